@@ -1,0 +1,35 @@
+//! Turns the instruction descriptions in `grammars/` into Rust: readers make one checked [`Model`], and emitters
+//! make files from it.
+//!
+//! # Invariants
+//! - Nothing here depends on `compiler/`, so the generator can mend output that does not build.
+//! - Output depends on the input alone, and is made whole in memory before any file is touched.
+//! - Every fault of the input is an [`Error`] with a file, a line and a cause, found while reading.
+
+mod error;
+mod output;
+mod source;
+
+use std::path::Path;
+
+pub use error::{Error, Result};
+pub use output::{File, Output};
+pub use source::Source;
+
+/// Everything that `grammars/` says, checked.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Model {}
+
+impl Model {
+    /// Reads and checks the `grammars` folder under `root`.
+    pub fn read(_root: &Path) -> Result<Self> {
+        Ok(Self {})
+    }
+
+    /// Makes every generated file, in memory.
+    pub fn emit(&self) -> Result<Output> {
+        let output = Output::default();
+        Ok(output)
+    }
+}

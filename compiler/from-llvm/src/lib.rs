@@ -1,0 +1,1 @@
+//! The LLVM IR front end of the opsmith GPU compiler.

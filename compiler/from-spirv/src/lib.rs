@@ -1,0 +1,1 @@
+//! The SPIR-V front end of the opsmith GPU compiler.

@@ -1,0 +1,1 @@
+//! An interpreter for the IR of the opsmith GPU compiler.

@@ -1,0 +1,1 @@
+//! AMD GPU instruction tables, assembler, disassembler and code objects.

@@ -1,0 +1,1 @@
+//! The job files that describe a dispatch to opsmith's interpreter and simulator.

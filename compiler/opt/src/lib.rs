@@ -1,0 +1,1 @@
+//! Passes over the IR of the opsmith GPU compiler.

@@ -1,0 +1,1 @@
+//! A strict simulator for AMD GPU code objects.

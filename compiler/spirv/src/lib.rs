@@ -1,0 +1,1 @@
+//! SPIR-V tables, assembler, disassembler, builder and validator.

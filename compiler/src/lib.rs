@@ -1,0 +1,1 @@
+//! A GPU compiler toolchain for SPIR-V and AMD machine code, with no LLVM.

@@ -1,0 +1,3 @@
+//! Measures opsmith beside its peers. Started by `cargo xtask bench`.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Compares opsmith with outside tools. Started by `cargo xtask crosscheck`.
+
+fn main() {}

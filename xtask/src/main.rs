@@ -1,0 +1,69 @@
+//! Maintainers' commands, run as `cargo xtask`.
+//!
+//! This package never links `compiler/`, so that `regen` can mend generated code that does not build.
+
+mod regen;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Maintainers' commands")]
+struct Cli {
+    /// The checkout to work on
+    #[arg(long, global = true, default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/.."), hide_default_value = true)]
+    root: PathBuf,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Generate Rust and reference pages from grammars/
+    Regen(regen::Options),
+    /// Compare opsmith with outside tools
+    #[command(disable_help_flag = true)]
+    Crosscheck(Forwarded),
+    /// Measure opsmith beside its peers
+    #[command(disable_help_flag = true)]
+    Bench(Forwarded),
+}
+
+#[derive(Args)]
+struct Forwarded {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+fn main() -> ExitCode {
+    let Cli { root, task } = Cli::parse();
+    let result = match task {
+        Task::Regen(options) => regen::run(&root, &options),
+        Task::Crosscheck(forwarded) => start(&root, "opsmith-crosscheck", &forwarded),
+        Task::Bench(forwarded) => start(&root, "opsmith-bench", &forwarded),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Builds a package under `tests/` together with the `opsmith` command, which it finds beside itself, and runs it.
+fn start(root: &Path, package: &str, forwarded: &Forwarded) -> Result<()> {
+    let cargo = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+    let build = ["build", "--release", "--package", "opsmith", "--package", package];
+    let built = Command::new(cargo).current_dir(root).args(build).status().context("cannot start cargo")?;
+    ensure!(built.success(), "{package} does not build");
+    // The release folder is a sibling of the one that holds this program.
+    let program = std::env::current_exe()?.with_file_name("../release").join(package);
+    let status = Command::new(program).args(&forwarded.arguments).status().context(package.to_owned())?;
+    ensure!(status.success(), "{package} failed");
+    Ok(())
+}
