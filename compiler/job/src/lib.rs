@@ -1,1 +1,176 @@
-//! The job files that describe a dispatch to opsmith's interpreter and simulator.
+//! What to run a compute program on, and what came of it. The interpreter and the simulator share these types.
+//!
+//! # Invariants
+//! - A [`Job`] that [`Job::parse`] returns has passed [`Job::check`].
+//! - No file is opened here: those that a job names come through the caller's function.
+//!
+//! ```
+//! let text = r#"{"groups": [2, 1, 1], "args": [{"set": 0, "binding": 1, "type": "u16", "data": [1, 258]}]}"#;
+//! let job = opsmith_job::Job::parse(text, |name| std::fs::read(name))?;
+//! assert_eq!(job.args[0].bytes, [1, 0, 2, 1]);
+//! # Ok::<(), opsmith_job::Error>(())
+//! ```
+
+mod number;
+mod outcome;
+mod read;
+
+pub use number::{Number, Scalar};
+pub use outcome::{Outcome, Stats};
+pub use read::Error;
+
+/// The most bytes that one argument may have: shaders learn a buffer's size as 32 bits.
+pub const MAX_ARG_BYTES: u64 = u32::MAX as u64;
+
+/// One dispatch of a compute program.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Job {
+    /// The entry point. A program that has only one needs no name.
+    pub entry: Option<String>,
+    /// How many workgroups run, in x, y and z.
+    pub groups: [u32; 3],
+    /// A kernel's workgroup size. When it is given, arguments go by position.
+    pub group_size: Option<[u32; 3]>,
+    /// Specialization constants, by id.
+    pub spec: Vec<(u32, Number)>,
+    /// The arguments. Results are known by their index here.
+    pub args: Vec<Arg>,
+}
+
+/// One argument of a job.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Arg {
+    /// How the program receives it.
+    pub kind: ArgKind,
+    /// Its contents. Empty for [`ArgKind::Local`].
+    pub bytes: Vec<u8>,
+    /// The places in `bytes` that get a buffer's address before the run.
+    pub addresses: Vec<Address>,
+}
+
+/// How a program receives an argument.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ArgKind {
+    /// Global memory. Without a slot it is a kernel's pointer argument, or is reached only through its address.
+    Buffer(Option<Slot>),
+    /// A shader's push constant block.
+    PushConstants,
+    /// A kernel's argument that is no pointer.
+    ByValue,
+    /// A kernel's pointer to this many bytes of workgroup memory.
+    Local(u32),
+}
+
+/// Where a shader finds a buffer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Slot {
+    /// The descriptor set.
+    pub set: u32,
+    /// The binding in the set.
+    pub binding: u32,
+    /// The place in an array of buffers, if the job names one.
+    pub element: Option<u32>,
+}
+
+/// A request to write a buffer's 64-bit address into an argument.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with \"offset\" and \"arg\"")]
+pub struct Address {
+    /// Where the address goes, in bytes.
+    pub offset: usize,
+    /// The index of the buffer.
+    pub arg: usize,
+}
+
+impl Arg {
+    /// An argument that holds no addresses.
+    pub fn new(kind: ArgKind, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { kind, bytes: bytes.into(), addresses: Vec::new() }
+    }
+
+    /// Whether this is global memory, whose final bytes are a result.
+    pub fn is_buffer(&self) -> bool {
+        matches!(self.kind, ArgKind::Buffer(_))
+    }
+
+    /// Where a shader finds this argument, if it is a bound buffer.
+    pub fn slot(&self) -> Option<Slot> {
+        match self.kind {
+            ArgKind::Buffer(slot) => slot,
+            _ => None,
+        }
+    }
+
+    /// The bytes that the program starts with, given the address of the buffer with each index.
+    pub fn bytes_with_addresses(&self, address_of: impl Fn(usize) -> u64) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        for address in &self.addresses {
+            if let Some(place) = bytes.get_mut(address.offset..).and_then(<[u8]>::first_chunk_mut) {
+                *place = address_of(address.arg).to_le_bytes();
+            }
+        }
+        bytes
+    }
+}
+
+impl Job {
+    /// A job with no arguments yet, for a program's only entry point.
+    pub fn new(groups: [u32; 3]) -> Self {
+        Self { entry: None, groups, group_size: None, spec: Vec::new(), args: Vec::new() }
+    }
+
+    /// The index of the buffer in a slot. A buffer with no `element` is element 0.
+    pub fn bound(&self, set: u32, binding: u32, element: u32) -> Option<usize> {
+        self.elements(set, binding).find(|&(at, _)| at == element).map(|(_, index)| index)
+    }
+
+    /// The element and the index of each buffer on a binding.
+    pub fn elements(&self, set: u32, binding: u32) -> impl Iterator<Item = (u32, usize)> {
+        self.args.iter().enumerate().filter_map(move |(index, arg)| {
+            let slot = arg.slot().filter(|slot| (slot.set, slot.binding) == (set, binding))?;
+            Some((slot.element.unwrap_or(0), index))
+        })
+    }
+
+    /// The push constants, if the job has any.
+    pub fn push_constants(&self) -> Option<&Arg> {
+        self.args.iter().find(|arg| arg.kind == ArgKind::PushConstants)
+    }
+
+    /// Checks that the arguments agree with each other. Only a job built in code needs this.
+    pub fn check(&self) -> Result<(), Error> {
+        self.conflict().map_or(Ok(()), |(index, cause)| Err(Error::new(format!("argument {index}: {cause}"))))
+    }
+
+    /// The first argument that is at odds with another, and why.
+    fn conflict(&self) -> Option<(usize, String)> {
+        let mut slots = std::collections::HashMap::new();
+        let mut push_constants = None;
+        for (index, arg) in self.args.iter().enumerate() {
+            if let Some(Slot { set, binding, element }) = arg.slot()
+                && let Some(first) = slots.insert((set, binding, element.unwrap_or(0)), index)
+            {
+                let element = element.map(|element| format!(", element {element}")).unwrap_or_default();
+                return Some((index, format!("argument {first} already has set {set}, binding {binding}{element}")));
+            }
+            if arg.kind == ArgKind::PushConstants
+                && let Some(first) = push_constants.replace(index)
+            {
+                return Some((index, format!("argument {first} already gives the push constants")));
+            }
+            for &Address { offset, arg: target } in &arg.addresses {
+                if !self.args.get(target).is_some_and(Arg::is_buffer) {
+                    return Some((index, format!("it asks for the address of argument {target}, which is no buffer")));
+                }
+                let size = arg.bytes.len();
+                if offset.saturating_add(8) > size {
+                    return Some((index, format!("an 8-byte address at offset {offset} overruns its {size} bytes")));
+                }
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,30 @@
+//! What a run gives back.
+
+use std::collections::BTreeMap;
+
+/// The results of a run that met no error.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The final bytes of each buffer, by its index in the job's arguments.
+    pub buffers: BTreeMap<usize, Vec<u8>>,
+    /// How much work was done.
+    pub stats: Stats,
+    /// What was suspect but did not stop the run, one sentence each.
+    pub warnings: Vec<String>,
+}
+
+/// How much work a run did. An instruction counts once for each wave that executes it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Waves started.
+    pub waves: u64,
+    /// Instructions executed.
+    pub instructions: u64,
+    /// Those of them that load, store or are atomics.
+    pub memory_operations: u64,
+    /// The simulator's estimate of the cycles that the waves take, summed. It is a model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycles: Option<u64>,
+}
