@@ -7,6 +7,7 @@
 //! - Every fault of the input is an [`Error`] with a file, a line and a cause, found while reading.
 
 mod error;
+pub mod ir;
 mod output;
 mod source;
 
@@ -19,17 +20,21 @@ pub use source::Source;
 /// Everything that `grammars/` says, checked.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Model {}
+pub struct Model {
+    /// The IR's operations.
+    pub ir: ir::Model,
+}
 
 impl Model {
     /// Reads and checks the `grammars` folder under `root`.
-    pub fn read(_root: &Path) -> Result<Self> {
-        Ok(Self {})
+    pub fn read(root: &Path) -> Result<Self> {
+        Ok(Self { ir: ir::Model::read(root)? })
     }
 
     /// Makes every generated file, in memory.
     pub fn emit(&self) -> Result<Output> {
-        let output = Output::default();
+        let mut output = Output::default();
+        self.ir.emit(&mut output)?;
         Ok(output)
     }
 }
