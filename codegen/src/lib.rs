@@ -9,6 +9,7 @@
 mod error;
 pub mod ir;
 mod output;
+pub mod rules;
 mod source;
 
 use std::path::Path;
@@ -23,18 +24,21 @@ pub use source::Source;
 pub struct Model {
     /// The IR's operations.
     pub ir: ir::Model,
+    /// The rules, which are checked against the rest when they are emitted.
+    pub rules: rules::Rules,
 }
 
 impl Model {
     /// Reads and checks the `grammars` folder under `root`.
     pub fn read(root: &Path) -> Result<Self> {
-        Ok(Self { ir: ir::Model::read(root)? })
+        Ok(Self { ir: ir::Model::read(root)?, rules: rules::Rules::read(root)? })
     }
 
     /// Makes every generated file, in memory.
     pub fn emit(&self) -> Result<Output> {
         let mut output = Output::default();
         self.ir.emit(&mut output)?;
+        self.rules.emit(self, &mut output)?;
         Ok(output)
     }
 }

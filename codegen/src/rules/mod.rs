@@ -1,0 +1,71 @@
+//! The rule compiler. docs/rules.md describes the language.
+//!
+//! A folder of rules is parsed ([`parse`]), each rule is typed and turned into Rust ([`pattern`], [`body`]), the rules
+//! of each root operation are put in order ([`order`]), and the whole becomes one file ([`set`]).
+
+mod body;
+mod condition;
+mod dialect;
+mod lex;
+mod order;
+mod parse;
+mod pattern;
+mod set;
+mod syntax;
+mod types;
+
+use std::path::Path;
+
+use crate::{Error, File, Model, Output, Result, Source};
+use dialect::Dialect;
+
+/// A folder of rules, and the file that it becomes.
+struct Folder {
+    name: &'static str,
+    output: &'static str,
+    dialect: for<'a> fn(&'a Model) -> Box<dyn Dialect + 'a>,
+}
+
+const FOLDERS: &[Folder] = &[
+    Folder { name: "simplify", output: "compiler/opt/src/generated/simplify.rs", dialect: dialect::ir },
+    Folder { name: "expand", output: "compiler/opt/src/generated/expand.rs", dialect: dialect::ir },
+];
+
+/// The text of every folder of rules.
+#[derive(Debug, Default)]
+pub struct Rules {
+    folders: Vec<Vec<Source>>,
+}
+
+impl Rules {
+    /// Reads `grammars/rules` under `root`.
+    pub fn read(root: &Path) -> Result<Self> {
+        let read = |folder: &Folder| {
+            let path = format!("grammars/rules/{}", folder.name);
+            if root.join(&path).is_dir() { Source::read_all(root, &path, ".rules") } else { Ok(Vec::new()) }
+        };
+        Ok(Self { folders: FOLDERS.iter().map(read).collect::<Result<_>>()? })
+    }
+
+    /// Checks the rules against the rest of the model, and adds their Rust to `output`.
+    pub fn emit(&self, model: &Model, output: &mut Output) -> Result<()> {
+        for (folder, sources) in FOLDERS.iter().zip(&self.folders).filter(|(_, sources)| !sources.is_empty()) {
+            output.add(compile(folder.name, sources, model)?);
+        }
+        Ok(())
+    }
+}
+
+/// Compiles `sources` as if they were the folder of this name.
+pub fn compile(folder: &str, sources: &[Source], model: &Model) -> Result<File> {
+    let known = FOLDERS.iter().find(|known| known.name == folder);
+    let folder = known.ok_or_else(|| Error::in_file(folder, "not a folder of rules"))?;
+    let dialect = (folder.dialect)(model);
+    let mut items = syntax::Items::default();
+    for source in sources {
+        parse::file(source, &*dialect, &mut items)?;
+    }
+    let mut file = File::new(folder.output, &format!("grammars/rules/{}", folder.name));
+    file.items(set::compile(&items, &model.ir, &*dialect)?)?;
+    Ok(file)
+}
