@@ -11,6 +11,7 @@ pub mod ir;
 mod output;
 pub mod rules;
 mod source;
+pub mod spirv;
 
 use std::path::Path;
 
@@ -26,12 +27,14 @@ pub struct Model {
     pub ir: ir::Model,
     /// The rules, which are checked against the rest when they are emitted.
     pub rules: rules::Rules,
+    /// SPIR-V's instructions.
+    pub spirv: spirv::Model,
 }
 
 impl Model {
     /// Reads and checks the `grammars` folder under `root`.
     pub fn read(root: &Path) -> Result<Self> {
-        Ok(Self { ir: ir::Model::read(root)?, rules: rules::Rules::read(root)? })
+        Ok(Self { ir: ir::Model::read(root)?, rules: rules::Rules::read(root)?, spirv: spirv::Model::read(root)? })
     }
 
     /// Makes every generated file, in memory.
@@ -39,6 +42,7 @@ impl Model {
         let mut output = Output::default();
         self.ir.emit(&mut output)?;
         self.rules.emit(self, &mut output)?;
+        self.spirv.emit(&mut output)?;
         Ok(output)
     }
 }

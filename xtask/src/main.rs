@@ -2,6 +2,7 @@
 //!
 //! This package never links `compiler/`, so that `regen` can mend generated code that does not build.
 
+mod import;
 mod regen;
 
 use std::ffi::OsString;
@@ -25,6 +26,8 @@ struct Cli {
 enum Task {
     /// Generate Rust and reference pages from grammars/
     Regen(regen::Options),
+    /// Bring a release of instruction descriptions into grammars/
+    Import(import::Options),
     /// Compare opsmith with outside tools
     #[command(disable_help_flag = true)]
     Crosscheck(Forwarded),
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
     let Cli { root, task } = Cli::parse();
     let result = match task {
         Task::Regen(options) => regen::run(&root, &options),
+        Task::Import(options) => import::run(&root, &options),
         Task::Crosscheck(forwarded) => start(&root, "opsmith-crosscheck", &forwarded),
         Task::Bench(forwarded) => start(&root, "opsmith-bench", &forwarded),
     };

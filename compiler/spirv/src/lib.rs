@@ -1,1 +1,39 @@
-//! SPIR-V tables, assembler, disassembler, builder and validator.
+//! SPIR-V without C++: tables, a reader, a builder, an assembler, a disassembler, a validator and reflection, all
+//! driven by the Khronos grammars.
+//!
+//! # Invariants
+//! - Enums are open. An opcode or an enumerant that the grammar lacks survives reading, printing and writing.
+//! - A [`Module`] borrows its words, and has the operands that the grammar requires of each instruction it knows.
+//!   Nothing else about it is trusted: no input makes a function here panic, hang or recurse without bound.
+//! - Hand-written code names only what the oldest supported grammar has, and reaches newer things through the
+//!   overlays in `grammars/spirv`.
+
+#[macro_use]
+mod macros;
+
+mod binary;
+mod builder;
+mod error;
+#[rustfmt::skip]
+mod generated;
+mod grammar;
+mod section;
+mod target;
+mod typed;
+
+pub use binary::{
+    Header, Id, Instruction, Instructions, MAX_BOUND, Module, Operand, Operands, Version, encode, encode_string,
+    is_binary, words_from_bytes, words_to_bytes,
+};
+pub use builder::Builder;
+pub use error::{Error, Position};
+pub use generated::decoder::Decoded;
+pub use generated::enums::*;
+pub use generated::ext;
+pub use generated::tables::GRAMMAR_RELEASE;
+pub use grammar::{
+    Category, Enumerant, ExtSet, Extension, InstructionInfo, Kind, Op, OperandInfo, Quantity, Requirements,
+};
+pub use section::Section;
+pub use target::{Api, Environment, Target};
+pub use typed::{List, Number, Parameterized, Text, With};

@@ -1,0 +1,155 @@
+//! One release of the Khronos files, byte for byte, with the manifest that records it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{GRAMMAR_SUFFIX, KHRONOS};
+use crate::{Error, Result, Source};
+
+/// The name of the file that records the release, its origin and the checksums.
+pub const MANIFEST: &str = "release.json";
+
+pub(super) const CORE: &str = "spirv.core.grammar.json";
+pub(super) const REGISTRY: &str = "spir-v.xml";
+const LICENSE: &str = "LICENSE";
+const FORMAT: u32 = 1;
+
+/// The imported files of one release.
+#[derive(Debug, Clone)]
+pub struct Import {
+    /// The release of SPIRV-Headers, such as `1.4.350.0`.
+    pub release: String,
+    /// Each file's bytes, by its name.
+    pub files: BTreeMap<String, Vec<u8>>,
+    /// The folder that errors name.
+    folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manifest {
+    format: u32,
+    release: String,
+    origin: String,
+    sha256: BTreeMap<String, String>,
+}
+
+impl Import {
+    /// Gathers the files from a checkout of SPIRV-Headers, an include folder or the grammars' own folder. Without
+    /// `release`, the name of `folder` must end in one.
+    pub fn gather(folder: &Path, release: Option<&str>) -> Result<Self> {
+        let inner = ["", "unified1", "spirv/unified1", "include/spirv/unified1"].map(|inner| folder.join(inner));
+        let grammars = inner.into_iter().find(|inner| inner.join(CORE).is_file());
+        let grammars = grammars.ok_or_else(|| Error::in_file(folder, format!("found no {CORE} here")))?;
+        let release = release.map(str::to_owned).or_else(|| release_in_name(folder));
+        let release = release.ok_or_else(|| Error::in_file(folder, "name its release, as in `--release 1.4.350.0`"))?;
+        release_key(&release).map_err(|cause| Error::in_file(folder, cause))?;
+
+        let mut files = BTreeMap::new();
+        for name in names_in(&grammars)?.into_iter().filter(|name| name.ends_with(GRAMMAR_SUFFIX)) {
+            files.insert(name.clone(), read(&grammars.join(name))?);
+        }
+        // A checkout keeps the registry one folder up, and the licence three.
+        for (name, up) in [(REGISTRY, ".."), (LICENSE, "../../..")] {
+            let places = [grammars.join(name), grammars.join(up).join(name)];
+            if let Some(path) = places.iter().find(|path| path.is_file()) {
+                files.insert(name.to_owned(), read(path)?);
+            }
+        }
+        Ok(Self { release, files, folder: grammars })
+    }
+
+    /// Reads the files that are vendored under `root`, and checks that none was edited.
+    pub fn vendored(root: &Path) -> Result<Self> {
+        let folder = PathBuf::from(KHRONOS);
+        let source = Source::read(root, folder.join(MANIFEST))?;
+        let manifest: Manifest = source.json()?;
+        if manifest.format != FORMAT {
+            return Err(Error::in_file(source.path(), format!("format {} is not {FORMAT}", manifest.format)));
+        }
+        release_key(&manifest.release).map_err(|cause| Error::in_file(source.path(), cause))?;
+        let stray = |name: &String| name.ends_with(GRAMMAR_SUFFIX) && !manifest.sha256.contains_key(name);
+        if let Some(name) = names_in(&root.join(KHRONOS))?.into_iter().find(stray) {
+            return Err(Error::in_file(folder.join(name), "it was not imported; a fragment goes one folder up"));
+        }
+        let mut files = BTreeMap::new();
+        for (name, expected) in manifest.sha256 {
+            let bytes = read(&root.join(KHRONOS).join(&name))?;
+            if checksum(&bytes) != expected {
+                let cause = "it was edited after its import; import it again, and correct it in corrections.json";
+                return Err(Error::in_file(folder.join(name), cause));
+            }
+            files.insert(name, bytes);
+        }
+        Ok(Self { release: manifest.release, files, folder })
+    }
+
+    /// Takes the licence and the registry from `previous` if this lacks them, as an installed include folder may.
+    pub fn complete_from(&mut self, previous: &Self) {
+        for (name, bytes) in previous.files.iter().filter(|(name, _)| [LICENSE, REGISTRY].contains(&name.as_str())) {
+            self.files.entry(name.clone()).or_insert_with(|| bytes.clone());
+        }
+    }
+
+    /// The text of [`MANIFEST`].
+    pub fn manifest(&self) -> String {
+        let manifest = Manifest {
+            format: FORMAT,
+            release: self.release.clone(),
+            origin: "https://github.com/KhronosGroup/SPIRV-Headers".to_owned(),
+            sha256: self.files.iter().map(|(name, bytes)| (name.clone(), checksum(bytes))).collect(),
+        };
+        serde_json::to_string_pretty(&manifest).expect("a manifest is strings and numbers") + "\n"
+    }
+
+    /// Replaces the vendored folder under `root`. The new one is whole on disk before the old one moves.
+    pub fn write(&self, root: &Path) -> Result<()> {
+        let replace = || {
+            let staging = tempfile::Builder::new().prefix(".staging-").tempdir_in(root)?;
+            let (new, old, vendored) = (staging.path().join("new"), staging.path().join("old"), root.join(KHRONOS));
+            std::fs::create_dir(&new)?;
+            std::fs::write(new.join(MANIFEST), self.manifest())?;
+            for (name, bytes) in &self.files {
+                std::fs::write(new.join(name), bytes)?;
+            }
+            std::fs::create_dir_all(&vendored)?;
+            std::fs::rename(&vendored, &old)?;
+            std::fs::rename(new, &vendored).inspect_err(|_| drop(std::fs::rename(old, &vendored)))
+        };
+        replace().map_err(|error| Error::in_file(KHRONOS, error))
+    }
+
+    pub(super) fn source(&self, name: &str) -> Option<Source> {
+        let bytes = self.files.get(name)?;
+        Some(Source::new(self.folder.join(name), encoding_rs::UTF_8.decode(bytes).0))
+    }
+}
+
+/// The numbers of a release, which order releases.
+pub(super) fn release_key(release: &str) -> Result<Vec<u32>, String> {
+    let numbers: Result<_, _> = release.split('.').map(str::parse).collect();
+    numbers.map_err(|_| format!("{release:?} is not a release such as \"1.4.350.0\""))
+}
+
+fn release_in_name(folder: &Path) -> Option<String> {
+    let folder = folder.canonicalize().ok()?;
+    let last = folder.file_name()?.to_str()?.rsplit('-').next()?;
+    (last.contains('.') && release_key(last).is_ok()).then(|| last.to_owned())
+}
+
+fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let list = || std::fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().display().to_string())).collect();
+    let names: std::io::Result<_> = list();
+    names.map_err(|error| Error::in_file(folder, error))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| Error::in_file(path, error))
+}
+
+fn checksum(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,3 @@
+//! The crate as a Rust user sees it. What text alone can show is in the file tests under `tests/spirv`.
+
+mod builder;

@@ -1,0 +1,43 @@
+//! `cargo xtask import`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use opsmith_codegen::spirv;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(subcommand)]
+    set: Set,
+}
+
+#[derive(clap::Subcommand)]
+enum Set {
+    /// Vendor a release of the Khronos grammars
+    Spirv {
+        /// A checkout of SPIRV-Headers, an installed include folder, or the folder of the grammars
+        folder: PathBuf,
+        /// The release, such as 1.4.350.0, unless the folder's name ends in it
+        #[arg(long)]
+        release: Option<String>,
+    },
+}
+
+pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
+    match &options.set {
+        Set::Spirv { folder, release } => import_spirv(root, folder, release.as_deref()),
+    }
+}
+
+fn import_spirv(root: &Path, folder: &Path, release: Option<&str>) -> Result<()> {
+    let mut import = spirv::Import::gather(folder, release)?;
+    if let Ok(previous) = spirv::Import::vendored(root) {
+        import.complete_from(&previous);
+    }
+    for field in spirv::Model::without_overlays(&import)?.unknown_fields {
+        eprintln!("warning: {field}");
+    }
+    import.write(root)?;
+    println!("imported {} files of release {} into {}", import.files.len(), import.release, spirv::KHRONOS);
+    Ok(())
+}
