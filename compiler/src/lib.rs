@@ -1,1 +1,31 @@
 //! A GPU compiler toolchain for SPIR-V and AMD machine code, with no LLVM.
+//!
+//! Read a [`Source`] into a [`Module`] once, then compile it for any number of [`Target`]s and constants, from any
+//! thread. The result is [`Compiled`] bytes with their reflection, or an [`Error`] full of [`Diagnostic`]s.
+//!
+//! # Invariants
+//! - Nothing here prints, exits or opens a file. `#include` goes through [`ReadOptions::includer`].
+//! - The same input and options give the same bytes.
+//! - Every binary is checked before it is returned.
+//!
+//! # Features
+//! `glsl` (through glslang, which needs a C++ compiler) and `wgsl` (through naga) are on by default.
+
+mod compile;
+mod diagnostic;
+mod foreign;
+mod module;
+mod read;
+mod run;
+mod source;
+mod target;
+
+pub use compile::{CompileOptions, Compiled, EntryPoint, Resources};
+pub use diagnostic::{Diagnostic, Error, Position, Result, Severity};
+pub use module::Module;
+pub use opsmith_ir as ir;
+pub use opsmith_job as job;
+pub use read::{Include, Includer, ReadOptions};
+pub use run::{RunOptions, simulate};
+pub use source::{Language, Source};
+pub use target::Target;

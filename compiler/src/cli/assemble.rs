@@ -1,0 +1,50 @@
+//! `opsmith as`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use opsmith::{Diagnostic, Language, Source, Target};
+
+use super::console::Console;
+use super::files::{self, Contents};
+use super::{Result, parse_target};
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// SPIR-V or AMD assembly
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// What to assemble for; by default what a `; Version:` line or `.amdgcn_target` says
+    #[arg(long, value_parser = parse_target)]
+    target: Option<Target>,
+    /// Keep the numbers of SPIR-V ids that are written as numbers
+    #[arg(long)]
+    preserve_numeric_ids: bool,
+    /// The output file
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Write bare AMD instructions, not a code object
+    #[arg(long)]
+    raw: bool,
+}
+
+pub(super) fn run(options: &Options, console: &Console) -> Result {
+    files::protect([options.input.as_path()], [options.output.as_path()])?;
+    let source = console.read(&options.input)?;
+    let is_amd = match &options.target {
+        Some(target) => matches!(target, Target::Amd(_)),
+        None => options.raw || source.language() == Ok(Language::AmdAssembly),
+    };
+    let assemble = if is_amd { amd } else { spirv };
+    let bytes = assemble(&source, options, console).map_err(|failure| failure.in_file(source.name()))?;
+    files::write(&options.output, Contents::Binary(&bytes))
+}
+
+fn spirv(_source: &Source, _options: &Options, _console: &Console) -> Result<Vec<u8>> {
+    Err(Diagnostic::error("this build of opsmith cannot assemble SPIR-V").into())
+}
+
+/// The other half, for AMD processors.
+fn amd(_source: &Source, _options: &Options, _console: &Console) -> Result<Vec<u8>> {
+    Err(Diagnostic::error("this build of opsmith cannot assemble AMD code").into())
+}

@@ -1,0 +1,36 @@
+//! `opsmith explain`.
+
+use clap::Args;
+use opsmith::{Diagnostic, Target};
+
+use super::{Result, files, parse_target};
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// An instruction, such as OpIAdd or v_fma_f32
+    mnemonic: String,
+    /// Describe it for this target only
+    #[arg(long, value_parser = parse_target)]
+    target: Option<Target>,
+}
+
+pub(super) fn run(options: &Options) -> Result {
+    let is_amd = match &options.target {
+        Some(target) => matches!(target, Target::Amd(_)),
+        None => {
+            let unit = options.mnemonic.split_inclusive('_').next().filter(|unit| unit.ends_with('_'));
+            unit.is_some_and(|unit| opsmith_isa::Opcode::all().any(|opcode| opcode.name().starts_with(unit)))
+                || opsmith_isa::Opcode::from_mnemonic(&options.mnemonic).next().is_some()
+        }
+    };
+    files::print(&if is_amd { amd(options)? } else { spirv(options)? })
+}
+
+fn spirv(_options: &Options) -> Result<String> {
+    Err(Diagnostic::error("this build of opsmith cannot explain SPIR-V").into())
+}
+
+/// The other half, for AMD processors.
+fn amd(_options: &Options) -> Result<String> {
+    Err(Diagnostic::error("this build of opsmith cannot explain AMD code").into())
+}

@@ -1,0 +1,107 @@
+//! Reading files, and writing them whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+
+use opsmith::{Diagnostic, Source};
+
+use super::{Failure, Result};
+
+/// An endless stream meets this limit.
+const MAX_INPUT_BYTES: u64 = 1 << 30;
+
+/// What is to be written.
+#[derive(Clone, Copy)]
+pub(super) enum Contents<'a> {
+    Text(&'a str),
+    Binary(&'a [u8]),
+}
+
+pub(super) fn is_standard_stream(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// The name that diagnostics give an input.
+pub(super) fn name_of(path: &Path) -> String {
+    if is_standard_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+pub(super) fn read(path: &Path) -> opsmith::Result<Source> {
+    let mut bytes = Vec::new();
+    let read = if is_standard_stream(path) {
+        io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)
+    } else {
+        File::open(path).and_then(|file| {
+            bytes.reserve(file.metadata()?.len().min(MAX_INPUT_BYTES) as usize + 1);
+            file.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)
+        })
+    };
+    let name = name_of(path);
+    match read {
+        Ok(size) if size as u64 <= MAX_INPUT_BYTES => Ok(Source::new(name, bytes)),
+        Ok(_) => Err(Diagnostic::error("the input is over the limit of 1 GiB").in_file(&name).into()),
+        Err(error) => Err(Diagnostic::error(format!("cannot read `{name}`: {error}")).into()),
+    }
+}
+
+/// Writes text to standard output.
+pub(super) fn print(text: &str) -> Result {
+    write(Path::new("-"), Contents::Text(text))
+}
+
+/// Writes a file, or standard output for `-`. After a failure the old file is as it was.
+pub(super) fn write(path: &Path, contents: Contents<'_>) -> Result {
+    let bytes = match contents {
+        Contents::Binary(_) if is_standard_stream(path) && io::stdout().is_terminal() => {
+            return Err(Failure::usage("binary output is not written to a terminal; name a file with -o"));
+        }
+        Contents::Binary(bytes) => bytes,
+        Contents::Text(text) => text.as_bytes(),
+    };
+    let written = if is_standard_stream(path) {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(bytes).and_then(|()| stdout.flush())
+    } else {
+        replace(path, bytes)
+    };
+    written.map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Diagnostic::error(format!("cannot write `{}`: {error}", path.display())).into(),
+    })
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        // A device or a pipe is written to, not replaced.
+        return fs::write(path, bytes);
+    }
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new(""));
+    // `File::create_new` gives the usual permissions, where a plain temporary file would be private.
+    let mut file = tempfile::Builder::new().prefix(".opsmith").make_in(folder, |path| File::create_new(path))?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+pub(super) fn create_folder(path: &Path) -> Result {
+    let refuse = |error| Diagnostic::error(format!("cannot create the folder `{}`: {error}", path.display())).into();
+    fs::create_dir_all(path).map_err(refuse)
+}
+
+/// Refuses an output that is one of the inputs.
+pub(super) fn protect<'a>(
+    inputs: impl IntoIterator<Item = &'a Path>,
+    outputs: impl IntoIterator<Item = &'a Path>,
+) -> Result {
+    let existing = |path: &Path| (!is_standard_stream(path) && path.is_file()).then(|| fs::canonicalize(path).ok())?;
+    let inputs: std::collections::HashSet<_> = inputs.into_iter().filter_map(existing).collect();
+    match outputs.into_iter().find(|output| existing(output).is_some_and(|output| inputs.contains(&output))) {
+        Some(output) => Err(Failure::usage(format!("the output `{}` would replace an input", output.display()))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,50 @@
+//! `opsmith info`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use opsmith::{CompileOptions, Diagnostic, Language, Module, Source};
+
+use super::console::Console;
+use super::reading::{self, Included};
+use super::{Result, files};
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// An AMD code object, or anything that `compile` reads
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: reading::Options,
+}
+
+pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
+    let source = console.read(&options.input)?;
+    let text = match source.language() {
+        Ok(Language::Spirv | Language::SpirvAssembly) => spirv(&source, options),
+        Ok(Language::AmdObject | Language::AmdAssembly) => amd(&source, options),
+        _ => source_code(&source, options, console),
+    };
+    files::print(&text.map_err(|failure| failure.in_file(source.name()))?)
+}
+
+/// Source code is shown as the SPIR-V that it becomes.
+fn source_code(source: &Source, options: &Options, console: &Arc<Console>) -> Result<String> {
+    let module = Module::read(source, &options.reading.for_library(console, &Included::default()))?;
+    console.warn(module.warnings())?;
+    let compiled = module.into_compiled(&"spv1.6".parse()?, &CompileOptions::default())?;
+    spirv(&Source::new(source.name(), compiled.bytes), options)
+}
+
+fn spirv(_source: &Source, _options: &Options) -> Result<String> {
+    Err(Diagnostic::error("this build of opsmith cannot describe SPIR-V").into())
+}
+
+/// The other half, for AMD processors.
+fn amd(_source: &Source, _options: &Options) -> Result<String> {
+    Err(Diagnostic::error("this build of opsmith cannot describe AMD code").into())
+}

@@ -1,0 +1,125 @@
+//! The options of every command that reads source code.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use clap::{Args, ValueEnum};
+use opsmith::{Includer, Language, ReadOptions, ir};
+
+use super::console::Console;
+
+#[derive(Args)]
+#[command(next_help_heading = "Source languages")]
+pub(super) struct Options {
+    /// The input's language, where its contents and extension do not tell
+    #[arg(short = 'x', long, value_name = "LANGUAGE")]
+    language: Option<LanguageName>,
+    /// GLSL's stage, where the extension does not give it (also -fshader-stage=STAGE)
+    #[arg(long)]
+    stage: Option<StageName>,
+    /// Look for GLSL's includes in this folder too
+    #[arg(short = 'I', value_name = "DIR")]
+    include_folders: Vec<PathBuf>,
+    /// Define a GLSL macro
+    #[arg(short = 'D', value_name = "NAME[=TEXT]", value_parser = define)]
+    defines: Vec<(String, String)>,
+}
+
+#[derive(ValueEnum, Clone, Copy)]
+enum LanguageName {
+    Glsl,
+    Wgsl,
+    Llvm,
+    Spvasm,
+    Ir,
+}
+
+#[derive(ValueEnum, Clone, Copy)]
+enum StageName {
+    #[value(alias = "vertex")]
+    Vert,
+    #[value(alias = "tesscontrol")]
+    Tesc,
+    #[value(alias = "tesseval")]
+    Tese,
+    #[value(alias = "geometry")]
+    Geom,
+    #[value(alias = "fragment")]
+    Frag,
+    #[value(alias = "compute")]
+    Comp,
+    Task,
+    Mesh,
+    Rgen,
+    Rint,
+    Rahit,
+    Rchit,
+    Rmiss,
+    Rcall,
+}
+
+fn define(text: &str) -> Result<(String, String), &'static str> {
+    let (name, replacement) = text.split_once('=').unwrap_or((text, "1"));
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || text.contains('\n') {
+        return Err("expected NAME or NAME=TEXT, on one line");
+    }
+    Ok((name.to_owned(), replacement.to_owned()))
+}
+
+/// The files that were included, in order.
+#[derive(Clone, Default)]
+pub(super) struct Included(Arc<Mutex<Vec<PathBuf>>>);
+
+impl Included {
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn add(&self, path: PathBuf) {
+        let mut paths = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+}
+
+impl Options {
+    /// The library's options, with an includer that notes what it finds in `included`.
+    pub(super) fn for_library(&self, console: &Arc<Console>, included: &Included) -> ReadOptions {
+        let (folders, console, included) = (self.include_folders.clone(), console.clone(), included.clone());
+        let mut options = ReadOptions::default();
+        options.includer = Some(Includer::new(move |include| {
+            let beside = include.relative_to.map(|file| Path::new(file).parent().unwrap_or(Path::new("")));
+            let folders = beside.into_iter().chain(folders.iter().map(PathBuf::as_path));
+            let path = folders.map(|folder| folder.join(include.name)).find(|path| path.is_file())?;
+            let source = console.read(&path).ok()?;
+            included.add(path);
+            Some(Arc::unwrap_or_clone(source))
+        }));
+        options.defines.clone_from(&self.defines);
+        options.language = self.language.map(|language| match language {
+            LanguageName::Glsl => Language::Glsl,
+            LanguageName::Wgsl => Language::Wgsl,
+            LanguageName::Llvm => Language::Llvm,
+            LanguageName::Spvasm => Language::SpirvAssembly,
+            LanguageName::Ir => Language::Ir,
+        });
+        options.stage = self.stage.map(|stage| match stage {
+            StageName::Vert => ir::Stage::Vertex,
+            StageName::Tesc => ir::Stage::TessellationControl,
+            StageName::Tese => ir::Stage::TessellationEvaluation,
+            StageName::Geom => ir::Stage::Geometry,
+            StageName::Frag => ir::Stage::Fragment,
+            StageName::Comp => ir::Stage::Compute,
+            StageName::Task => ir::Stage::Task,
+            StageName::Mesh => ir::Stage::Mesh,
+            StageName::Rgen => ir::Stage::RayGeneration,
+            StageName::Rint => ir::Stage::Intersection,
+            StageName::Rahit => ir::Stage::AnyHit,
+            StageName::Rchit => ir::Stage::ClosestHit,
+            StageName::Rmiss => ir::Stage::Miss,
+            StageName::Rcall => ir::Stage::Callable,
+        });
+        options
+    }
+}

@@ -1,0 +1,71 @@
+//! `opsmith run`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use opsmith::job::Job;
+use opsmith::{Diagnostic, Language, Module, RunOptions};
+
+use super::console::Console;
+use super::files::{self, Contents};
+use super::reading::{self, Included};
+use super::{Failure, Result, StatsFormat, parse_wave};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  opsmith run blur.comp --job job.json --out results")]
+pub(super) struct Options {
+    /// An AMD code object to simulate, or anything that `compile` reads to interpret
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The dispatch and its arguments
+    #[arg(long, value_name = "FILE")]
+    job: PathBuf,
+    /// Write argN.bin for each buffer to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The lanes in the interpreter's waves, 32 by default
+    #[arg(long, value_name = "32|64", value_parser = parse_wave)]
+    wave: Option<u32>,
+    /// Give up after so many instructions
+    #[arg(long, value_name = "N")]
+    step_limit: Option<u64>,
+    /// Print how much work was done
+    #[arg(long, value_name = "FORMAT")]
+    stats: Option<StatsFormat>,
+    #[command(flatten)]
+    reading: reading::Options,
+}
+
+pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
+    let source = console.read(&options.input)?;
+    let job_source = console.read(&options.job)?;
+    let folder = options.job.parent().unwrap_or(Path::new(""));
+    let job = Job::parse(&job_source.text(), |name| std::fs::read(folder.join(name)));
+    let job = job.map_err(|error| Failure::from(error).in_file(job_source.name()))?;
+    let mut run = RunOptions::default();
+    run.wave_size = options.wave;
+    run.step_limit = options.step_limit;
+
+    let outcome = if source.language() == Ok(Language::AmdObject) {
+        opsmith::simulate(source.bytes(), &job, &run).map_err(|error| error.in_file(source.name()))?
+    } else {
+        let module = Module::read(&source, &options.reading.for_library(console, &Included::default()))?;
+        console.warn(module.warnings())?;
+        module.run(&job, &run)?
+    };
+
+    let warnings: Vec<_> =
+        outcome.warnings.iter().map(|text| Diagnostic::warning(text).in_file(source.name())).collect();
+    console.warn(&warnings)?;
+    if let Some(folder) = &options.out {
+        files::create_folder(folder)?;
+        for (index, bytes) in &outcome.buffers {
+            files::write(&folder.join(format!("arg{index}.bin")), Contents::Binary(bytes))?;
+        }
+    }
+    match options.stats {
+        Some(StatsFormat::Json) => files::print(&format!("{}\n", serde_json::json!(outcome.stats))),
+        None => Ok(()),
+    }
+}

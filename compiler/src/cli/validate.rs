@@ -1,0 +1,42 @@
+//! `opsmith validate`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use opsmith::{Diagnostic, Language, Source, Target};
+
+use super::console::Console;
+use super::{Result, parse_target};
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// A SPIR-V module or an AMD code object, or assembly for either
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The environment or processor whose rules apply
+    #[arg(long, value_parser = parse_target)]
+    target: Option<Target>,
+}
+
+pub(super) fn run(options: &Options, console: &Console) -> Result {
+    let source = console.read(&options.input)?;
+    let checked = match source.language()? {
+        Language::Spirv | Language::SpirvAssembly => spirv(&source, options, console),
+        Language::AmdObject | Language::AmdAssembly => amd(&source, options, console),
+        _ => {
+            let mut reading = opsmith::ReadOptions::default();
+            reading.target.clone_from(&options.target);
+            console.warn(opsmith::Module::read(&source, &reading)?.warnings())
+        }
+    };
+    checked.map_err(|failure| failure.in_file(source.name()))
+}
+
+fn spirv(_source: &Source, _options: &Options, _console: &Console) -> Result {
+    Err(Diagnostic::error("this build of opsmith cannot validate SPIR-V").into())
+}
+
+/// The other half, for AMD processors.
+fn amd(_source: &Source, _options: &Options, _console: &Console) -> Result {
+    Err(Diagnostic::error("this build of opsmith cannot validate AMD code").into())
+}

@@ -1,0 +1,65 @@
+//! A program that has been read.
+
+use crate::{Diagnostic, Error, ReadOptions, Result, Source, read};
+
+/// A program that has been read and checked. Compiling does not change it, so threads may share it.
+#[derive(Debug, Clone)]
+pub struct Module {
+    pub(crate) name: String,
+    pub(crate) ir: opsmith_ir::Module,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Module {
+    /// Reads SPIR-V (binary or text), GLSL, WGSL, LLVM IR or opsmith's own IR.
+    pub fn read(source: &Source, options: &ReadOptions) -> Result<Self> {
+        read::one(source, options).map_err(|error| error.in_file(source.name()))
+    }
+
+    /// Reads the stages of one pipeline, and gives a module for each. GLSL's varyings and loose uniforms are matched
+    /// by name where they have no numbers.
+    pub fn read_linked(sources: &[&Source], options: &ReadOptions) -> Result<Vec<Self>> {
+        read::linked(sources, options)
+    }
+
+    /// Takes IR that the caller has built or changed, after checking it. Diagnostics call it `name`.
+    pub fn from_ir(name: &str, ir: opsmith_ir::Module) -> Result<Self> {
+        Ok(Self::new(name, ir))
+    }
+
+    pub(crate) fn new(name: &str, ir: opsmith_ir::Module) -> Self {
+        Self { name: name.to_owned(), ir, warnings: Vec::new() }
+    }
+
+    /// The name of its source.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What reading it warned of.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// The program, as it was read.
+    pub fn ir(&self) -> &opsmith_ir::Module {
+        &self.ir
+    }
+
+    /// The program, to be changed and given to [`Self::from_ir`].
+    pub fn into_ir(self) -> opsmith_ir::Module {
+        self.ir
+    }
+
+    /// A stage's refusal of this module.
+    pub(crate) fn refusal(&self, diagnostic: opsmith_ir::Diagnostic) -> Error {
+        Diagnostic::from_ir(diagnostic, &self.ir.files).in_file(&self.name).into()
+    }
+}
+
+/// The text form of the IR, which can be read again.
+impl std::fmt::Display for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:#?}", self.ir)
+    }
+}

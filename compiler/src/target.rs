@@ -1,0 +1,72 @@
+//! What to compile for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use opsmith_isa::{Processor, WaveSize};
+
+use crate::{Diagnostic, Error, Result};
+
+/// What to compile for. Parse one from its name, such as `vulkan1.3`, `spirv64` or `gfx90a:xnack-`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Target {
+    /// SPIR-V, in an environment.
+    Spirv(opsmith_spirv::Target),
+    /// An AMD processor, with a wave size.
+    Amd(opsmith_isa::Target),
+}
+
+impl Target {
+    /// Sets the lanes in a wave: 32 or 64. SPIR-V leaves that to the driver.
+    pub fn with_wave_size(self, lanes: u32) -> Result<Self> {
+        let wave = [WaveSize::Wave32, WaveSize::Wave64].into_iter().find(|wave| wave.lanes() == lanes);
+        let wave = wave.ok_or_else(|| Diagnostic::error(format!("a wave has 32 or 64 lanes, not {lanes}")))?;
+        match self {
+            Self::Amd(target) => Ok(Self::Amd(target.with_wave(wave).map_err(Diagnostic::error)?)),
+            Self::Spirv(_) => Ok(self),
+        }
+    }
+
+    /// Says which extensions SPIR-V output may use: `+A,-B`, `all` or `khr`.
+    pub fn with_spirv_extensions(self, list: &str) -> Result<Self> {
+        match self {
+            Self::Spirv(target) => Ok(Self::Spirv(target.with_extensions(list)?)),
+            Self::Amd(target) => Err(Diagnostic::error(format!("{target} has no SPIR-V extensions")).into()),
+        }
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let processor = name.split(':').next().unwrap_or(name);
+        if Processor::from_name(processor).is_some() {
+            return Ok(Self::Amd(name.parse().map_err(Diagnostic::error)?));
+        }
+        let error = match opsmith_spirv::Target::parse(name) {
+            Ok(target) => return Ok(Self::Spirv(target)),
+            Err(error) => error,
+        };
+        if name.starts_with("spirv") {
+            return Err(error.into());
+        }
+        let known = opsmith_spirv::Target::names().chain(Processor::all().map(Processor::name));
+        let distance = |known: &str| strsim::damerau_levenshtein(known, &processor.to_ascii_lowercase());
+        let advice = match known.min_by_key(|known| distance(known)).filter(|known| distance(known) <= 2) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => "`opsmith targets` lists the known ones".to_owned(),
+        };
+        Err(Diagnostic::error(format!("unknown target `{name}`; {advice}")).into())
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Spirv(target) => f.write_str(target.name()),
+            Self::Amd(target) => write!(f, "{target}"),
+        }
+    }
+}
