@@ -16,6 +16,7 @@ mod attribute;
 mod builder;
 mod constant;
 mod diagnostic;
+pub mod eval;
 mod function;
 #[rustfmt::skip]
 mod generated;
@@ -24,8 +25,11 @@ pub mod matching;
 mod module;
 mod op;
 mod opaque;
+mod packing;
 mod pool;
+pub mod text;
 mod types;
+mod verify;
 
 pub use arena::{Arena, Key};
 pub use attribute::{Access, Attribute, MemoryKinds, Ordering, Scope, Sync};
@@ -40,5 +44,7 @@ pub use module::{
 };
 pub use op::{AttributeKind, Flags, OpInfo, Slot};
 pub use opaque::{Annotation, Effects, Opaque, OpaqueId, OpaqueOperand, SpirvDeclarations};
+pub use packing::Packing;
 pub use pool::Pool;
 pub use types::{AddressSpace, Kinds, MatrixLayout, Member, Signedness, Struct, StructId, Type, TypeData};
+pub use verify::{MAX_NESTING, verify};

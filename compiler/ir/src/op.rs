@@ -49,6 +49,13 @@ pub enum Slot {
     Described,
 }
 
+impl Slot {
+    /// Whether it is the whole type that `letter` stands for.
+    pub fn is_whole(self, letter: char) -> bool {
+        matches!(self, Self::Whole(own, _) if own == letter)
+    }
+}
+
 /// Which variant of [`Attribute`](crate::Attribute) an operation carries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[expect(missing_docs, reason = "`Attribute` describes them")]
