@@ -1,3 +1,11 @@
-//! Measures opsmith beside its peers. Started by `cargo xtask bench`.
+//! Measures opsmith beside its peers, in the same run. Each module is one task of `cargo xtask bench`.
 
-fn main() {}
+use opsmith_harness::Task;
+
+#[rustfmt::skip]
+const TASKS: &[Task] = &[
+];
+
+fn main() -> std::process::ExitCode {
+    opsmith_harness::main("cargo xtask bench", TASKS)
+}

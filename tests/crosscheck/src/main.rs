@@ -1,3 +1,11 @@
-//! Compares opsmith with outside tools. Started by `cargo xtask crosscheck`.
+//! Compares opsmith with outside tools, live. Each module is one task of `cargo xtask crosscheck`.
 
-fn main() {}
+use opsmith_harness::Task;
+
+#[rustfmt::skip]
+const TASKS: &[Task] = &[
+];
+
+fn main() -> std::process::ExitCode {
+    opsmith_harness::main("cargo xtask crosscheck", TASKS)
+}
