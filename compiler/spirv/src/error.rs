@@ -3,6 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::text::{Names, excerpt};
+use crate::{Id, Instruction, Module, SourceMap};
+
 /// Where an [`Error`] is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Position {
@@ -25,16 +28,55 @@ struct Details {
     message: String,
     instruction: Option<String>,
     operand: Option<Range<usize>>,
+    /// The message with ids as numbers, and how many words after the position the operand at fault is.
+    original: Option<(String, usize)>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(position: Position, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { position, message: message.to_string(), instruction: None, operand: None }))
+        Self(Box::new(Details {
+            position,
+            message: message.to_string(),
+            instruction: None,
+            operand: None,
+            original: None,
+        }))
     }
 
     pub(crate) fn at_word(offset: usize, message: impl fmt::Display) -> Self {
         Self::new(Position::Word(offset), message)
+    }
+
+    /// An error in the operand at `word` of `instruction`, or in all of it for 0. Ids in `message` get their names.
+    pub(crate) fn about<'a>(
+        module: &Module<'a>,
+        names: &Names,
+        instruction: Instruction<'a>,
+        word: usize,
+        message: String,
+    ) -> Self {
+        let name = |id| {
+            let mut name = vec![b'%'];
+            names.write(id, &mut name);
+            String::from_utf8(name).ok()
+        };
+        let mut error = Self::at_word(instruction.offset(), rename_ids(&message, name));
+        let (text, operand) = excerpt(module, names, instruction, word);
+        (error.0.instruction, error.0.operand, error.0.original) = (Some(text), operand, Some((message, word)));
+        error
+    }
+
+    /// The same error at its place in the assembly that the module came from, with that text's names for ids.
+    pub fn in_source(mut self, map: &SourceMap) -> Self {
+        let Position::Word(offset) = self.0.position else { return self };
+        let (message, word) = self.0.original.take().unwrap_or_else(|| (self.0.message.clone(), 0));
+        if let Some((line, token)) = map.excerpt(offset + word).filter(|_| offset >= crate::binary::HEADER_WORDS) {
+            self.0.position = map.position(offset + word);
+            self.0.message = rename_ids(&message, |id| map.name(id).map(str::to_owned));
+            (self.0.instruction, self.0.operand) = (Some(line.to_owned()), (word != 0).then_some(token));
+        }
+        self
     }
 
     /// Where it is.
@@ -75,6 +117,18 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+fn rename_ids(message: &str, name: impl Fn(Id) -> Option<String>) -> String {
+    let mut pieces = message.split('%');
+    let mut renamed = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+        let digits = &piece[..piece.len() - rest.len()];
+        renamed += &digits.parse().ok().and_then(|number| name(Id(number))).unwrap_or_else(|| format!("%{digits}"));
+        renamed += rest;
+    }
+    renamed
+}
 
 /// "; did you mean X?" for the candidate nearest to `word`, or nothing if none is near.
 pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {

@@ -19,6 +19,7 @@ mod generated;
 mod grammar;
 mod section;
 mod target;
+mod text;
 mod typed;
 
 pub use binary::{
@@ -36,4 +37,7 @@ pub use grammar::{
 };
 pub use section::Section;
 pub use target::{Api, Environment, Target};
+pub use text::{
+    AssembleOptions, DisassembleOptions, SourceMap, assemble, assemble_with_lines, disassemble, is_assembly,
+};
 pub use typed::{List, Number, Parameterized, Text, With};

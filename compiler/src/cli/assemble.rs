@@ -40,8 +40,16 @@ pub(super) fn run(options: &Options, console: &Console) -> Result {
     files::write(&options.output, Contents::Binary(&bytes))
 }
 
-fn spirv(_source: &Source, _options: &Options, _console: &Console) -> Result<Vec<u8>> {
-    Err(Diagnostic::error("this build of opsmith cannot assemble SPIR-V").into())
+fn spirv(source: &Source, options: &Options, _console: &Console) -> Result<Vec<u8>> {
+    if opsmith_spirv::is_binary(source.bytes()) {
+        return Err(Diagnostic::error("this is already a SPIR-V binary").with_note("`opsmith dis` prints it").into());
+    }
+    let mut assembling = opsmith_spirv::AssembleOptions::default();
+    assembling.preserve_numeric_ids = options.preserve_numeric_ids;
+    if let Some(Target::Spirv(target)) = &options.target {
+        assembling.version = Some(target.version());
+    }
+    Ok(opsmith_spirv::words_to_bytes(&opsmith_spirv::assemble(&source.text(), &assembling)?))
 }
 
 /// The other half, for AMD processors.

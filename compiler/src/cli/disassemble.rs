@@ -17,6 +17,15 @@ pub(super) struct Options {
     /// Print SPIR-V ids as numbers
     #[arg(long)]
     raw_id: bool,
+    /// Leave out a SPIR-V module's header
+    #[arg(long)]
+    no_header: bool,
+    /// Do not line SPIR-V opcodes up
+    #[arg(long)]
+    no_indent: bool,
+    /// Show each SPIR-V instruction's offset in bytes
+    #[arg(long)]
+    offsets: bool,
     /// The output file
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
@@ -37,8 +46,12 @@ pub(super) fn run(options: &Options, console: &Console) -> Result {
     files::write(&options.output, Contents::Text(&text))
 }
 
-fn spirv(_source: &Source, _options: &Options, _console: &Console) -> Result<String> {
-    Err(Diagnostic::error("this build of opsmith cannot disassemble SPIR-V").into())
+fn spirv(source: &Source, options: &Options, _console: &Console) -> Result<String> {
+    let words = opsmith_spirv::words_from_bytes(source.bytes())?;
+    let mut printing = opsmith_spirv::DisassembleOptions::default();
+    (printing.raw_id, printing.offsets) = (options.raw_id, options.offsets);
+    (printing.header, printing.indent) = (!options.no_header, !options.no_indent);
+    Ok(opsmith_spirv::disassemble(&opsmith_spirv::Module::parse(&words)?, &printing))
 }
 
 /// The other half, for AMD processors.

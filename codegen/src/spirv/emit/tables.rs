@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Emitter, file};
 use crate::File;
-use crate::spirv::model::{Instruction, Operand, Quantity, Requirements, Version};
+use crate::spirv::model::{Instruction, Model, Operand, Quantity, Requirements, Version};
 use crate::spirv::overlay::Api;
 
 /// Shared constants, named after their first user so that an update renames few of them.
@@ -36,7 +36,7 @@ pub(super) fn emit(emitter: &Emitter) -> File {
     let capabilities = capabilities.map(|capability| (capability.name.as_str(), capability.value)).collect();
     let mut tables = Tables { emitter, capabilities, shared: Shared::default() };
     let mut file = file("tables");
-    file.raw("\nuse crate::grammar::rows::*;\nuse crate::target::NamedTarget;\nuse crate::*;\n\n");
+    file.raw("\nuse crate::grammar::rows::*;\nuse crate::target::NamedTarget;\nuse crate::text::FloatFormat;\nuse crate::*;\n\n");
     file.raw("/// The release of SPIRV-Headers that the tables come from.\n");
     file.raw(&format!("pub const GRAMMAR_RELEASE: &str = {:?};\n", model.release));
     file.raw(&format!("pub(crate) const LATEST_VERSION: Version = {};\n", version(model.version)));
@@ -56,8 +56,20 @@ pub(super) fn emit(emitter: &Emitter) -> File {
         format!("NamedTarget {{ name: {name:?}, api: {api}, version: {version}, includes: {includes} }}")
     });
     rows(&mut file, "TARGETS", "NamedTarget", targets);
+    syntax(model, &mut file);
     file.raw("\n").raw(&tables.shared.text);
     file
+}
+
+fn syntax(model: &Model, file: &mut File) {
+    let syntax = &model.facts.syntax;
+    let floats = syntax.floats.iter().map(|(float, encoding)| {
+        let size = format!("width: {}, fraction: {}", float.width, float.fraction);
+        format!("FloatFormat {{ name: {:?}, {size}, encoding: {encoding:?}, finite: {} }}", float.name, float.finite)
+    });
+    rows(file, "FLOATS", "FloatFormat", floats);
+    rows(file, "RESULT_NAMES", "(u32, &str)", syntax.results.iter().map(|row| format!("{row:?}")));
+    rows(file, "BUILT_IN_NAMES", "(u32, &str)", syntax.built_ins.iter().map(|row| format!("{row:?}")));
 }
 
 impl Tables<'_> {

@@ -27,6 +27,9 @@ struct Correction {
     kind: String,
     name: String,
     alias: Option<String>,
+    /// Makes the alias the name that is printed.
+    #[serde(default)]
+    preferred: bool,
     operands: Option<Vec<OperandRow>>,
     decoded_as: Option<String>,
     reason: String,
@@ -80,7 +83,7 @@ fn apply(model: &mut Model, row: Correction, place: &Place) -> Result<()> {
     let missing = || place.error(format!("{} has no {}", row.kind, row.name));
     let taken = || place.error("the alias is already a name, so this row changes nothing");
     let mut sets = std::iter::once(&mut model.core).chain(&mut model.sets);
-    let (aliases, operands, item_place);
+    let (name, aliases, operands, item_place);
     if let Some(set) = sets.find(|set| set.rust_name == row.kind) {
         if row.alias.as_ref().is_some_and(|alias| set.instruction(alias).is_some()) {
             return Err(taken());
@@ -93,7 +96,8 @@ fn apply(model: &mut Model, row: Correction, place: &Place) -> Result<()> {
             }
             item.decoded_as = Some(name.clone());
         }
-        (aliases, operands, item_place) = (&mut item.aliases, &mut item.operands, &mut item.place);
+        (name, aliases, operands, item_place) =
+            (&mut item.name, &mut item.aliases, &mut item.operands, &mut item.place);
     } else {
         let kind = model.kinds.iter_mut().find(|kind| kind.name == row.kind).ok_or_else(missing)?;
         if row.alias.as_ref().is_some_and(|alias| kind.enumerant(alias).is_some()) {
@@ -101,7 +105,8 @@ fn apply(model: &mut Model, row: Correction, place: &Place) -> Result<()> {
         }
         let item = kind.enumerants.iter_mut().find(|item| item.names().any(|name| name == row.name));
         let item = item.filter(|_| row.decoded_as.is_none()).ok_or_else(missing)?;
-        (aliases, operands, item_place) = (&mut item.aliases, &mut item.parameters, &mut item.place);
+        (name, aliases, operands, item_place) =
+            (&mut item.name, &mut item.aliases, &mut item.parameters, &mut item.place);
     }
     let corrected: Option<Vec<Operand>> = row.operands.map(|rows| rows.into_iter().map(Operand::from).collect());
     let says_nothing = corrected.is_none() && row.alias.is_none() && row.decoded_as.is_none();
@@ -111,6 +116,6 @@ fn apply(model: &mut Model, row: Correction, place: &Place) -> Result<()> {
     if let Some(corrected) = corrected {
         (*operands, *item_place) = (corrected, place.clone());
     }
-    aliases.extend(row.alias);
+    aliases.extend(row.alias.map(|alias| if row.preferred { std::mem::replace(name, alias) } else { alias }));
     Ok(())
 }

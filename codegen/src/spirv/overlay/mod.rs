@@ -3,6 +3,7 @@
 mod corrections;
 mod environments;
 mod groups;
+mod syntax;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -27,6 +28,7 @@ const FORMAT: &str = "1";
 pub(super) struct Facts {
     pub(super) groups: Vec<Group>,
     pub(super) targets: Vec<NamedTarget>,
+    pub(super) syntax: syntax::Syntax,
 }
 
 pub(super) fn apply(model: &mut Model, root: &Path) -> Result<()> {
@@ -36,6 +38,7 @@ pub(super) fn apply(model: &mut Model, root: &Path) -> Result<()> {
     corrections::correct(model, &open("corrections.json", &["corrections", "extensions"])?)?;
     model.facts.groups = groups::read(model, &open("groups.json", &["groups"])?)?;
     model.facts.targets = environments::read(model, &open("environments.json", &["targets"])?)?;
+    model.facts.syntax = syntax::read(model, &open("syntax.json", &["floats", "results", "built_ins"])?)?;
     Ok(())
 }
 

@@ -14,6 +14,7 @@ pub struct Module<'a> {
     definitions: Vec<u32>,
     /// Sorted by id.
     imports: Vec<(Id, Import)>,
+    has_unknown_words: bool,
 }
 
 /// What an `OpExtInstImport` names.
@@ -35,14 +36,17 @@ impl<'a> Module<'a> {
     pub fn parse(words: &'a [u32]) -> Result<Self, Error> {
         let header = read_header(words)?;
         let definitions = vec![0; header.bound as usize];
-        let mut module = Self { words, header, definitions, imports: Vec::new() };
+        let mut module = Self { words, header, definitions, imports: Vec::new(), has_unknown_words: false };
         module.index()?;
         // The width of a literal and the operands of an extended instruction depend on other instructions.
         for instruction in module.instructions() {
-            let Some(info) = instruction.op().info() else { continue };
+            let Some(info) = instruction.op().info() else {
+                module.has_unknown_words |= !instruction.args().is_empty();
+                continue;
+            };
             let (shape, count) = (info.shape, instruction.words().len() as u16 - 1);
             if !(shape.plain && count <= shape.most || shape.plain_start && count == shape.least) {
-                module.operands(instruction).check()?;
+                module.has_unknown_words |= module.operands(instruction).check()?;
             }
         }
         Ok(module)
@@ -103,6 +107,12 @@ impl<'a> Module<'a> {
     #[inline]
     pub fn words(&self) -> &'a [u32] {
         self.words
+    }
+
+    /// Whether some operand is of [`Kind::Unknown`](crate::Kind::Unknown), and so may or may not be an id.
+    #[inline]
+    pub fn has_unknown_words(&self) -> bool {
+        self.has_unknown_words
     }
 
     /// A number above every id that it defines, even if the header's bound is wrong.

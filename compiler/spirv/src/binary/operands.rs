@@ -61,8 +61,8 @@ impl<'m, 'a> Operands<'m, 'a> {
         Self { module, instruction, index: 1, pattern: Pattern::new(instruction.op()), cut_off: false }
     }
 
-    /// Checks that the words and the operands end together.
-    pub(super) fn check(mut self) -> Result<(), Error> {
+    /// Checks that the words and the operands end together, and says whether some words are of no known kind.
+    pub(super) fn check(mut self) -> Result<bool, Error> {
         let (op, offset) = (self.instruction.op(), self.instruction.offset());
         let (mut known_words, mut unknown_enumerant) = (1, false);
         for operand in self.by_ref() {
@@ -79,7 +79,7 @@ impl<'m, 'a> Operands<'m, 'a> {
             Some(missing) if missing.quantity == Quantity::One => format!("{op} ends before its {}", missing.title()),
             // An enumerant that the grammar lacks may have parameters.
             None if extra > 0 && !unknown_enumerant => format!("{op} has {extra} more words than its operands take"),
-            _ => return Ok(()),
+            _ => return Ok(extra > 0),
         };
         Err(Error::at_word(offset, cause))
     }

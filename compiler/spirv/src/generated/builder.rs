@@ -530,7 +530,8 @@ impl Builder {
     method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id));
     method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv_with_matrix_stride(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id));
     method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv_with_cooperative_matrix_operands(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id, cooperative_matrix_operands: CooperativeMatrixOperands));
-    method!(typed OpCooperativeMatrixConvertNV 5293, cooperative_matrix_convert_nv(matrix: Id));
+    method!(typed OpCooperativeMatrixConvertUseEXT 5293, cooperative_matrix_convert_use_ext(matrix: Id));
+    method!(typed OpCooperativeMatrixConvertUseEXT 5293, cooperative_matrix_convert_nv(matrix: Id));
     method!(plain OpEmitMeshTasksEXT 5294, emit_mesh_tasks_ext(group_count_x: Id, group_count_y: Id, group_count_z: Id));
     method!(plain OpEmitMeshTasksEXT 5294, emit_mesh_tasks_ext_with_payload(group_count_x: Id, group_count_y: Id, group_count_z: Id, payload: Id));
     method!(plain OpSetMeshOutputsEXT 5295, set_mesh_outputs_ext(vertex_count: Id, primitive_count: Id));

@@ -495,6 +495,7 @@ impl Op {
     pub const CooperativeVectorOuterProductAccumulateNV: Self = Self(5290);
     pub const CooperativeVectorReduceSumAccumulateNV: Self = Self(5291);
     pub const CooperativeVectorMatrixMulAddNV: Self = Self(5292);
+    pub const CooperativeMatrixConvertUseEXT: Self = Self(5293);
     pub const CooperativeMatrixConvertNV: Self = Self(5293);
     pub const EmitMeshTasksEXT: Self = Self(5294);
     pub const SetMeshOutputsEXT: Self = Self(5295);

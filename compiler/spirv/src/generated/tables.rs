@@ -2,6 +2,7 @@
 
 use crate::grammar::rows::*;
 use crate::target::NamedTarget;
+use crate::text::FloatFormat;
 use crate::*;
 
 /// The release of SPIRV-Headers that the tables come from.
@@ -2344,7 +2345,7 @@ pub(crate) static CORE: [InstructionInfo; 871] = [
     instruction("OpCooperativeVectorOuterProductAccumulateNV", 5290, "Reserved", O_Op_5290, R_Op_5290),
     instruction("OpCooperativeVectorReduceSumAccumulateNV", 5291, "Reserved", O_Op_5291, R_Op_5290),
     instruction("OpCooperativeVectorMatrixMulAddNV", 5292, "Reserved", O_Op_5292, R_Op_5289),
-    instruction("OpCooperativeMatrixConvertNV", 5293, "Conversion", O_Op_84, R_Op_5293),
+    instruction("OpCooperativeMatrixConvertUseEXT", 5293, "Conversion", O_Op_84, R_Op_5293).aliased(&["OpCooperativeMatrixConvertNV"]),
     instruction("OpEmitMeshTasksEXT", 5294, "Reserved", O_Op_5294, R_E_ExecutionModel_5364),
     instruction("OpSetMeshOutputsEXT", 5295, "Reserved", O_Op_5295, R_E_ExecutionModel_5364),
     instruction("OpGroupNonUniformPartitionEXT", 5296, "Non-Uniform", O_Op_116, R_E_GroupOperation_6).aliased(&["OpGroupNonUniformPartitionNV"]),
@@ -3340,7 +3341,7 @@ pub(crate) static I_Tosa: [InstructionInfo; 66] = [
 
 // Sorted by length first, which settles most comparisons.
 #[rustfmt::skip]
-pub(crate) static OP_NAMES: [(&str, u16); 924] = [
+pub(crate) static OP_NAMES: [(&str, u16); 925] = [
     ("OpAll", 155),
     ("OpAny", 154),
     ("OpDot", 148),
@@ -4087,6 +4088,7 @@ pub(crate) static OP_NAMES: [(&str, u16); 924] = [
     ("OpUntypedInBoundsAccessChainKHR", 4420),
     ("OpArbitraryFloatCastFromIntINTEL", 5842),
     ("OpCompositeConstructReplicateEXT", 4463),
+    ("OpCooperativeMatrixConvertUseEXT", 5293),
     ("OpCooperativeMatrixStoreTensorNV", 5368),
     ("OpHitObjectGetObjectRayOriginEXT", 5327),
     ("OpImageSampleProjDrefExplicitLod", 94),
@@ -4274,7 +4276,7 @@ pub(crate) static SETS: [SetInfo; 16] = [
     SetInfo { import_name: "GLSL.std.450", instructions: &I_Glsl, any_revision: false, printed_by_number: false },
     SetInfo { import_name: "NonSemantic.ClspvReflection.5", instructions: &I_ClspvReflection, any_revision: true, printed_by_number: false },
     SetInfo { import_name: "NonSemantic.DebugBreak", instructions: &I_DebugBreak, any_revision: false, printed_by_number: true },
-    SetInfo { import_name: "NonSemantic.DebugPrintf", instructions: &I_DebugPrintf, any_revision: false, printed_by_number: true },
+    SetInfo { import_name: "NonSemantic.DebugPrintf", instructions: &I_DebugPrintf, any_revision: false, printed_by_number: false },
     SetInfo { import_name: "NonSemantic.Shader.DebugInfo.100", instructions: &I_ShaderDebugInfo, any_revision: false, printed_by_number: false },
     SetInfo { import_name: "NonSemantic.Shader.DebugInfo.101", instructions: &I_ShaderDebugInfoLatest, any_revision: true, printed_by_number: false },
     SetInfo { import_name: "NonSemantic.VkspReflection.4", instructions: &I_VkspReflection, any_revision: true, printed_by_number: false },
@@ -4552,6 +4554,91 @@ pub(crate) static TARGETS: [NamedTarget; 10] = [
     NamedTarget { name: "opencl2.0", api: Api::OpenCl(Version::new(2, 0)), version: Version::new(1, 0), includes: &[] },
     NamedTarget { name: "opencl2.1", api: Api::OpenCl(Version::new(2, 1)), version: Version::new(1, 0), includes: &[] },
     NamedTarget { name: "opencl2.2", api: Api::OpenCl(Version::new(2, 2)), version: Version::new(1, 2), includes: &[] },
+];
+
+#[rustfmt::skip]
+pub(crate) static FLOATS: [FloatFormat; 6] = [
+    FloatFormat { name: "half", width: 16, fraction: 10, encoding: None, finite: false },
+    FloatFormat { name: "float", width: 32, fraction: 23, encoding: None, finite: false },
+    FloatFormat { name: "double", width: 64, fraction: 52, encoding: None, finite: false },
+    FloatFormat { name: "bfloat16", width: 16, fraction: 7, encoding: Some(0), finite: false },
+    FloatFormat { name: "fp8e4m3", width: 8, fraction: 3, encoding: Some(4214), finite: true },
+    FloatFormat { name: "fp8e5m2", width: 8, fraction: 2, encoding: Some(4215), finite: false },
+];
+
+#[rustfmt::skip]
+pub(crate) static RESULT_NAMES: [(u32, &str); 20] = [
+    (19, "void"),
+    (20, "bool"),
+    (23, "v{1}{0}"),
+    (24, "mat{1}{0}"),
+    (28, "_arr_{0}_{1}"),
+    (29, "_runtimearr_{0}"),
+    (30, "_struct_{id}"),
+    (31, "Opaque_{0}"),
+    (32, "_ptr_{0}_{1}"),
+    (34, "Event"),
+    (35, "DeviceEvent"),
+    (36, "ReserveId"),
+    (37, "Queue"),
+    (38, "Pipe{0}"),
+    (41, "true"),
+    (42, "false"),
+    (322, "PipeStorage"),
+    (327, "NamedBarrier"),
+    (4417, "_ptr_{0}"),
+    (5076, "_payloadarr_{0}"),
+];
+
+#[rustfmt::skip]
+pub(crate) static BUILT_IN_NAMES: [(u32, &str); 47] = [
+    (0, "gl_Position"),
+    (1, "gl_PointSize"),
+    (3, "gl_ClipDistance"),
+    (4, "gl_CullDistance"),
+    (5, "gl_VertexID"),
+    (6, "gl_InstanceID"),
+    (7, "gl_PrimitiveID"),
+    (8, "gl_InvocationID"),
+    (9, "gl_Layer"),
+    (10, "gl_ViewportIndex"),
+    (11, "gl_TessLevelOuter"),
+    (12, "gl_TessLevelInner"),
+    (13, "gl_TessCoord"),
+    (14, "gl_PatchVertices"),
+    (15, "gl_FragCoord"),
+    (16, "gl_PointCoord"),
+    (17, "gl_FrontFacing"),
+    (18, "gl_SampleID"),
+    (19, "gl_SamplePosition"),
+    (20, "gl_SampleMask"),
+    (22, "gl_FragDepth"),
+    (23, "gl_HelperInvocation"),
+    (24, "gl_NumWorkGroups"),
+    (25, "gl_WorkGroupSize"),
+    (26, "gl_WorkGroupID"),
+    (27, "gl_LocalInvocationID"),
+    (28, "gl_GlobalInvocationID"),
+    (29, "gl_LocalInvocationIndex"),
+    (30, "WorkDim"),
+    (31, "GlobalSize"),
+    (32, "EnqueuedWorkgroupSize"),
+    (33, "GlobalOffset"),
+    (34, "GlobalLinearId"),
+    (36, "SubgroupSize"),
+    (37, "SubgroupMaxSize"),
+    (38, "NumSubgroups"),
+    (39, "NumEnqueuedSubgroups"),
+    (40, "SubgroupId"),
+    (41, "SubgroupLocalInvocationId"),
+    (42, "gl_VertexIndex"),
+    (43, "gl_InstanceIndex"),
+    (4416, "SubgroupEqMaskKHR"),
+    (4417, "SubgroupGeMaskKHR"),
+    (4418, "SubgroupGtMaskKHR"),
+    (4419, "SubgroupLeMaskKHR"),
+    (4420, "SubgroupLtMaskKHR"),
+    (4425, "gl_BaseInstance"),
 ];
 
 const R_E_ImageOperands_0: &Requirements = &needs(&[], &[], Some(Version::new(1, 0)), None, false);
