@@ -8,6 +8,7 @@
 
 mod error;
 pub mod ir;
+pub mod meanings;
 mod output;
 pub mod rules;
 mod source;
@@ -25,6 +26,8 @@ pub use source::Source;
 pub struct Model {
     /// The IR's operations.
     pub ir: ir::Model,
+    /// What SPIR-V is in the IR.
+    pub meanings: meanings::Model,
     /// The rules, which are checked against the rest when they are emitted.
     pub rules: rules::Rules,
     /// SPIR-V's instructions.
@@ -34,13 +37,16 @@ pub struct Model {
 impl Model {
     /// Reads and checks the `grammars` folder under `root`.
     pub fn read(root: &Path) -> Result<Self> {
-        Ok(Self { ir: ir::Model::read(root)?, rules: rules::Rules::read(root)?, spirv: spirv::Model::read(root)? })
+        let (ir, spirv) = (ir::Model::read(root)?, spirv::Model::read(root)?);
+        let meanings = meanings::Model::read(root, &ir, &spirv)?;
+        Ok(Self { ir, meanings, rules: rules::Rules::read(root)?, spirv })
     }
 
     /// Makes every generated file, in memory.
     pub fn emit(&self) -> Result<Output> {
         let mut output = Output::default();
         self.ir.emit(&mut output)?;
+        self.meanings.emit(&mut output);
         self.rules.emit(self, &mut output)?;
         self.spirv.emit(&mut output)?;
         Ok(output)

@@ -295,6 +295,11 @@ impl Function {
         Regions { first: first as u32, len: count as u32 }
     }
 
+    /// Makes a value that nothing lists yet, for [`Self::set_results`] or [`Self::set_parameters`].
+    pub fn create_value(&mut self, ty: Type, definition: Definition) -> Value {
+        self.values.push((ty, definition))
+    }
+
     /// Gives an instruction one more result.
     #[inline]
     pub fn add_result(&mut self, inst: Inst, ty: Type) -> Value {
