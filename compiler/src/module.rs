@@ -24,7 +24,9 @@ impl Module {
 
     /// Takes IR that the caller has built or changed, after checking it. Diagnostics call it `name`.
     pub fn from_ir(name: &str, ir: opsmith_ir::Module) -> Result<Self> {
-        Ok(Self::new(name, ir))
+        let module = Self::new(name, ir);
+        opsmith_ir::verify(&module.ir).map_err(|fault| module.refusal(fault))?;
+        Ok(module)
     }
 
     pub(crate) fn new(name: &str, ir: opsmith_ir::Module) -> Self {
@@ -60,6 +62,6 @@ impl Module {
 /// The text form of the IR, which can be read again.
 impl std::fmt::Display for Module {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:#?}", self.ir)
+        f.write_str(&opsmith_ir::text::print(&self.ir))
     }
 }

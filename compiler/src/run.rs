@@ -16,9 +16,11 @@ pub struct RunOptions {
 
 impl Module {
     /// Interprets the module as it was read.
-    pub fn run(&self, _job: &Job, _options: &RunOptions) -> Result<Outcome> {
-        let position = opsmith_ir::Position::Unknown;
-        Err(self.refusal(opsmith_ir::Diagnostic::new(position, "this build of opsmith has no interpreter")))
+    pub fn run(&self, job: &Job, options: &RunOptions) -> Result<Outcome> {
+        let mut own = opsmith_interp::Options::default();
+        own.subgroup_size = options.wave_size.unwrap_or(own.subgroup_size);
+        own.step_limit = options.step_limit.unwrap_or(own.step_limit);
+        opsmith_interp::run(&self.ir, job, &own).map_err(|diagnostic| self.refusal(diagnostic))
     }
 }
 

@@ -238,6 +238,16 @@ impl Pool {
         self.constant(ty, Constant::Composite(elements.into()))
     }
 
+    /// Makes a constant that has been replaced everywhere read as its replacement, if that is a scalar, or else as
+    /// undefined. Whoever lists the pool's constants then no longer finds it.
+    pub fn retire(&mut self, old: Value, new: Value) {
+        let stand_in = self.bits(new).map_or(Constant::Undefined, Constant::Scalar);
+        if let Some(item) = old.constant_index().map(|index| &mut self.constants.items[index]) {
+            self.constants.places.remove(item);
+            item.1 = stand_in;
+        }
+    }
+
     /// How many constants there are. Each was interned after the constants that it is made of.
     pub fn constant_count(&self) -> usize {
         self.constants.items.len()

@@ -1,1 +1,5 @@
 //! Passes over the IR of the opsmith GPU compiler.
+
+mod specialize;
+
+pub use specialize::{Unset, specialize};

@@ -84,6 +84,10 @@ pub(crate) fn one(source: &Source, options: &ReadOptions) -> Result<Module> {
     match options.language_of(source)? {
         Language::Spirv => spirv::binary(source),
         Language::SpirvAssembly => spirv::assembly(source),
+        Language::Ir => {
+            let ir = opsmith_ir::text::parse(&source.text()).map_err(|fault| Diagnostic::from_ir(fault, &[]))?;
+            Module::from_ir(source.name(), ir)
+        }
         #[cfg(feature = "glsl")]
         Language::Glsl => Ok(glsl::read(&[source], options)?.remove(0)),
         #[cfg(feature = "wgsl")]

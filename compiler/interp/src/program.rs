@@ -1,0 +1,293 @@
+//! What is fixed for a whole run: registers, addresses, constants and arguments.
+
+use std::collections::BTreeMap;
+
+use opsmith_ir::eval::{self, FloatModes, Leaves};
+use opsmith_ir::{
+    AddressSpace, Addressing, Arena, Attribute, Binding, Constant, Diagnostic, EntryPoint, Function, FunctionId,
+    Global, GlobalId, Inst, Linkage, Module, Op, Type, TypeData, Value,
+};
+use opsmith_job::{ArgKind, Job};
+use rustc_hash::FxHashMap;
+
+use crate::memory::{Memory, Shape, Sharing};
+use crate::{Options, execute, refusal};
+
+/// The most leaves that one value may have, and that all the registers of a workgroup may have.
+const MAX_LEAVES: usize = 1 << 20;
+const MAX_REGISTERS: usize = 1 << 28;
+
+/// Where a value is kept: the lanes' leaves follow each other from `start`.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Register {
+    pub start: usize,
+    pub leaves: usize,
+}
+
+pub(crate) struct Program<'a> {
+    pub module: &'a Module,
+    pub entry: &'a EntryPoint,
+    pub job: &'a Job,
+    pub options: &'a Options,
+    pub modes: FloatModes,
+    pub group_size: [u32; 3],
+    /// No function calls itself, so each value and variable needs one place.
+    pub registers: Arena<FunctionId, Arena<Value, Register>>,
+    pub register_count: usize,
+    pub variables: FxHashMap<(FunctionId, Inst), u64>,
+    pub shapes: FxHashMap<Type, Shape>,
+    /// The leaves of each constant, if it has a meaning here.
+    pub constants: Vec<Option<Leaves>>,
+    pub arguments: Vec<Leaves>,
+}
+
+fn describe(kind: &str, name: Option<&String>) -> String {
+    name.map_or_else(|| format!("a {kind}"), |name| format!("the {kind} `{name}`"))
+}
+
+impl<'a> Program<'a> {
+    pub(crate) fn new(
+        module: &'a Module,
+        entry: &'a EntryPoint,
+        job: &'a Job,
+        group_size: [u32; 3],
+        options: &'a Options,
+    ) -> Result<(Self, Memory), Diagnostic> {
+        let (registers, register_count, variables, shapes, constants, arguments) = Default::default();
+        let modes = FloatModes(entry.float_controls);
+        #[rustfmt::skip]
+        let mut program = Self {
+            module, entry, job, options, modes, group_size, registers, register_count, variables, shapes, constants, arguments,
+        };
+        let mut memory = Memory::new(program.invocations());
+        program.prepare(&mut memory).map_err(refusal)?;
+        Ok((program, memory))
+    }
+
+    pub(crate) fn invocations(&self) -> u32 {
+        self.group_size.iter().product()
+    }
+
+    pub(crate) fn subgroup_count(&self) -> u32 {
+        self.invocations().div_ceil(self.options.subgroup_size)
+    }
+
+    /// Variables come first, because their pointers may have 32 bits.
+    fn prepare(&mut self, memory: &mut Memory) -> Result<(), String> {
+        let (module, pool) = (self.module, &self.module.pool);
+        module.functions.iter().try_for_each(|(id, function)| self.place_function(id, function, memory))?;
+        let mut globals = self.place_variables(memory)?;
+        let own_copies = self.place_argument_variables(memory)?;
+        if pool.addressing != Addressing::Physical32 {
+            memory.end = memory.end.max(7 << 32);
+        }
+        let mut buffers = Vec::new();
+        for (index, arg) in self.job.args.iter().enumerate() {
+            let (name, sharing) = match arg.kind {
+                ArgKind::Buffer(_) => (format!("the buffer of argument {index}"), Sharing::Dispatch(Some(index))),
+                _ => ("the push constants".to_owned(), Sharing::Dispatch(None)),
+            };
+            buffers.push(memory.add(name, arg.bytes.len() as u64, sharing)?);
+        }
+        let contents: Vec<_> =
+            self.job.args.iter().map(|arg| arg.bytes_with_addresses(|index| buffers[index])).collect();
+        self.bind_arguments(&contents, &buffers, &own_copies, memory)?;
+        buffers.iter().zip(contents).for_each(|(&address, bytes)| memory.initialize(address, bytes));
+        for (id, global) in module.globals.iter() {
+            if globals[id] == 0 {
+                globals[id] = self.bind_resource(global, &buffers, memory)?;
+            }
+        }
+        for value in pool.constants() {
+            let leaves = self.constant(value, &globals, memory);
+            self.constants.push(leaves);
+        }
+        for (id, global) in module.globals.iter() {
+            let Some(initializer) = global.initializer else { continue };
+            let Some(leaves) = self.constant_leaves(initializer) else {
+                return Err(format!(
+                    "the initializer of {} cannot be interpreted",
+                    describe("global", global.name.as_ref())
+                ));
+            };
+            let shape = Shape::of(pool, global.ty);
+            let mut bytes = vec![0; shape.extent as usize];
+            shape.write(leaves, &mut bytes);
+            memory.initialize(globals[id], bytes);
+        }
+        Ok(())
+    }
+
+    fn place_function(&mut self, id: FunctionId, function: &Function, memory: &mut Memory) -> Result<(), String> {
+        let pool = &self.module.pool;
+        let mut registers = Arena::filled(function.value_count(), Register::default());
+        let (mut values, mut accesses) = (function.parameters(Function::BODY).to_vec(), Vec::new());
+        function.walk(Function::BODY, &mut |inst| {
+            values.extend(function.results(inst));
+            values.extend(function.regions(inst).iter().flat_map(|region| function.parameters(region)));
+            if let Attribute::Access(access) = function[inst].attribute {
+                accesses.push((inst, access.ty));
+            }
+        });
+        let too_large =
+            || format!("{} holds more values than can be interpreted", describe("function", function.name.as_ref()));
+        for value in values {
+            let leaves = pool.leaf_count(function.type_of(pool, value)).min(MAX_LEAVES);
+            registers[value] = Register { start: self.register_count, leaves };
+            self.register_count += leaves * self.options.subgroup_size as usize;
+            if leaves == MAX_LEAVES || self.register_count * self.subgroup_count() as usize > MAX_REGISTERS {
+                return Err(too_large());
+            }
+        }
+        self.registers.push(registers);
+        for (inst, ty) in accesses {
+            if function[inst].op == Op::Variable {
+                let name = function.value_names.iter().find(|named| named.0 == function.result(inst));
+                let name = describe("variable", name.map(|named| &named.1));
+                self.variables.insert((id, inst), memory.add(name, pool.layout(ty).size.into(), Sharing::Invocation)?);
+            } else if pool.leaf_count(ty) >= MAX_LEAVES {
+                return Err(too_large());
+            } else {
+                self.shapes.entry(ty).or_insert_with(|| Shape::of(pool, ty));
+            }
+        }
+        Ok(())
+    }
+
+    /// The address of each global that the module owns, and 0 for the rest.
+    fn place_variables(&self, memory: &mut Memory) -> Result<Arena<GlobalId, u64>, String> {
+        let pool = &self.module.pool;
+        let is_overlaid = |global: &Global| {
+            global.space == AddressSpace::Workgroup
+                && matches!(pool[global.ty], TypeData::Struct(id) if pool[id].is_block)
+        };
+        let size = |global: &Global| u64::from(pool.layout(global.ty).size);
+        let globals = self.module.globals.values();
+        let overlay = globals.iter().filter(|global| is_overlaid(global)).map(size).max().unwrap_or(0);
+        let overlay = memory.add("the workgroup's blocks".to_owned(), overlay, Sharing::Workgroup)?;
+        let place = |global: &Global| {
+            let sharing = match global.space {
+                _ if matches!(global.linkage, Linkage::Import(_)) || global.binding.is_some() => return Ok(0),
+                _ if is_overlaid(global) => return Ok(overlay),
+                AddressSpace::Private | AddressSpace::Function => Sharing::Invocation,
+                AddressSpace::Workgroup => Sharing::Workgroup,
+                AddressSpace::Global | AddressSpace::Constant => Sharing::Dispatch(None),
+                _ => return Ok(0),
+            };
+            memory.add(describe("variable", global.name.as_ref()), size(global), sharing)
+        };
+        globals.iter().map(place).collect()
+    }
+
+    /// The address of each kernel argument that is workgroup memory or the kernel's own copy, and 0 for the rest.
+    fn place_argument_variables(&self, memory: &mut Memory) -> Result<Vec<u64>, String> {
+        let details = &self.module.functions[self.entry.function].parameter_details;
+        let place = |(index, arg): (usize, &opsmith_job::Arg)| match (arg.kind, details.get(index)) {
+            (ArgKind::Local(size), _) => memory.add(format!("argument {index}"), size.into(), Sharing::Workgroup),
+            (ArgKind::ByValue, Some(details)) if details.by_value => {
+                let declared = details.pointee.map_or(0, |pointee| self.module.pool.layout(pointee.ty).size);
+                memory.add(
+                    format!("argument {index}"),
+                    (arg.bytes.len() as u64).max(declared.into()),
+                    Sharing::Invocation,
+                )
+            }
+            _ => Ok(0),
+        };
+        self.job.args.iter().enumerate().map(place).collect()
+    }
+
+    fn bind_arguments(
+        &mut self,
+        contents: &[Vec<u8>],
+        buffers: &[u64],
+        own: &[u64],
+        memory: &mut Memory,
+    ) -> Result<(), String> {
+        let (pool, function) = (&self.module.pool, &self.module.functions[self.entry.function]);
+        let parameters = function.parameters(Function::BODY);
+        if parameters.len() > contents.len() {
+            let (name, wanted, given) = (&self.entry.name, parameters.len(), contents.len());
+            return Err(format!("`{name}` takes {wanted} arguments, and the job gives {given}"));
+        }
+        for (index, (&parameter, arg)) in parameters.iter().zip(&self.job.args).enumerate() {
+            let ty = function.type_of(pool, parameter);
+            let (shape, space) = (Shape::of(pool, ty), pool.space(ty));
+            let mut leaves = Leaves::new();
+            match arg.kind {
+                ArgKind::Buffer(_) if space.is_some_and(|space| space != AddressSpace::Workgroup) => {
+                    leaves.push(buffers[index])
+                }
+                ArgKind::Local(_) | ArgKind::ByValue if own[index] != 0 && space.is_some() => {
+                    memory.initialize(own[index], contents[index].clone());
+                    leaves.push(own[index]);
+                }
+                ArgKind::ByValue if contents[index].len() as u64 >= shape.extent => {
+                    shape.read(&contents[index], &mut leaves)
+                }
+                _ => {
+                    let ty = opsmith_ir::text::type_name(pool, ty);
+                    return Err(format!("argument {index} of the job does not suit a parameter of type {ty}"));
+                }
+            }
+            self.arguments.push(leaves);
+        }
+        Ok(())
+    }
+
+    fn bind_resource(&self, global: &Global, buffers: &[u64], memory: &mut Memory) -> Result<u64, String> {
+        let name = describe("global", global.name.as_ref());
+        let lack = match (global.space, global.binding) {
+            (AddressSpace::PushConstant, _) => {
+                match self.job.args.iter().position(|arg| arg.kind == ArgKind::PushConstants) {
+                    Some(index) => return Ok(buffers[index]),
+                    None => "the job has no push constants".to_owned(),
+                }
+            }
+            (AddressSpace::Storage | AddressSpace::Uniform, Some(Binding { set, binding })) => {
+                if matches!(self.module.pool[global.ty], TypeData::Array { .. }) {
+                    let elements =
+                        self.job.elements(set, binding).map(|(element, index)| (element.into(), buffers[index]));
+                    let name = format!("set {set}, binding {binding}");
+                    return memory.add(name, 0, Sharing::Descriptors(elements.collect::<BTreeMap<_, _>>()));
+                }
+                match self.job.bound(set, binding, 0) {
+                    Some(index) => return Ok(buffers[index]),
+                    None => format!("the job has no buffer for set {set}, binding {binding}"),
+                }
+            }
+            (space, _) => format!("a job cannot provide {name}, which is in the `{space}` space"),
+        };
+        memory.add(lack, 0, Sharing::Absent)
+    }
+
+    pub(crate) fn constant_leaves(&self, value: Value) -> Option<&[u64]> {
+        self.constants.get(value.constant_index()?)?.as_deref()
+    }
+
+    fn constant(&self, value: Value, globals: &Arena<GlobalId, u64>, memory: &Memory) -> Option<Leaves> {
+        let pool = &self.module.pool;
+        let ty = pool.type_of(value).filter(|&ty| pool.leaf_count(ty) < MAX_LEAVES)?;
+        let mut leaves = Leaves::new();
+        match *pool.get(value)? {
+            Constant::Scalar(bits) => leaves.push(bits),
+            Constant::Global(id) => leaves.push(globals[id]),
+            Constant::Zero | Constant::Undefined => leaves.resize(pool.leaf_count(ty), 0),
+            Constant::Composite(ref parts) => {
+                parts
+                    .iter()
+                    .try_for_each(|&part| self.constant_leaves(part).map(|part| leaves.extend_from_slice(part)))?;
+            }
+            Constant::Expression { op, attribute, ref operands } => {
+                let known = |&operand| Some((pool.type_of(operand)?, self.constant_leaves(operand)?));
+                let operands: Vec<_> = operands.iter().map(known).collect::<Option<_>>()?;
+                match execute::address(pool, memory, (op, attribute), ty, &operands).ok()? {
+                    Some(address) => leaves.push(address),
+                    None => eval::operation(pool, (op, attribute), ty, &operands, &self.modes, &mut leaves)?,
+                }
+            }
+            _ => return None,
+        }
+        Some(leaves)
+    }
+}
