@@ -6,6 +6,7 @@
 //! - Output depends on the input alone, and is made whole in memory before any file is touched.
 //! - Every fault of the input is an [`Error`] with a file, a line and a cause, found while reading.
 
+pub mod amd;
 mod error;
 pub mod ir;
 pub mod meanings;
@@ -24,6 +25,8 @@ pub use source::Source;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Model {
+    /// AMD's instructions and processors.
+    pub amd: amd::Model,
     /// The IR's operations.
     pub ir: ir::Model,
     /// What SPIR-V is in the IR.
@@ -39,12 +42,13 @@ impl Model {
     pub fn read(root: &Path) -> Result<Self> {
         let (ir, spirv) = (ir::Model::read(root)?, spirv::Model::read(root)?);
         let meanings = meanings::Model::read(root, &ir, &spirv)?;
-        Ok(Self { ir, meanings, rules: rules::Rules::read(root)?, spirv })
+        Ok(Self { amd: amd::Model::read(root)?, ir, meanings, rules: rules::Rules::read(root)?, spirv })
     }
 
     /// Makes every generated file, in memory.
     pub fn emit(&self) -> Result<Output> {
         let mut output = Output::default();
+        self.amd.emit(&mut output)?;
         self.ir.emit(&mut output)?;
         self.meanings.emit(&mut output);
         self.rules.emit(self, &mut output)?;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use opsmith_codegen::spirv;
+use anyhow::{Context, Result};
+use opsmith_codegen::{amd, spirv};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -21,11 +21,20 @@ enum Set {
         #[arg(long)]
         release: Option<String>,
     },
+    /// Make the AMD tables from LLVM's TableGen records
+    Amd {
+        /// The output of `llvm-tblgen --print-records` for AMDGPU.td, plain or compressed with zstd
+        records: PathBuf,
+        /// LLVM's version, such as 22.1.8
+        #[arg(long)]
+        release: String,
+    },
 }
 
 pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
     match &options.set {
         Set::Spirv { folder, release } => import_spirv(root, folder, release.as_deref()),
+        Set::Amd { records, release } => import_amd(root, records, release),
     }
 }
 
@@ -39,5 +48,13 @@ fn import_spirv(root: &Path, folder: &Path, release: Option<&str>) -> Result<()>
     }
     import.write(root)?;
     println!("imported {} files of release {} into {}", import.files.len(), import.release, spirv::KHRONOS);
+    Ok(())
+}
+
+fn import_amd(root: &Path, records: &Path, release: &str) -> Result<()> {
+    let input = std::fs::File::open(records).with_context(|| records.display().to_string())?;
+    for path in amd::import(records, input, release)?.write(root)? {
+        println!("updated {}", path.display());
+    }
     Ok(())
 }

@@ -1,1 +1,38 @@
-//! AMD GPU instruction tables, assembler, disassembler and code objects.
+//! AMD GPU instructions from GFX6 to GFX12.5: tables, an encoder, a decoder, and LLVM's assembly syntax.
+//!
+//! ```
+//! use opsmith_isa::{Opcode, Target};
+//!
+//! let target: Target = "gfx803".parse()?;
+//! let inst = opsmith_isa::parse("v_add_u32 v0, vcc, 1, v2", target)?;
+//! assert_eq!(inst.opcode, Opcode::VAddCoU32);
+//!
+//! let mut bytes = Vec::new();
+//! opsmith_isa::encode(&inst, "gfx900".parse()?)?.append_to(&mut bytes);
+//! let decoded = opsmith_isa::decode(&bytes, "gfx900".parse()?)?;
+//! assert_eq!(decoded.inst.display("gfx900".parse()?).to_string(), "v_add_co_u32_e32 v0, vcc, 1, v2");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Invariants
+//! - An [`Opcode`] is one meaning on every generation, and an [`Inst`] holds nothing that is particular to one.
+//! - The encoder never drops or truncates anything: what it cannot say exactly is an error.
+//! - The text of an instruction that encodes parses back to the same bytes.
+//! - Opcode numbers, bit positions and names come from `generated`. Other code names nothing that the oldest
+//!   supported LLVM release lacks, except through the properties and features of overlays.
+
+mod codec;
+mod explain;
+mod generated;
+mod inst;
+mod syntax;
+mod tables;
+
+pub use codec::{Code, DecodeError, Decoded, EncodeError, check, decode, encode, encoding_of, is_inline, shortest};
+pub use explain::explain;
+pub use inst::{Counter, DelayAlu, DepCtr, DppCtrl, Half, HwReg, Inst, Operand, Reg, RegFile, SrcMods, Waitcnt};
+pub use syntax::{Expressions, Fixup, FixupKind, ParseError, Parsed, Value, parse, parse_with, print, print_with};
+pub use tables::{
+    Accept, BitField, Encoding, Feature, Form, Format, Generation, Implicit, Limits, Opcode, OperandInfo, Processor,
+    Property, Role, Setting, Special, Target, TargetError, Type, Unit, Version, WaveSize,
+};

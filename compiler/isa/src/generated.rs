@@ -1,0 +1,7 @@
+//! The tables that `cargo xtask regen` makes from `grammars/amd`.
+
+pub(crate) mod decoder;
+pub(crate) mod encodings;
+pub(crate) mod opcodes;
+pub(crate) mod processors;
+pub(crate) mod symbols;
