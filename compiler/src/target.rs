@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use opsmith_isa::{Processor, WaveSize};
+
 use crate::{Diagnostic, Error, Result};
 
 /// What to compile for. Parse one from its name, such as `vulkan1.3`, `spirv64` or `gfx90a:xnack-`.
@@ -12,13 +14,18 @@ pub enum Target {
     /// SPIR-V, in an environment.
     Spirv(opsmith_spirv::Target),
     /// An AMD processor, with a wave size.
-    Amd(&'static str),
+    Amd(opsmith_isa::Target),
 }
 
 impl Target {
     /// Sets the lanes in a wave: 32 or 64. SPIR-V leaves that to the driver.
     pub fn with_wave_size(self, lanes: u32) -> Result<Self> {
-        if [32, 64].contains(&lanes) { Ok(self) } else { Err(Diagnostic::error("a wave has 32 or 64 lanes").into()) }
+        let wave = [WaveSize::Wave32, WaveSize::Wave64].into_iter().find(|wave| wave.lanes() == lanes);
+        let wave = wave.ok_or_else(|| Diagnostic::error(format!("a wave has 32 or 64 lanes, not {lanes}")))?;
+        match self {
+            Self::Amd(target) => Ok(Self::Amd(target.with_wave(wave).map_err(Diagnostic::error)?)),
+            Self::Spirv(_) => Ok(self),
+        }
     }
 
     /// Says which extensions SPIR-V output may use: `+A,-B`, `all` or `khr`.
@@ -35,6 +42,9 @@ impl FromStr for Target {
 
     fn from_str(name: &str) -> Result<Self> {
         let processor = name.split(':').next().unwrap_or(name);
+        if Processor::from_name(processor).is_some() {
+            return Ok(Self::Amd(name.parse().map_err(Diagnostic::error)?));
+        }
         let error = match opsmith_spirv::Target::parse(name) {
             Ok(target) => return Ok(Self::Spirv(target)),
             Err(error) => error,
@@ -42,7 +52,7 @@ impl FromStr for Target {
         if name.starts_with("spirv") {
             return Err(error.into());
         }
-        let known = opsmith_spirv::Target::names();
+        let known = opsmith_spirv::Target::names().chain(Processor::all().map(Processor::name));
         let distance = |known: &str| strsim::damerau_levenshtein(known, &processor.to_ascii_lowercase());
         let advice = match known.min_by_key(|known| distance(known)).filter(|known| distance(known) <= 2) {
             Some(nearest) => format!("did you mean `{nearest}`?"),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+use super::Interner;
 use super::condition::ProcessorSet;
 use super::names::{Member, members, variant};
 use super::operand::{FieldEntry, FillerEntry, Names, OperandEntry};
@@ -13,7 +14,6 @@ use super::processors::Availability;
 use super::shape::{Form, Parts, Shape};
 use super::tables::{ImageRow, Instruction, Tables};
 use super::vocabulary::Vocabulary;
-use super::Interner;
 use crate::Result;
 
 const MEMORY_PROPERTIES: [&str; 2] = ["MayLoad", "MayStore"];
@@ -157,7 +157,8 @@ impl Instructions {
         let find = |this: &Self, name: &str| this.find(name).or_else(|| this.find(renamed.get(name)?));
         for row in tables.opcodes.iter() {
             let Some(index) = find(self, &row.name) else { continue };
-            let commuted = row.commuted.as_deref().and_then(|name| find(self, name)).map(|other| self.opcodes[other].name.clone());
+            let commuted =
+                row.commuted.as_deref().and_then(|name| find(self, name)).map(|other| self.opcodes[other].name.clone());
             let opcode = &mut self.opcodes[index];
             opcode.commuted = opcode.commuted.take().or(commuted);
             opcode.image = row.image;
@@ -173,14 +174,21 @@ impl Instructions {
         }
     }
 
-    fn add_rows(&mut self, tables: &Tables, overlays: &Overlays, groups: &Groups, renamed: &FxHashMap<&str, &str>) -> Result<()> {
+    fn add_rows(
+        &mut self,
+        tables: &Tables,
+        overlays: &Overlays,
+        groups: &Groups,
+        renamed: &FxHashMap<&str, &str>,
+    ) -> Result<()> {
         let (mut shapes, mut profiles, mut cache) = (Interner::default(), Interner::default(), FxHashMap::default());
         for (index, (name, group)) in groups.iter().enumerate() {
             let (operands, fields) = (overlays.operands.for_opcode(name), overlays.fields.for_opcode(name));
             let (fillers, formats) = (overlays.fillers.for_opcode(name), overlays.formats.for_opcode(name));
             let atomic = self.opcodes[index].properties.contains("Atomic");
             // Opcodes that the same entries name share their shapes.
-            let profile = profiles.index(([lines(&operands), lines(&fields), lines(&fillers), lines(&formats)], atomic));
+            let profile =
+                profiles.index(([lines(&operands), lines(&fields), lines(&fillers), lines(&formats)], atomic));
             let mut rows: Vec<Row> = Vec::new();
             for &Corrected { line, row, partner, availability } in group {
                 let error = |cause: String| tables.instructions.error(line, format!("{}: {cause}", row.mnemonic));
@@ -188,7 +196,8 @@ impl Instructions {
                     Some(_) => partner,
                     None => renamed.get(partner).copied().unwrap_or(partner),
                 });
-                let selects = |name| self.find(name).is_some_and(|index| self.opcodes[index].properties.contains("Selects"));
+                let selects =
+                    |name| self.find(name).is_some_and(|index| self.opcodes[index].properties.contains("Selects"));
                 let selects = partner.map_or([false; 2], |partner| [selects(name), selects(partner)]);
                 let key = (row.layout, row.signature, row.traits, availability.processors(), profile, selects);
                 let shape = match cache.get(&key) {
@@ -201,7 +210,10 @@ impl Instructions {
                             traits: &tables.traits[row.traits],
                             traits_index: row.traits,
                             processors: availability.processors(),
-                            format: &format.ok_or_else(|| error("no entry of formats.json matches".into()))?.take().name,
+                            format: &format
+                                .ok_or_else(|| error("no entry of formats.json matches".into()))?
+                                .take()
+                                .name,
                             roles: &self.roles,
                             operands: &operands,
                             fields: &fields,
@@ -224,7 +236,14 @@ impl Instructions {
                         same.availability.wave32 |= availability.wave32;
                         same.availability.wave64 |= availability.wave64;
                     }
-                    None => rows.push(Row { opcode: index, mnemonic: row.mnemonic.clone(), bits, shape, availability, line }),
+                    None => rows.push(Row {
+                        opcode: index,
+                        mnemonic: row.mnemonic.clone(),
+                        bits,
+                        shape,
+                        availability,
+                        line,
+                    }),
                 }
             }
             rows.sort_by_cached_key(|row| preference(row, &shapes.items[row.shape]));
@@ -268,7 +287,14 @@ fn lines<T>(entries: &[&Entry<T>]) -> Vec<usize> {
 /// more operands comes first.
 fn preference(row: &Row, shape: &Shape) -> impl Ord + use<> {
     let required = shape.operands.iter().filter(|operand| operand.fields.iter().any(|field| field.required)).count();
-    (shape.form >= Form::Dual, row.mnemonic.clone(), shape.form, shape.size, row.availability.true16, std::cmp::Reverse(required))
+    (
+        shape.form >= Form::Dual,
+        row.mnemonic.clone(),
+        shape.form,
+        shape.size,
+        row.availability.true16,
+        std::cmp::Reverse(required),
+    )
 }
 
 impl Overlays {
@@ -286,7 +312,8 @@ impl Overlays {
     }
 
     fn check_names(&self, roles: &[Member], vocabulary: &Vocabulary) -> Result<()> {
-        let unknown = |name: &str| roles.iter().all(|role| role.name != name).then(|| format!("`{name}` is not in roles.json"));
+        let unknown =
+            |name: &str| roles.iter().all(|role| role.name != name).then(|| format!("`{name}` is not in roles.json"));
         for entry in self.operands.all() {
             unknown(&entry.value.role).map_or(Ok(()), |cause| Err(self.operands.error(entry, cause)))?;
         }
@@ -308,7 +335,11 @@ impl Overlays {
     }
 
     /// Groups the rows that some processor has by their corrected opcodes, and lists what was renamed.
-    fn correct<'a>(&'a self, tables: &'a Tables, conditions: &[Availability]) -> (Groups<'a>, FxHashMap<&'a str, &'a str>) {
+    fn correct<'a>(
+        &'a self,
+        tables: &'a Tables,
+        conditions: &[Availability],
+    ) -> (Groups<'a>, FxHashMap<&'a str, &'a str>) {
         let (mut groups, mut renamed) = (Groups::new(), FxHashMap::default());
         for run in tables.instructions.rows.chunk_by(|(_, a), (_, b)| a.opcode == b.opcode) {
             let pair = run[0].1.opcode.as_str();
@@ -350,11 +381,17 @@ impl Overlays {
         let is_paired = rows.iter().all(|row| row.partner.is_some());
         let own = rows.iter().filter(|row| is_paired || row.partner.is_none());
         let kinds: BTreeMap<_, _> = own.map(|row| (row.row.traits, &tables.signatures[row.row.signature])).collect();
-        let applies = |entry: &&Entry<Member>| kinds.iter().any(|(&traits, signature)| entry.applies(traits, signature));
+        let applies =
+            |entry: &&Entry<Member>| kinds.iter().any(|(&traits, signature)| entry.applies(traits, signature));
         let unit = self.units.for_opcode(name).into_iter().find(applies);
         let unit = unit.ok_or_else(|| error(format!("no entry of units.json matches {name}")))?;
-        let properties: BTreeSet<_> =
-            self.properties.for_opcode(name).into_iter().filter(applies).map(|entry| entry.take().name.clone()).collect();
+        let properties: BTreeSet<_> = self
+            .properties
+            .for_opcode(name)
+            .into_iter()
+            .filter(applies)
+            .map(|entry| entry.take().name.clone())
+            .collect();
         let accesses = MEMORY_PROPERTIES.iter().any(|&property| properties.contains(property));
         let size = accesses.then(|| self.sizes.for_opcode(name).first().copied()).flatten();
         Ok(Opcode {

@@ -33,13 +33,18 @@ pub(super) fn members(overlay: &Overlay<Member>, limit: usize) -> Result<Vec<Mem
     let mut members: Vec<Member> = Vec::new();
     for entry in overlay.all() {
         let Member { name, doc, .. } = &entry.value;
-        let is_variant = name.starts_with(|c: char| c.is_ascii_uppercase()) && name.chars().all(|c| c.is_ascii_alphanumeric());
+        let is_variant =
+            name.starts_with(|c: char| c.is_ascii_uppercase()) && name.chars().all(|c| c.is_ascii_alphanumeric());
         match (members.iter().any(|member| member.name == *name), doc) {
-            _ if !is_variant || name == "Self" => return Err(overlay.error(entry, format!("`{name}` is not CamelCase"))),
+            _ if !is_variant || name == "Self" => {
+                return Err(overlay.error(entry, format!("`{name}` is not CamelCase")));
+            }
             (false, Some(_)) if members.len() == limit => return Err(overlay.error(entry, format!("only {limit} fit"))),
             (false, Some(_)) => members.push(entry.value.clone()),
             (true, None) => {}
-            (_, _) => return Err(overlay.error(entry, format!("the first entry for {name}, and no other, needs a `doc`"))),
+            (_, _) => {
+                return Err(overlay.error(entry, format!("the first entry for {name}, and no other, needs a `doc`")));
+            }
         }
     }
     Ok(members)

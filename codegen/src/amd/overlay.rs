@@ -109,8 +109,13 @@ impl<T: DeserializeOwned> Overlay<T> {
             }
             let since = common.since.map(|since| Release::parse(&since).ok_or(format!("`{since}` is not a release")));
             let dormant = since.transpose()?.is_some_and(|since| since > *context.release);
-            let on = if dormant { ProcessorSet::EMPTY } else { context.processors.select(common.on.as_deref().unwrap_or("all"))? };
-            let traits = common.traits.filter(|_| !dormant).map(|text| select_traits(context.tables, &text)).transpose()?;
+            let on = if dormant {
+                ProcessorSet::EMPTY
+            } else {
+                context.processors.select(common.on.as_deref().unwrap_or("all"))?
+            };
+            let traits =
+                common.traits.filter(|_| !dormant).map(|text| select_traits(context.tables, &text)).transpose()?;
             Ok(Entry {
                 line: lines.next().unwrap_or_default(),
                 reason: common.reason.unwrap_or_default(),

@@ -158,7 +158,8 @@ impl Processors {
             if !processors.is_empty() {
                 entry.take();
             }
-            this.features.insert(name.clone(), Feature { name: name.clone(), variant, doc: entry.reason.clone(), processors });
+            this.features
+                .insert(name.clone(), Feature { name: name.clone(), variant, doc: entry.reason.clone(), processors });
         }
         overlay.check_used()?;
 
@@ -182,7 +183,9 @@ impl Processors {
     fn set_limits(&mut self, overlay: &Overlay<BTreeMap<String, Limit>>) -> Result<()> {
         let all = self.all();
         for entry in overlay.live() {
-            for (index, (name, &limit)) in entry.on.iter().flat_map(|index| entry.value.iter().map(move |pair| (index, pair))) {
+            for (index, (name, &limit)) in
+                entry.on.iter().flat_map(|index| entry.value.iter().map(move |pair| (index, pair)))
+            {
                 match self.list[index].limits.insert(name.clone(), limit) {
                     None if entry.on != all => return Err(overlay.error(entry, format!("there is no limit `{name}`"))),
                     Some(old) if old == limit => {}

@@ -91,9 +91,27 @@ impl Parts<'_> {
     fn form(&self) -> Form {
         let dpp8 = self.signature.operand("dpp8").is_some();
         match () {
-            () if self.partner.is_some() => if self.has("vopd3") { Form::Dual3 } else { Form::Dual },
-            () if self.has("dpp") && self.has("vop3") => if dpp8 { Form::E64Dpp8 } else { Form::E64Dpp16 },
-            () if self.has("dpp") => if dpp8 { Form::Dpp8 } else { Form::Dpp16 },
+            () if self.partner.is_some() => {
+                if self.has("vopd3") {
+                    Form::Dual3
+                } else {
+                    Form::Dual
+                }
+            }
+            () if self.has("dpp") && self.has("vop3") => {
+                if dpp8 {
+                    Form::E64Dpp8
+                } else {
+                    Form::E64Dpp16
+                }
+            }
+            () if self.has("dpp") => {
+                if dpp8 {
+                    Form::Dpp8
+                } else {
+                    Form::Dpp16
+                }
+            }
             () if self.has("sdwa") => Form::Sdwa,
             () if self.has("vop3") => Form::E64,
             () if ["vop1", "vop2", "vopc", "vintrp"].iter().any(|name| self.has(name)) => Form::E32,
@@ -102,7 +120,8 @@ impl Parts<'_> {
     }
 
     pub(super) fn build(&self) -> Result<Shape, String> {
-        let registers = |prefix| self.traits.iter().filter_map(|name| name.strip_prefix(prefix)).map(str::to_owned).collect();
+        let registers =
+            |prefix| self.traits.iter().filter_map(|name| name.strip_prefix(prefix)).map(str::to_owned).collect();
         let shape = Shape {
             form: self.form(),
             format: self.format.into(),
@@ -143,7 +162,9 @@ impl<'a> Builder<'a> {
                             self.shape.syntax.push(Piece::Open);
                         }
                         ("::", Some(partner)) => {
-                            let Some(Word::Text(mnemonic)) = words.next() else { return Err("`::` needs a mnemonic".into()) };
+                            let Some(Word::Text(mnemonic)) = words.next() else {
+                                return Err("`::` needs a mnemonic".into());
+                            };
                             self.shape.partner = Some((partner.into(), mnemonic.clone()));
                             self.shape.syntax.push(Piece::Partner);
                         }
@@ -202,7 +223,8 @@ impl<'a> Builder<'a> {
             (None, Accepts::Field(_)) => return Err(unknown()),
         };
         let is_constant = class.has("literal") && !class.has("sgpr");
-        let role = if is_constant && self.shape.partner.is_some() { format!("{}Y", entry.role) } else { entry.role.clone() };
+        let role =
+            if is_constant && self.shape.partner.is_some() { format!("{}Y", entry.role) } else { entry.role.clone() };
         let mut operand = Operand::new(&role, Kind::Plain, class);
         operand.def = declared.is_output || entry.def;
         operand.used = !operand.def;
@@ -305,9 +327,9 @@ impl<'a> Builder<'a> {
                 };
                 (0..4).filter(|index| self.listed(entry) >> index & 1 != 0).filter_map(source).collect()
             }
-            (None, Some(bits)) => {
-                own.filter_map(|segment| segment.slice(bits.0.trailing_zeros() as u8, bits.0.count_ones() as u8, 0)).collect()
-            }
+            (None, Some(bits)) => own
+                .filter_map(|segment| segment.slice(bits.0.trailing_zeros() as u8, bits.0.count_ones() as u8, 0))
+                .collect(),
             (None, None) => own.collect(),
         };
         if entry.gather.is_some() {
@@ -400,13 +422,18 @@ impl<'a> Builder<'a> {
         for hidden in declared.iter().filter(|hidden| hidden.name != "old" && role_of(&hidden.name).is_none()) {
             let Accepts::Value(_) = hidden.accepts else { continue };
             let input = declared.iter().find(|other| other.tied_to.as_ref() == Some(&hidden.name));
-            let twin = hidden.tied_to.as_deref().or(input.map(|input| input.name.as_str())).or(hidden.name.strip_suffix("_in"));
+            let twin = hidden
+                .tied_to
+                .as_deref()
+                .or(input.map(|input| input.name.as_str()))
+                .or(hidden.name.strip_suffix("_in"));
             let Some(twin) = twin.and_then(role_of) else { continue };
             let position = self.shape.operands.iter().position(|operand| operand.role == *twin).expect("it was placed");
             match self.entry(hidden).filter(|entry| self.placed.iter().all(|(_, role)| *role != entry.value.role)) {
                 Some(entry) => {
                     let mut operand = Operand::new(&entry.take().role, Kind::Tied, self.shape.operands[position].class);
-                    (operand.def, operand.used, operand.tied_to) = (hidden.is_output, !hidden.is_output, Some(twin.clone()));
+                    (operand.def, operand.used, operand.tied_to) =
+                        (hidden.is_output, !hidden.is_output, Some(twin.clone()));
                     self.shape.operands.push(operand);
                 }
                 None => {
@@ -425,7 +452,10 @@ impl<'a> Builder<'a> {
         shape.ignored = !meaningful & u128::MAX >> (128 - shape.size.min(16) * 8);
         for entry in parts.fillers {
             let ones = u128::from(entry.value.ones.0) & shape.ignored;
-            if ones != 0 && !(entry.on & parts.processors).is_empty() && entry.applies(parts.traits_index, parts.signature) {
+            if ones != 0
+                && !(entry.on & parts.processors).is_empty()
+                && entry.applies(parts.traits_index, parts.signature)
+            {
                 entry.take();
                 shape.bits |= ones;
             }

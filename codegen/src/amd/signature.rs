@@ -84,10 +84,24 @@ impl Layout {
 
 /// The words of a register class that the generated `Class` flags have, in the order of their bits.
 pub(super) const CLASS_FLAGS: [&str; 15] = [
-    "sgpr", "vgpr", "agpr", "inline", "literal", "m0", "exec", "exec_hi", "null", "aperture", "lds_direct", "lo128",
-    "unaligned", "splat", "half",
+    "sgpr",
+    "vgpr",
+    "agpr",
+    "inline",
+    "literal",
+    "m0",
+    "exec",
+    "exec_hi",
+    "null",
+    "aperture",
+    "lds_direct",
+    "lo128",
+    "unaligned",
+    "splat",
+    "half",
 ];
-const TYPES: [&str; 12] = ["b16", "f16", "bf16", "b32", "f32", "b64", "f64", "v2b16", "v2f16", "v2bf16", "v2b32", "v2f32"];
+const TYPES: [&str; 12] =
+    ["b16", "f16", "bf16", "b32", "f32", "b64", "f64", "v2b16", "v2f16", "v2bf16", "v2b32", "v2f32"];
 
 /// What a register or constant operand accepts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -106,7 +106,8 @@ impl<T> Rows<T> {
         let mut rows = Vec::with_capacity(stored.rows.len());
         for row in stored.rows {
             let offset = row.get().as_ptr().addr() - text.as_ptr().addr();
-            line += memchr::memchr_iter(b'\n', &text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]).count();
+            line +=
+                memchr::memchr_iter(b'\n', &text.as_bytes()[std::mem::replace(&mut counted, offset)..offset]).count();
             rows.push((line, source.row(row)?));
         }
         Ok(Self { path: source.path().into(), rows })
@@ -201,7 +202,8 @@ impl Tables {
         let open = |name: &str| {
             let source = open(name)?;
             // A checkout may have turned the line ends into CRLF.
-            let is_intact = |sum: &String| *sum == sha256(source.text()) || *sum == sha256(&source.text().replace('\r', ""));
+            let is_intact =
+                |sum: &String| *sum == sha256(source.text()) || *sum == sha256(&source.text().replace('\r', ""));
             if manifest.files.get(name).is_some_and(|sum| !is_intact(sum)) {
                 let cause = "this imported file was edited; import it again, and put corrections in an overlay";
                 return Err(Error::in_file(source.path(), cause));
@@ -219,7 +221,15 @@ impl Tables {
                 return Err(format!("{mnemonic} has bits that its layout does not fix"));
             }
             let (condition, traits) = (condition_names.index(&condition)?, trait_names.index(&traits)?);
-            Ok(Instruction { opcode, mnemonic, bits, condition, layout, signature: signature_names.index(&signature)?, traits })
+            Ok(Instruction {
+                opcode,
+                mnemonic,
+                bits,
+                condition,
+                layout,
+                signature: signature_names.index(&signature)?,
+                traits,
+            })
         };
         let alias = |AliasRow(alias, mnemonic, condition)| Ok((alias, mnemonic, condition_names.index(&condition)?));
         Ok(Self {

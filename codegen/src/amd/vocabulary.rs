@@ -37,7 +37,11 @@ pub(super) enum Widths {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "a constant has `integers`, `literal`, or `text` and each float format")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a constant has `integers`, `literal`, or `text` and each float format"
+)]
 pub(super) enum Constant {
     Integers { code: u8, integers: [i8; 2] },
     Literal { code: u8, literal: u8 },
@@ -99,7 +103,8 @@ fn check_static_name(name: &str) -> Result<(), String> {
 
 impl Vocabulary {
     pub(super) fn read(context: Context) -> Result<Self> {
-        let mut this = Self { specials: Vec::new(), constants: Vec::new(), symbols: BTreeMap::new(), parts: BTreeMap::new() };
+        let mut this =
+            Self { specials: Vec::new(), constants: Vec::new(), symbols: BTreeMap::new(), parts: BTreeMap::new() };
         each(context, "specials", |entry| this.add_special(entry))?;
         each(context, "constants", |entry: &Entry<Constant>| {
             if let Constant::Float { f16, bf16, f32, f64, .. } = &entry.value {
@@ -140,7 +145,12 @@ impl Vocabulary {
                 Some((name, value)) => (name, value.parse().map_err(|_| format!("`{word}` is not NAME=NUMBER"))?),
                 None => (word, next),
             };
-            symbols.push(Symbol { name: format!("{prefix}{name}"), value, pair: pair.unwrap_or((0, u8::MAX)), on: entry.on });
+            symbols.push(Symbol {
+                name: format!("{prefix}{name}"),
+                value,
+                pair: pair.unwrap_or((0, u8::MAX)),
+                on: entry.on,
+            });
             next = value.wrapping_add(1);
         }
         Ok(())

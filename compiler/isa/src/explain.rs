@@ -14,14 +14,16 @@ use crate::{Encoding, Opcode, Processor, Target};
 pub fn explain(mnemonic: &str, target: Option<Target>) -> Option<String> {
     let name = mnemonic.to_ascii_lowercase();
     let name = crate::syntax::split_suffix(&name).0;
-    let spelled = Mnemonic::find(name).zip(target).map(|(mnemonic, target)| mnemonic.encodings(target).map(Encoding::opcode));
+    let spelled =
+        Mnemonic::find(name).zip(target).map(|(mnemonic, target)| mnemonic.encodings(target).map(Encoding::opcode));
     let mut opcodes: Vec<_> = spelled.into_iter().flatten().collect();
     if opcodes.is_empty() {
         opcodes.extend(Opcode::from_mnemonic(name).chain(Opcode::from_name(name)));
     }
     opcodes.sort_unstable();
     opcodes.dedup();
-    let sections: Vec<_> = opcodes.into_iter().map(|opcode| explain_opcode(opcode, name, target).join("\n") + "\n").collect();
+    let sections: Vec<_> =
+        opcodes.into_iter().map(|opcode| explain_opcode(opcode, name, target).join("\n") + "\n").collect();
     (!sections.is_empty()).then(|| sections.join("\n"))
 }
 
@@ -31,10 +33,15 @@ fn labelled(label: &str, text: String) -> Option<String> {
 
 fn explain_opcode(opcode: Opcode, name: &str, target: Option<Target>) -> Vec<String> {
     let mut spellings: BTreeMap<&str, u128> = BTreeMap::new();
-    opcode.encodings().for_each(|encoding| *spellings.entry(encoding.mnemonic()).or_default() |= encoding.processor_set().0);
+    opcode
+        .encodings()
+        .for_each(|encoding| *spellings.entry(encoding.mnemonic()).or_default() |= encoding.processor_set().0);
     let mut lines = vec![opcode.name().to_owned()];
     lines.extend(labelled("unit", format!("{:?}", opcode.unit())));
-    lines.extend(labelled("properties", opcode.properties().map(|property| format!("{property:?}")).collect::<Vec<_>>().join(", ")));
+    lines.extend(labelled(
+        "properties",
+        opcode.properties().map(|property| format!("{property:?}")).collect::<Vec<_>>().join(", "),
+    ));
     lines.extend(opcode.access_bytes().and_then(|bytes| labelled("accesses", format!("{bytes} bytes"))));
     lines.extend(opcode.commuted().and_then(|other| labelled("commuted", other.name().into())));
     lines.extend(labelled("processors", opcode.processor_set().to_string()));
@@ -42,11 +49,16 @@ fn explain_opcode(opcode: Opcode, name: &str, target: Option<Target>) -> Vec<Str
         lines.extend(labelled("spelled", format!("{spelling} on {}", Set(on))));
     }
     let on = spellings.get(name).map_or(opcode.processor_set(), |&on| Set(on));
-    let newest = || Processor::all().filter(|&processor| on.contains(processor)).max_by_key(|processor| (processor.is_reviewed(), processor.version()));
+    let newest = || {
+        Processor::all()
+            .filter(|&processor| on.contains(processor))
+            .max_by_key(|processor| (processor.is_reviewed(), processor.version()))
+    };
     let Some(target) = target.or_else(|| newest().map(Target::new)) else { return lines };
     // A pair is shown only when it is asked for, and then only with one partner.
     let is_pair = target.encodings(opcode).any(|encoding| encoding.mnemonic() == name && encoding.partner().is_some());
-    let mut encodings: Vec<_> = target.encodings(opcode).filter(|encoding| encoding.partner().is_some() == is_pair).collect();
+    let mut encodings: Vec<_> =
+        target.encodings(opcode).filter(|encoding| encoding.partner().is_some() == is_pair).collect();
     encodings.dedup_by_key(|encoding| if is_pair { Err(encoding.form()) } else { Ok(*encoding) });
     if encodings.is_empty() {
         lines.push(format!("\n{} does not have it in wave{}.", target.processor, target.wave.lanes()));

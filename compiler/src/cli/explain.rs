@@ -17,7 +17,11 @@ pub(super) struct Options {
 pub(super) fn run(options: &Options) -> Result {
     let is_amd = match &options.target {
         Some(target) => matches!(target, Target::Amd(_)),
-        None => false,
+        None => {
+            let unit = options.mnemonic.split_inclusive('_').next().filter(|unit| unit.ends_with('_'));
+            unit.is_some_and(|unit| opsmith_isa::Opcode::all().any(|opcode| opcode.name().starts_with(unit)))
+                || opsmith_isa::Opcode::from_mnemonic(&options.mnemonic).next().is_some()
+        }
     };
     files::print(&if is_amd { amd(options)? } else { spirv(options)? })
 }

@@ -3,7 +3,7 @@
 use super::{CompileOptions, Compiled};
 use crate::{Diagnostic, Module, Result};
 
-pub(super) fn compile(_module: Module, target: &str, _options: &CompileOptions) -> Result<Compiled> {
+pub(super) fn compile(_module: Module, target: opsmith_isa::Target, _options: &CompileOptions) -> Result<Compiled> {
     Err(Diagnostic::error(format!("this build of opsmith cannot compile for {target}")).into())
 }
 

@@ -59,12 +59,15 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     let instructions = &model.instructions;
     // A row that fixes more bits is a special case of one that fixes fewer.
     let mut rows: Vec<_> = instructions.rows.iter().enumerate().collect();
-    rows.sort_by_cached_key(|(_, row)| (!row.availability.true16, Reverse(instructions.shapes[row.shape].mask.count_ones())));
+    rows.sort_by_cached_key(|(_, row)| {
+        (!row.availability.true16, Reverse(instructions.shapes[row.shape].mask.count_ones()))
+    });
     let mut tree = Tree::default();
     let generations: BTreeSet<_> = model.processors().iter().map(|processor| processor.generation).collect();
     let mut roots = vec![0; model.processors().len()];
     for generation in generations {
-        let members: ProcessorSet = (0..roots.len()).filter(|&index| model.processors()[index].generation == generation).collect();
+        let members: ProcessorSet =
+            (0..roots.len()).filter(|&index| model.processors()[index].generation == generation).collect();
         let own = rows.iter().filter(|(_, row)| !(row.availability.processors() & members).is_empty());
         let pattern = |&(index, row): &(usize, &crate::amd::instructions::Row)| Pattern {
             row: index,

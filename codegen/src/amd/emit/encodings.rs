@@ -43,15 +43,18 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         )
     });
     file.table("pub(crate) static ROWS: &[Row] = &", rows);
-    let row = |Availability { wave32, wave64, true16 }: &_| format!("Availability([{}, {}], {true16})", set(*wave32), set(*wave64));
+    let row = |Availability { wave32, wave64, true16 }: &_| {
+        format!("Availability([{}, {}], {true16})", set(*wave32), set(*wave64))
+    };
     file.table("pub(crate) static AVAILABILITIES: &[Availability] = &", availabilities.items.iter().map(row));
 
     let (mut all_operands, mut syntaxes, implicit) = (Interner::default(), Interner::default(), Implicit::new(model));
     let rows = shapes.items.iter().map(|&(shape, bits)| {
         let shape = &instructions.shapes[shape];
-        let partner = shape.partner.as_ref().and_then(|(opcode, mnemonic)| {
-            Some(format!("Some((O::{}, {mnemonic:?}))", model.opcode(opcode)?.variant))
-        });
+        let partner = shape
+            .partner
+            .as_ref()
+            .and_then(|(opcode, mnemonic)| Some(format!("Some((O::{}, {mnemonic:?}))", model.opcode(opcode)?.variant)));
         format!(
             "Shape(Form::{:?}, Format::{}, {}, {:?}, [{:#x}, {:#x}, {bits:#x}], SYNTAX_{}, {}, [{:#x}, {:#x}], {})",
             shape.form,

@@ -57,7 +57,9 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         let form = forms().filter(|&form| form <= Form::E64).max().or(forms().min()).unwrap_or(Form::Native);
         let commuted = opcode.commuted.as_ref().and_then(|name| model.opcode(name));
         let image = |ImageRow { extra, gradients, g16, coordinates, lod }| {
-            format!("Some(ImageAddress {{ extra: {extra}, gradients: {gradients}, g16: {g16}, coordinates: {coordinates}, lod: {lod} }})")
+            format!(
+                "Some(ImageAddress {{ extra: {extra}, gradients: {gradients}, g16: {g16}, coordinates: {coordinates}, lod: {lod} }})"
+            )
         };
         format!(
             "OpcodeRow(O::{}, {:?}, Unit::{}, Form::{form:?}, {properties:#x}, {}, [{:#x}, {:#x}], {}, {}, {:?}, {})",

@@ -17,7 +17,8 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         use crate::tables::{FloatConstant, Part, Segment, Set, SpecialRow, Symbol, Symbols};
     })?;
     let constant = |name: &str, bits: u16| (format_ident!("{}", name.to_uppercase()), Literal::u16_unsuffixed(bits));
-    let (classes, class_bits): (Vec<_>, Vec<_>) = CLASS_FLAGS.iter().map(|name| constant(name, class_flag(name))).unzip();
+    let (classes, class_bits): (Vec<_>, Vec<_>) =
+        CLASS_FLAGS.iter().map(|name| constant(name, class_flag(name))).unzip();
     let (codes, code_bits): (Vec<_>, Vec<_>) = CODE_BITS.iter().map(|name| constant(name, 1 << code_bit(name))).unzip();
     file.items(quote! {
         pub(crate) const MAX_OPERANDS: usize = #MAX_OPERANDS;
@@ -31,11 +32,16 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     })?;
     let roles = &model.instructions.roles;
     file.items(member_enumeration("Role", "What an operand is for, in every generation and form.", roles))?;
-    file.table("pub(crate) static ROLES: &[(Role, u8)] = &", roles.iter().map(|role| format!("(Role::{}, {})", role.name, role.default)));
+    file.table(
+        "pub(crate) static ROLES: &[(Role, u8)] = &",
+        roles.iter().map(|role| format!("(Role::{}, {})", role.name, role.default)),
+    );
     emit_specials(model, file)?;
     emit_constants(model, file);
 
-    let symbol = |Symbol { name, value, pair, on }: &Symbol| format!("Symbol {{ name: {name:?}, value: {value}, pair: {pair:?}, on: {} }}", set(*on));
+    let symbol = |Symbol { name, value, pair, on }: &Symbol| {
+        format!("Symbol {{ name: {name:?}, value: {value}, pair: {pair:?}, on: {} }}", set(*on))
+    };
     for (name, symbols) in &model.vocabulary.symbols {
         let name = name.to_uppercase();
         file.table(&format!("const {name}_ROWS: &[Symbol] = &"), symbols.iter().map(symbol));
@@ -53,10 +59,14 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
 fn emit_specials(model: &Model, file: &mut File) -> Result<()> {
     let specials = &model.vocabulary.specials;
     let rust_name = |special: &Special| variant(&special.name).expect("the reader checked the name");
-    let declared: Vec<_> = specials.iter().filter_map(|(special, _)| Some((rust_name(special), special.doc.clone()?))).collect();
+    let declared: Vec<_> =
+        specials.iter().filter_map(|(special, _)| Some((rust_name(special), special.doc.clone()?))).collect();
     let variants = declared.iter().map(|(name, doc)| (name.as_str(), doc.clone()));
     file.items(enumeration("Special", "A register that has a name, not a number.", variants))?;
-    file.table("pub(crate) static SPECIAL_VARIANTS: &[Special] = &", declared.iter().map(|(name, _)| format!("Special::{name}")));
+    file.table(
+        "pub(crate) static SPECIAL_VARIANTS: &[Special] = &",
+        declared.iter().map(|(name, _)| format!("Special::{name}")),
+    );
     let rows = specials.iter().map(|(special, on)| {
         let widths = match special.bits {
             Widths::One => 1,

@@ -26,7 +26,10 @@ const ORIGIN: &str = "llvm-tblgen --print-records llvm/lib/Target/AMDGPU/AMDGPU.
 /// `release` is LLVM's version, such as `22.1.8`.
 pub fn import(path: &Path, input: impl Read, release: &str) -> Result<Output> {
     if super::overlay::Release::parse(release).is_none() {
-        return Err(Error::in_file(path, format!("the release `{release}` must hold LLVM's version, as `22.1.8` does")));
+        return Err(Error::in_file(
+            path,
+            format!("the release `{release}` must hold LLVM's version, as `22.1.8` does"),
+        ));
     }
     let records = Records::read(path, input)?;
     let instructions = instructions::instructions(&records)?;

@@ -5,8 +5,8 @@ use super::records::Record;
 /// Parts of a pseudo-instruction's name that speak of its form, its addressing or LLVM's own bookkeeping.
 const VARIANT_PARTS: [&str; 36] = [
     "e32", "e64", "e96", "dpp", "dpp8", "sdwa", "t16", "fake16", "nosdst", "opsel", "vop3", "pseudo", "twoaddr", "w32",
-    "w64", "vgprcd", "agpr", "16bank", "saddr", "offen", "idxen", "bothen", "addr64", "offset", "vbuffer", "tfe", "imm",
-    "sgpr", "opt", "st", "svs", "nortn", "a16", "d2", "row", "done",
+    "w64", "vgprcd", "agpr", "16bank", "saddr", "offen", "idxen", "bothen", "addr64", "offset", "vbuffer", "tfe",
+    "imm", "sgpr", "opt", "st", "svs", "nortn", "a16", "d2", "row", "done",
 ];
 
 /// `V_ADD_F16_t16_e64_dpp` gives `v_add_f16`.

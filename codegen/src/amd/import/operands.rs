@@ -87,7 +87,8 @@ impl<'a> Operands<'a> {
     /// The register files and the width, then the special registers that are included.
     fn registers(&self, class: &Record) -> Result<String> {
         let digits = class.name.split('_').find_map(|part| part.parse::<u16>().ok());
-        let bits = digits.ok_or_else(|| self.records.error(class, "the name of a register class must hold its width"))?;
+        let bits =
+            digits.ok_or_else(|| self.records.error(class, "the name of a register class must hold its width"))?;
         let (mut members, mut pending) = (BTreeSet::from([class.name.as_str()]), vec![class]);
         while let Some(class) = pending.pop() {
             for member in class.words("MemberList").chain(class.words("Objects")) {

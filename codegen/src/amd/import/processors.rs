@@ -13,7 +13,11 @@ fn feature_names(records: &Records, user: &Record, field: &str) -> Result<String
 
 pub(super) fn features(records: &Records) -> Result<Vec<FeatureRow>> {
     let row = |record: &Record| {
-        Ok(FeatureRow(record.text("Name").into(), feature_names(records, record, "Implies")?, record.text("Desc").into()))
+        Ok(FeatureRow(
+            record.text("Name").into(),
+            feature_names(records, record, "Implies")?,
+            record.text("Desc").into(),
+        ))
     };
     let named = records.of_class("SubtargetFeature").filter(|record| record.has("Name"));
     let mut rows = named.map(row).collect::<Result<Vec<_>>>()?;

@@ -11,8 +11,16 @@ use crate::{Error, Result};
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// A record is kept if it derives from one of these.
-const WANTED_CLASSES: [&str; 8] =
-    ["InstSI", "DAGOperand", "Predicate", "SubtargetFeature", "Processor", "MIMGBaseOpcode", "InstAlias", "MnemonicAlias"];
+const WANTED_CLASSES: [&str; 8] = [
+    "InstSI",
+    "DAGOperand",
+    "Predicate",
+    "SubtargetFeature",
+    "Processor",
+    "MIMGBaseOpcode",
+    "InstAlias",
+    "MnemonicAlias",
+];
 
 fn is_wanted_field(name: &str) -> bool {
     matches!(
@@ -127,7 +135,8 @@ impl Records {
         let Some(text) = text.strip_prefix("def ") else {
             let flags = text.split_once("\nclass InstSI").and_then(|(_, class)| class.split_once(" TSFlags = { "));
             let flags = flags.and_then(|(_, flags)| flags.split_once(" };"));
-            self.flag_names = flags.map(|(flags, _)| flags.split(", ").map(str::to_owned).collect()).unwrap_or_default();
+            self.flag_names =
+                flags.map(|(flags, _)| flags.split(", ").map(str::to_owned).collect()).unwrap_or_default();
             return Ok(lines);
         };
         let (header, body) = text.split_once('\n').unwrap_or((text, ""));
@@ -141,7 +150,9 @@ impl Records {
         }
         let record = Record { name: name.into(), line, classes: classes.into(), fields: fields(body) };
         match self.by_name.insert(name.into(), record) {
-            Some(first) => Err(Error::at(&self.path, line, format!("{name} was already defined on line {}", first.line))),
+            Some(first) => {
+                Err(Error::at(&self.path, line, format!("{name} was already defined on line {}", first.line)))
+            }
             None => Ok(lines),
         }
     }

@@ -75,14 +75,19 @@ impl Constant {
             Operand::Literal(word) if info.allows(class::LITERAL) && !(is_mandatory && ty.bits() == 64) => {
                 return Ok(Self::Literal(word));
             }
-            Operand::Literal64(words) if info.allows(class::LITERAL) && takes_two_words() => return Ok(Self::Literal64(words)),
+            Operand::Literal64(words) if info.allows(class::LITERAL) && takes_two_words() => {
+                return Ok(Self::Literal64(words));
+            }
             _ => return Err(Cause::Class),
         };
         // A negative value is taken at the operand's width, if it fits there.
-        let bits = if ty.bits() < 64 && value >> (ty.bits() - 1) == -1 { value as u64 & mask(ty) } else { value as u64 };
+        let bits =
+            if ty.bits() < 64 && value >> (ty.bits() - 1) == -1 { value as u64 & mask(ty) } else { value as u64 };
         let code = match () {
             () if !info.allows(class::INLINE) => None,
-            () if splats(info, target) => inline_code(bits >> 16, Type::F16, target.processor).filter(|_| bits >> 16 == bits & 0xffff),
+            () if splats(info, target) => {
+                inline_code(bits >> 16, Type::F16, target.processor).filter(|_| bits >> 16 == bits & 0xffff)
+            }
             () => inline_code(bits, ty, target.processor),
         };
         match code {
@@ -104,7 +109,8 @@ impl Constant {
         let ty = info.ty();
         let (bits, stored) = match self {
             Self::Inline(code) => {
-                let float = || FLOAT_CONSTANTS.iter().find(|float| float.code == code && float.on.contains(target.processor));
+                let float =
+                    || FLOAT_CONSTANTS.iter().find(|float| float.code == code && float.on.contains(target.processor));
                 let integer = inline_integer(code).map(|value| value as u64 & mask(ty));
                 let bits = integer.or_else(|| Some(float()?.bits[float_format(ty)]))?;
                 return Some(if splats(info, target) { (bits & 0xffff) * 0x1_0001 } else { bits }.into());

@@ -38,7 +38,8 @@ pub enum DecodeError {
 pub fn decode(bytes: &[u8], target: Target) -> Result<Decoded, DecodeError> {
     let bits = four_words(bytes);
     let rows = candidates(target.processor.index(), bits as u32).iter().map(|&row| Encoding(row));
-    let matching = rows.filter(|encoding| encoding.exists_on(target) && (bits ^ encoding.bits()) & encoding.fixed_mask() == 0);
+    let matching =
+        rows.filter(|encoding| encoding.exists_on(target) && (bits ^ encoding.bits()) & encoding.fixed_mask() == 0);
     // Prefer an encoding that accounts for every bit, and then the spelling of halves that LLVM prints.
     let prints_halves = target.has(Feature::RealTrue16);
     let rank = |encoding: Encoding| {
@@ -118,7 +119,8 @@ impl Reader<'_> {
     fn field(&self, inst: &mut Inst, info: &OperandInfo, bits: u64) -> Option<()> {
         let Some(field) = info.field(self.target.processor) else { return (bits == 0).then_some(()) };
         let spare = info.covered.leading_zeros() % 64;
-        let value = if field.range.0 < 0 { (bits << spare) as i64 >> spare } else { bits as i64 - i64::from(field.bias) };
+        let value =
+            if field.range.0 < 0 { (bits << spare) as i64 >> spare } else { bits as i64 - i64::from(field.bias) };
         if field.bias != 0 && !(field.range.0..=field.range.1).contains(&value) {
             return None;
         }
@@ -169,7 +171,9 @@ impl Reader<'_> {
             return self.literal(info, number == LITERAL64_CODE);
         }
         let widths = info.width_mask(target.wave);
-        let row = SPECIALS.iter().find(|row| row.code == number && row.widths & widths != 0 && row.on.contains(target.processor))?;
+        let row = SPECIALS
+            .iter()
+            .find(|row| row.code == number && row.widths & widths != 0 && row.on.contains(target.processor))?;
         info.allows(class::SGPR | row.class).then_some(row.special.into())
     }
 

@@ -102,14 +102,20 @@ fn explain(fault: Fault, encoding: Encoding, target: Target) -> String {
     let legal = || info.map(|info| describe(info, encoding, target)).unwrap_or_default();
     let bits = info.map_or(32, |info| info.ty().bits());
     match fault.cause {
-        Cause::Missing if info.is_some_and(|info| info.accepts(Accept::Field)) => format!("{mnemonic} needs {role} here"),
+        Cause::Missing if info.is_some_and(|info| info.accepts(Accept::Field)) => {
+            format!("{mnemonic} needs {role} here")
+        }
         Cause::Missing => format!("{mnemonic} needs {role}: {}", legal()),
         Cause::Unexpected => format!("{mnemonic} has no {role} on {processor}"),
         Cause::Class | Cause::Range => format!("{role} of {mnemonic} must be {}", legal()),
         Cause::Modifier => {
-            let takes = info.map(|info| [(info.takes_neg(), "neg"), (info.takes_abs(), "abs"), (info.takes_sext(), "sext")]);
+            let takes =
+                info.map(|info| [(info.takes_neg(), "neg"), (info.takes_abs(), "abs"), (info.takes_sext(), "sext")]);
             let names = join(takes.into_iter().flatten().filter(|&(takes, _)| takes).map(|(_, name)| name), "and");
-            format!("{role} of {mnemonic} takes {}", if names.is_empty() { "no modifier".into() } else { format!("only {names}") })
+            format!(
+                "{role} of {mnemonic} takes {}",
+                if names.is_empty() { "no modifier".into() } else { format!("only {names}") }
+            )
         }
         Cause::NoSpecial(special) => {
             let on = Set(special.rows().fold(0, |on, row| on | row.on.0));
@@ -118,7 +124,9 @@ fn explain(fault: Fault, encoding: Encoding, target: Target) -> String {
         Cause::Beyond(file, count) => {
             format!("{role} of {mnemonic} must lie within {0}0 to {0}{1} on {processor}", file.prefix(), count - 1)
         }
-        Cause::Alignment(alignment) => format!("{role} of {mnemonic} must start at a multiple of {alignment} on {processor}"),
+        Cause::Alignment(alignment) => {
+            format!("{role} of {mnemonic} must start at a multiple of {alignment} on {processor}")
+        }
         Cause::Width(0) => format!("the format of {role} of {mnemonic} does not exist"),
         Cause::Width(dwords) => {
             let (role, by) = match fault.role {
@@ -133,7 +141,9 @@ fn explain(fault: Fault, encoding: Encoding, target: Target) -> String {
             format!("a literal holds only the high 32 bits of {role} of {mnemonic}, so the low 32 must be zero")
         }
         Cause::Inexact => format!("a literal gives {role} of {mnemonic} a value from 0 to 0x7fffffff"),
-        Cause::NoLiteral => format!("{role} of {mnemonic} cannot be this literal on {processor}; it must be {}", legal()),
+        Cause::NoLiteral => {
+            format!("{role} of {mnemonic} cannot be this literal on {processor}; it must be {}", legal())
+        }
         Cause::Tied(other) => format!("{role} of {mnemonic} must be the same as {}", other.name()),
         Cause::ConstantBus(limit) => format!(
             "{mnemonic} breaks the constant bus limit: on {processor} it may read {limit} of scalar registers and literals"
@@ -157,14 +167,17 @@ pub(crate) fn describe(info: &OperandInfo, encoding: Encoding, target: Target) -
         _ => {}
     }
     let has_agprs = info.accepts(Accept::Agpr) && target.processor.limits().addressable_agprs > 0;
-    let files = [(info.accepts(Accept::Vgpr), "vector"), (has_agprs, "accumulation"), (info.accepts(Accept::Sgpr), "scalar")];
+    let files =
+        [(info.accepts(Accept::Vgpr), "vector"), (has_agprs, "accumulation"), (info.accepts(Accept::Sgpr), "scalar")];
     let files = join(files.iter().filter(|&&(accepted, _)| accepted).map(|&(_, name)| name), "or");
     let widths = join(info.widths(target.wave).map(|dwords| dwords.to_string()), "or");
     let mut kinds = Vec::new();
     match () {
         () if files.is_empty() => {}
         () if info.allows(class::HALF) => kinds.push("half of a vector register".to_owned()),
-        () if widths == "1" => kinds.push(format!("{} {files} register", if files.starts_with('a') { "an" } else { "a" })),
+        () if widths == "1" => {
+            kinds.push(format!("{} {files} register", if files.starts_with('a') { "an" } else { "a" }))
+        }
         () => kinds.push(format!("{widths} consecutive {files} registers")),
     }
     if info.allows(class::HALF) && info.accepts(Accept::Sgpr) {
@@ -174,7 +187,8 @@ pub(crate) fn describe(info: &OperandInfo, encoding: Encoding, target: Target) -
     kinds.extend((info.accepts(Accept::Literal) && target.takes_literal(encoding.form())).then(|| "a literal".into()));
     let exec = Special::exec(if widths == "2" { WaveSize::Wave64 } else { WaveSize::Wave32 });
     let excluded = [(class::M0, Special::M0, widths == "1"), (class::EXEC, exec, widths == "1" || widths == "2")];
-    let excluded = excluded.iter().filter(|&&(class, _, fits)| fits && info.accepts(Accept::Sgpr) && !info.allows(class));
+    let excluded =
+        excluded.iter().filter(|&&(class, _, fits)| fits && info.accepts(Accept::Sgpr) && !info.allows(class));
     match join(excluded.map(|(_, special, _)| special.name()), "or") {
         names if names.is_empty() => join(kinds, "or"),
         names => format!("{}, but not {names}", join(kinds, "or")),

@@ -38,7 +38,8 @@ fn select(
             return Ok((encoding, packed.code));
         }
     }
-    let faults = candidates(inst, target).filter_map(|encoding| Some((encoding, attempt(inst, encoding, target).err()?)));
+    let faults =
+        candidates(inst, target).filter_map(|encoding| Some((encoding, attempt(inst, encoding, target).err()?)));
     let closest = faults.min_by_key(|(encoding, fault)| {
         (pack::mismatched_roles(inst, *encoding, target), std::cmp::Reverse(fault.progress))
     });

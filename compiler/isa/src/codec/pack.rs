@@ -72,7 +72,8 @@ pub(crate) fn pack(inst: &Inst, encoding: Encoding, target: Target) -> Result<Pa
     let mut packer = Packer { inst, encoding, target, literal: None, literal_roles: 0, mandatory_word: None };
     let (mut bits, mut late, mut spare) = (encoding.bits(), 0, inst.role_mask());
     for (index, info) in encoding.operands().enumerate() {
-        let value = packer.value(info).map_err(|cause| Fault { role: Some(info.role()), cause, progress: index as u8 })?;
+        let value =
+            packer.value(info).map_err(|cause| Fault { role: Some(info.role()), cause, progress: index as u8 })?;
         if info.is_late() {
             late |= scatter(info.segments, value) as u32;
         } else if value != 0 {
@@ -114,7 +115,9 @@ pub(super) fn mismatched_roles(inst: &Inst, encoding: Encoding, target: Target) 
         Kind::Tied(_) if !info.is_def() => false,
         _ => !inst.has(info.role()),
     };
-    let has = |role| encoding.operand(role).is_some_and(|info| !matches!(info.kind, Kind::Field(_)) || info.range(target).is_some());
+    let has = |role| {
+        encoding.operand(role).is_some_and(|info| !matches!(info.kind, Kind::Field(_)) || info.range(target).is_some())
+    };
     let spare = inst.operands().filter(|&(role, _)| !has(role) && !is_default(inst, role));
     encoding.operands().filter(is_missing).count() + spare.count()
 }
@@ -132,7 +135,9 @@ impl Packer<'_> {
         match info.kind {
             Kind::Field(_) => self.field(info, given),
             Kind::Vcc => exactly(Some(Special::vcc(self.target.wave).into()), Cause::Class),
-            Kind::M0 | Kind::Tied(_) if given.is_none() && (info.is_def() || info.tied_to().is_none()) => Err(Cause::Missing),
+            Kind::M0 | Kind::Tied(_) if given.is_none() && (info.is_def() || info.tied_to().is_none()) => {
+                Err(Cause::Missing)
+            }
             Kind::M0 => exactly(Some(Special::M0.into()), Cause::Class),
             Kind::Tied(role) => exactly(self.inst.get(role), Cause::Tied(role)),
             Kind::ExportSource => self.export_source(info),
@@ -184,7 +189,8 @@ impl Packer<'_> {
         if inst.has(role) && inst.get(role) != inst.get(enabling) {
             return Err(Cause::Tied(enabling));
         }
-        let register = stored.and_then(|role| inst.source(role)).map(|(operand, mods)| self.source(info, operand, mods));
+        let register =
+            stored.and_then(|role| inst.source(role)).map(|(operand, mods)| self.source(info, operand, mods));
         Ok(register.transpose()?.unwrap_or(0) | if inst.has(enabling) { code::PRESENT } else { 0 })
     }
 
@@ -205,15 +211,20 @@ impl Packer<'_> {
             if mods.neg && !info.takes_neg() || mods.abs && !info.takes_abs() || mods.sext && !info.takes_sext() {
                 return Err(Cause::Modifier);
             }
-            bits |= u64::from(mods.neg) * code::NEG + u64::from(mods.abs) * code::ABS + u64::from(mods.sext) * code::SEXT;
+            bits |=
+                u64::from(mods.neg) * code::NEG + u64::from(mods.abs) * code::ABS + u64::from(mods.sext) * code::SEXT;
         }
         match info.kind {
             Kind::SdwaSource => bits ^= code::VECTOR,
             Kind::SdwaMask if operand == Special::vcc(self.target.wave).into() => bits = 0,
             Kind::SdwaMask if bits >= TOP_BIT => return Err(Cause::Class),
             Kind::SdwaMask => bits |= TOP_BIT,
-            Kind::SecondResult if self.inst.reg(Role::Vdst).is_some_and(|first| u64::from(first.index) & 1 == bits & 1) => {
-                return Err(Cause::Rule("one result of a pair must be in an even register, and the other in an odd one"));
+            Kind::SecondResult
+                if self.inst.reg(Role::Vdst).is_some_and(|first| u64::from(first.index) & 1 == bits & 1) =>
+            {
+                return Err(Cause::Rule(
+                    "one result of a pair must be in an even register, and the other in an odd one",
+                ));
             }
             Kind::SecondResult => bits &= !1,
             _ => {}
@@ -231,7 +242,12 @@ impl Packer<'_> {
             RegFile::Sgpr => (class::SGPR, limits.named_sgprs, scalar_alignment, 0),
             RegFile::Ttmp => (class::SGPR, limits.ttmps, scalar_alignment, limits.first_ttmp.into()),
             RegFile::Vgpr => (class::VGPR, vgprs, vector_alignment, code::VECTOR),
-            RegFile::Agpr => (class::AGPR, limits.addressable_agprs, vector_alignment, code::VECTOR | info.covered & code::ACCUMULATOR),
+            RegFile::Agpr => (
+                class::AGPR,
+                limits.addressable_agprs,
+                vector_alignment,
+                code::VECTOR | info.covered & code::ACCUMULATOR,
+            ),
         };
         let has_width = matches!(reg.dwords, 1..=32) && info.width_mask(self.target.wave) >> (reg.dwords - 1) & 1 != 0;
         let has_half = reg.half.is_none() || info.allows(class::HALF) && reg.file == RegFile::Vgpr;
@@ -247,7 +263,9 @@ impl Packer<'_> {
         let half = match reg.half {
             Some(Half::High) if info.allows(class::LO128) => TOP_BIT,
             Some(Half::High) => code::HIGH,
-            Some(Half::Low) if self.inst.high_half(info.role()) => return Err(Cause::Rule("op_sel picks the other half")),
+            Some(Half::Low) if self.inst.high_half(info.role()) => {
+                return Err(Cause::Rule("op_sel picks the other half"));
+            }
             _ => 0,
         };
         Ok((first + u64::from(reg.index)) | half)

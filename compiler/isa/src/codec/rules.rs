@@ -63,7 +63,8 @@ impl Context<'_> {
         for info in self.encoding.operands() {
             let (role, required) = (info.role(), widths::required(self.inst, self.encoding, info, self.target));
             let (Some(reg), Some(required)) = (self.inst.reg(role), required) else { continue };
-            let is_padded = role == Role::Vaddr && reg.dwords == *PADDED_ADDRESSES.end() && PADDED_ADDRESSES.contains(&required);
+            let is_padded =
+                role == Role::Vaddr && reg.dwords == *PADDED_ADDRESSES.end() && PADDED_ADDRESSES.contains(&required);
             if reg.dwords != required && !is_padded {
                 let address = widths::image_address(self.inst, self.target).filter(|_| role.is_address());
                 return fault(role, Cause::Width(address.unwrap_or(required)));
@@ -88,14 +89,20 @@ impl Context<'_> {
             require(is_legal, role, "lds_direct can only be the first source, without SDWA or reversed operands")?;
         }
         match inst.form {
-            Form::Sdwa if self.is(Property::RelativeSource) => {
-                require(self.is_vgpr(Role::Src0), Role::Src0, "a source that is relative to m0 must be a vector register")
-            }
+            Form::Sdwa if self.is(Property::RelativeSource) => require(
+                self.is_vgpr(Role::Src0),
+                Role::Src0,
+                "a source that is relative to m0 must be a vector register",
+            ),
             Form::Dpp16 | Form::Dpp8 | Form::E64Dpp16 | Form::E64Dpp8 => self.dpp().and_then(|()| self.selections()),
             Form::Dual | Form::Dual3 => self.pair(),
             Form::E64 if self.is(Property::Mfma) => self.matrix(),
             Form::E64 if self.is(Property::WritesAccumulator) && !target.has(Feature::ScalarAccumulatorWrite) => {
-                require(!inst.get(Role::Src0).is_some_and(is_scalar), Role::Src0, "before gfx90a the source cannot be scalar")
+                require(
+                    !inst.get(Role::Src0).is_some_and(is_scalar),
+                    Role::Src0,
+                    "before gfx90a the source cannot be scalar",
+                )
             }
             Form::E64 => self.selections(),
             _ => Ok(()),
@@ -120,7 +127,8 @@ impl Context<'_> {
             count <= limit
         };
         let implicit = [(Implicit::VCC, Special::vcc(target.wave)), (Implicit::M0, Special::M0)];
-        if let Some(&(_, special)) = implicit.iter().find(|&&(register, _)| encoding.implicit_uses().contains(register)) {
+        if let Some(&(_, special)) = implicit.iter().find(|&&(register, _)| encoding.implicit_uses().contains(register))
+        {
             read(special.into());
         }
         if encoding.operands().any(|info| matches!(info.kind, Kind::Vcc) && info.is_use()) {
@@ -129,8 +137,12 @@ impl Context<'_> {
         for info in encoding.operands() {
             let role = info.role();
             let operand = match inst.get(role) {
-                _ if packed.literal_roles >> (role as u8 & 127) & 1 != 0 => Operand::Imm(info.ty().bits().max(32).into()),
-                Some(operand) if is_scalar(operand) && (role <= Role::Src2 || SECOND_SOURCES.contains(&role)) => operand,
+                _ if packed.literal_roles >> (role as u8 & 127) & 1 != 0 => {
+                    Operand::Imm(info.ty().bits().max(32).into())
+                }
+                Some(operand) if is_scalar(operand) && (role <= Role::Src2 || SECOND_SOURCES.contains(&role)) => {
+                    operand
+                }
                 _ => continue,
             };
             if !read(operand) {
@@ -144,13 +156,21 @@ impl Context<'_> {
         let Self { inst, target, .. } = *self;
         let has_second = self.encoding.operand(Role::Src1).is_some_and(|info| info.tied_to().is_none());
         if has_second && !self.is_vgpr(Role::Src1) {
-            require(target.has(Feature::DppSrc1Sgpr), Role::Src1, "with DPP, the second source must be a vector register")?;
+            require(
+                target.has(Feature::DppSrc1Sgpr),
+                Role::Src1,
+                "with DPP, the second source must be a vector register",
+            )?;
         }
         let is_wide = |role| inst.reg(role).is_some_and(|reg| reg.file.is_vector() && reg.dwords > 1);
         if self.is(Property::WideLanes) || is_wide(Role::Vdst) || SOURCES.into_iter().any(is_wide) {
             let control = inst.has(Role::DppCtrl).then(|| DppCtrl::unpack(inst.imm(Role::DppCtrl) as u16)).flatten();
             let role = if inst.has(Role::Dpp8) { Role::Dpp8 } else { Role::DppCtrl };
-            require(matches!(control, Some(DppCtrl::RowShare(_))), role, "64-bit DPP takes only row_share or row_newbcast")?;
+            require(
+                matches!(control, Some(DppCtrl::RowShare(_))),
+                role,
+                "64-bit DPP takes only row_share or row_newbcast",
+            )?;
         }
         Ok(())
     }
@@ -167,7 +187,11 @@ impl Context<'_> {
             require(!inst.has(Role::OpSelHi) || inst.imm(Role::OpSelHi) == 7, Role::OpSelHi, rule)?;
         }
         let is_unpacked = encoding.format() == Format::Vop3 && target.has(Feature::Gfx11Insts);
-        require(!is_unpacked || inst.imm(Role::OpSel) & 3 == 0, Role::OpSel, "the packed sources have no halves to select")
+        require(
+            !is_unpacked || inst.imm(Role::OpSel) & 3 == 0,
+            Role::OpSel,
+            "the packed sources have no halves to select",
+        )
     }
 
     fn matrix(&self) -> Checked {
@@ -178,9 +202,11 @@ impl Context<'_> {
                 Role::Src2,
                 "the third source must be the destination, or apart from it",
             ),
-            (_, Some(Operand::Imm(_))) => {
-                require(!target.has(Feature::MfmaInlineLiteralBug), Role::Src2, "this processor misreads a constant here")
-            }
+            (_, Some(Operand::Imm(_))) => require(
+                !target.has(Feature::MfmaInlineLiteralBug),
+                Role::Src2,
+                "this processor misreads a constant here",
+            ),
             _ => Ok(()),
         }
     }
@@ -199,10 +225,14 @@ impl Context<'_> {
         // The constant of v_dual_fmamk_f32 takes a position too.
         let ports = |sources: [Role; 3], constant: Role| {
             let own = encoding.operands().filter(move |info| sources.contains(&info.role()) || info.role() == constant);
-            own.map(|info| (info.role(), inst.reg(info.tied_to().unwrap_or(info.role())).filter(|reg| reg.file.is_vector())))
+            own.map(|info| {
+                (info.role(), inst.reg(info.tied_to().unwrap_or(info.role())).filter(|reg| reg.file.is_vector()))
+            })
         };
         let banks = [4, 4, if is_long { 4 } else { 2 }];
-        for (((_, first), (role, second)), banks) in ports(SOURCES, Role::Imm).zip(ports(SECOND_SOURCES, Role::ImmY)).zip(banks) {
+        for (((_, first), (role, second)), banks) in
+            ports(SOURCES, Role::Imm).zip(ports(SECOND_SOURCES, Role::ImmY)).zip(banks)
+        {
             let (Some(first), Some(second)) = (first, second) else { continue };
             let used = |reg: Reg| (u32::from(reg.index)..reg.end()).fold(0, |used, index| used | 1 << (index % banks));
             let is_shared = first == second && target.has(Feature::DualSharedReads);
@@ -232,7 +262,11 @@ impl Context<'_> {
         if inst.opcode.image_address().is_some() {
             let channels = inst.imm(Role::Dmask);
             let is_whole = matches!(channels, 1 | 3 | 15);
-            require(is_whole || !self.is(Property::Atomic), Role::Dmask, "the dmask of an atomic must be 0x1, 0x3 or 0xf")?;
+            require(
+                is_whole || !self.is(Property::Atomic),
+                Role::Dmask,
+                "the dmask of an atomic must be 0x1, 0x3 or 0xf",
+            )?;
             let is_single = channels.count_ones() == 1;
             require(is_single || !self.is(Property::Gather4), Role::Dmask, "the dmask of a gather must have one bit")?;
             let has_samples = MULTISAMPLED.valued(inst.imm(Role::Dim), target.processor).is_some();

@@ -120,7 +120,11 @@ impl Inst {
     #[inline]
     fn position(&self, role: Role) -> usize {
         let below = |word: u64| (word & ((1 << (role as u8 % 64)) - 1)).count_ones() as usize;
-        if (role as u8) < 64 { below(self.roles[0]) } else { self.roles[0].count_ones() as usize + below(self.roles[1]) }
+        if (role as u8) < 64 {
+            below(self.roles[0])
+        } else {
+            self.roles[0].count_ones() as usize + below(self.roles[1])
+        }
     }
 
     /// Sets an operand, and keeps its modifiers.

@@ -114,7 +114,8 @@ pub struct DelayAlu {
 
 impl DelayAlu {
     fn dependency(prefix: &str, number: u8) -> u8 {
-        let is_it = |symbol: &&Symbol| symbol.name.strip_prefix(prefix).is_some_and(|digits| digits.parse() == Ok(number));
+        let is_it =
+            |symbol: &&Symbol| symbol.name.strip_prefix(prefix).is_some_and(|digits| digits.parse() == Ok(number));
         DELAY.0.iter().find(is_it).map_or(0, |symbol| symbol.value as u8)
     }
 
@@ -177,8 +178,8 @@ impl HwReg {
 
     /// What some bits mean.
     pub fn unpack(bits: u16) -> Self {
-        let [id, offset, last] =
-            [parts::HWREG_ID, parts::HWREG_OFFSET, parts::HWREG_LAST_BIT].map(|part| part.bits().get(bits.into()) as u8);
+        let [id, offset, last] = [parts::HWREG_ID, parts::HWREG_OFFSET, parts::HWREG_LAST_BIT]
+            .map(|part| part.bits().get(bits.into()) as u8);
         Self { id, offset, size: last + 1 }
     }
 }
@@ -218,7 +219,10 @@ pub enum DppCtrl {
 }
 
 /// The control with these bits among some symbols, and its argument.
-pub(crate) fn dpp_symbol(mut symbols: impl Iterator<Item = &'static Symbol>, bits: i64) -> Option<(&'static Symbol, u8)> {
+pub(crate) fn dpp_symbol(
+    mut symbols: impl Iterator<Item = &'static Symbol>,
+    bits: i64,
+) -> Option<(&'static Symbol, u8)> {
     symbols.find_map(|symbol| {
         let above = bits - i64::from(symbol.value);
         match symbol.pair {

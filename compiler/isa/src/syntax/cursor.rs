@@ -97,7 +97,8 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub(super) fn eat_word(&mut self, word: &str) -> bool {
         let start = self.start();
-        let found = self.text.as_bytes()[start..].starts_with(word.as_bytes()) && !is_word_byte(self.byte(start + word.len()));
+        let found =
+            self.text.as_bytes()[start..].starts_with(word.as_bytes()) && !is_word_byte(self.byte(start + word.len()));
         self.at += if found { word.len() } else { 0 };
         found
     }
@@ -169,7 +170,8 @@ impl<'a> Cursor<'a> {
             let value = value.filter(|_| end > digits)? as i64;
             return Some((Number::Integer(if negative { value.wrapping_neg() } else { value }), end));
         }
-        while is_word_byte(self.byte(end)) || matches!((self.byte(end - 1), self.byte(end)), (b'e' | b'E', b'+' | b'-')) {
+        while is_word_byte(self.byte(end)) || matches!((self.byte(end - 1), self.byte(end)), (b'e' | b'E', b'+' | b'-'))
+        {
             end += 1;
         }
         Some((Number::Float(self.text[start..end].parse().ok()?), end))

@@ -33,7 +33,8 @@ impl Failure {
             Reason::Punctuation(symbol) => format!("expected `{symbol}`"),
             Reason::Range(range) => format!("expected a value from {} to {}", range.start(), range.end()),
             Reason::Symbol(symbols) => {
-                let on = Set(symbols.0.iter().filter(|symbol| symbol.name == found).fold(0, |on, symbol| on | symbol.on.0));
+                let on =
+                    Set(symbols.0.iter().filter(|symbol| symbol.name == found).fold(0, |on, symbol| on | symbol.on.0));
                 match on.0 {
                     0 => format!("expected {}", join(symbols.on(target.processor).map(|symbol| symbol.name), "or")),
                     _ => format!("{} has no {found}; it is on {on}", target.processor),
@@ -51,7 +52,9 @@ impl Failure {
 
 fn unknown_modifier(found: &str, encoding: Encoding, target: Target) -> String {
     let mut names = Vec::new();
-    let siblings = target.encodings(encoding.opcode()).filter(|other| other.form() == encoding.form() || other.form() == Form::E64);
+    let siblings = target
+        .encodings(encoding.opcode())
+        .filter(|other| other.form() == encoding.form() || other.form() == Form::E64);
     for field in siblings.flat_map(Encoding::operands).filter_map(|info| info.field(target.processor)) {
         let name = if field.style == Style::OutputModifier { "mul, div" } else { field.name };
         if !name.is_empty() && !names.contains(&name) {
@@ -85,7 +88,9 @@ pub(super) fn unknown_mnemonic(word: &str, name: &str, target: Target) -> String
         return format!("{processor} has no {name} in wave{}", target.wave.lanes());
     }
     match meanings().find_map(|(encoding, _)| target.encodings(encoding.opcode()).find(|own| own.partner().is_none())) {
-        Some(own) if !name.starts_with("v_dual_") => format!("{processor} calls this {}; {name} is its name on {on}", own.mnemonic()),
+        Some(own) if !name.starts_with("v_dual_") => {
+            format!("{processor} calls this {}; {name} is its name on {on}", own.mnemonic())
+        }
         _ => format!("{processor} has no {name}; it is on {on}"),
     }
 }

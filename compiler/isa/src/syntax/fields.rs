@@ -55,7 +55,9 @@ pub(super) fn read_named(cursor: &mut Cursor, field: &Field, inst: &Inst) -> Par
             let symbol = field.symbols.named(&name, processor);
             symbol.map(|symbol| symbol.value.into()).ok_or_else(|| cursor.since(start, Reason::Symbol(field.symbols)))
         }
-        Style::BufferFormat if comes_in_parts(word) => formats::read_part(cursor, word == FORMAT_PARTS[0], inst.imm(Role::Format)),
+        Style::BufferFormat if comes_in_parts(word) => {
+            formats::read_part(cursor, word == FORMAT_PARTS[0], inst.imm(Role::Format))
+        }
         _ => cursor.expect(b':').and_then(|()| read_value(cursor, field, inst)),
     }
 }
@@ -85,12 +87,13 @@ pub(super) fn read_value(cursor: &mut Cursor, field: &Field, inst: &Inst) -> Par
         Style::Symbol => {
             // A dimension may be given without its prefix.
             let word = cursor.peek_word();
-            let is_tail = |symbol: &&Symbol| symbol.name.strip_suffix(word).is_some_and(|prefix| prefix == "SQ_RSRC_IMG_");
+            let is_tail =
+                |symbol: &&Symbol| symbol.name.strip_suffix(word).is_some_and(|prefix| prefix == "SQ_RSRC_IMG_");
             match field.symbols.on(cursor.target.processor).find(is_tail) {
                 Some(symbol) => {
-cursor.at += word.len();
-Ok(symbol.value.into())
-}
+                    cursor.at += word.len();
+                    Ok(symbol.value.into())
+                }
                 None => cursor.symbol_or_integer(field.symbols, range),
             }
         }
@@ -99,7 +102,8 @@ Ok(symbol.value.into())
         Style::Attribute => {
             let number = cursor.peek_word().strip_prefix("attr").and_then(|rest| rest.split_once('.'));
             let value = number.and_then(|(digits, _)| Some((digits.parse().ok()?, digits.len())));
-            let (value, digits) = value.ok_or_else(|| cursor.here(Reason::Expected("an attribute, such as attr0.x")))?;
+            let (value, digits) =
+                value.ok_or_else(|| cursor.here(Reason::Expected("an attribute, such as attr0.x")))?;
             cursor.at += "attr.".len() + digits;
             Ok(value)
         }
@@ -139,8 +143,16 @@ fn hint(field: &Field, value: i64, scope: i64, target: Target) -> Option<&'stati
     field.symbols.on(target.processor).find(|symbol| i64::from(symbol.value) == value && symbol.spans(scope))
 }
 
-pub(super) fn print_named(value: i64, info: &OperandInfo, field: &Field, inst: &Inst, target: Target, text: &mut String) {
-    match (field.style, dpp_symbol(field.symbols.on(target.processor).filter(|_| field.style == Style::DppCtrl), value)) {
+pub(super) fn print_named(
+    value: i64,
+    info: &OperandInfo,
+    field: &Field,
+    inst: &Inst,
+    target: Target,
+    text: &mut String,
+) {
+    match (field.style, dpp_symbol(field.symbols.on(target.processor).filter(|_| field.style == Style::DppCtrl), value))
+    {
         (Style::Flag, _) => text.push_str(field.name),
         (Style::OutputModifier, _) => print_value(value, info, field, inst, target, text),
         (_, Some((symbol, argument))) => {
@@ -159,7 +171,14 @@ pub(super) fn print_named(value: i64, info: &OperandInfo, field: &Field, inst: &
     }
 }
 
-pub(super) fn print_value(value: i64, info: &OperandInfo, field: &Field, inst: &Inst, target: Target, text: &mut String) {
+pub(super) fn print_value(
+    value: i64,
+    info: &OperandInfo,
+    field: &Field,
+    inst: &Inst,
+    target: Target,
+    text: &mut String,
+) {
     let processor = target.processor;
     // A field that takes both signed and unsigned values is shown unsigned.
     let is_signed = (field.range.1 as u64) < info.covered;
@@ -169,7 +188,9 @@ pub(super) fn print_value(value: i64, info: &OperandInfo, field: &Field, inst: &
         None => hex(unsigned, text),
     };
     match field.style {
-        Style::Symbol | Style::OutputModifier | Style::ExportTarget | Style::Channel => name_or(field.symbols.valued(value, processor)),
+        Style::Symbol | Style::OutputModifier | Style::ExportTarget | Style::Channel => {
+            name_or(field.symbols.valued(value, processor))
+        }
         Style::TemporalHint => name_or(hint(field, value, inst.imm(Role::Scope), target)),
         Style::Optional if value == 0 => {}
         Style::Branch => decimal(unsigned as i64, text),

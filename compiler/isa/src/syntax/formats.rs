@@ -30,8 +30,10 @@ pub(super) fn read(cursor: &mut Cursor) -> Parse<i64> {
     let is_unified = target.has(Feature::UnifiedBufferFormats);
     let (mut format, mut unread) = (Role::Format.default_value(), PARTS.to_vec());
     while unread.len() == PARTS.len() || !unread.is_empty() && cursor.eat(b',') {
-        let found = unread.iter().enumerate().find_map(|(index, &(_, symbols))| Some((index, cursor.eat_symbol(symbols)?)));
-        let (index, symbol) = found.ok_or_else(|| cursor.here(Reason::Symbol(if is_unified { BUFFER_FORMAT } else { unread[0].1 })))?;
+        let found =
+            unread.iter().enumerate().find_map(|(index, &(_, symbols))| Some((index, cursor.eat_symbol(symbols)?)));
+        let (index, symbol) =
+            found.ok_or_else(|| cursor.here(Reason::Symbol(if is_unified { BUFFER_FORMAT } else { unread[0].1 })))?;
         format = unread.remove(index).0.bits().replace(format, symbol.value.into());
     }
     cursor.expect(b']')?;
@@ -50,7 +52,8 @@ pub(super) fn print(format: i64, target: Target, text: &mut String) {
     let names: Option<Vec<_>> = if target.has(Feature::UnifiedBufferFormats) {
         BUFFER_FORMAT.valued(format, target.processor).map(|symbol| vec![symbol.name])
     } else {
-        let given = PARTS.iter().filter(|(part, _)| part.bits().get(format) != part.bits().get(Role::Format.default_value()));
+        let given =
+            PARTS.iter().filter(|(part, _)| part.bits().get(format) != part.bits().get(Role::Format.default_value()));
         given.map(|(part, symbols)| Some(symbols.valued(part.bits().get(format), target.processor)?.name)).collect()
     };
     match names {

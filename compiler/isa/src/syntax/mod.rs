@@ -15,8 +15,8 @@ use std::ops::Range;
 
 pub(crate) use self::parse::split_suffix;
 pub use self::parse::{parse, parse_with};
-pub(crate) use self::print::{print_register, template};
 pub use self::print::{print, print_with};
+pub(crate) use self::print::{print_register, template};
 use crate::{Code, Inst};
 
 /// What is wrong with an instruction's text, and where.

@@ -70,7 +70,9 @@ pub fn parse_with(line: &str, target: Target, expressions: &mut dyn Expressions)
     }
     Err(match closest {
         Some((_, failure, encoding)) => failure.into_error(line, encoding, target),
-        None if word.is_empty() => ParseError { span: cursor.here(Reason::TooFew).span, message: "expected an instruction".into() },
+        None if word.is_empty() => {
+            ParseError { span: cursor.here(Reason::TooFew).span, message: "expected an instruction".into() }
+        }
         None => ParseError { span: start..operands, message: unknown_mnemonic(word, name, target) },
     })
 }
@@ -178,14 +180,16 @@ impl Attempt {
     /// Whether the rest of the line has a comma before each of the operands that follow this one.
     fn has_all_operands(&self, cursor: &Cursor, index: usize) -> bool {
         let rest = cursor.text[cursor.at..].split(':').next().unwrap_or_default();
-        let needed = self.encoding.operands().skip(index + 1).filter(|info| matches!(info.kind, Kind::Plain | Kind::SdwaSource));
+        let needed =
+            self.encoding.operands().skip(index + 1).filter(|info| matches!(info.kind, Kind::Plain | Kind::SdwaSource));
         rest.bytes().filter(|&byte| byte == b',').count() >= needed.count() || cursor.text[cursor.at..].contains('[')
     }
 
     #[inline]
     fn source(&mut self, cursor: &mut Cursor, index: usize, info: &OperandInfo) -> Parse<()> {
         // The format of a typed buffer access may come before its scalar offset.
-        while info.role() == Role::Soffset && self.encoding.operand(Role::Format).is_some() && fields::at_format(cursor) {
+        while info.role() == Role::Soffset && self.encoding.operand(Role::Format).is_some() && fields::at_format(cursor)
+        {
             self.named(cursor)?;
             cursor.eat(b',');
         }
@@ -194,7 +198,9 @@ impl Attempt {
         let refuse = |cause| Some(Fault { role: Some(role), cause, progress: index as u8 });
         match source {
             // The encoder takes a whole register for its low half, but the text must not mix the two spellings.
-            Source::Operand(Operand::Reg(reg)) if info.allows(class::HALF) && reg.file == RegFile::Vgpr && reg.half.is_none() => {
+            Source::Operand(Operand::Reg(reg))
+                if info.allows(class::HALF) && reg.file == RegFile::Vgpr && reg.half.is_none() =>
+            {
                 self.refused = self.refused.or(refuse(Cause::Class));
             }
             Source::Operand(operand) => {
@@ -202,7 +208,8 @@ impl Attempt {
                 self.inst.set_mods(role, mods);
             }
             Source::Deferred(id) => {
-                let is_wide = info.ty().bits() == 64 && cursor.target.has(Feature::Literal64) && self.inst.form != Form::E64;
+                let is_wide =
+                    info.ty().bits() == 64 && cursor.target.has(Feature::Literal64) && self.inst.form != Form::E64;
                 self.inst.set(role, if is_wide { Operand::Literal64(0) } else { Operand::Literal(0) });
                 self.inst.set_mods(role, mods);
                 self.defer(cursor, start, if is_wide { FixupKind::Literal64 } else { FixupKind::Literal32 }, id, role)?;
@@ -216,7 +223,9 @@ impl Attempt {
         let span = cursor.since(start, Reason::TooFew).span;
         match self.fixup.replace((Fixup { kind, offset: 0, id, span }, role)) {
             None => Ok(()),
-            Some(_) => Err(cursor.since(start, Reason::Expected("a value that is known here, as there is only one literal"))),
+            Some(_) => {
+                Err(cursor.since(start, Reason::Expected("a value that is known here, as there is only one literal")))
+            }
         }
     }
 
@@ -263,7 +272,10 @@ impl Attempt {
         let packed = packed.map_err(|fault| {
             let index = self.encoding.operands().position(|info| Some(info.role()) == fault.role);
             let span = index.map(|index| self.spans[index]).filter(|(start, end)| start < end);
-            Failure { span: span.map_or(self.mnemonic.clone(), |(start, end)| start as usize..end as usize), reason: Reason::Fault(fault) }
+            Failure {
+                span: span.map_or(self.mnemonic.clone(), |(start, end)| start as usize..end as usize),
+                reason: Reason::Fault(fault),
+            }
         })?;
         let fixup = match self.fixup.take() {
             Some((fixup, _)) if fixup.kind == FixupKind::Branch => Some(fixup),

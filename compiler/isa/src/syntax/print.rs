@@ -120,7 +120,8 @@ pub(crate) fn template(encoding: Encoding, target: Target) -> String {
         None => text.push_str(&info.role().name()),
     };
     let named = |info: &OperandInfo, field: &Field, text: &mut String| {
-        let argument = if matches!(field.style, Style::Flag | Style::DppCtrl | Style::OutputModifier) { "" } else { ":…" };
+        let argument =
+            if matches!(field.style, Style::Flag | Style::DppCtrl | Style::OutputModifier) { "" } else { ":…" };
         let is_required = field.required || info.covered == 0 || info.marks_result();
         text.extend(if is_required { [" ", field.name, argument, ""] } else { [" [", field.name, argument, "]"] });
     };
@@ -129,7 +130,14 @@ pub(crate) fn template(encoding: Encoding, target: Target) -> String {
 }
 
 #[inline]
-fn print_source(operand: Operand, mods: SrcMods, info: &OperandInfo, target: Target, text: &mut String, label: Option<&str>) {
+fn print_source(
+    operand: Operand,
+    mods: SrcMods,
+    info: &OperandInfo,
+    target: Target,
+    text: &mut String,
+    label: Option<&str>,
+) {
     // A minus before a constant would be read as its sign.
     let is_constant = !matches!(operand, Operand::Reg(_) | Operand::Special(_));
     let (before, after) = match (mods.sext, mods.neg, mods.abs) {

@@ -27,7 +27,9 @@ pub(super) fn file_and_number(word: &str) -> Option<Reg> {
         [digits @ .., b'.', b'h'] => (digits, Some(Half::High)),
         digits => (digits, None),
     };
-    let push = |index: u16, digit: &u8| digit.is_ascii_digit().then(|| index.saturating_mul(10).saturating_add((digit - b'0').into()));
+    let push = |index: u16, digit: &u8| {
+        digit.is_ascii_digit().then(|| index.saturating_mul(10).saturating_add((digit - b'0').into()))
+    };
     let index = digits.iter().try_fold(0, push).filter(|_| !digits.is_empty())?;
     Some(Reg { file, index, dwords: 1, half })
 }
@@ -79,12 +81,14 @@ impl Cursor<'_> {
                     follows.then(|| Reg { dwords: reg.dwords + 1, ..reg }.into())
                 }
                 (Some(Operand::Special(low)), Operand::Special(high)) => {
-                    let whole = low.name().strip_suffix("_lo").filter(|&whole| high.name().strip_suffix("_hi") == Some(whole));
+                    let whole =
+                        low.name().strip_suffix("_lo").filter(|&whole| high.name().strip_suffix("_hi") == Some(whole));
                     whole.and_then(Special::from_name).map(Operand::Special)
                 }
                 _ => None,
             };
-            let joined = joined.ok_or_else(|| self.since(start, Reason::Expected("the register that follows the previous one")))?;
+            let joined = joined
+                .ok_or_else(|| self.since(start, Reason::Expected("the register that follows the previous one")))?;
             if !self.eat(b',') {
                 return self.expect(b']').map(|()| joined);
             }

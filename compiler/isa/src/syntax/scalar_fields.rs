@@ -121,7 +121,8 @@ pub(super) fn print_delay(value: i64, processor: Processor, text: &mut String) {
         return hex(value as u64, text);
     }
     let mut separator = "";
-    for (part, symbol) in DELAY_PARTS.iter().zip(symbols.into_iter().flatten()).filter(|(_, symbol)| symbol.value != 0) {
+    for (part, symbol) in DELAY_PARTS.iter().zip(symbols.into_iter().flatten()).filter(|(_, symbol)| symbol.value != 0)
+    {
         text.extend([std::mem::replace(&mut separator, " | "), part.0, "(", symbol.name, ")"]);
     }
 }
@@ -176,7 +177,9 @@ const MESSAGE_PARTS: [Part; 3] = [parts::MESSAGE_ID, parts::MESSAGE_OPERATION, p
 /// The operations of a message, and for each whether it takes a stream.
 fn operations(message: i64, processor: Processor) -> impl Iterator<Item = (&'static Symbol, bool)> {
     let plain = OPERATION.on(processor).map(|symbol| (symbol, false));
-    plain.chain(STREAM_OPERATION.on(processor).map(|symbol| (symbol, true))).filter(move |(symbol, _)| symbol.spans(message))
+    plain
+        .chain(STREAM_OPERATION.on(processor).map(|symbol| (symbol, true)))
+        .filter(move |(symbol, _)| symbol.spans(message))
 }
 
 /// Whether a message that has a name takes this operation and stream.
@@ -184,7 +187,9 @@ fn is_complete([message, operation, stream]: [i64; 3], processor: Processor) -> 
     let mut known = operations(message, processor).peekable();
     match known.peek() {
         None => operation == 0 && stream == 0,
-        Some(_) => known.any(|(symbol, has_stream)| i64::from(symbol.value) == operation && (has_stream || stream == 0)),
+        Some(_) => {
+            known.any(|(symbol, has_stream)| i64::from(symbol.value) == operation && (has_stream || stream == 0))
+        }
     }
 }
 
@@ -213,7 +218,8 @@ pub(super) fn read_message(cursor: &mut Cursor) -> Parse<i64> {
     let names = || join(operations(values[0], processor).map(|(symbol, _)| symbol.name), "or");
     if is_named && (!is_complete(values, processor) || has_operation == names().is_empty()) {
         let legal = if has_operation && names().is_empty() { "no operation".into() } else { names() };
-        return Err(cursor.since(start, Reason::Message(format!("this message takes {legal}; only cut and emit take a stream"))));
+        return Err(cursor
+            .since(start, Reason::Message(format!("this message takes {legal}; only cut and emit take a stream"))));
     }
     Ok(bits.iter().zip(values).fold(0, |packed, (bits, value)| packed | bits.place(value)))
 }
@@ -224,12 +230,16 @@ pub(super) fn print_message(value: i64, processor: Processor, text: &mut String)
     }
     let values = MESSAGE_PARTS.map(|part| part.on(processor).get(value));
     let operation = operations(values[0], processor).find(|(symbol, _)| i64::from(symbol.value) == values[1]);
-    text.push_str(&match (MESSAGE.valued(values[0], processor).filter(|_| is_complete(values, processor)), operation) {
-        (Some(message), Some((operation, true))) => format!("sendmsg({}, {}, {})", message.name, operation.name, values[2]),
-        (Some(message), Some((operation, false))) => format!("sendmsg({}, {})", message.name, operation.name),
-        (Some(message), None) => format!("sendmsg({})", message.name),
-        (None, _) => format!("sendmsg({}, {}, {})", values[0], values[1], values[2]),
-    });
+    text.push_str(
+        &match (MESSAGE.valued(values[0], processor).filter(|_| is_complete(values, processor)), operation) {
+            (Some(message), Some((operation, true))) => {
+                format!("sendmsg({}, {}, {})", message.name, operation.name, values[2])
+            }
+            (Some(message), Some((operation, false))) => format!("sendmsg({}, {})", message.name, operation.name),
+            (Some(message), None) => format!("sendmsg({})", message.name),
+            (None, _) => format!("sendmsg({}, {}, {})", values[0], values[1], values[2]),
+        },
+    );
 }
 
 pub(super) fn read_index_mode(cursor: &mut Cursor) -> Parse<i64> {

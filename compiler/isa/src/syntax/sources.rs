@@ -46,7 +46,11 @@ impl Cursor<'_> {
         let source = match self.register()? {
             Some(register) => Source::Operand(register),
             None if !info.accepts(Accept::Inline) && !info.accepts(Accept::Literal) => {
-                return Err(self.here(Reason::Fault(crate::codec::Fault { role: Some(info.role()), cause: Cause::Class, progress: 0 })));
+                return Err(self.here(Reason::Fault(crate::codec::Fault {
+                    role: Some(info.role()),
+                    cause: Cause::Class,
+                    progress: 0,
+                })));
             }
             None => self.constant(info, bars, &mut mods)?,
         };
@@ -73,17 +77,19 @@ impl Cursor<'_> {
             Number::Deferred(id) => return Ok(Source::Deferred(id)),
             Number::Integer(_) if (neg || abs) && ty == Type::F64 => Err(Cause::Modifier),
             Number::Integer(value) if two_words => Ok(Operand::Literal64(value as u64)),
-            Number::Integer(value) if one_word => fits(value, 32).map(|()| Operand::Literal(fold(value, ty.bits()) as u32)),
+            Number::Integer(value) if one_word => {
+                fits(value, 32).map(|()| Operand::Literal(fold(value, ty.bits()) as u32))
+            }
             Number::Integer(value) => integer_operand(fold(value, ty.bits()), info, self.target),
             Number::Float(value) => {
-                float_operand(f64::from_bits(fold(value.to_bits() as i64, 64) as u64), info, self.target).and_then(|operand| {
-                    match operand {
+                float_operand(f64::from_bits(fold(value.to_bits() as i64, 64) as u64), info, self.target).and_then(
+                    |operand| match operand {
                         Operand::Imm(bits) if two_words => Ok(Operand::Literal64(bits as u64)),
                         Operand::Imm(bits) if one_word && ty.bits() == 64 && bits as u32 != 0 => Err(Cause::Inexact),
                         Operand::Imm(bits) if one_word => Ok(Operand::Literal((bits >> (ty.bits() / 64 * 32)) as u32)),
                         operand => Ok(operand),
-                    }
-                })
+                    },
+                )
             }
         };
         (mods.neg, mods.abs) = (mods.neg && !neg, mods.abs && !abs);
@@ -114,7 +120,11 @@ pub(super) fn integer_operand(value: i64, info: &OperandInfo, target: Target) ->
         // A negative number is sign-extended to the whole literal, and 0xffff is not the inline -1.
         ty @ (Type::B16 | Type::F16 | Type::Bf16) if ty == Type::B16 || is_mandatory => {
             fits(value, 16)?;
-            if value < 0x8000 && is_inline(value, info, target) { Ok((value as u16).into()) } else { stored(value as u32) }
+            if value < 0x8000 && is_inline(value, info, target) {
+                Ok((value as u16).into())
+            } else {
+                stored(value as u32)
+            }
         }
         ty => fits(value, ty.bits()).map(|()| (value & ((1 << ty.bits()) - 1)).into()),
     }
@@ -125,7 +135,9 @@ fn float_operand(value: f64, info: &OperandInfo, target: Target) -> Result<Opera
     let (bits, rounded, is_normal) = match info.ty() {
         Type::F64 => return Ok(value.into()),
         Type::B64 if is_inline(value.to_bits() as i64, info, target) => return Ok(value.into()),
-        Type::B64 => return Err(Cause::Rule("a 64-bit integer operand takes only the floats that are inline constants")),
+        Type::B64 => {
+            return Err(Cause::Rule("a 64-bit integer operand takes only the floats that are inline constants"));
+        }
         Type::F16 | Type::V2F16 => {
             let half = f16::from_f64(value);
             (u32::from(half.to_bits()), half.to_f64(), half.is_normal())
@@ -133,7 +145,8 @@ fn float_operand(value: f64, info: &OperandInfo, target: Target) -> Result<Opera
         Type::Bf16 | Type::V2Bf16 => {
             // The inline 1/(2 pi) is cut short, where a conversion would round it up.
             let cut = (value as f32).to_bits() >> 16;
-            let is_cut = is_inline(cut.into(), info, target) && crate::is_inline((value as f32).to_bits().into(), Type::F32, target.processor);
+            let is_cut = is_inline(cut.into(), info, target)
+                && crate::is_inline((value as f32).to_bits().into(), Type::F32, target.processor);
             let brain = if is_cut { bf16::from_bits(cut as u16) } else { bf16::from_f64(value) };
             (u32::from(brain.to_bits()), brain.to_f64(), brain.is_normal())
         }

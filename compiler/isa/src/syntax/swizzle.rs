@@ -70,7 +70,9 @@ pub(super) fn read(cursor: &mut Cursor) -> Parse<i64> {
 fn describe(value: i64, processor: Processor) -> Option<String> {
     let mode = SWIZZLE.on(processor).filter(|mode| i64::from(mode.value) <= value).max_by_key(|mode| mode.value)?;
     let (name, rest) = (mode.name, value - i64::from(mode.value));
-    let only = |parts: &[crate::tables::Part]| (parts.iter().fold(rest, |rest, part| rest & !part.bits().mask()) == 0).then_some(());
+    let only = |parts: &[crate::tables::Part]| {
+        (parts.iter().fold(rest, |rest, part| rest & !part.bits().mask()) == 0).then_some(())
+    };
     match name {
         "QUAD_PERM" => only(&[parts::SWIZZLE_LANES]).map(|()| {
             let [a, b, c, d] = [0, 2, 4, 6].map(|shift| rest >> shift & 3);
@@ -86,7 +88,9 @@ fn describe(value: i64, processor: Processor) -> Option<String> {
             let size = ALL_BITS + 1 - and;
             Some(match () {
                 () if (and, or) == (ALL_BITS, 0) && xor.count_ones() == 1 => format!("SWAP,{xor}"),
-                () if (and, or) == (ALL_BITS, 0) && xor > 0 && (xor + 1).count_ones() == 1 => format!("REVERSE,{}", xor + 1),
+                () if (and, or) == (ALL_BITS, 0) && xor > 0 && (xor + 1).count_ones() == 1 => {
+                    format!("REVERSE,{}", xor + 1)
+                }
                 () if size > 1 && size.count_ones() == 1 && or < size && xor == 0 => format!("BROADCAST,{size},{or}"),
                 () => {
                     let letter = |bit| LETTERS.iter().find(|(_, bits)| *bits == masks.map(|mask| mask >> bit & 1));

@@ -7,8 +7,8 @@ mod processor;
 mod symbols;
 mod target;
 
-pub use self::encoding::{BitField, Encoding, Form};
 pub(crate) use self::encoding::{Availability, Mnemonic, Piece, Row, Run, Shape};
+pub use self::encoding::{BitField, Encoding, Form};
 pub use self::opcode::Implicit;
 pub(crate) use self::opcode::{ImageAddress, OpcodeRow};
 pub use self::operand::{Accept, OperandInfo, Type};

@@ -77,7 +77,9 @@ pub enum TargetError {
 }
 
 fn processor_hint(name: &str) -> String {
-    closest(name, Processor::all().map(Processor::name)).map(|other| format!("; the closest is {other}")).unwrap_or_default()
+    closest(name, Processor::all().map(Processor::name))
+        .map(|other| format!("; the closest is {other}"))
+        .unwrap_or_default()
 }
 
 impl Target {
@@ -154,7 +156,8 @@ impl FromStr for Target {
     fn from_str(id: &str) -> Result<Self, TargetError> {
         let mut parts = id.split(':');
         let name = parts.next().unwrap_or_default();
-        let mut target = Self::new(Processor::from_name(name).ok_or_else(|| TargetError::UnknownProcessor(name.into()))?);
+        let mut target =
+            Self::new(Processor::from_name(name).ok_or_else(|| TargetError::UnknownProcessor(name.into()))?);
         for part in parts {
             let bad = || TargetError::BadMode(part.into());
             let signed = |sign, setting| Some((part.strip_suffix(sign)?, setting));
