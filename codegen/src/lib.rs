@@ -8,12 +8,14 @@
 
 pub mod amd;
 mod error;
+pub mod hazards;
 pub mod ir;
 pub mod meanings;
 mod output;
 pub mod rules;
 mod source;
 pub mod spirv;
+pub mod timing;
 
 use std::path::Path;
 
@@ -27,6 +29,8 @@ pub use source::Source;
 pub struct Model {
     /// AMD's instructions and processors.
     pub amd: amd::Model,
+    /// The dependencies that AMD's hardware does not check.
+    pub hazards: hazards::Model,
     /// The IR's operations.
     pub ir: ir::Model,
     /// What SPIR-V is in the IR.
@@ -35,6 +39,8 @@ pub struct Model {
     pub rules: rules::Rules,
     /// SPIR-V's instructions.
     pub spirv: spirv::Model,
+    /// How long AMD's instructions take.
+    pub timing: timing::Model,
 }
 
 impl Model {
@@ -42,13 +48,17 @@ impl Model {
     pub fn read(root: &Path) -> Result<Self> {
         let (ir, spirv) = (ir::Model::read(root)?, spirv::Model::read(root)?);
         let meanings = meanings::Model::read(root, &ir, &spirv)?;
-        Ok(Self { amd: amd::Model::read(root)?, ir, meanings, rules: rules::Rules::read(root)?, spirv })
+        let amd = amd::Model::read(root)?;
+        let (hazards, timing) = (hazards::Model::read(root, &amd)?, timing::Model::read(root, &amd)?);
+        Ok(Self { amd, hazards, ir, meanings, rules: rules::Rules::read(root)?, spirv, timing })
     }
 
     /// Makes every generated file, in memory.
     pub fn emit(&self) -> Result<Output> {
         let mut output = Output::default();
         self.amd.emit(&mut output)?;
+        self.hazards.emit(&mut output);
+        self.timing.emit(&mut output);
         self.ir.emit(&mut output)?;
         self.meanings.emit(&mut output);
         self.rules.emit(self, &mut output)?;

@@ -2,6 +2,8 @@
 
 pub(crate) mod decoder;
 pub(crate) mod encodings;
+pub(crate) mod hazards;
 pub(crate) mod opcodes;
 pub(crate) mod processors;
 pub(crate) mod symbols;
+pub(crate) mod timing;

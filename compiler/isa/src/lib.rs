@@ -24,9 +24,11 @@
 mod codec;
 mod explain;
 mod generated;
+pub mod hazard;
 mod inst;
 mod syntax;
 mod tables;
+pub mod timing;
 
 pub use codec::{Code, DecodeError, Decoded, EncodeError, check, decode, encode, encoding_of, is_inline, shortest};
 pub use explain::explain;

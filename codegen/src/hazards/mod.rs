@@ -1,0 +1,209 @@
+//! The hazards overlay, and the table that `opsmith_isa::hazard` runs. docs/hazards.md describes its language.
+
+mod pattern;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use heck::ToUpperCamelCase;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use self::pattern::Patterns;
+use crate::{Error, File, Output, Result, Source, amd};
+
+const OVERLAY: &str = "grammars/amd/overlays/hazards.json";
+const FORMAT: u32 = 1;
+/// The tracker keeps a bit for each hazard, and two counts for each chain.
+const MAX_HAZARDS: usize = 64;
+const MAX_COUNTS: usize = 2;
+/// What one `s_nop` gives on every processor.
+const MAX_STATES: u8 = 8;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Overlay<'a> {
+    format: u32,
+    #[serde(borrow)]
+    classes: Vec<&'a RawValue>,
+    hazards: Vec<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Class {
+    name: String,
+    is: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    name: String,
+    on: String,
+    needs: Option<Needs>,
+    since: Option<String>,
+    fix: Fix,
+    steps: Vec<Step>,
+    reason: String,
+    source: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Needs {
+    Wave64,
+    Xnack,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Fix {
+    Nop,
+    BreakClause,
+    WaitLgkm,
+    WaitVscnt,
+    DrainVaVdst,
+    DrainVaSdst,
+    DrainVaVcc,
+    DrainVmVsrc,
+    DrainSaSdst,
+    ScalarMove,
+    VectorMove,
+    RewriteVcc,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    #[serde(rename = "match")]
+    pattern: String,
+    also: Option<String>,
+    #[serde(default)]
+    lasts: BTreeMap<String, u8>,
+    #[serde(default)]
+    until: Vec<String>,
+    #[serde(default)]
+    keeps_age: bool,
+    #[serde(default)]
+    at_once: bool,
+}
+
+/// The checked overlay, as rows of Rust.
+#[derive(Debug)]
+pub struct Model {
+    rows: Vec<String>,
+}
+
+impl Model {
+    /// Reads the overlay under `root`.
+    pub fn read(root: &Path, amd: &amd::Model) -> Result<Self> {
+        Self::parse(&Source::read(root, OVERLAY)?, amd)
+    }
+
+    /// Checks an overlay against the instruction tables.
+    pub fn parse(source: &Source, amd: &amd::Model) -> Result<Self> {
+        let overlay: Overlay = source.json()?;
+        if overlay.format != FORMAT {
+            return Err(Error::in_file(source.path(), format!("format {} is not {FORMAT}", overlay.format)));
+        }
+        let mut patterns = Patterns::new(amd);
+        for raw in overlay.classes {
+            let class: Class = source.row(raw)?;
+            patterns.define(&class.name, &class.is).map_err(|cause| source.error(raw.get(), cause))?;
+        }
+        let (mut rows, mut names) = (Vec::new(), Vec::new());
+        for raw in overlay.hazards {
+            let entry: Entry = source.row(raw)?;
+            let fail = |cause: &str| source.error(raw.get(), format!("hazard `{}`: {cause}", entry.name));
+            if names.contains(&entry.name) {
+                return Err(fail("the name is taken"));
+            } else if rows.len() == MAX_HAZARDS {
+                return Err(fail(&format!("the tracker has room for {MAX_HAZARDS} hazards")));
+            } else if !entry.since.as_ref().is_some_and(|since| amd.is_dormant(since)) {
+                rows.push(entry.row(amd, &patterns).map_err(|cause| fail(&cause))?);
+            }
+            names.push(entry.name);
+        }
+        Ok(Self { rows })
+    }
+
+    /// Adds the table.
+    pub fn emit(&self, output: &mut Output) {
+        let mut file = File::new("compiler/isa/src/generated/hazards.rs", OVERLAY);
+        file.raw(
+            "\n#![allow(unused_parens, clippy::double_parens, clippy::nonminimal_bool, clippy::redundant_closure)]\n",
+        );
+        file.raw("\nuse crate::hazard::{Fix, Hazard, Needs, Registers, Step, when};\n");
+        file.raw("use crate::{Opcode, Property, Role, Unit};\n");
+        file.table("pub(crate) static HAZARDS: &[Hazard] = &", &self.rows);
+        output.add(file);
+    }
+}
+
+impl Entry {
+    fn row(&self, amd: &amd::Model, patterns: &Patterns) -> Result<String, String> {
+        let Self { name, reason, source, fix, .. } = self;
+        let processors = amd.select(&self.on)?.iter().fold(0u128, |bits, index| bits | 1 << index);
+        let Some((victim, steps @ [.., last])) = self.steps.split_last() else {
+            return Err("it needs at least two steps".into());
+        };
+        if processors == 0 {
+            return Err(format!("no processor is `{}`", self.on));
+        } else if reason.is_empty() || source.is_empty() {
+            return Err("it needs a reason and a source".into());
+        } else if *victim != (Step { pattern: victim.pattern.clone(), ..Step::default() }) {
+            return Err("the last step takes only `match`".into());
+        } else if !fix.ends(last) {
+            return Err("its fix does not end the step before the last, so inserting it would never stop".into());
+        }
+        let steps = steps.iter().map(|step| step.code(patterns)).collect::<Result<Vec<_>, _>>()?.concat();
+        let victim = patterns.pattern(&victim.pattern)?;
+        let needs = self.needs.as_ref().map_or("Nothing".into(), |needs| format!("{needs:?}"));
+        let by_opcode = [&steps, &victim].iter().any(|code| code.contains("i.same()"));
+        Ok(format!(
+            "Hazard {{ name: {name:?}, processors: {processors:#x}, needs: Needs::{needs}, fix: Fix::{fix:?}, \
+             by_opcode: {by_opcode},\n        reason: {reason:?}, source: {source:?},\n        steps: &[{steps}],\n        \
+             victim: |i| {victim} }}"
+        ))
+    }
+}
+
+impl Fix {
+    /// Whether the step names this fix among the things that end it.
+    fn ends(&self, step: &Step) -> bool {
+        let states = step.lasts.get("states").filter(|_| step.lasts.len() == 1);
+        let test = match self {
+            Self::Nop | Self::BreakClause => return states.is_some_and(|&states| states <= MAX_STATES),
+            Self::ScalarMove => "Salu".into(),
+            Self::VectorMove => "Valu".into(),
+            Self::RewriteVcc => "WritesWholeVcc".into(),
+            _ => format!("{self:?}").replace("Drain", "Drains").replace("Wait", "Drains"),
+        };
+        let mut names = step.until.iter().flat_map(|until| until.split([' ', '(', ')']));
+        names.any(|name| name.to_upper_camel_case() == test)
+    }
+}
+
+impl Step {
+    fn code(&self, patterns: &Patterns) -> Result<String, String> {
+        if self.lasts.len() > MAX_COUNTS || self.lasts.values().any(|limit| !(1..128).contains(limit)) {
+            return Err(format!("`lasts` takes up to {MAX_COUNTS} counts, each from 1 to 127"));
+        }
+        let optional = |code: Option<String>| code.map_or("None".into(), |code| format!("Some(|i| {code})"));
+        let lasts = self.lasts.iter().map(|(counted, limit)| match counted.as_str() {
+            "states" => Ok(format!("(|i| i.states(), {limit})")),
+            test => Ok(format!("(|i| u8::from({}), {limit})", patterns.test(test)?)),
+        });
+        let until = self.until.iter().map(|until| patterns.pattern(until)).collect::<Result<Vec<_>, _>>()?;
+        Ok(format!(
+            "\n            Step {{ matches: |i| {}, also: {}, lasts: &[{}], until: {}, keeps_age: {}, at_once: {} }},",
+            patterns.pattern(&self.pattern)?,
+            optional(self.also.as_ref().map(|also| patterns.registers(also)).transpose()?),
+            lasts.collect::<Result<Vec<_>, String>>()?.join(", "),
+            optional((!until.is_empty()).then(|| until.join(" | "))),
+            self.keeps_age,
+            self.at_once,
+        ))
+    }
+}
