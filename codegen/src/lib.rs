@@ -10,6 +10,7 @@ pub mod amd;
 mod error;
 pub mod hazards;
 pub mod ir;
+pub mod library;
 pub mod meanings;
 mod output;
 pub mod rules;
@@ -33,6 +34,8 @@ pub struct Model {
     pub hazards: hazards::Model,
     /// The IR's operations.
     pub ir: ir::Model,
+    /// What intrinsics and built-in functions mean.
+    pub library: library::Model,
     /// What SPIR-V is in the IR.
     pub meanings: meanings::Model,
     /// The rules, which are checked against the rest when they are emitted.
@@ -47,10 +50,11 @@ impl Model {
     /// Reads and checks the `grammars` folder under `root`.
     pub fn read(root: &Path) -> Result<Self> {
         let (ir, spirv) = (ir::Model::read(root)?, spirv::Model::read(root)?);
+        let library = library::Model::read(root, &ir, &spirv)?;
         let meanings = meanings::Model::read(root, &ir, &spirv)?;
         let amd = amd::Model::read(root)?;
         let (hazards, timing) = (hazards::Model::read(root, &amd)?, timing::Model::read(root, &amd)?);
-        Ok(Self { amd, hazards, ir, meanings, rules: rules::Rules::read(root)?, spirv, timing })
+        Ok(Self { amd, hazards, ir, library, meanings, rules: rules::Rules::read(root)?, spirv, timing })
     }
 
     /// Makes every generated file, in memory.
@@ -61,6 +65,7 @@ impl Model {
         self.timing.emit(&mut output);
         self.ir.emit(&mut output)?;
         self.meanings.emit(&mut output);
+        self.library.emit(&mut output)?;
         self.rules.emit(self, &mut output)?;
         self.spirv.emit(&mut output)?;
         Ok(output)

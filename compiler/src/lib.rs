@@ -29,3 +29,8 @@ pub use read::{Include, Includer, ReadOptions};
 pub use run::{RunOptions, simulate};
 pub use source::{Language, Source};
 pub use target::Target;
+
+/// HLSL's registers, and how they become bindings.
+pub mod hlsl {
+    pub use opsmith_from_llvm::{RegisterClass, Resource, Shift};
+}

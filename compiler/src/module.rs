@@ -8,6 +8,9 @@ pub struct Module {
     pub(crate) name: String,
     pub(crate) ir: opsmith_ir::Module,
     pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) hlsl_resources: Vec<crate::hlsl::Resource>,
+    /// What lets the module be described, but neither compiled nor run.
+    pub(crate) obstacles: Vec<Diagnostic>,
 }
 
 impl Module {
@@ -30,7 +33,7 @@ impl Module {
     }
 
     pub(crate) fn new(name: &str, ir: opsmith_ir::Module) -> Self {
-        Self { name: name.to_owned(), ir, warnings: Vec::new() }
+        Self { name: name.to_owned(), ir, warnings: Vec::new(), hlsl_resources: Vec::new(), obstacles: Vec::new() }
     }
 
     /// The name of its source.
@@ -41,6 +44,15 @@ impl Module {
     /// What reading it warned of.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
+    }
+
+    /// An HLSL shader's resources, with their registers and bindings.
+    pub fn hlsl_resources(&self) -> &[crate::hlsl::Resource] {
+        &self.hlsl_resources
+    }
+
+    pub(crate) fn check_obstacles(&self) -> Result<()> {
+        if self.obstacles.is_empty() { Ok(()) } else { Err(self.obstacles.iter().cloned().collect()) }
     }
 
     /// The program, as it was read.

@@ -17,6 +17,7 @@ pub struct RunOptions {
 impl Module {
     /// Interprets the module as it was read.
     pub fn run(&self, job: &Job, options: &RunOptions) -> Result<Outcome> {
+        self.check_obstacles()?;
         let mut own = opsmith_interp::Options::default();
         own.subgroup_size = options.wave_size.unwrap_or(own.subgroup_size);
         own.step_limit = options.step_limit.unwrap_or(own.step_limit);

@@ -31,6 +31,34 @@ pub struct Module {
     pub files: Vec<String>,
     /// What a SPIR-V input declared.
     pub spirv: SpirvDeclarations,
+    /// The shader model that HLSL was compiled for.
+    pub shader_model: Option<Version>,
+    /// The DXIL validator that HLSL was compiled for: LLVM's `dx.valver`.
+    pub validator_version: Option<Version>,
+}
+
+/// A version number, written `MAJOR.MINOR`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl std::str::FromStr for Version {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (major, minor) = text.split_once('.').unwrap_or_default();
+        let numbers = major.parse().ok().zip(minor.parse().ok());
+        numbers.map(|(major, minor)| Self { major, minor }).ok_or("expected MAJOR.MINOR")
+    }
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
 }
 
 impl Module {

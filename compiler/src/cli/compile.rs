@@ -186,7 +186,7 @@ impl Options {
     fn compile(&self, tasks: &[Task<'_>], target: &Target, console: &Arc<Console>) -> Result<Done> {
         let sources = tasks.iter().map(|task| console.read(task.input)).collect::<opsmith::Result<Vec<_>>>()?;
         let included = Included::default();
-        let mut reading = self.reading.for_library(console, &included);
+        let mut reading = self.reading.for_library(console, &included)?;
         reading.target = Some(target.clone());
         let mut options = CompileOptions::default();
         options.entry.clone_from(&self.entry);

@@ -34,7 +34,7 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
 
 /// Source code is shown as the SPIR-V that it becomes.
 fn source_code(source: &Source, options: &Options, console: &Arc<Console>) -> Result<String> {
-    let module = Module::read(source, &options.reading.for_library(console, &Included::default()))?;
+    let module = Module::read(source, &options.reading.for_library(console, &Included::default())?)?;
     console.warn(module.warnings())?;
     let compiled = module.into_compiled(&"spv1.6".parse()?, &CompileOptions::default())?;
     spirv(&Source::new(source.name(), compiled.bytes), options)

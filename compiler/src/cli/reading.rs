@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use clap::{Args, ValueEnum};
+use opsmith::hlsl::{RegisterClass, Shift};
 use opsmith::{Includer, Language, ReadOptions, ir};
 
 use super::console::Console;
@@ -23,6 +24,25 @@ pub(super) struct Options {
     /// Define a GLSL macro
     #[arg(short = 'D', value_name = "NAME[=TEXT]", value_parser = define)]
     defines: Vec<(String, String)>,
+    /// Add SHIFT to HLSL's u registers in SPACE, or in `all`, to make their bindings (also -fvk-u-shift)
+    #[arg(long, num_args = 2, value_names = ["SHIFT", "SPACE"], value_parser = number_or_all)]
+    fvk_u_shift: Vec<Option<u32>>,
+    /// The same for t registers
+    #[arg(long, num_args = 2, value_names = ["SHIFT", "SPACE"], value_parser = number_or_all)]
+    fvk_t_shift: Vec<Option<u32>>,
+    /// The same for b registers
+    #[arg(long, num_args = 2, value_names = ["SHIFT", "SPACE"], value_parser = number_or_all)]
+    fvk_b_shift: Vec<Option<u32>>,
+    /// The same for s registers
+    #[arg(long, num_args = 2, value_names = ["SHIFT", "SPACE"], value_parser = number_or_all)]
+    fvk_s_shift: Vec<Option<u32>>,
+    /// Set HLSL's DXIL validator version
+    #[arg(long, value_name = "MAJOR.MINOR")]
+    validator_version: Option<ir::Version>,
+}
+
+fn number_or_all(text: &str) -> Result<Option<u32>, &'static str> {
+    if text == "all" { Ok(None) } else { text.parse().map(Some).map_err(|_| "expected a number, or `all` as the space") }
 }
 
 #[derive(ValueEnum, Clone, Copy)]
@@ -85,7 +105,7 @@ impl Included {
 
 impl Options {
     /// The library's options, with an includer that notes what it finds in `included`.
-    pub(super) fn for_library(&self, console: &Arc<Console>, included: &Included) -> ReadOptions {
+    pub(super) fn for_library(&self, console: &Arc<Console>, included: &Included) -> super::Result<ReadOptions> {
         let (folders, console, included) = (self.include_folders.clone(), console.clone(), included.clone());
         let mut options = ReadOptions::default();
         options.includer = Some(Includer::new(move |include| {
@@ -120,6 +140,19 @@ impl Options {
             StageName::Rmiss => ir::Stage::Miss,
             StageName::Rcall => ir::Stage::Callable,
         });
-        options
+        options.validator_version = self.validator_version;
+        let shifts = [
+            (RegisterClass::UnorderedAccess, &self.fvk_u_shift),
+            (RegisterClass::ShaderResource, &self.fvk_t_shift),
+            (RegisterClass::ConstantBuffer, &self.fvk_b_shift),
+            (RegisterClass::Sampler, &self.fvk_s_shift),
+        ];
+        for (class, numbers) in shifts {
+            for &[by, space] in numbers.as_chunks().0 {
+                let by = by.ok_or_else(|| super::Failure::usage("a shift is a number; only its space may be `all`"))?;
+                options.register_shifts.push(Shift { class, space, by });
+            }
+        }
+        Ok(options)
     }
 }

@@ -50,7 +50,7 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let outcome = if source.language() == Ok(Language::AmdObject) {
         opsmith::simulate(source.bytes(), &job, &run).map_err(|error| error.in_file(source.name()))?
     } else {
-        let module = Module::read(&source, &options.reading.for_library(console, &Included::default()))?;
+        let module = Module::read(&source, &options.reading.for_library(console, &Included::default())?)?;
         console.warn(module.warnings())?;
         module.run(&job, &run)?
     };

@@ -90,6 +90,7 @@ impl Module {
 
     /// The module as the back end for `target` would get it: specialized and optimized.
     pub fn prepare(mut self, _target: &Target, options: &CompileOptions) -> Result<Self> {
+        self.check_obstacles()?;
         if let Some(entry) = &options.entry {
             self.keep_entry_point(entry)?;
         }

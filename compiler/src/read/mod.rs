@@ -2,6 +2,7 @@
 
 #[cfg(feature = "glsl")]
 mod glsl;
+mod llvm;
 mod spirv;
 #[cfg(feature = "wgsl")]
 mod wgsl;
@@ -59,6 +60,10 @@ pub struct ReadOptions {
     pub includer: Option<Includer>,
     /// The oldest target that the module is meant for. GLSL and WGSL then avoid what its SPIR-V version lacks.
     pub target: Option<Target>,
+    /// What to add to HLSL's registers to make bindings of them.
+    pub register_shifts: Vec<crate::hlsl::Shift>,
+    /// Replaces the DXIL validator version that HLSL was compiled for.
+    pub validator_version: Option<opsmith_ir::Version>,
 }
 
 impl ReadOptions {
@@ -84,6 +89,7 @@ pub(crate) fn one(source: &Source, options: &ReadOptions) -> Result<Module> {
     match options.language_of(source)? {
         Language::Spirv => spirv::binary(source),
         Language::SpirvAssembly => spirv::assembly(source),
+        Language::Llvm => llvm::read(source, options),
         Language::Ir => {
             let ir = opsmith_ir::text::parse(&source.text()).map_err(|fault| Diagnostic::from_ir(fault, &[]))?;
             Module::from_ir(source.name(), ir)
@@ -95,7 +101,8 @@ pub(crate) fn one(source: &Source, options: &ReadOptions) -> Result<Module> {
         language @ (Language::AmdObject | Language::AmdAssembly) => {
             Err(Diagnostic::error(format!("this is {language}, which is compiled already")).into())
         }
-        language => Err(Diagnostic::error(format!("this build of opsmith cannot read {language}")).into()),
+        #[cfg(not(all(feature = "glsl", feature = "wgsl")))]
+        language => Err(Diagnostic::error(format!("opsmith was built without the feature that reads {language}")).into()),
     }
 }
 

@@ -44,6 +44,12 @@ impl Parser<'_> {
         Ok(())
     }
 
+    fn version(&mut self) -> Result<crate::Version> {
+        let Ok(version) = self.peek().text.parse() else { return self.expected("a version such as 1.8") };
+        self.take();
+        Ok(version)
+    }
+
     fn declaration(&mut self) -> Result<()> {
         let keyword = self.take();
         match keyword.text {
@@ -55,6 +61,8 @@ impl Parser<'_> {
             "capability" => self.number().map(|number| self.module.spirv.capabilities.push(number))?,
             "extension" => self.string().map(|name| self.module.spirv.extensions.push(name))?,
             "memory_model" => self.module.spirv.memory_model = Some(self.number()?),
+            "shader_model" => self.module.shader_model = Some(self.version()?),
+            "validator_version" => self.module.validator_version = Some(self.version()?),
             "file" => self.string().map(|name| self.module.files.push(name))?,
             "opaque" => self.opaque()?,
             "struct" => self.structure()?,

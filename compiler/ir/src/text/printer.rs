@@ -285,6 +285,8 @@ impl<'a> Printer<'a> {
         head.extend(module.spirv.capabilities.iter().map(|number| format!("capability {number}\n")));
         head.extend(module.spirv.extensions.iter().map(|name| format!("extension {name:?}\n")));
         head.extend(module.spirv.memory_model.map(|number| format!("memory_model {number}\n")));
+        head.extend(module.shader_model.map(|version| format!("shader_model {version}\n")));
+        head.extend(module.validator_version.map(|version| format!("validator_version {version}\n")));
         head.extend(module.files.iter().map(|name| format!("file {name:?}\n")));
         for (id, global) in module.globals.iter() {
             self.christen(Item::Global(id), '@', global.name.as_deref());
