@@ -95,15 +95,23 @@ impl<'a> Formula<'a> {
             match modifier {
                 "exact" => clear = "Flags::FLOAT",
                 "unfused" => clear = "Flags::FUSE",
-                _ if self.ir.flags().any(|flag| flag == modifier) => set = format!("Flags::{}", modifier.to_shouty_snake_case()),
-                _ if SCOPES.contains(&modifier) => argument = Some(format!("Scope::{}", modifier.to_upper_camel_case())),
-                _ if self.ir.operation(modifier).is_some() => argument = Some(format!("Op::{}", modifier.to_upper_camel_case())),
+                _ if self.ir.flags().any(|flag| flag == modifier) => {
+                    set = format!("Flags::{}", modifier.to_shouty_snake_case())
+                }
+                _ if SCOPES.contains(&modifier) => {
+                    argument = Some(format!("Scope::{}", modifier.to_upper_camel_case()))
+                }
+                _ if self.ir.operation(modifier).is_some() => {
+                    argument = Some(format!("Op::{}", modifier.to_upper_camel_case()))
+                }
                 _ => return Err(format!("`{modifier}` is no flag, scope or operation")),
             }
         }
         let action = self.action(if word == "same" { self.name } else { word }, argument, operands.len())?;
         let operands = operands.join(", ");
-        self.steps.push(format!("Step {{ action: {action}, wanted: {wanted}, set: {set}, clear: {clear}, operands: &[{operands}] }}"));
+        self.steps.push(format!(
+            "Step {{ action: {action}, wanted: {wanted}, set: {set}, clear: {clear}, operands: &[{operands}] }}"
+        ));
         Ok(format!("I::Step({})", self.steps.len() - 1))
     }
 
@@ -126,7 +134,11 @@ impl<'a> Formula<'a> {
             _ if name.starts_with('@') => (format!("A::Builtin(Builtin::{camel})"), 1, 1),
             _ => {
                 let instruction = self.spirv.instruction(name).ok_or(format!("`{name}` is no operation or helper"))?;
-                (format!("A::Spirv({name:?}, {})", instruction.opcode), instruction.args().len(), instruction.args().len())
+                (
+                    format!("A::Spirv({name:?}, {})", instruction.opcode),
+                    instruction.args().len(),
+                    instruction.args().len(),
+                )
             }
         };
         if (least..=most).contains(&count) { Ok(action) } else { Err(format!("`{name}` cannot take {count} operands")) }

@@ -17,7 +17,8 @@ pub(crate) enum Platform {
 impl Platform {
     pub(crate) fn of(module: &Module<'_>) -> Result<Self> {
         let architecture = module.triple.split('-').next().unwrap_or_default();
-        let has_shader = module.functions().any(|(_, function)| module.attribute(&function.attributes, "hlsl.shader").is_some());
+        let has_shader =
+            module.functions().any(|(_, function)| module.attribute(&function.attributes, "hlsl.shader").is_some());
         Ok(match architecture {
             "amdgcn" => Self::Amd,
             "" if module.functions().any(|(_, function)| function.convention == "amdgpu_kernel") => Self::Amd,

@@ -40,7 +40,8 @@ pub use function::{Case, Definition, Function, Inst, InstData, Parameter, Region
 pub use generated::{Builtin, Op};
 pub use layout::{Addressing, Layout};
 pub use module::{
-    Binding, Denormals, EntryPoint, FloatControls, FunctionId, Global, GlobalId, Linkage, Module, Qualifiers, Stage, Version,
+    Binding, Denormals, EntryPoint, FloatControls, FunctionId, Global, GlobalId, Linkage, Module, Qualifiers, Stage,
+    Version,
 };
 pub use op::{AttributeKind, Flags, OpInfo, Slot};
 pub use opaque::{Annotation, Effects, Opaque, OpaqueId, OpaqueOperand, SpirvDeclarations};

@@ -105,7 +105,8 @@ impl Conversion {
             (b.apply(Op::Or, &[overflowed, above]), b.apply(Op::Ult, &[back, exact]))
         };
         let bits = b.reinterpret(nearest, Type::int(to.bits())?);
-        let [grew, shrank] = [grew, shrank].map(|condition| b.resize(Op::Zext, condition, b.scalar_of(b.type_of(bits))));
+        let [grew, shrank] =
+            [grew, shrank].map(|condition| b.resize(Op::Zext, condition, b.scalar_of(b.type_of(bits))));
         let (inwards, outwards) = (b.apply(Op::Isub, &[bits, grew]), b.apply(Op::Iadd, &[bits, shrank]));
         let is_negative = b.apply_with(Op::Slt, bits, 0);
         let stepped = match rounding {

@@ -1,8 +1,8 @@
 //! Turns a formula's steps into instructions.
 
 use opsmith_ir::{
-    Access, AddressSpace, Attribute, AttributeKind, Builder, Builtin, Effects, Flags, MemoryKinds, Op, Opaque, OpaqueOperand,
-    Ordering, Scope, Signedness, Slot, Sync, Type, Value,
+    Access, AddressSpace, Attribute, AttributeKind, Builder, Builtin, Effects, Flags, MemoryKinds, Op, Opaque,
+    OpaqueOperand, Ordering, Scope, Signedness, Slot, Sync, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -123,7 +123,13 @@ impl Call<'_> {
         self.act(builder, step.action, wanted, &operands)
     }
 
-    fn act(&self, b: &mut Builder<'_>, action: Action, wanted: Option<Type>, operands: &[Value]) -> Option<Option<Value>> {
+    fn act(
+        &self,
+        b: &mut Builder<'_>,
+        action: Action,
+        wanted: Option<Type>,
+        operands: &[Value],
+    ) -> Option<Option<Value>> {
         let last = operands.last().map_or(Type::VOID, |last| b.type_of(*last));
         Some(Some(match action {
             Action::Op(op @ (Op::Zext | Op::Sext | Op::Fconvert)) => b.resize(op, operands[0], b.scalar_of(wanted?)),
@@ -228,7 +234,8 @@ fn component(builder: &mut Builder<'_>, builtin: Builtin, axis: Value) -> Value 
 
 fn fence(builder: &Builder<'_>, scope: Scope, operands: &[Value]) -> Sync {
     let flags = builder.pool.bits(operands[0]).unwrap_or(3);
-    let memory = MemoryKinds { workgroup: flags & 1 != 0, global: flags & 2 != 0, image: flags & 4 != 0, output: false };
+    let memory =
+        MemoryKinds { workgroup: flags & 1 != 0, global: flags & 2 != 0, image: flags & 4 != 0, output: false };
     let ordering = if memory == MemoryKinds::default() { Ordering::Relaxed } else { Ordering::AcquireRelease };
     Sync { scope: operands.get(1).map_or(scope, |scope| memory_scope(builder, *scope)), ordering, memory }
 }

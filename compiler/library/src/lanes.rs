@@ -91,7 +91,8 @@ impl Lanes for Builder<'_> {
         }
         if let TypeData::Array { .. } = self.pool[ty] {
             return self.gather(ty, |builder, index| {
-                let lanes: SmallVec<[Value; 4]> = operands.iter().map(|operand| builder.lane(*operand, index)).collect();
+                let lanes: SmallVec<[Value; 4]> =
+                    operands.iter().map(|operand| builder.lane(*operand, index)).collect();
                 builder.value(op, attribute, scalar, &lanes)
             });
         }

@@ -61,12 +61,14 @@ fn intrinsic(symbol: &str) -> Option<Function> {
 /// Whether `suffix` is like `i32`, `v4f16` or `p1`.
 fn is_type_suffix(suffix: &str) -> bool {
     let mut letters = suffix.split(|c: char| c.is_ascii_digit()).filter(|letters| !letters.is_empty());
-    suffix.ends_with(|c: char| c.is_ascii_digit()) && letters.all(|kind| ["a", "v", "i", "f", "bf", "p"].contains(&kind))
+    suffix.ends_with(|c: char| c.is_ascii_digit())
+        && letters.all(|kind| ["a", "v", "i", "f", "bf", "p"].contains(&kind))
 }
 
 /// An OpenCL C name, which may end in a vector length, a rounding mode or `_explicit`.
 fn built_in(name: &str, class: Option<Class>) -> Option<Function> {
-    let modes = [("_rte", Rounding::Nearest), ("_rtz", Rounding::Zero), ("_rtp", Rounding::Up), ("_rtn", Rounding::Down)];
+    let modes =
+        [("_rte", Rounding::Nearest), ("_rtz", Rounding::Zero), ("_rtp", Rounding::Up), ("_rtn", Rounding::Down)];
     let rounded = modes.into_iter().find_map(|(suffix, mode)| Some((name.strip_suffix(suffix)?, Some(mode))));
     let (name, rounding) = rounded.unwrap_or((name.trim_end_matches("_explicit"), None));
     let has_length = ["convert_", "vload", "vstore"].iter().any(|family| name.starts_with(family));

@@ -13,6 +13,7 @@ use opsmith::{Diagnostic, Position, Severity, Source};
 use super::{Failure, Result, files};
 
 #[derive(Args, Clone, Copy)]
+#[group(skip)]
 #[command(next_help_heading = "Diagnostics")]
 pub(super) struct Options {
     /// How to print errors and warnings; JSON is one object a line

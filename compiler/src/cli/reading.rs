@@ -10,6 +10,7 @@ use opsmith::{Includer, Language, ReadOptions, ir};
 use super::console::Console;
 
 #[derive(Args)]
+#[group(skip)]
 #[command(next_help_heading = "Source languages")]
 pub(super) struct Options {
     /// The input's language, where its contents and extension do not tell
@@ -42,7 +43,11 @@ pub(super) struct Options {
 }
 
 fn number_or_all(text: &str) -> Result<Option<u32>, &'static str> {
-    if text == "all" { Ok(None) } else { text.parse().map(Some).map_err(|_| "expected a number, or `all` as the space") }
+    if text == "all" {
+        Ok(None)
+    } else {
+        text.parse().map(Some).map_err(|_| "expected a number, or `all` as the space")
+    }
 }
 
 #[derive(ValueEnum, Clone, Copy)]

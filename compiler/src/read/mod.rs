@@ -102,7 +102,9 @@ pub(crate) fn one(source: &Source, options: &ReadOptions) -> Result<Module> {
             Err(Diagnostic::error(format!("this is {language}, which is compiled already")).into())
         }
         #[cfg(not(all(feature = "glsl", feature = "wgsl")))]
-        language => Err(Diagnostic::error(format!("opsmith was built without the feature that reads {language}")).into()),
+        language => {
+            Err(Diagnostic::error(format!("opsmith was built without the feature that reads {language}")).into())
+        }
     }
 }
 

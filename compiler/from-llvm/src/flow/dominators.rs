@@ -26,7 +26,8 @@ struct Entry {
 impl Dominators {
     pub(super) fn new(graph: &Graph) -> Self {
         let order = reverse_postorder(graph);
-        let mut tree = Self { preorder: vec![0; order.len()], order: Vec::new(), nodes: vec![Entry::default(); graph.len()] };
+        let mut tree =
+            Self { preorder: vec![0; order.len()], order: Vec::new(), nodes: vec![Entry::default(); graph.len()] };
         for (rank, &id) in order.iter().enumerate() {
             tree.nodes[id as usize].rank = rank as u32;
         }

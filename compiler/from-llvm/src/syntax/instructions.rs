@@ -176,7 +176,11 @@ impl<'a> Parser<'a> {
 
     /// An operation that may also be a constant expression, if one comes next. There its operands are in parentheses,
     /// and each has a type.
-    pub(super) fn pure_operation(&mut self, is_constant: bool, flags: &mut Flags) -> Result<Option<(Kind<'a>, TypeId)>> {
+    pub(super) fn pure_operation(
+        &mut self,
+        is_constant: bool,
+        flags: &mut Flags,
+    ) -> Result<Option<(Kind<'a>, TypeId)>> {
         let opcode = self.word();
         let Some(mut kind) = pure_kind(opcode) else { return Ok(None) };
         self.advance();
@@ -407,7 +411,16 @@ impl<'a> Parser<'a> {
         let word = self.word();
         let is_value = matches!(
             word,
-            "true" | "false" | "null" | "none" | "undef" | "poison" | "zeroinitializer" | "splat" | "c" | "blockaddress"
+            "true"
+                | "false"
+                | "null"
+                | "none"
+                | "undef"
+                | "poison"
+                | "zeroinitializer"
+                | "splat"
+                | "c"
+                | "blockaddress"
         );
         let is_keyword = word.starts_with(|c: char| c.is_ascii_lowercase()) && !word.contains("0x");
         self.token.kind == TokenKind::String || is_keyword && !is_value && pure_kind(word).is_none()

@@ -76,7 +76,9 @@ impl<'a> Lexer<'a> {
                     self.line += 1;
                     self.line_start = self.offset;
                 }
-                Some(b';') => self.offset = self.text[self.offset..].find('\n').map_or(bytes.len(), |end| self.offset + end),
+                Some(b';') => {
+                    self.offset = self.text[self.offset..].find('\n').map_or(bytes.len(), |end| self.offset + end)
+                }
                 Some(b'/') if bytes.get(self.offset + 1) == Some(&b'*') => {
                     let end = self.text[self.offset + 2..].find("*/").map_or(bytes.len(), |end| self.offset + end + 4);
                     self.pass(end);

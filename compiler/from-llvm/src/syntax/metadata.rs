@@ -65,7 +65,11 @@ impl<'a> Parser<'a> {
             return Ok(Metadata::Other);
         }
         if !self.eat(b'!') {
-            return Ok(if self.eat_word("null") { Metadata::Other } else { Metadata::Value(self.nested(Self::operand)?) });
+            return Ok(if self.eat_word("null") {
+                Metadata::Other
+            } else {
+                Metadata::Value(self.nested(Self::operand)?)
+            });
         }
         if !self.eat(b'{') {
             return Ok(Metadata::Text(self.take(TokenKind::String, "metadata")?));

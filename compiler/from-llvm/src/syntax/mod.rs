@@ -247,18 +247,34 @@ pub(crate) enum Kind<'a> {
     ExtractValue,
     InsertValue,
     /// The operand is the count, and the type a pointer.
-    Alloca { element: TypeId, align: u32 },
+    Alloca {
+        element: TypeId,
+        align: u32,
+    },
     /// The pointer is the first operand of these four.
-    Load { align: u32, atomic: Option<Atomic> },
-    Store { align: u32, atomic: Option<Atomic> },
+    Load {
+        align: u32,
+        atomic: Option<Atomic>,
+    },
+    Store {
+        align: u32,
+        atomic: Option<Atomic>,
+    },
     CompareExchange(Atomic),
     Modify(&'a str, Atomic),
     Fence(Atomic),
-    Address { element: TypeId },
+    Address {
+        element: TypeId,
+    },
     /// The callee is the first operand. Each pointer among the arguments is a multiple of `align`.
-    Call { token: Option<LocalId>, align: u32 },
+    Call {
+        token: Option<LocalId>,
+        align: u32,
+    },
     /// Labels follow the condition, if there is one. `hints` is the node of `!llvm.loop`.
-    Branch { hints: Option<u32> },
+    Branch {
+        hints: Option<u32>,
+    },
     /// The selector and the default label, then pairs of a value and a label.
     Switch,
     Return,

@@ -28,7 +28,8 @@ pub(super) struct Parser<'a> {
 pub(crate) fn parse(text: &str) -> Result<Module<'_>> {
     let mut lexer = Lexer::new(text);
     let (module, symbols, function, locals, next_number, pending, depth) = Default::default();
-    let mut parser = Parser { token: lexer.next(), lexer, module, symbols, function, locals, next_number, pending, depth };
+    let mut parser =
+        Parser { token: lexer.next(), lexer, module, symbols, function, locals, next_number, pending, depth };
     while parser.token.kind != TokenKind::End {
         parser.item()?;
     }

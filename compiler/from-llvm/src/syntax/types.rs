@@ -35,11 +35,25 @@ pub(crate) enum Type<'a> {
     Int(u32),
     Float(u32),
     Pointer(u32),
-    Vector { element: TypeId, len: u32 },
-    Array { element: TypeId, len: u64 },
-    Struct { name: Option<&'a str>, members: Box<[TypeId]>, is_packed: bool },
+    Vector {
+        element: TypeId,
+        len: u32,
+    },
+    Array {
+        element: TypeId,
+        len: u64,
+    },
+    Struct {
+        name: Option<&'a str>,
+        members: Box<[TypeId]>,
+        is_packed: bool,
+    },
     /// `target("NAME", TYPES…, INTEGERS…)`.
-    Target { name: &'a str, types: Box<[TypeId]>, integers: Box<[u32]> },
+    Target {
+        name: &'a str,
+        types: Box<[TypeId]>,
+        integers: Box<[u32]>,
+    },
     /// A type that no value of the IR can have, by its name.
     Other(&'a str),
     /// A name that has been used but not yet defined.
@@ -96,7 +110,9 @@ impl<'a> Types<'a> {
 
     pub(super) fn check_definitions(&self) -> Result<()> {
         self.all.iter().try_for_each(|ty| match ty {
-            Type::Undefined(name, position) => Err(Diagnostic::new(*position, format!("the type `%{name}` is not defined"))),
+            Type::Undefined(name, position) => {
+                Err(Diagnostic::new(*position, format!("the type `%{name}` is not defined")))
+            }
             _ => Ok(()),
         })
     }
@@ -125,7 +141,8 @@ impl<'a> Types<'a> {
     }
 }
 
-const OTHER_TYPES: [&str; 9] = ["label", "metadata", "token", "bfloat", "fp128", "x86_fp80", "ppc_fp128", "x86_amx", "x86_mmx"];
+const OTHER_TYPES: [&str; 9] =
+    ["label", "metadata", "token", "bfloat", "fp128", "x86_fp80", "ppc_fp128", "x86_amx", "x86_mmx"];
 
 fn integer_width(word: &str) -> Option<u32> {
     word.strip_prefix('i')?.parse().ok().filter(|bits| *bits > 0)
@@ -257,7 +274,9 @@ impl<'a> Parser<'a> {
                 self.module.types.named.insert(token.text, body);
                 return Ok(());
             }
-            Some(_) => return Err(Diagnostic::new(token.position(), "only a struct may be used before its definition")),
+            Some(_) => {
+                return Err(Diagnostic::new(token.position(), "only a struct may be used before its definition"));
+            }
         };
         let id = self.named_type(token.text, token.position());
         match std::mem::replace(&mut self.module.types.all[id.index()], definition) {

@@ -28,7 +28,14 @@ impl<'a> Parser<'a> {
     }
 
     /// Makes an instruction of the operands that are pending from `mark` on.
-    pub(super) fn finish(&mut self, mark: usize, kind: Kind<'a>, ty: TypeId, flags: Flags, position: Position) -> Inst<'a> {
+    pub(super) fn finish(
+        &mut self,
+        mark: usize,
+        kind: Kind<'a>,
+        ty: TypeId,
+        flags: Flags,
+        position: Position,
+    ) -> Inst<'a> {
         let start = self.module.operands.len() as u32;
         self.module.operands.extend_from_slice(&self.pending[mark..]);
         self.pending.truncate(mark);
@@ -95,7 +102,8 @@ impl<'a> Parser<'a> {
         if self.pending[mark..].iter().any(|operand| matches!(operand.value, Value::Local(_))) {
             return Err(Diagnostic::new(position, "a constant cannot be made of a function's values"));
         }
-        let result_type = if let Kind::Compare(_) | Kind::Ordered(_) | Kind::Always(_) = kind { self.pending[mark].ty } else { ty };
+        let result_type =
+            if let Kind::Compare(_) | Kind::Ordered(_) | Kind::Always(_) = kind { self.pending[mark].ty } else { ty };
         let expression = self.finish(mark, kind, result_type, flags, position);
         self.module.expressions.push(expression);
         Ok(Value::Expression(self.module.expressions.len() as u32 - 1))

@@ -15,7 +15,8 @@ fn sync(Atomic { scope, ordering }: Atomic) -> Attribute {
 
 impl Body<'_, '_> {
     pub(super) fn atomic(&mut self, inst: &Inst<'_>, operands: &[Operand], values: &[Value]) -> Result<Option<Value>> {
-        let written = if let Kind::Load { .. } = inst.kind { inst.ty } else { operands.get(1).map_or(inst.ty, |value| value.ty) };
+        let written =
+            if let Kind::Load { .. } = inst.kind { inst.ty } else { operands.get(1).map_or(inst.ty, |value| value.ty) };
         let ty = self.cx.ty(written)?;
         let mut values = super::body::Values::from_slice(values);
         values.iter_mut().skip(1).for_each(|value| *value = self.coerce(*value, ty));
@@ -26,7 +27,8 @@ impl Body<'_, '_> {
                 let pair = self.cx.tuple([ty, Type::BOOL].into());
                 let mut builder = self.build();
                 let old = compare_exchange(&mut builder, atomic, &values);
-                let was_equal = builder.typed(if ty.is_int() { Op::Ieq } else { Op::PtrEq }, Type::BOOL, &[old, values[1]]);
+                let was_equal =
+                    builder.typed(if ty.is_int() { Op::Ieq } else { Op::PtrEq }, Type::BOOL, &[old, values[1]]);
                 builder.typed(Op::Construct, pair, &[old, was_equal])
             }
             Kind::Store { atomic: Some(atomic), .. } | Kind::Fence(atomic) => {
@@ -58,7 +60,9 @@ impl Body<'_, '_> {
                 return self.modify("fadd", atomic, pointer, negated);
             }
             "nand" | "uinc_wrap" | "udec_wrap" | "usub_cond" | "usub_sat" if ty.is_int() => {
-                return Ok(retry(&mut self.build(), atomic, pointer, ty, ty, |builder, old| rare_update(builder, name, old, value)));
+                return Ok(retry(&mut self.build(), atomic, pointer, ty, ty, |builder, old| {
+                    rare_update(builder, name, old, value)
+                }));
             }
             _ => return self.cx.refuse(format_args!("`atomicrmw {name}`")),
         };
@@ -74,7 +78,9 @@ impl Body<'_, '_> {
 
 fn compare_exchange(builder: &mut Builder<'_>, atomic: Atomic, operands: &[Value]) -> Value {
     let ty = builder.type_of(operands[1]);
-    let Some(space) = builder.pool.space(ty) else { return builder.value(Op::AtomicCompareExchange, sync(atomic), ty, operands) };
+    let Some(space) = builder.pool.space(ty) else {
+        return builder.value(Op::AtomicCompareExchange, sync(atomic), ty, operands);
+    };
     let address = if builder.pool.addressing.pointer_size(space) == 4 { Type::I32 } else { Type::I64 };
     let [expected, new] = [1, 2].map(|place| builder.typed(Op::PtrToInt, address, &[operands[place]]));
     let old = builder.value(Op::AtomicCompareExchange, sync(atomic), address, &[operands[0], expected, new]);
@@ -108,7 +114,9 @@ fn retry(
     ty: Type,
     update: impl FnOnce(&mut Builder<'_>, Value) -> Value,
 ) -> Value {
-    let cast = |builder: &mut Builder<'_>, value, to| if word == ty { value } else { builder.typed(Op::Bitcast, to, &[value]) };
+    let cast = |builder: &mut Builder<'_>, value, to| {
+        if word == ty { value } else { builder.typed(Op::Bitcast, to, &[value]) }
+    };
     let first = builder.value(Op::AtomicLoad, sync(Atomic { ordering: Ordering::Relaxed, ..atomic }), word, &[pointer]);
     let (repeat, regions) = builder.construct(Op::Loop, &[first], 2);
     let [expected, seen] = [0, 1].map(|place| builder.function.add_parameter(regions.at(place), word));

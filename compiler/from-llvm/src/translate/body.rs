@@ -6,11 +6,11 @@ use opsmith_ir::{AddressSpace, Builder, Flags, Function, Op, Region, Type, Value
 use opsmith_library::Lanes;
 use smallvec::SmallVec;
 
+use super::Context;
 use super::control::Label;
 use super::hlsl::{Handles, Texel};
 use super::packets::Packet;
 use super::scopes::{ConstructId, Origin, Scopes};
-use super::Context;
 use crate::Result;
 use crate::flow::{NodeId, Plan};
 use crate::syntax::{self, BlockId, Inst, Kind, LocalId, Operand, SymbolId};
@@ -82,14 +82,21 @@ impl<'a> Context<'a> {
         let make = || {
             let blocks = 0..function.blocks.len() as BlockId;
             let successors = |block| {
-                let mut targets: SmallVec<_> = module.operands(function.terminator(block)).iter().filter_map(|to| to.value.block()).collect();
+                let mut targets: SmallVec<_> =
+                    module.operands(function.terminator(block)).iter().filter_map(|to| to.value.block()).collect();
                 targets.sort_unstable();
                 targets.dedup();
                 targets
             };
-            let tokens = blocks.clone().flat_map(|block| function.insts(block).iter().filter_map(Inst::token).map(move |token| (token, block)));
-            let ties: Vec<_> = tokens.filter_map(|(token, block)| Some((function.locals[token as usize].block?, block))).collect();
-            Rc::new(Outline { plan: Plan::new(blocks.map(successors).collect(), &ties), cells: cells(module, function) })
+            let tokens = blocks.clone().flat_map(|block| {
+                function.insts(block).iter().filter_map(Inst::token).map(move |token| (token, block))
+            });
+            let ties: Vec<_> =
+                tokens.filter_map(|(token, block)| Some((function.locals[token as usize].block?, block))).collect();
+            Rc::new(Outline {
+                plan: Plan::new(blocks.map(successors).collect(), &ties),
+                cells: cells(module, function),
+            })
         };
         self.outlines.entry(symbol).or_insert_with(make).clone()
     }
@@ -111,7 +118,9 @@ fn cells(module: &syntax::Module<'_>, function: &syntax::Function<'_>) -> Vec<bo
             let cell = &mut types[local as usize];
             *cell = cell.and_then(|(ty, is_stored)| match inst.kind {
                 Kind::Load { .. } if inst.ty == ty => Some((ty, is_stored)),
-                Kind::Store { .. } if place == 0 && operands[1].ty == ty && index < first_block.len() && !is_stored => Some((ty, true)),
+                Kind::Store { .. } if place == 0 && operands[1].ty == ty && index < first_block.len() && !is_stored => {
+                    Some((ty, true))
+                }
                 _ => None,
             });
         }
@@ -164,7 +173,9 @@ impl<'c, 'a> Body<'c, 'a> {
             _ => None,
         };
         let item = match (inst.kind, cell, inst.result) {
-            (Kind::Alloca { .. }, _, Some(local)) if walk.outline.cells.get(local as usize) == Some(&true) => Some(Item::Cell),
+            (Kind::Alloca { .. }, _, Some(local)) if walk.outline.cells.get(local as usize) == Some(&true) => {
+                Some(Item::Cell)
+            }
             (Kind::Store { .. }, Some(cell), _) => {
                 let item = self.item(Some(walk), self.cx.source.operands(inst)[1])?;
                 self.define(cell, item);
@@ -195,9 +206,13 @@ impl<'c, 'a> Body<'c, 'a> {
         let outer = std::mem::replace(&mut self.flags, inst.flags);
         let result = match inst.kind {
             Kind::Address { element } => self.address(element, operands, &items).map(Some),
-            Kind::Load { align, atomic: None } => self.load(inst.ty, align, items[0]).map(|item| Some(Item::Value(item))),
+            Kind::Load { align, atomic: None } => {
+                self.load(inst.ty, align, items[0]).map(|item| Some(Item::Value(item)))
+            }
             Kind::Store { align, atomic: None } => self.store(operands[1].ty, align, items[0], items[1]).map(|()| None),
-            Kind::Cast(syntax::Cast::Space | syntax::Cast::Bits) if !matches!(items[0], Item::Value(_)) => Ok(Some(items[0])),
+            Kind::Cast(syntax::Cast::Space | syntax::Cast::Bits) if !matches!(items[0], Item::Value(_)) => {
+                Ok(Some(items[0]))
+            }
             _ => {
                 let values = self.values(&items)?;
                 self.value_operation(inst, operands, &values).map(|value| value.map(Item::Value))
@@ -220,7 +235,9 @@ impl<'c, 'a> Body<'c, 'a> {
             Kind::Cast(cast) => self.cast(cast, operands[0].ty, inst.ty, values[0])?,
             Kind::Select => self.select(operands[1].ty, values)?,
             Kind::Freeze => match self.cx.ir.pool.get(values[0]) {
-                Some(opsmith_ir::Constant::Undefined) => self.item_value(None, Operand { ty: inst.ty, value: syntax::Value::Zero })?,
+                Some(opsmith_ir::Constant::Undefined) => {
+                    self.item_value(None, Operand { ty: inst.ty, value: syntax::Value::Zero })?
+                }
                 _ => values[0],
             },
             Kind::ExtractElement => self.extract_element(values),
@@ -285,7 +302,9 @@ impl<'c, 'a> Body<'c, 'a> {
         let pool = &mut self.cx.ir.pool;
         Ok(Item::Value(match operand.value {
             syntax::Value::Local(local) => return self.local(walk, local, operand.ty, ty),
-            syntax::Value::Bits(bits) => pool.scalar(ty, bits & u64::MAX.unbounded_shr(64 - self.cx.source.types.bits(operand.ty))),
+            syntax::Value::Bits(bits) => {
+                pool.scalar(ty, bits & u64::MAX.unbounded_shr(64 - self.cx.source.types.bits(operand.ty)))
+            }
             syntax::Value::Zero => pool.zero(ty),
             syntax::Value::Undefined => pool.undefined(ty),
             syntax::Value::Symbol(symbol) => return self.symbol(symbol),
@@ -306,11 +325,15 @@ impl<'c, 'a> Body<'c, 'a> {
             Some(local) if walk.outline.plan.dominates(local.block, self.frame.block) => self.carry(local),
             _ => None,
         };
-        let Some(item) = item else { return Err(self.cx.error(format_args!("`%{name}` is not defined on every path to this use"))) };
+        let Some(item) = item else {
+            return Err(self.cx.error(format_args!("`%{name}` is not defined on every path to this use")));
+        };
         let is_pointer = |ty| self.cx.ir.pool.space(ty).is_some();
         match item {
             Item::Value(value) if self.type_of(value) != ty && !(is_pointer(ty) && is_pointer(self.type_of(value))) => {
-                Err(self.cx.error(format_args!("`%{name}` is not of type `{}`", self.cx.source.types.describe(written))))
+                Err(self
+                    .cx
+                    .error(format_args!("`%{name}` is not of type `{}`", self.cx.source.types.describe(written))))
             }
             _ => Ok(item),
         }
@@ -324,7 +347,9 @@ impl<'c, 'a> Body<'c, 'a> {
         };
         Some(match local.item {
             Item::Value(value) => Item::Value(carry(value)?),
-            Item::Texel(texel) => Item::Texel(Texel { image: carry(texel.image)?, index: carry(texel.index)?, ..texel }),
+            Item::Texel(texel) => {
+                Item::Texel(Texel { image: carry(texel.image)?, index: carry(texel.index)?, ..texel })
+            }
             item @ (Item::Packet(_) | Item::Cell) => item,
         })
     }

@@ -1,6 +1,8 @@
 //! Calls: of the library, of the module's own functions, and of imports.
 
-use opsmith_ir::{Access, Attribute, Constant, Flags, Function, FunctionId, Linkage, Op, Parameter, Qualifiers, Type, Value};
+use opsmith_ir::{
+    Access, Attribute, Constant, Flags, Function, FunctionId, Linkage, Op, Parameter, Qualifiers, Type, Value,
+};
 use opsmith_library::{self as library, Special};
 use smallvec::SmallVec;
 
@@ -31,7 +33,12 @@ impl<'a> Context<'a> {
     }
 
     /// A function with parameters and no instructions.
-    pub(super) fn signature(&mut self, symbol: SymbolId, source: &syntax::Function<'_>, is_kernel: bool) -> Result<Function> {
+    pub(super) fn signature(
+        &mut self,
+        symbol: SymbolId,
+        source: &syntax::Function<'_>,
+        is_kernel: bool,
+    ) -> Result<Function> {
         let symbol = self.source.symbol(symbol);
         if source.is_variadic {
             return self.refuse(format_args!("the variadic function `{}`", symbol.name));
@@ -55,7 +62,9 @@ impl<'a> Context<'a> {
             let ty = match self.ir.pool.space(ty) {
                 Some(_) if details.by_value => self.ir.pool.pointer(opsmith_ir::AddressSpace::Function),
                 // The host can point to nothing else.
-                Some(opsmith_ir::AddressSpace::Generic) if is_kernel => self.ir.pool.pointer(opsmith_ir::AddressSpace::Global),
+                Some(opsmith_ir::AddressSpace::Generic) if is_kernel => {
+                    self.ir.pool.pointer(opsmith_ir::AddressSpace::Global)
+                }
                 _ => ty,
             };
             function.add_parameter(Function::BODY, ty);
@@ -161,10 +170,17 @@ impl<'a> Body<'_, 'a> {
         Ok(Item::Value(copy))
     }
 
-    pub(super) fn inline(&mut self, symbol: SymbolId, source: &'a syntax::Function<'a>, arguments: &[Item]) -> Result<Option<Item>> {
+    pub(super) fn inline(
+        &mut self,
+        symbol: SymbolId,
+        source: &'a syntax::Function<'a>,
+        arguments: &[Item],
+    ) -> Result<Option<Item>> {
         self.inlined += source.insts.len();
         if self.inlined > MAX_INLINED {
-            return Err(self.cx.error(format_args!("inlining makes this shader longer than {MAX_INLINED} instructions")));
+            return Err(self
+                .cx
+                .error(format_args!("inlining makes this shader longer than {MAX_INLINED} instructions")));
         }
         let (outline, position) = (self.cx.outline(symbol, source), self.cx.position);
         let walk = Walk { source, outline: &outline };
@@ -203,7 +219,9 @@ impl<'a> Body<'_, 'a> {
         let arguments = &self.cx.source.operands(inst)[1..];
         match (function.special(), arguments) {
             (Some(Special::Nothing), _) if inst.ty == TypeId::VOID || inst.ty == TypeId::TOKEN => return Ok(None),
-            (Some(Special::Nothing), _) => return self.item(None, Operand { ty: inst.ty, value: syntax::Value::Undefined }).map(Some),
+            (Some(Special::Nothing), _) => {
+                return self.item(None, Operand { ty: inst.ty, value: syntax::Value::Undefined }).map(Some);
+            }
             (Some(Special::Identity), [first, ..]) => return self.item(walk, *first).map(Some),
             (Some(Special::DispatchPacket), _) => return Ok(Some(Item::Packet(Packet::DISPATCH))),
             (Some(Special::ImplicitArguments), _) => return Ok(Some(Item::Packet(Packet::IMPLICIT_ARGUMENTS))),
@@ -224,7 +242,9 @@ impl<'a> Body<'_, 'a> {
         let odd = self.cx.odd_width(inst.ty).filter(|bits| *bits > 1 || function.widen().is_some());
         match (odd, values.first()) {
             (Some(_), Some(first)) if arguments[0].ty == inst.ty => result = self.type_of(*first),
-            (Some(_), _) if function.widen().is_none() => return self.cx.refuse(format_args!("`{name}`, with a result of this width,")),
+            (Some(_), _) if function.widen().is_none() => {
+                return self.cx.refuse(format_args!("`{name}`, with a result of this width,"));
+            }
             _ => {}
         }
         let flags = if self.cx.is_shader { inst.flags | Flags::APPROXIMATE } else { inst.flags };
@@ -249,7 +269,11 @@ impl<'a> Body<'_, 'a> {
             (Special::CopyMemory, &[to, from, size, _], _) => self.copy_memory([to, from, size], align)?,
             (Special::MoveMemory, &[to, from, size, _], _) => self.move_memory([to, from, size], align)?,
             (Special::FillMemory, &[to, byte, size, _], _) => self.fill_memory([to, byte, size], align),
-            (Special::GroupCopy | Special::StridedGroupCopy, &[to, from, count, ref stride @ .., event], Some(size)) => {
+            (
+                Special::GroupCopy | Special::StridedGroupCopy,
+                &[to, from, count, ref stride @ .., event],
+                Some(size),
+            ) => {
                 self.group_copy([to, from, count], stride.first().copied(), size);
                 return Ok(Some(Item::Value(event)));
             }

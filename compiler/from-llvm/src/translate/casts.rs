@@ -61,9 +61,14 @@ impl Body<'_, '_> {
             return Ok(value);
         }
         if from_lanes * from_bits != to_lanes * to_bits || from_bits == 0 {
-            return Err(self.cx.error(format_args!("`{}` cannot be cast to `{}`", types.describe(from), types.describe(to))));
+            return Err(self.cx.error(format_args!(
+                "`{}` cannot be cast to `{}`",
+                types.describe(from),
+                types.describe(to)
+            )));
         }
-        let is_plain = |id, ty| self.cx.odd_width(id).is_none() && !matches!(self.cx.ir.pool[ty], TypeData::Array { .. });
+        let is_plain =
+            |id, ty| self.cx.odd_width(id).is_none() && !matches!(self.cx.ir.pool[ty], TypeData::Array { .. });
         if is_plain(from, own) && is_plain(to, ty) {
             return Ok(self.build().typed(Op::Bitcast, ty, &[value]));
         }
@@ -77,7 +82,11 @@ impl Body<'_, '_> {
                 let lane = builder.lane(value, index);
                 let lane = builder.reinterpret(lane, holder(from_bits).unwrap_or(work));
                 let (wide, place) = (builder.resize(Op::Zext, lane, work), index * from_bits);
-                let moved = builder.apply_with(if place < start { Op::Lshr } else { Op::Shl }, wide, place.abs_diff(start).into());
+                let moved = builder.apply_with(
+                    if place < start { Op::Lshr } else { Op::Shl },
+                    wide,
+                    place.abs_diff(start).into(),
+                );
                 whole = builder.op(Op::Or, &[whole, moved]);
             }
             let low = self.keep_low(whole, to_bits);

@@ -29,7 +29,8 @@ impl Body<'_, '_> {
             (Some(_), _) => builder.pool.undefined(ty),
             (None, TypeData::Vector { .. }) => builder.typed(Op::InsertDynamic, ty, values),
             (None, _) => builder.gather(ty, |builder, index| {
-                let (is_here, old) = (builder.apply_with(Op::Ieq, values[2], index.into()), builder.lane(values[0], index));
+                let (is_here, old) =
+                    (builder.apply_with(Op::Ieq, values[2], index.into()), builder.lane(values[0], index));
                 builder.op(Op::Select, &[is_here, values[1], old])
             }),
         }
@@ -62,7 +63,11 @@ impl Body<'_, '_> {
                     path = path.filter(|_| !self.cx.is_padding(member));
                     (members[..index as usize].iter().filter(|earlier| !self.cx.is_padding(**earlier)).count(), member)
                 }
-                _ => return Err(self.cx.error(format_args!("`{}` has no element {index}", self.cx.source.types.describe(ty)))),
+                _ => {
+                    return Err(self
+                        .cx
+                        .error(format_args!("`{}` has no element {index}", self.cx.source.types.describe(ty))));
+                }
             };
             path.iter_mut().for_each(|path| path.push(place as u32));
         }
@@ -108,15 +113,22 @@ impl Body<'_, '_> {
 
     pub(super) fn bytes(&mut self, written: TypeId, text: &str) -> Result<Value> {
         let ty = self.cx.ty(written)?;
-        let parts: Vec<_> = syntax::unescape(text).into_iter().map(|byte| self.cx.ir.pool.scalar(opsmith_ir::Type::I8, byte.into())).collect();
+        let parts: Vec<_> = syntax::unescape(text)
+            .into_iter()
+            .map(|byte| self.cx.ir.pool.scalar(opsmith_ir::Type::I8, byte.into()))
+            .collect();
         self.composite(written, ty, &parts)
     }
 
     fn composite(&mut self, written: TypeId, ty: opsmith_ir::Type, parts: &[Value]) -> Result<Value> {
         let mut builder = self.build();
-        let fits = |(index, part): (usize, &Value)| builder.pool.declared_element(ty, index as u32).unwrap_or(ty) == builder.type_of(*part);
+        let fits = |(index, part): (usize, &Value)| {
+            builder.pool.declared_element(ty, index as u32).unwrap_or(ty) == builder.type_of(*part)
+        };
         if builder.pool.element_count(ty).unwrap_or(1) as usize != parts.len() || !parts.iter().enumerate().all(fits) {
-            return Err(self.cx.error(format_args!("these elements do not make a `{}`", self.cx.source.types.describe(written))));
+            return Err(self
+                .cx
+                .error(format_args!("these elements do not make a `{}`", self.cx.source.types.describe(written))));
         }
         Ok(match parts {
             [only] if builder.type_of(*only) == ty => *only,

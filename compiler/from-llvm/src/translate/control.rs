@@ -48,7 +48,9 @@ impl<'a> Body<'_, 'a> {
         while let Some(edge) = step {
             let node = walk.outline.plan.node(edge.to);
             step = match node.is_header {
-                true => self.before(walk, &node.loop_followers, next, edge.to, |body, exit| body.repeat(walk, &edge, exit))?,
+                true => {
+                    self.before(walk, &node.loop_followers, next, edge.to, |body, exit| body.repeat(walk, &edge, exit))?
+                }
                 false => self.node(walk, edge.to, &edge.arguments, next)?,
             };
         }
@@ -92,7 +94,9 @@ impl<'a> Body<'_, 'a> {
     fn leave_function(&mut self, walk: Walk<'_, 'a>, result: Option<Operand>) -> Step {
         let results = Values::from_iter(result.map(|result| self.exact(Some(walk), result)).transpose()?);
         match self.frame.exit {
-            Some(exit) => self.leave(exit, self.function.regions(self.scopes.inst(exit)).at(0) == self.region, &results),
+            Some(exit) => {
+                self.leave(exit, self.function.regions(self.scopes.inst(exit)).at(0) == self.region, &results)
+            }
             None => _ = self.build().inst(Op::Return, Attribute::None, &results),
         }
         Ok(None)
@@ -136,7 +140,9 @@ impl<'a> Body<'_, 'a> {
         }
         let mask = u64::MAX.unbounded_shr(64 - self.cx.source.types.bits(operands[0].ty).min(64));
         let mut places = FxHashMap::default();
-        for (index, to) in operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.value.block()?))) {
+        for (index, to) in
+            operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.value.block()?)))
+        {
             let place = match is_switch {
                 true => *places.entry(to).or_insert(choice.arms.len()),
                 false if index == 2 && operands[1].value == operands[2].value => 0,
@@ -146,7 +152,8 @@ impl<'a> Body<'_, 'a> {
                 choice.arms.push((self.edge(walk, from, to)?, Case { values: Vec::new(), is_default: index == 1 }));
             }
             if is_switch && index > 1 {
-                let value = operands[index - 1].value.integer().ok_or_else(|| self.cx.error("a case must be an integer"))?;
+                let value =
+                    operands[index - 1].value.integer().ok_or_else(|| self.cx.error("a case must be an integer"))?;
                 choice.arms[place].1.values.push(value & mask);
             }
         }
@@ -214,7 +221,8 @@ impl<'a> Body<'_, 'a> {
                 to => (next.is_some_and(|next| plan.leads_to(to, next)), plan.weight(to)),
             });
             if !(first.0 && second.0) || self.depth > NESTING_WORTH_KEEPING {
-                let is_first_flat = if self.depth > NESTING_WORTH_KEEPING { first.1 > second.1 } else { first > second };
+                let is_first_flat =
+                    if self.depth > NESTING_WORTH_KEEPING { first.1 > second.1 } else { first > second };
                 let flat = choice.arms.remove(usize::from(!is_first_flat)).0;
                 let construct = self.open(walk, Op::If, &[choice.selector], 2, None)?;
                 for place in 0..2 {
@@ -259,8 +267,9 @@ impl<'a> Body<'_, 'a> {
         id: NodeId,
         make: impl FnOnce(&mut Self, Option<NodeId>) -> Result<ConstructId>,
     ) -> Step {
-        let results = |body: &Self, construct, to| {
-            Edge { to, arguments: body.function.results(body.scopes.inst(construct)).into() }
+        let results = |body: &Self, construct, to| Edge {
+            to,
+            arguments: body.function.results(body.scopes.inst(construct)).into(),
         };
         let Some((&first, later)) = followers.split_first() else {
             let Some(next) = next.filter(|next| walk.outline.plan.leads_to(id, *next)) else {
@@ -309,7 +318,13 @@ impl<'a> Body<'_, 'a> {
 
     fn loop_hints(&self, walk: Walk<'_, 'a>, header: NodeId) -> Flags {
         let module = self.cx.source;
-        let latches = walk.outline.plan.node(header).predecessors.iter().filter(|from| walk.outline.plan.dominates(header, **from));
+        let latches = walk
+            .outline
+            .plan
+            .node(header)
+            .predecessors
+            .iter()
+            .filter(|from| walk.outline.plan.dominates(header, **from));
         let node = |latch: &NodeId| match walk.source.terminator(*latch).kind {
             syntax::Kind::Branch { hints } => module.metadata.get(&hints?),
             _ => None,
@@ -324,7 +339,14 @@ impl<'a> Body<'_, 'a> {
     }
 
     /// Starts a construct. If a node comes after it, its results are that node's phis.
-    fn open(&mut self, walk: Walk<'_, 'a>, op: Op, operands: &[Value], regions: usize, exit: Option<NodeId>) -> Result<ConstructId> {
+    fn open(
+        &mut self,
+        walk: Walk<'_, 'a>,
+        op: Op,
+        operands: &[Value],
+        regions: usize,
+        exit: Option<NodeId>,
+    ) -> Result<ConstructId> {
         let types = exit.map(|exit| self.parameter_types(walk, exit)).transpose()?;
         let construct = self.construct(op, operands, regions, &types.unwrap_or_default());
         if let Some(exit) = exit {
@@ -348,7 +370,11 @@ impl<'a> Body<'_, 'a> {
 
     pub(super) fn descend(&mut self) -> Result<()> {
         self.depth += 1;
-        if self.depth < MAX_NESTING { Ok(()) } else { Err(self.cx.error(format_args!("control flow nests over {MAX_NESTING} deep"))) }
+        if self.depth < MAX_NESTING {
+            Ok(())
+        } else {
+            Err(self.cx.error(format_args!("control flow nests over {MAX_NESTING} deep")))
+        }
     }
 
     pub(super) fn close(&mut self) {

@@ -65,7 +65,8 @@ impl Body<'_, '_> {
             return;
         };
         for (start, ty) in pieces {
-            let (place, value) = (offset(&mut builder, to, start), builder.filled(ty, u64::from_le_bytes([byte as u8; 8])));
+            let (place, value) =
+                (offset(&mut builder, to, start), builder.filled(ty, u64::from_le_bytes([byte as u8; 8])));
             builder.store(Access::of(ty), place, value);
         }
     }
@@ -145,8 +146,16 @@ fn leaves(pool: &Pool, ty: Type, start: i64, end: i64, pieces: &mut Vec<(i64, Ty
             pieces.push((start, ty));
             (pieces.len() <= MAX_TYPED_PIECES).then_some(())
         }
-        _ => (0..pool.element_count(ty).filter(|count| *count as usize <= 16 * MAX_TYPED_PIECES)?).try_for_each(|index| {
-            leaves(pool, pool.declared_element(ty, index)?, start + i64::from(pool.element_offset(ty, index)), end, pieces)
-        }),
+        _ => (0..pool.element_count(ty).filter(|count| *count as usize <= 16 * MAX_TYPED_PIECES)?).try_for_each(
+            |index| {
+                leaves(
+                    pool,
+                    pool.declared_element(ty, index)?,
+                    start + i64::from(pool.element_offset(ty, index)),
+                    end,
+                    pieces,
+                )
+            },
+        ),
     }
 }

@@ -32,7 +32,8 @@ impl<'a> Context<'a> {
 
     pub(super) fn translate_roots(&mut self) -> Result<()> {
         let module = self.source;
-        let (constructors, mut destructors) = (self.structor_list("llvm.global_ctors")?, self.structor_list("llvm.global_dtors")?);
+        let (constructors, mut destructors) =
+            (self.structor_list("llvm.global_ctors")?, self.structor_list("llvm.global_dtors")?);
         destructors.reverse();
         let mut states = vec![None; module.symbols.len()];
         for &symbol in constructors.iter().chain(&destructors) {
@@ -96,8 +97,12 @@ impl<'a> Context<'a> {
         for entry in initializer.map_or(&[][..], |initializer| module.elements(initializer.value)) {
             let [priority, function, ..] = module.elements(entry.value) else { continue };
             let Some(symbol) = module.symbol_behind(function.value) else { continue };
-            if !module.function(symbol).is_some_and(|function| !function.blocks.is_empty() && function.parameters.is_empty()) {
-                let cause = format!("`{}` must be a function of this module with no parameters", module.symbol(symbol).name);
+            if !module
+                .function(symbol)
+                .is_some_and(|function| !function.blocks.is_empty() && function.parameters.is_empty())
+            {
+                let cause =
+                    format!("`{}` must be a function of this module with no parameters", module.symbol(symbol).name);
                 return Err(self.error(cause));
             }
             entries.push((priority.value.integer(), symbol));
@@ -124,10 +129,18 @@ impl<'a> Context<'a> {
 
     fn workgroup_size(&mut self, sizes: impl Iterator<Item = Option<u32>>) -> Result<[Value; 3]> {
         let sizes: Option<Vec<_>> = sizes.map(|size| Some(self.ir.pool.i32(size.filter(|size| *size > 0)?))).collect();
-        sizes.and_then(|sizes| sizes.try_into().ok()).ok_or_else(|| self.error("a workgroup's size is three numbers above 0"))
+        sizes
+            .and_then(|sizes| sizes.try_into().ok())
+            .ok_or_else(|| self.error("a workgroup's size is three numbers above 0"))
     }
 
-    fn shader(&mut self, symbol: SymbolId, source: &'a syntax::Function<'a>, kind: &str, structors: [&[SymbolId]; 2]) -> Result<()> {
+    fn shader(
+        &mut self,
+        symbol: SymbolId,
+        source: &'a syntax::Function<'a>,
+        kind: &str,
+        structors: [&[SymbolId]; 2],
+    ) -> Result<()> {
         let (module, declared) = (self.source, self.source.symbol(symbol));
         let stage = match kind {
             "compute" => Stage::Compute,
@@ -136,10 +149,13 @@ impl<'a> Context<'a> {
             _ => return self.refuse(format_args!("an HLSL {kind} shader")),
         };
         if !source.parameters.is_empty() || source.result != syntax::TypeId::VOID {
-            return Err(self.error("a shader's entry point has no parameters and no result; semantics come from intrinsics"));
+            return Err(
+                self.error("a shader's entry point has no parameters and no result; semantics come from intrinsics")
+            );
         }
         let signature = self.signature(symbol, source, false)?;
-        let [constructors, destructors] = structors.map(|list| list.iter().copied().filter(|structor| !is_inlined(module, source, *structor)));
+        let [constructors, destructors] =
+            structors.map(|list| list.iter().copied().filter(|structor| !is_inlined(module, source, *structor)));
         let mut body = Body::new(self, signature);
         for callee in constructors.chain([symbol]).chain(destructors) {
             module.function(callee).map(|function| body.inline(callee, function, &[])).transpose()?;
@@ -167,7 +183,9 @@ fn is_inlined(module: &syntax::Module<'_>, entry: &syntax::Function<'_>, structo
     };
     module.triple.ends_with("-library")
         && module.named("llvm.ident").flatten().filter_map(syntax::Metadata::text).any(|text| text.contains("clang"))
-        && module.function(structor).is_some_and(|function| module.attribute(&function.attributes, "alwaysinline").is_some())
+        && module
+            .function(structor)
+            .is_some_and(|function| module.attribute(&function.attributes, "alwaysinline").is_some())
         && !entry.insts.iter().any(calls_it)
 }
 

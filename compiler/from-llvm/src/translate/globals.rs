@@ -26,7 +26,8 @@ impl<'a> Context<'a> {
         let mut global = Global::new(ty, space);
         (global.name, global.position) = (Some(declared.name.to_string()), declared.position);
         global.align = if self.is_shader { 0 } else { variable.align.max(info.align) };
-        global.qualifiers.read_only = variable.is_constant && matches!(space, AddressSpace::Global | AddressSpace::Constant);
+        global.qualifiers.read_only =
+            variable.is_constant && matches!(space, AddressSpace::Global | AddressSpace::Constant);
         global.decorations = self.decorations(symbol);
         let is_interface = matches!(space, AddressSpace::Input | AddressSpace::Output | AddressSpace::PushConstant);
         match variable.initializer.map(|initializer| initializer.value) {
@@ -43,7 +44,8 @@ impl<'a> Context<'a> {
     }
 
     fn decorations(&self, symbol: SymbolId) -> Vec<Annotation> {
-        let list = self.source.symbol(symbol).attachment("spirv.Decorations").map_or(&[][..], |list| self.source.tuple(list));
+        let list =
+            self.source.symbol(symbol).attachment("spirv.Decorations").map_or(&[][..], |list| self.source.tuple(list));
         let operand = |node: &Metadata<'_>| match node.text() {
             Some(text) => Some(OpaqueOperand::Text(syntax::Name::Text(text).to_string())),
             None => node.integer().map(OpaqueOperand::Word),
@@ -59,14 +61,17 @@ impl<'a> Context<'a> {
 
     /// Translates the initializer as if it stood in a function, and makes a constant of each instruction that takes.
     pub(super) fn finish_global(&mut self, symbol: SymbolId) -> Result<()> {
-        let Some(initializer) = self.source.variable(symbol).and_then(|variable| variable.initializer) else { return Ok(()) };
+        let Some(initializer) = self.source.variable(symbol).and_then(|variable| variable.initializer) else {
+            return Ok(());
+        };
         let mut body = Body::new(self, Function::default());
         let value = body.exact(None, initializer)?;
         let function = body.function;
         let mut constants = FxHashMap::default();
         let constant = |constants: &FxHashMap<Value, Value>, value| constants.get(&value).copied().unwrap_or(value);
         for &inst in &function[Function::BODY].insts {
-            let operands: Box<[_]> = function.operands(inst).iter().map(|operand| constant(&constants, *operand)).collect();
+            let operands: Box<[_]> =
+                function.operands(inst).iter().map(|operand| constant(&constants, *operand)).collect();
             let (op, attribute, result) = (function[inst].op, function[inst].attribute, function.result(inst));
             let folded = match op {
                 opsmith_ir::Op::Construct => Constant::Composite(operands),
@@ -85,7 +90,9 @@ impl Body<'_, '_> {
         let module = self.cx.source;
         let name = &module.symbol(symbol).name;
         let found = module.symbol_behind(syntax::Value::Symbol(symbol));
-        let Some((symbol, Definition::Variable(variable))) = found.map(|symbol| (symbol, &module.symbol(symbol).definition)) else {
+        let Some((symbol, Definition::Variable(variable))) =
+            found.map(|symbol| (symbol, &module.symbol(symbol).definition))
+        else {
             return self.cx.refuse(format_args!("taking the address of `{name}`"));
         };
         if let Some(member) = self.constant_buffer_member(symbol)? {

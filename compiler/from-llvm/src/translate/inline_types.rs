@@ -10,8 +10,12 @@ use crate::syntax::{self, TypeId};
 
 impl Context<'_> {
     pub(super) fn target_type(&mut self, id: TypeId) -> Result<TypeInfo> {
-        let syntax::Type::Target { name, types, integers } = &self.source.types[id] else { return self.refuse_type(id) };
-        if self.is_shader && let Some(space) = self.handle_space(id) {
+        let syntax::Type::Target { name, types, integers } = &self.source.types[id] else {
+            return self.refuse_type(id);
+        };
+        if self.is_shader
+            && let Some(space) = self.handle_space(id)
+        {
             return Ok(self.pointer_info(space));
         }
         match (*name, &types[..], &integers[..]) {
@@ -26,7 +30,9 @@ impl Context<'_> {
                 _ => self.refuse_type(id),
             },
             // Copies are done by the time they return, so an event holds nothing.
-            ("spirv.Event", [], []) => Ok(TypeInfo { ir: Type::I32, ..self.pointer_info(opsmith_ir::AddressSpace::Global) }),
+            ("spirv.Event", [], []) => {
+                Ok(TypeInfo { ir: Type::I32, ..self.pointer_info(opsmith_ir::AddressSpace::Global) })
+            }
             _ => {
                 let ir = self.spirv_type(id)?;
                 let Layout { size, align } = self.ir.pool.layout(ir);
@@ -41,7 +47,8 @@ impl Context<'_> {
         let words = integers.iter().copied().map(OpaqueOperand::Word);
         let (op, operands, layout) = match (*name, &types[..], &integers[..]) {
             ("spirv.Type", operands, &[opcode, size, align]) => {
-                let Some(opcode) = u16::try_from(opcode).ok().map(spv::Op).filter(|op| op.name().is_none() || op.is_type())
+                let Some(opcode) =
+                    u16::try_from(opcode).ok().map(spv::Op).filter(|op| op.name().is_none() || op.is_type())
                 else {
                     return Err(self.error(format_args!("{opcode} is not the opcode of a SPIR-V type")));
                 };
@@ -56,7 +63,11 @@ impl Context<'_> {
                 let signedness = if *name == "spirv.Image" { Signedness::Unsigned } else { Signedness::Signed };
                 // Only a kernel's images have an access qualifier.
                 let words = words.take(if texel == TypeId::VOID { 7 } else { 6 });
-                (spv::Op::TypeImage, [OpaqueOperand::Type(self.ty(texel)?, signedness)].into_iter().chain(words).collect(), None)
+                (
+                    spv::Op::TypeImage,
+                    [OpaqueOperand::Type(self.ty(texel)?, signedness)].into_iter().chain(words).collect(),
+                    None,
+                )
             }
             ("dx.TypedBuffer", &[texel], &[is_writable, _, is_signed]) => {
                 let signedness = if is_signed == 0 { Signedness::Unsigned } else { Signedness::Signed };

@@ -60,7 +60,9 @@ impl Body<'_, '_> {
                     (ty, bytes) = (member, bytes.wrapping_add(offset.into()));
                     continue;
                 }
-                let (syntax::Type::Array { element, .. } | syntax::Type::Vector { element, .. }) = self.cx.source.types[ty] else {
+                let (syntax::Type::Array { element, .. } | syntax::Type::Vector { element, .. }) =
+                    self.cx.source.types[ty]
+                else {
                     return Err(self.cx.error(format_args!("`{}` has no elements", self.cx.source.types.describe(ty))));
                 };
                 ty = element;
@@ -141,7 +143,8 @@ impl Body<'_, '_> {
         }
         let mut builder = self.build();
         for (start, access) in pieces(info.size, align) {
-            let (place, lowered) = (offset(&mut builder, pointer, start.into()), builder.apply_with(Op::Lshr, value, (8 * start).into()));
+            let (place, lowered) =
+                (offset(&mut builder, pointer, start.into()), builder.apply_with(Op::Lshr, value, (8 * start).into()));
             let piece = builder.resize(Op::Zext, lowered, access.ty);
             builder.store(access, place, piece);
         }

@@ -65,7 +65,8 @@ impl Packet {
                 Field::Builtin(builtin) => builder.builtin(builtin, axis),
                 Field::Remainder => builder.pool.i32(0),
                 Field::GridSize => {
-                    let factors = [Builtin::GroupSize, Builtin::GroupCount].map(|builtin| builder.builtin(builtin, axis));
+                    let factors =
+                        [Builtin::GroupSize, Builtin::GroupCount].map(|builtin| builder.builtin(builtin, axis));
                     builder.op(Op::Imul, &factors)
                 }
             };

@@ -73,12 +73,21 @@ impl Scopes {
     }
 
     /// What stands for `value` at `time`, unless no path from its definition leads there.
-    pub(super) fn carry(&mut self, function: &mut Function, pool: &mut Pool, value: Value, origin: Origin, time: u32) -> Option<Value> {
+    pub(super) fn carry(
+        &mut self,
+        function: &mut Function,
+        pool: &mut Pool,
+        value: Value,
+        origin: Origin,
+        time: u32,
+    ) -> Option<Value> {
         if origin.time > time {
             return None;
         }
         let (mut region, mut outermost) = (origin.region, None);
-        while let Some(&Span { construct: Some(id), .. }) = self.spans.get(region.index()).filter(|span| span.end <= time) {
+        while let Some(&Span { construct: Some(id), .. }) =
+            self.spans.get(region.index()).filter(|span| span.end <= time)
+        {
             (region, outermost) = (self.constructs[id.0].parent, Some(id));
         }
         let Some(id) = outermost else { return Some(value) };
@@ -89,7 +98,8 @@ impl Scopes {
             return result;
         }
         let exits = self.constructs[id.0].exits.clone();
-        let given: Vec<_> = exits.iter().map(|exit| self.carry(function, pool, value, origin, exit.index() as u32)).collect();
+        let given: Vec<_> =
+            exits.iter().map(|exit| self.carry(function, pool, value, origin, exit.index() as u32)).collect();
         let result = given.iter().any(Option::is_some).then(|| {
             let ty = function.type_of(pool, value);
             for (exit, given) in exits.into_iter().zip(given) {

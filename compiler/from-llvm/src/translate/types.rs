@@ -111,7 +111,8 @@ impl Context<'_> {
     }
 
     pub(super) fn pointer_info(&mut self, space: AddressSpace) -> TypeInfo {
-        let stated = self.layout.pointer_bits.filter(|_| self.platform.is_hlsl()).map(|bits| if bits == 32 { 4 } else { 8 });
+        let stated =
+            self.layout.pointer_bits.filter(|_| self.platform.is_hlsl()).map(|bits| if bits == 32 { 4 } else { 8 });
         let size = stated.unwrap_or(self.ir.pool.addressing.pointer_size(space));
         TypeInfo { ir: self.ir.pool.pointer(space), size, align: size, has_handles: self.is_shader }
     }
@@ -149,7 +150,9 @@ impl Context<'_> {
         };
         let [most, last] = pair(id)?;
         let syntax::Type::Array { element: padded, len } = self.source.types[most] else { return None };
-        pair(padded).filter(|[first, rest]| *first == last && self.is_padding(*rest)).map(|_| (last, len.saturating_add(1), padded))
+        pair(padded)
+            .filter(|[first, rest]| *first == last && self.is_padding(*rest))
+            .map(|_| (last, len.saturating_add(1), padded))
     }
 
     /// Whether a member only takes up room. HLSL has no bytes, so clang's are padding.
@@ -176,7 +179,8 @@ impl Context<'_> {
         for (index, &member) in members.iter().enumerate() {
             let info = self.info(member)?;
             let member_align = if stated.is_some() { info.align } else { 1 };
-            let offset = stated.and_then(|stated| stated.get(index).copied()).unwrap_or(end.next_multiple_of(member_align));
+            let offset =
+                stated.and_then(|stated| stated.get(index).copied()).unwrap_or(end.next_multiple_of(member_align));
             end = end.max(self.checked_size(u64::from(offset) + u64::from(info.stride()))?);
             (align, has_handles) = (align.max(member_align), has_handles || info.has_handles);
             offsets.push(offset);
@@ -198,7 +202,10 @@ impl Context<'_> {
         kept.iter_mut().filter(|_| is_natural).for_each(|member| member.offset = None);
         let name = name.map(|name| syntax::Name::Text(name.trim_start_matches("struct.")).to_string());
         // The struct's own layout is stated too, so that nested types never make it dear to ask for.
-        let layout = Some(Layout { size, align: if is_natural { natural_align } else { natural_align.min(1 << size.trailing_zeros().min(3)) } });
+        let layout = Some(Layout {
+            size,
+            align: if is_natural { natural_align } else { natural_align.min(1 << size.trailing_zeros().min(3)) },
+        });
         let ir = self.ir.pool.declare_struct(Struct { name, members: kept, layout, ..Struct::default() });
         Ok(TypeInfo { ir, size, align, has_handles })
     }

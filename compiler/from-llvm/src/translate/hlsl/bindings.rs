@@ -78,17 +78,24 @@ impl Context<'_> {
         declared.sort_by_key(|resource| (resource.is_idle, resource.declaration.register));
         let (mut resources, mut clashes) = (Vec::<Resource>::new(), Vec::new());
         let mut taken = BTreeMap::new();
-        for Declared { declaration: Declaration { space: set, register, .. }, kind, global, count, is_idle } in declared {
+        for Declared { declaration: Declaration { space: set, register, .. }, kind, global, count, is_idle } in declared
+        {
             let global = &mut self.ir.globals[global];
             let name = global.name.clone().unwrap_or_default();
-            let (letter, register) = (kind.class.letter(), if let Register::Stated(number) = register { Some(number) } else { None });
-            let shift = self.options.shifts.iter().rfind(|shift| shift.class == kind.class && shift.space.is_none_or(|space| space == set));
+            let (letter, register) =
+                (kind.class.letter(), if let Register::Stated(number) = register { Some(number) } else { None });
+            let shift = self
+                .options
+                .shifts
+                .iter()
+                .rfind(|shift| shift.class == kind.class && shift.space.is_none_or(|space| space == set));
             let shift = shift.map_or(0, |shift| shift.by);
             let binding = match register {
                 Some(register) => register.checked_add(shift),
                 None => (shift..=u32::MAX).find(|&binding| !taken.contains_key(&Binding { set, binding })),
             };
-            let too_high = || Diagnostic::new(global.position, format!("the shifted binding of `{name}` does not fit in 32 bits"));
+            let too_high =
+                || Diagnostic::new(global.position, format!("the shifted binding of `{name}` does not fit in 32 bits"));
             let binding = Binding { set, binding: binding.ok_or_else(too_high)? };
             global.binding = Some(binding);
             let first = *taken.entry(binding).or_insert(resources.len());
@@ -123,14 +130,19 @@ impl Context<'_> {
         let module = self.source;
         let creation = module.functions().find_map(|(_, function)| {
             let is_it = |inst: &&syntax::Inst<'_>| {
-                matches!(inst.kind, Kind::Store { .. }) && module.operands(inst)[0].value == syntax::Value::Symbol(holder)
+                matches!(inst.kind, Kind::Store { .. })
+                    && module.operands(inst)[0].value == syntax::Value::Symbol(holder)
             };
-            let syntax::Value::Local(handle) = module.operands(function.insts.iter().find(is_it)?)[1].value else { return None };
+            let syntax::Value::Local(handle) = module.operands(function.insts.iter().find(is_it)?)[1].value else {
+                return None;
+            };
             let call = function.insts.iter().find(|inst| inst.result == Some(handle))?;
             let [callee, first, second, rest @ ..] = module.operands(call) else { return None };
             let [first, second] = [first.value.integer()? as u32, second.value.integer()? as u32];
             let name = rest.last().and_then(|name| string(module, module.symbol_behind(name.value)?));
-            match opsmith_library::Function::from_symbol(&module.symbol(module.symbol_behind(callee.value)?).name)?.special()? {
+            match opsmith_library::Function::from_symbol(&module.symbol(module.symbol_behind(callee.value)?).name)?
+                .special()?
+            {
                 Special::BoundResource => Some((call.ty, first, Register::Stated(second), name)),
                 Special::UnboundResource => Some((call.ty, second, Register::Implicit(first), name)),
                 _ => None,
@@ -161,8 +173,10 @@ impl Body<'_, '_> {
     /// that already, or else the buffer's.
     pub(super) fn counter_of(&mut self, handle: Value, place: Option<(u32, Register)>) -> Result<Value> {
         let chain = self.function.producer(handle).filter(|inst| self.function[*inst].op == Op::Chain);
-        let (address, index) = chain.map_or((handle, handle), |chain| (self.function.operands(chain)[0], self.function.operands(chain)[1]));
-        let global = if let Some(&Constant::Global(global)) = self.cx.ir.pool.get(address) { Some(global) } else { None };
+        let (address, index) = chain
+            .map_or((handle, handle), |chain| (self.function.operands(chain)[0], self.function.operands(chain)[1]));
+        let global =
+            if let Some(&Constant::Global(global)) = self.cx.ir.pool.get(address) { Some(global) } else { None };
         let Some(owner) = self.cx.resources.declared.iter().position(|resource| Some(resource.global) == global) else {
             return self.cx.refuse("the counter of a buffer that is chosen at run time");
         };
@@ -183,9 +197,13 @@ impl Body<'_, '_> {
     pub(in crate::translate) fn constant_buffer_member(&mut self, symbol: SymbolId) -> Result<Option<Value>> {
         let module = self.cx.source;
         let members = self.cx.resources.members.get_or_insert_with(|| {
-            let symbol = |node: &Metadata<'_>| if let Metadata::Value(operand) = node { module.symbol_behind(operand.value) } else { None };
+            let symbol = |node: &Metadata<'_>| {
+                if let Metadata::Value(operand) = node { module.symbol_behind(operand.value) } else { None }
+            };
             let buffers = module.named("hlsl.cbs").filter_map(|list| Some((symbol(list.first()?)?, &list[1..])));
-            let members = buffers.flat_map(|(holder, members)| members.iter().enumerate().map(move |(place, member)| (member, (holder, place))));
+            let members = buffers.flat_map(|(holder, members)| {
+                members.iter().enumerate().map(move |(place, member)| (member, (holder, place)))
+            });
             members.filter_map(|(member, home)| Some((symbol(member)?, home))).collect()
         });
         let Some(&(holder, place)) = members.get(&symbol).filter(|_| self.cx.is_shader) else { return Ok(None) };
@@ -193,7 +211,9 @@ impl Body<'_, '_> {
         let Declared { global, kind, .. } = self.cx.resources.declared[resource];
         let TypeData::Struct(block) = self.cx.ir.pool[kind.ty] else { return Ok(None) };
         let Some(member) = self.cx.ir.pool.struct_mut(block).members.get_mut(place) else {
-            return Err(self.cx.error(format_args!("`{}` lies past the end of its constant buffer", module.symbol(symbol).name)));
+            return Err(self
+                .cx
+                .error(format_args!("`{}` lies past the end of its constant buffer", module.symbol(symbol).name)));
         };
         member.name = Some(module.symbol(symbol).name.to_string());
         let (bytes, address) = (member.offset.unwrap_or_default(), self.cx.ir.address_of(global));

@@ -57,7 +57,9 @@ impl Context<'_> {
         if let Some(&known) = self.resources.types.get(&id) {
             return Ok(known);
         }
-        let (syntax::Type::Target { name, types, integers }, Some(space)) = (&self.source.types[id], self.handle_space(id)) else {
+        let (syntax::Type::Target { name, types, integers }, Some(space)) =
+            (&self.source.types[id], self.handle_space(id))
+        else {
             return self.refuse_type(id);
         };
         let (contents, ty, is_writable) = match (*name, &types[..], &integers[..]) {
@@ -96,7 +98,12 @@ impl Context<'_> {
 
     pub(super) fn counter_type(&mut self) -> ResourceType {
         let ty = self.block(Type::I32, false);
-        ResourceType { ty, space: AddressSpace::Storage, class: RegisterClass::UnorderedAccess, contents: Contents::Members }
+        ResourceType {
+            ty,
+            space: AddressSpace::Storage,
+            class: RegisterClass::UnorderedAccess,
+            contents: Contents::Members,
+        }
     }
 
     fn elements(&mut self, element: TypeId, stride: u32, is_writable: bool) -> Result<(Contents, Type, bool)> {

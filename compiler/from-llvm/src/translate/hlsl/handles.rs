@@ -51,7 +51,8 @@ impl Body<'_, '_> {
 
     pub(in crate::translate) fn store_handle(&mut self, pointer: Value, value: Value) -> Result<()> {
         let place = self.base_of(pointer);
-        let is_variable = self.function.producer(place.0).is_some_and(|inst| self.function[inst].op == opsmith_ir::Op::Variable);
+        let is_variable =
+            self.function.producer(place.0).is_some_and(|inst| self.function[inst].op == opsmith_ir::Op::Variable);
         if !(is_variable || place.0.is_constant()) || self.cx.ir.pool.space(self.type_of(value)).is_none() {
             return if self.is_undefined(value) { Ok(()) } else { self.unresolved() };
         }
@@ -60,7 +61,9 @@ impl Body<'_, '_> {
 
     fn remember(&mut self, place: (Value, i64), value: Value) -> Result<()> {
         let is_only = match self.handles.stored.get(&place).copied() {
-            Some(old) if self.is_undefined(value) || old.value == value && self.scopes.is_open(old.region) => return Ok(()),
+            Some(old) if self.is_undefined(value) || old.value == value && self.scopes.is_open(old.region) => {
+                return Ok(());
+            }
             Some(old) if old.value == value => old.is_only,
             Some(old) if old.region == self.region => self.is_undefined(old.value),
             Some(_) => return self.unresolved(),
@@ -75,7 +78,8 @@ impl Body<'_, '_> {
         let ((to, to_start), (from, start)) = (self.base_of(to), self.base_of(from));
         let size = self.cx.ir.pool.bits(size).map_or(0, |size| i64::from(size as u32));
         let range = (from, start)..(from, start.saturating_add(size));
-        let found: Vec<_> = self.handles.stored.range(range).map(|(place, stored)| (place.1 - start, *stored)).collect();
+        let found: Vec<_> =
+            self.handles.stored.range(range).map(|(place, stored)| (place.1 - start, *stored)).collect();
         for &(offset, stored) in &found {
             self.remember((to, to_start.wrapping_add(offset)), self.still_holds(stored)?)?;
         }

@@ -38,15 +38,25 @@ impl Body<'_, '_> {
     fn image(&mut self, texel: Texel, accessed: Type) -> Result<Image> {
         let kind = self.cx.resource_type(texel.ty)?;
         let mut builder = self.build();
-        let operands = if let TypeData::Opaque(id) = builder.pool[kind.ty] { builder.pool[id].operands.first() } else { None };
+        let operands =
+            if let TypeData::Opaque(id) = builder.pool[kind.ty] { builder.pool[id].operands.first() } else { None };
         let Some(&OpaqueOperand::Type(scalar, signedness)) = operands else { return self.cx.refuse_type(texel.ty) };
         let (bytes, len) = (i64::from(scalar.bits() / 8).max(1), builder.lanes_of(accessed));
-        let first = u32::try_from(texel.offset / bytes).ok().filter(|first| first.saturating_add(len) <= 4 && texel.offset % bytes == 0);
-        let Some(first) = first.filter(|_| builder.scalar_of(accessed).bits() == scalar.bits() && scalar.is_scalar()) else {
+        let first = u32::try_from(texel.offset / bytes)
+            .ok()
+            .filter(|first| first.saturating_add(len) <= 4 && texel.offset % bytes == 0);
+        let Some(first) = first.filter(|_| builder.scalar_of(accessed).bits() == scalar.bits() && scalar.is_scalar())
+        else {
             return self.cx.refuse("an access to a typed buffer that is not to whole components");
         };
         let (value, whole) = (builder.load(Access::of(kind.ty), texel.image), builder.pool.vector(scalar, 4));
-        Ok(Image { value, whole, signedness, is_writable: kind.class == RegisterClass::UnorderedAccess, lanes: first..first + len })
+        Ok(Image {
+            value,
+            whole,
+            signedness,
+            is_writable: kind.class == RegisterClass::UnorderedAccess,
+            lanes: first..first + len,
+        })
     }
 
     fn read(&mut self, image: &Image, index: Value) -> Value {
@@ -72,7 +82,8 @@ impl Body<'_, '_> {
             true => builder.lane(value, index - image.lanes.start),
             false => builder.lane(old, index),
         });
-        let operands = [(image.value, Signedness::Unsigned), (texel.index, Signedness::Unsigned), (new, image.signedness)];
+        let operands =
+            [(image.value, Signedness::Unsigned), (texel.index, Signedness::Unsigned), (new, image.signedness)];
         self.spirv(spv::Op::ImageWrite, &operands, Type::VOID, Signedness::Unsigned);
         Ok(())
     }

@@ -5,7 +5,9 @@ mod buffers;
 mod handles;
 mod images;
 
-use opsmith_ir::{Attribute, Effects, Flags, MemoryKinds, Op, Opaque, OpaqueOperand, Ordering, Scope, Signedness, Sync, Type, Value};
+use opsmith_ir::{
+    Attribute, Effects, Flags, MemoryKinds, Op, Opaque, OpaqueOperand, Ordering, Scope, Signedness, Sync, Type, Value,
+};
 use opsmith_library::{Lanes, Special};
 use opsmith_spirv as spv;
 
@@ -24,7 +26,14 @@ pub(super) use images::Texel;
 const ROW_BYTES: u64 = 16;
 
 impl Body<'_, '_> {
-    pub(super) fn call_hlsl(&mut self, name: &str, special: Special, result: TypeId, arguments: &[Operand], values: &[Value]) -> Result<Option<Item>> {
+    pub(super) fn call_hlsl(
+        &mut self,
+        name: &str,
+        special: Special,
+        result: TypeId,
+        arguments: &[Operand],
+        values: &[Value],
+    ) -> Result<Option<Item>> {
         if !self.cx.is_shader {
             return self.cx.refuse(format_args!("`{name}`, outside a shader,"));
         }
@@ -42,7 +51,11 @@ impl Body<'_, '_> {
             }
             (Special::BoundCounter | Special::UnboundCounter, &[owner, number, space]) => {
                 let (number, space) = (self.known(number)?, self.known(space)?);
-                let register = if special == Special::BoundCounter { Register::Stated(number) } else { Register::Implicit(number) };
+                let register = if special == Special::BoundCounter {
+                    Register::Stated(number)
+                } else {
+                    Register::Implicit(number)
+                };
                 self.counter_of(owner, Some((space, register)))?
             }
             (Special::NonUniformIndex, &[index]) => {
@@ -71,7 +84,8 @@ impl Body<'_, '_> {
 
     fn known(&self, value: Value) -> Result<u32> {
         let bits = self.cx.ir.pool.bits(value);
-        bits.map(|bits| bits as u32).ok_or_else(|| self.cx.error("a resource's register, space and count must be constants"))
+        bits.map(|bits| bits as u32)
+            .ok_or_else(|| self.cx.error("a resource's register, space and count must be constants"))
     }
 
     fn element(&mut self, ty: TypeId, handle: Value, index: Value) -> Result<Item> {
@@ -111,7 +125,8 @@ impl Body<'_, '_> {
         let bytes = builder.apply_with(Op::Imul, row, ROW_BYTES);
         let (start, mut parts) = (builder.op(Op::PtrOffset, &[handle, bytes]), Vec::new());
         for index in 0..builder.pool.element_count(ty).unwrap_or(0).min(ROW_BYTES as u32) {
-            let (part, bytes) = (builder.pool.declared_element(ty, index).unwrap_or(ty), builder.pool.element_offset(ty, index));
+            let (part, bytes) =
+                (builder.pool.declared_element(ty, index).unwrap_or(ty), builder.pool.element_offset(ty, index));
             let place = offset(&mut builder, start, bytes.into());
             parts.push(builder.load(opsmith_ir::Access::of(part), place));
         }
@@ -122,7 +137,12 @@ impl Body<'_, '_> {
         let kind = self.cx.resource_type(ty)?;
         if kind.contents == Contents::Texels {
             let image = self.build().load(opsmith_ir::Access::of(kind.ty), handle);
-            return Ok(self.spirv(spv::Op::ImageQuerySize, &[(image, Signedness::Unsigned)], Type::I32, Signedness::Unsigned));
+            return Ok(self.spirv(
+                spv::Op::ImageQuerySize,
+                &[(image, Signedness::Unsigned)],
+                Type::I32,
+                Signedness::Unsigned,
+            ));
         }
         let mut builder = self.build();
         let count = builder.value(Op::ArrayLength, Attribute::Type(kind.ty), Type::I32, &[handle]);
