@@ -7,6 +7,7 @@
 //! - Every fault of the input is an [`Error`] with a file, a line and a cause, found while reading.
 
 pub mod amd;
+pub mod descriptor;
 mod error;
 pub mod hazards;
 pub mod ir;
@@ -30,6 +31,8 @@ pub use source::Source;
 pub struct Model {
     /// AMD's instructions and processors.
     pub amd: amd::Model,
+    /// The fields of AMD's kernel descriptor.
+    pub descriptor: descriptor::Model,
     /// The dependencies that AMD's hardware does not check.
     pub hazards: hazards::Model,
     /// The IR's operations.
@@ -54,13 +57,15 @@ impl Model {
         let meanings = meanings::Model::read(root, &ir, &spirv)?;
         let amd = amd::Model::read(root)?;
         let (hazards, timing) = (hazards::Model::read(root, &amd)?, timing::Model::read(root, &amd)?);
-        Ok(Self { amd, hazards, ir, library, meanings, rules: rules::Rules::read(root)?, spirv, timing })
+        let descriptor = descriptor::Model::read(root, &amd)?;
+        Ok(Self { amd, descriptor, hazards, ir, library, meanings, rules: rules::Rules::read(root)?, spirv, timing })
     }
 
     /// Makes every generated file, in memory.
     pub fn emit(&self) -> Result<Output> {
         let mut output = Output::default();
         self.amd.emit(&mut output)?;
+        self.descriptor.emit(&mut output)?;
         self.hazards.emit(&mut output);
         self.timing.emit(&mut output);
         self.ir.emit(&mut output)?;

@@ -1,4 +1,5 @@
 //! AMD GPU instructions from GFX6 to GFX12.5: tables, an encoder, a decoder, and LLVM's assembly syntax.
+//! Whole files are the business of [`asm`], [`dis`], [`object`] and [`validate`].
 //!
 //! ```
 //! use opsmith_isa::{Opcode, Target};
@@ -21,14 +22,19 @@
 //! - Opcode numbers, bit positions and names come from `generated`. Other code names nothing that the oldest
 //!   supported LLVM release lacks, except through the properties and features of overlays.
 
+pub mod asm;
 mod codec;
+pub mod dis;
 mod explain;
 mod generated;
 pub mod hazard;
 mod inst;
+pub mod object;
+pub mod occupancy;
 mod syntax;
 mod tables;
 pub mod timing;
+mod validate;
 
 pub use codec::{Code, DecodeError, Decoded, EncodeError, check, decode, encode, encoding_of, is_inline, shortest};
 pub use explain::explain;
@@ -38,3 +44,4 @@ pub use tables::{
     Accept, BitField, Encoding, Feature, Form, Format, Generation, Implicit, Limits, Opcode, OperandInfo, Processor,
     Property, Role, Setting, Special, Target, TargetError, Type, Unit, Version, WaveSize,
 };
+pub use validate::{Problem, validate};

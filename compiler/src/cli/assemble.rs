@@ -26,6 +26,12 @@ pub(super) struct Options {
     /// Write bare AMD instructions, not a code object
     #[arg(long)]
     raw: bool,
+    /// The lanes in a wave of AMD code whose kernel descriptor does not say
+    #[arg(long, value_name = "32|64", value_parser = super::parse_wave)]
+    wave: Option<u32>,
+    /// Look for the files of `.include` here too
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
 }
 
 pub(super) fn run(options: &Options, console: &Console) -> Result {
@@ -52,7 +58,10 @@ fn spirv(source: &Source, options: &Options, _console: &Console) -> Result<Vec<u
     Ok(opsmith_spirv::words_to_bytes(&opsmith_spirv::assemble(&source.text(), &assembling)?))
 }
 
-/// The other half, for AMD processors.
-fn amd(_source: &Source, _options: &Options, _console: &Console) -> Result<Vec<u8>> {
-    Err(Diagnostic::error("this build of opsmith cannot assemble AMD code").into())
+fn amd(source: &Source, options: &Options, console: &Console) -> Result<Vec<u8>> {
+    let mut assembling = opsmith_isa::asm::Options::default();
+    (assembling.target, assembling.wave) =
+        (super::amd::target(options.target.as_ref())?, super::amd::wave(options.wave));
+    (assembling.raw, assembling.include_folders) = (options.raw, options.include.clone());
+    super::amd::assemble(source, assembling, console)
 }

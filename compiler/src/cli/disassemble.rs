@@ -35,6 +35,12 @@ pub(super) struct Options {
     /// Read bare AMD instructions
     #[arg(long, requires = "target")]
     raw: bool,
+    /// The lanes in a wave of AMD code that has no kernel descriptor to say it
+    #[arg(long, value_name = "32|64", value_parser = super::parse_wave)]
+    wave: Option<u32>,
+    /// Add each AMD instruction's address and words
+    #[arg(long)]
+    show_encoding: bool,
 }
 
 pub(super) fn run(options: &Options, console: &Console) -> Result {
@@ -54,7 +60,17 @@ fn spirv(source: &Source, options: &Options, _console: &Console) -> Result<Strin
     Ok(opsmith_spirv::disassemble(&opsmith_spirv::Module::parse(&words)?, &printing))
 }
 
-/// The other half, for AMD processors.
-fn amd(_source: &Source, _options: &Options, _console: &Console) -> Result<String> {
-    Err(Diagnostic::error("this build of opsmith cannot disassemble AMD code").into())
+fn amd(source: &Source, options: &Options, _console: &Console) -> Result<String> {
+    let mut printing = opsmith_isa::dis::Options::default();
+    (printing.show_encoding, printing.wave) =
+        (options.show_encoding || options.offsets, super::amd::wave(options.wave));
+    if let Some(target) = super::amd::target(options.target.as_ref())?.filter(|_| options.raw) {
+        let target = target.with_wave(printing.wave.unwrap_or(target.wave)).map_err(Diagnostic::error)?;
+        return Ok(opsmith_isa::dis::disassemble_raw(source.bytes(), target, &printing));
+    }
+    super::amd::check_target(
+        opsmith_isa::object::target_of(source.bytes()).map_err(Diagnostic::error)?,
+        options.target.as_ref(),
+    )?;
+    Ok(opsmith_isa::dis::disassemble(source.bytes(), &printing).map_err(Diagnostic::error)?)
 }

@@ -30,7 +30,14 @@ fn spirv(_options: &Options) -> Result<String> {
     Err(Diagnostic::error("this build of opsmith cannot explain SPIR-V").into())
 }
 
-/// The other half, for AMD processors.
-fn amd(_options: &Options) -> Result<String> {
-    Err(Diagnostic::error("this build of opsmith cannot explain AMD code").into())
+fn amd(options: &Options) -> Result<String> {
+    let (name, target) = (options.mnemonic.to_ascii_lowercase(), super::amd::target(options.target.as_ref())?);
+    if let Some(text) = opsmith_isa::explain(&name, target) {
+        return Ok(text);
+    }
+    // The parser knows which processors have an instruction, and which names are close.
+    let newest =
+        opsmith_isa::Processor::all().max_by_key(|processor| processor.version()).map(opsmith_isa::Target::new);
+    let refusal = target.or(newest).and_then(|target| opsmith_isa::parse(&name, target).err());
+    Err(Diagnostic::error(refusal.map_or(format!("there is no instruction `{name}`"), |error| error.message)).into())
 }

@@ -26,7 +26,7 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let source = console.read(&options.input)?;
     let text = match source.language() {
         Ok(Language::Spirv | Language::SpirvAssembly) => spirv(&source, options),
-        Ok(Language::AmdObject | Language::AmdAssembly) => amd(&source, options),
+        Ok(Language::AmdObject | Language::AmdAssembly) => amd(&source, options, console),
         _ => source_code(&source, options, console),
     };
     files::print(&text.map_err(|failure| failure.in_file(source.name()))?)
@@ -44,7 +44,11 @@ fn spirv(_source: &Source, _options: &Options) -> Result<String> {
     Err(Diagnostic::error("this build of opsmith cannot describe SPIR-V").into())
 }
 
-/// The other half, for AMD processors.
-fn amd(_source: &Source, _options: &Options) -> Result<String> {
-    Err(Diagnostic::error("this build of opsmith cannot describe AMD code").into())
+fn amd(source: &Source, options: &Options, console: &Console) -> Result<String> {
+    let info = super::amd::read(source, None, console)?.info();
+    Ok(if options.json {
+        serde_json::to_string_pretty(&info).map_err(Diagnostic::error)? + "\n"
+    } else {
+        info.to_string()
+    })
 }

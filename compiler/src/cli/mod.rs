@@ -1,5 +1,6 @@
 //! The command line: one module a command, over the plumbing in [`console`], [`files`] and [`batch`].
 
+mod amd;
 mod assemble;
 mod batch;
 mod compile;

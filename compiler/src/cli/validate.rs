@@ -36,7 +36,11 @@ fn spirv(_source: &Source, _options: &Options, _console: &Console) -> Result {
     Err(Diagnostic::error("this build of opsmith cannot validate SPIR-V").into())
 }
 
-/// The other half, for AMD processors.
-fn amd(_source: &Source, _options: &Options, _console: &Console) -> Result {
-    Err(Diagnostic::error("this build of opsmith cannot validate AMD code").into())
+fn amd(source: &Source, options: &Options, console: &Console) -> Result {
+    let problems = super::amd::read(source, options.target.as_ref(), console)?.validate();
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(problems.iter().map(Diagnostic::error).collect::<opsmith::Error>().into())
+    }
 }

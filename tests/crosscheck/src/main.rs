@@ -1,9 +1,15 @@
 //! Compares opsmith with outside tools, live. Each module is one task of `cargo xtask crosscheck`.
 
+mod amd_files;
+
 use opsmith_harness::Task;
 
 #[rustfmt::skip]
 const TASKS: &[Task] = &[
+    Task { name: "amd-files", about: "Hand-written AMD assembly, against llvm-mc and ld.lld", run: amd_files::files },
+    Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },
+    Task { name: "amd-compiled", about: "llc's assembly and LLVM's code objects, through as and dis", run: amd_files::compiled },
+    Task { name: "amd-random", about: "A million random words for each processor, through dis and as", run: amd_files::random_words },
 ];
 
 fn main() -> std::process::ExitCode {
