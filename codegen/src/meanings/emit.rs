@@ -44,6 +44,31 @@ pub(super) fn front_end(model: &Model) -> File {
     file
 }
 
+pub(super) fn back_end(model: &Model) -> File {
+    let mut file = File::new("compiler/to-spirv/src/generated/names.rs", OVERLAY);
+    file.raw("\nuse opsmith_ir::{self as ir, Op};\nuse opsmith_spirv as spv;\n");
+    let arms = firsts(&model.atomics).map(|(pair, ir)| format!("Op::{ir} => spv::Op::{}", pair.spirv));
+    function(&mut file, "atomic(op: Op) -> Option<spv::Op>", "op", arms);
+    let arms =
+        firsts(&model.reductions).map(|(pair, ir)| format!("(Op::{ir}, {}) => spv::Op::{}", pair.boolean, pair.spirv));
+    function(&mut file, "reduction(op: Op, is_boolean: bool) -> Option<spv::Op>", "(op, is_boolean)", arms);
+    for (kind, pairs) in &model.enums {
+        let (from, to) = (format!("ir::{}", kind.ir), format!("spv::{}", kind.spirv));
+        let arms = firsts(pairs).map(|(pair, ir)| format!("{from}::{ir} => {to}::{}", pair.spirv));
+        function(&mut file, &format!("{}(value: {from}) -> Option<{to}>", kind.function), "value", arms);
+    }
+    file
+}
+
+/// The first row for each IR name, with that name as Rust has it.
+fn firsts(pairs: &[Pair]) -> impl Iterator<Item = (&Pair, String)> {
+    let mut seen = BTreeSet::new();
+    pairs
+        .iter()
+        .filter(move |pair| seen.insert((&pair.ir, pair.boolean)))
+        .map(|pair| (pair, pair.ir.to_upper_camel_case()))
+}
+
 fn function(file: &mut File, signature: &str, subject: &str, arms: impl Iterator<Item = String>) {
     file.raw(&format!("\npub(crate) fn {signature} {{\n    Some(match {subject} {{\n"));
     for arm in arms {

@@ -40,6 +40,13 @@ impl Formula {
         self.steps.iter().map(count).max().unwrap_or(0)
     }
 
+    /// The operation that it is, if it only applies one to the operands in their order.
+    pub(super) fn operation(&self) -> Option<&str> {
+        let mut steps = self.steps.iter().filter(|step| !matches!(step, Step::Resize(_)));
+        let Step::Apply(name, _) = steps.next_back()? else { return None };
+        (0..).zip(steps).all(|(place, step)| matches!(step, Step::Operand(own) if *own == place)).then_some(name)
+    }
+
     /// Reads one term, and gives the text after it.
     fn term<'a>(&mut self, text: &'a str, ir: &ir::Model) -> Result<&'a str, String> {
         let (name, rest) = text.split_at(text.find(['(', ')', ',']).unwrap_or(text.len()));

@@ -28,6 +28,15 @@ pub struct Model {
     effects: Vec<(Vec<String>, BTreeSet<Effect>)>,
 }
 
+/// What selection rules may know of an instruction.
+#[derive(Default)]
+pub(crate) struct Meaning<'a> {
+    /// The operation whose signature it has.
+    pub(crate) operation: Option<&'a ir::Operation>,
+    /// Whether a scope comes before those operands.
+    pub(crate) is_scoped: bool,
+}
+
 /// An instruction that computes its result from its operands.
 #[derive(Debug)]
 struct Value {
@@ -67,7 +76,6 @@ struct Pair {
     ir: String,
     /// A reduction's operands are booleans.
     #[serde(default)]
-    #[expect(dead_code, reason = "for the back end")]
     boolean: bool,
 }
 
@@ -142,6 +150,16 @@ impl Model {
     /// Adds the tables of the SPIR-V front end and back end to `output`.
     pub fn emit(&self, output: &mut Output) {
         output.add(emit::front_end(self));
+        output.add(emit::back_end(self));
+    }
+
+    /// What is known of the instruction with this Rust name, in the core or in an extended set.
+    pub(crate) fn of<'a>(&self, set: Option<&str>, name: &str, ir: &'a ir::Model) -> Meaning<'a> {
+        let value = self.values.iter().find(|value| value.set.as_deref() == set && value.name == name);
+        value.map_or_else(Meaning::default, |value| Meaning {
+            operation: value.formula.operation().and_then(|name| ir.operation(name)),
+            is_scoped: value.row.scoped,
+        })
     }
 }
 

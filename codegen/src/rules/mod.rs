@@ -29,6 +29,7 @@ struct Folder {
 const FOLDERS: &[Folder] = &[
     Folder { name: "simplify", output: "compiler/opt/src/generated/simplify.rs", dialect: dialect::ir },
     Folder { name: "expand", output: "compiler/opt/src/generated/expand.rs", dialect: dialect::ir },
+    Folder { name: "spirv", output: "compiler/to-spirv/src/generated/select.rs", dialect: dialect::spirv },
 ];
 
 /// The text of every folder of rules.

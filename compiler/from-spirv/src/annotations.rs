@@ -30,6 +30,10 @@ impl<'a> Note<'a> {
         self.inst.arg(self.start + 1)
     }
 
+    pub(crate) fn has_ids(self) -> bool {
+        self.inst.op() == Op::DecorateId
+    }
+
     pub(crate) fn name(self) -> String {
         self.inst.string(self.start).0.into_owned()
     }

@@ -1,6 +1,6 @@
 //! Constants, specialization constants and expressions of them.
 
-use opsmith_ir::{Constant, Type, Value};
+use opsmith_ir::{Constant, Signedness, Type, Value};
 use opsmith_spirv::{BuiltIn, Decoration, Id, Instruction, Op};
 
 use crate::instructions::Operation;
@@ -17,6 +17,9 @@ impl<'a> Reader<'a> {
                 self.module.pool.constant(ty.ty, Constant::Opaque(opaque))
             }
         };
+        if let (Some(&Constant::Spec { id, .. }), Signedness::Signed) = (self.module.pool.get(value), ty.signedness) {
+            self.module.spirv.signed_constants.push(id);
+        }
         if let Some(Constant::Spec { .. } | Constant::Opaque(_)) = self.module.pool.get(value) {
             self.module.constant_names.extend(self.annotations.name(id).map(|name| (value, name)));
         }

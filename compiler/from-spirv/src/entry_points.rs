@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
                 self.entries.keeps_special_values[width] = true;
             }
             (ExecutionMode::ContractionOff, _) => self.entries.permitted = [Flags::NONE; 3],
-            (ExecutionMode::FPFastMathDefault, _) => self.fast_math_default(inst)?,
+            _ if mode.is_fast_math_default() => self.fast_math_default(inst)?,
             _ => entry.modes.push(self.annotation(mode.name(), mode.0, inst, 2)?),
         }
         Ok(())

@@ -3,7 +3,7 @@
 use opsmith_ir::{
     AddressSpace, Addressing, Binding, Constant, FileId, Flags, Global, Position, Qualifiers, Type, TypeData,
 };
-use opsmith_spirv::{AddressingModel, BuiltIn, Capability, Decoration, Id, Instruction, Op};
+use opsmith_spirv::{AddressingModel, BuiltIn, Capability, Decoration, Extension, Id, Instruction, Op};
 
 use crate::functions::Body;
 use crate::ids::Entry;
@@ -50,7 +50,14 @@ impl<'a> Reader<'a> {
             Op::Line | Op::NoLine => self.set_line(inst),
             Op::Name | Op::MemberName => self.annotate(inst)?,
             Op::Variable => self.global(inst)?,
-            Op::ExtInstImport | Op::String | Op::ModuleProcessed | Op::Nop => {}
+            // A set that is named after its extension declares that too, as far as drivers are concerned.
+            Op::ExtInstImport => {
+                let (name, extensions) = (inst.string(0).0.into_owned(), &mut self.module.spirv.extensions);
+                if Extension::from_name(&name).is_some() && !extensions.contains(&name) {
+                    extensions.push(name);
+                }
+            }
+            Op::String | Op::ModuleProcessed | Op::Nop => {}
             Op::Source | Op::SourceContinued | Op::SourceExtension => {}
             op if op.is_annotation() => self.annotate(inst)?,
             op if op.is_type() => self.declare_type(inst)?,

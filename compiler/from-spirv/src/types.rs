@@ -61,7 +61,9 @@ impl<'a> Reader<'a> {
                 let data = TypeData::Matrix { column: column.ty, columns, layout: None };
                 (self.module.pool.components(column.ty) > 1).then(|| column.repeated(self.module.pool.intern(data)))
             }
-            Op::TypeArray | Op::TypeRuntimeArray => Some(self.array(id, inst)?),
+            Op::TypeArray | Op::TypeRuntimeArray if !self.annotations.of(id).iter().any(|note| note.has_ids()) => {
+                Some(self.array(id, inst)?)
+            }
             Op::TypeStruct => Some(self.structure(id, inst)?),
             Op::TypePointer => Some(self.pointer(StorageClass(inst.arg(0)), Some(inst.id(1)))),
             Op::TypeForwardPointer => Some(self.pointer(StorageClass(inst.arg(1)), None)),

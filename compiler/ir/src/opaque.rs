@@ -87,4 +87,6 @@ pub struct SpirvDeclarations {
     pub extensions: Vec<String>,
     /// Its memory model, by its enumerant.
     pub memory_model: Option<u32>,
+    /// The ids of the specialization constants that it declared as signed.
+    pub signed_constants: Vec<u32>,
 }

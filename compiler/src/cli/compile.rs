@@ -57,6 +57,9 @@ pub(super) struct Options {
     /// Keep line information
     #[arg(short = 'g')]
     debug_info: bool,
+    /// In SPIR-V kernels, avoid what the SPIRV-LLVM translator cannot read
+    #[arg(long)]
+    translator_compatibility_mode: bool,
     /// What to write
     #[arg(long, value_name = "FORM", default_value = "binary")]
     emit: Emit,
@@ -193,6 +196,7 @@ impl Options {
         options.constants.clone_from(&self.spec);
         options.optimize = self.level != Some(0);
         options.debug_info = self.debug_info;
+        options.translator_compatibility = self.translator_compatibility_mode;
 
         let start = Instant::now();
         let modules = match &sources[..] {

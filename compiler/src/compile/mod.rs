@@ -20,11 +20,13 @@ pub struct CompileOptions {
     pub optimize: bool,
     /// Whether to keep line information.
     pub debug_info: bool,
+    /// Whether SPIR-V kernels avoid what the SPIRV-LLVM translator cannot read.
+    pub translator_compatibility: bool,
 }
 
 impl Default for CompileOptions {
     fn default() -> Self {
-        Self { entry: None, constants: Vec::new(), optimize: true, debug_info: false }
+        Self { entry: None, constants: Vec::new(), optimize: true, debug_info: false, translator_compatibility: false }
     }
 }
 

@@ -1,12 +1,32 @@
 //! The SPIR-V back end, and the reflection of its output.
 
-use super::{CompileOptions, Compiled};
+use opsmith_spirv::Target;
+
+use super::{CompileOptions, Compiled, EntryPoint};
 use crate::{Diagnostic, Module, Result};
 
-pub(super) fn compile(_module: Module, target: &opsmith_spirv::Target, _options: &CompileOptions) -> Result<Compiled> {
-    Err(Diagnostic::error(format!("this build of opsmith cannot compile for {}", target.name())).into())
+pub(super) fn compile(mut module: Module, target: &Target, options: &CompileOptions) -> Result<Compiled> {
+    let mut settings = opsmith_to_spirv::Options::default();
+    settings.lines = options.debug_info.then(|| module.name.clone());
+    settings.translator_compatibility = options.translator_compatibility;
+    settings.specialized = options.constants.iter().map(|(id, _)| *id).collect();
+    let output = opsmith_to_spirv::compile(&mut module.ir, target, &settings).map_err(|cause| module.refusal(cause))?;
+
+    let bytes = opsmith_spirv::words_to_bytes(&output.words);
+    let fixed = |axis| module.ir.pool.bits(axis).map(|bits| bits as u32);
+    let describe = |entry: &opsmith_ir::EntryPoint| EntryPoint {
+        name: entry.name.clone(),
+        group_size: entry.workgroup_size.and_then(|[x, y, z]| Some([fixed(x)?, fixed(y)?, fixed(z)?])),
+        instructions: output.instructions,
+        code_bytes: bytes.len(),
+        ..EntryPoint::default()
+    };
+    let entry_points = module.ir.entry_points.iter().map(describe).collect();
+    let warn = |warning: &opsmith_ir::Diagnostic| Diagnostic::warning(&warning.message).in_file(&module.name);
+    Ok(Compiled { bytes, entry_points, warnings: output.warnings.iter().map(warn).collect() })
 }
 
-pub(super) fn disassemble(_bytes: &[u8]) -> Result<String> {
-    Err(Diagnostic::error("this build of opsmith cannot disassemble SPIR-V").into())
+pub(super) fn disassemble(bytes: &[u8]) -> Result<String> {
+    let words = opsmith_spirv::words_from_bytes(bytes)?;
+    Ok(opsmith_spirv::disassemble(&opsmith_spirv::Module::parse(&words)?, &Default::default()))
 }

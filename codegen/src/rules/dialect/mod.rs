@@ -1,6 +1,7 @@
 //! What the right sides of a folder of rules are made of.
 
 mod ir;
+mod spirv;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -10,6 +11,10 @@ use crate::ir::{ScalarSet, Slot};
 
 pub(super) fn ir(model: &Model) -> Box<dyn Dialect + '_> {
     Box::new(ir::Ir(&model.ir))
+}
+
+pub(super) fn spirv(model: &Model) -> Box<dyn Dialect + '_> {
+    Box::new(spirv::Spirv::new(model))
 }
 
 /// A set of the processors for which rules are written. A dialect that has none has one bit.

@@ -132,15 +132,16 @@ pub(crate) fn extended(set: ExtSet, number: u32) -> Option<&'static Formula> {
     Some(match set {
         ExtSet::AmdTrinaryMinMax => amd_trinary_min_max(ext::AmdTrinaryMinMax(number))?,
         ExtSet::Glsl => glsl(ext::Glsl(number))?,
+        ExtSet::OpenCl => open_cl(ext::OpenCl(number))?,
         _ => return None,
     })
 }
 
 pub(crate) fn amd_trinary_min_max(op: ext::AmdTrinaryMinMax) -> Option<&'static Formula> {
     Some(match op {
-        ext::AmdTrinaryMinMax::FMin3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Fmin, 2), Operand(2), Apply(Op::Fmin, 2)], is_float: true, ..Formula::PLAIN },
-        ext::AmdTrinaryMinMax::FMax3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Fmax, 2), Operand(2), Apply(Op::Fmax, 2)], is_float: true, ..Formula::PLAIN },
-        ext::AmdTrinaryMinMax::FMid3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Fmin, 2), Operand(0), Operand(1), Apply(Op::Fmax, 2), Operand(2), Apply(Op::Fmin, 2), Apply(Op::Fmax, 2)], is_float: true, ..Formula::PLAIN },
+        ext::AmdTrinaryMinMax::FMin3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Fmin, 2), Operand(2), Apply(Op::Fmin, 2)], flag: Flags::NO_NAN, is_float: true, ..Formula::PLAIN },
+        ext::AmdTrinaryMinMax::FMax3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Fmax, 2), Operand(2), Apply(Op::Fmax, 2)], flag: Flags::NO_NAN, is_float: true, ..Formula::PLAIN },
+        ext::AmdTrinaryMinMax::FMid3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Fmin, 2), Operand(0), Operand(1), Apply(Op::Fmax, 2), Operand(2), Apply(Op::Fmin, 2), Apply(Op::Fmax, 2)], flag: Flags::NO_NAN, is_float: true, ..Formula::PLAIN },
         ext::AmdTrinaryMinMax::UMin3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Umin, 2), Operand(2), Apply(Op::Umin, 2)], ..Formula::PLAIN },
         ext::AmdTrinaryMinMax::UMax3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Umax, 2), Operand(2), Apply(Op::Umax, 2)], ..Formula::PLAIN },
         ext::AmdTrinaryMinMax::UMid3AMD => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Umin, 2), Operand(0), Operand(1), Apply(Op::Umax, 2), Operand(2), Apply(Op::Umin, 2), Apply(Op::Umax, 2)], ..Formula::PLAIN },
@@ -228,6 +229,58 @@ pub(crate) fn glsl(op: ext::Glsl) -> Option<&'static Formula> {
         ext::Glsl::Degrees => &Formula { steps: &[Operand(0), Number(0x404ca5dc1a63c1f8), Apply(Op::Fmul, 2)], is_float: true, ..Formula::PLAIN },
         ext::Glsl::ModfStruct => &Formula { steps: &[Operand(0), Apply(Op::IsInf, 1), Number(0x0), Operand(0), Operand(0), Apply(Op::Trunc, 1), Apply(Op::Fsub, 2), Apply(Op::Select, 3), Operand(0), Apply(Op::Trunc, 1), Apply(Op::Construct, 2)], is_float: true, ..Formula::PLAIN },
         ext::Glsl::FrexpStruct => &Formula { steps: &[Operand(0), Apply(Op::FrexpMantissa, 1), Operand(0), Apply(Op::FrexpExponent, 1), Apply(Op::Construct, 2)], is_float: true, ..Formula::PLAIN },
+        _ => return None,
+    })
+}
+
+pub(crate) fn open_cl(op: ext::OpenCl) -> Option<&'static Formula> {
+    Some(match op {
+        ext::OpenCl::fabs => &Formula { steps: &[Operand(0), Apply(Op::Fabs, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::floor => &Formula { steps: &[Operand(0), Apply(Op::Floor, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::ceil => &Formula { steps: &[Operand(0), Apply(Op::Ceil, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::trunc => &Formula { steps: &[Operand(0), Apply(Op::Trunc, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::rint => &Formula { steps: &[Operand(0), Apply(Op::RoundEven, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::sqrt => &Formula { steps: &[Operand(0), Apply(Op::Sqrt, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::rsqrt => &Formula { steps: &[Operand(0), Apply(Op::Rsqrt, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::exp => &Formula { steps: &[Operand(0), Apply(Op::Exp, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::exp2 => &Formula { steps: &[Operand(0), Apply(Op::Exp2, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::log => &Formula { steps: &[Operand(0), Apply(Op::Log, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::log2 => &Formula { steps: &[Operand(0), Apply(Op::Log2, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::sin => &Formula { steps: &[Operand(0), Apply(Op::Sin, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::cos => &Formula { steps: &[Operand(0), Apply(Op::Cos, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::tan => &Formula { steps: &[Operand(0), Apply(Op::Tan, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::asin => &Formula { steps: &[Operand(0), Apply(Op::Asin, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::acos => &Formula { steps: &[Operand(0), Apply(Op::Acos, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::atan => &Formula { steps: &[Operand(0), Apply(Op::Atan, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::sinh => &Formula { steps: &[Operand(0), Apply(Op::Sinh, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::cosh => &Formula { steps: &[Operand(0), Apply(Op::Cosh, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::tanh => &Formula { steps: &[Operand(0), Apply(Op::Tanh, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::asinh => &Formula { steps: &[Operand(0), Apply(Op::Asinh, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::acosh => &Formula { steps: &[Operand(0), Apply(Op::Acosh, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::atanh => &Formula { steps: &[Operand(0), Apply(Op::Atanh, 1)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::s_abs => &Formula { steps: &[Operand(0), Apply(Op::Iabs, 1)], ..Formula::PLAIN },
+        ext::OpenCl::popcount => &Formula { steps: &[Operand(0), Apply(Op::Popcount, 1)], ..Formula::PLAIN },
+        ext::OpenCl::fmin => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Fmin, 2)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::fmax => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Fmax, 2)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::copysign => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Copysign, 2)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::pow => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Pow, 2)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::atan2 => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Atan2, 2)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::step => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Step, 2)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::ldexp => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Ldexp, 2)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::u_min => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Umin, 2)], ..Formula::PLAIN },
+        ext::OpenCl::u_max => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Umax, 2)], ..Formula::PLAIN },
+        ext::OpenCl::s_min => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Smin, 2)], ..Formula::PLAIN },
+        ext::OpenCl::s_max => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Smax, 2)], ..Formula::PLAIN },
+        ext::OpenCl::u_mul_hi => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Umulhi, 2)], ..Formula::PLAIN },
+        ext::OpenCl::s_mul_hi => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::Smulhi, 2)], ..Formula::PLAIN },
+        ext::OpenCl::u_add_sat => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::UaddSat, 2)], ..Formula::PLAIN },
+        ext::OpenCl::s_add_sat => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::SaddSat, 2)], ..Formula::PLAIN },
+        ext::OpenCl::u_sub_sat => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::UsubSat, 2)], ..Formula::PLAIN },
+        ext::OpenCl::s_sub_sat => &Formula { steps: &[Operand(0), Operand(1), Apply(Op::SsubSat, 2)], ..Formula::PLAIN },
+        ext::OpenCl::fclamp => &Formula { steps: &[Operand(0), Operand(1), Operand(2), Apply(Op::Fclamp, 3)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::mix => &Formula { steps: &[Operand(0), Operand(1), Operand(2), Apply(Op::Fmix, 3)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::smoothstep => &Formula { steps: &[Operand(0), Operand(1), Operand(2), Apply(Op::Smoothstep, 3)], is_float: true, ..Formula::PLAIN },
+        ext::OpenCl::fma => &Formula { steps: &[Operand(0), Operand(1), Operand(2), Apply(Op::Fma, 3)], ..Formula::PLAIN },
         _ => return None,
     })
 }

@@ -59,6 +59,7 @@ impl Parser<'_> {
             }
             "addressing" => self.module.pool.addressing = self.word(names::ADDRESSING)?,
             "capability" => self.number().map(|number| self.module.spirv.capabilities.push(number))?,
+            "signed_spec" => self.number().map(|id| self.module.spirv.signed_constants.push(id))?,
             "extension" => self.string().map(|name| self.module.spirv.extensions.push(name))?,
             "memory_model" => self.module.spirv.memory_model = Some(self.number()?),
             "shader_model" => self.module.shader_model = Some(self.version()?),

@@ -283,6 +283,7 @@ impl<'a> Printer<'a> {
             head += &format!("addressing {}\n", word(names::ADDRESSING, module.pool.addressing));
         }
         head.extend(module.spirv.capabilities.iter().map(|number| format!("capability {number}\n")));
+        head.extend(module.spirv.signed_constants.iter().map(|id| format!("signed_spec {id}\n")));
         head.extend(module.spirv.extensions.iter().map(|name| format!("extension {name:?}\n")));
         head.extend(module.spirv.memory_model.map(|number| format!("memory_model {number}\n")));
         head.extend(module.shader_model.map(|version| format!("shader_model {version}\n")));

@@ -1063,6 +1063,27 @@ impl Op {
     pub const fn is_storage_move(self) -> bool {
         matches!(self.0, 61..= 62 | 83 | 113..= 115)
     }
+    /// Whether its integer operands may be of either signedness, whatever its result is.
+    #[inline]
+    pub const fn is_sign_agnostic(self) -> bool {
+        matches!(
+            self.0, 111..= 114 | 124 | 126 | 128 | 130 | 132 | 135 | 138..= 139 | 170..=
+            171 | 176..= 179 | 194..= 200 | 205 | 6242
+        )
+    }
+    /// Whether its integer result may be of either signedness, whatever its operands are.
+    #[inline]
+    pub const fn is_result_sign_agnostic(self) -> bool {
+        matches!(
+            self.0, 110 | 114 | 124 | 126 | 128 | 130 | 132 | 135 | 138..= 139 | 194..=
+            200 | 205 | 6242
+        )
+    }
+    /// Whether it is arithmetic that a driver may fuse or regroup unless told not to.
+    #[inline]
+    pub const fn is_contractible(self) -> bool {
+        matches!(self.0, 129 | 131 | 133 | 136 | 140..= 148)
+    }
     /// Whether it belongs among a module's capabilities.
     #[inline]
     pub const fn is_capability(self) -> bool {
@@ -2057,6 +2078,11 @@ impl ExecutionMode {
         named_maximum_number_of_registers: NamedMaximumNumberOfRegisters,
     ) -> With<Self> {
         With::encode(Self(6463), &[&named_maximum_number_of_registers])
+    }
+    /// Whether it says what the floats of one type permit.
+    #[inline]
+    pub const fn is_fast_math_default(self) -> bool {
+        matches!(self.0, 6028)
     }
 }
 
@@ -3530,6 +3556,14 @@ impl Capability {
     #[inline]
     pub const fn is_outside_opencl(self) -> bool {
         matches!(self.0, 0)
+    }
+    /// Whether a module needs it only for what `Builder::declare_needs` sees.
+    #[inline]
+    pub const fn is_shown_by_use(self) -> bool {
+        matches!(
+            self.0, 0..= 1 | 4..= 6 | 9..= 12 | 22 | 39 | 50..= 51 | 61..= 68 | 4423 |
+            4431 | 5297 | 6016..= 6019 | 6026
+        )
     }
 }
 
