@@ -26,7 +26,7 @@ pub use module::Module;
 pub use opsmith_ir as ir;
 pub use opsmith_job as job;
 pub use read::{Include, Includer, ReadOptions};
-pub use run::{RunOptions, simulate};
+pub use run::{Nudge, RunOptions, simulate, trace};
 pub use source::{Language, Source};
 pub use target::Target;
 

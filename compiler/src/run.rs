@@ -1,6 +1,7 @@
 //! Running a job with no GPU: a module on the interpreter, or AMD code on the simulator.
 
 use opsmith_job::{Job, Outcome};
+pub use opsmith_sim::Nudge;
 
 use crate::{Diagnostic, Module, Result};
 
@@ -12,6 +13,8 @@ pub struct RunOptions {
     pub wave_size: Option<u32>,
     /// The most instructions to run, where the default is too few.
     pub step_limit: Option<u64>,
+    /// Which way the simulator's approximate instructions err.
+    pub nudge: Nudge,
 }
 
 impl Module {
@@ -26,6 +29,31 @@ impl Module {
 }
 
 /// Runs an AMD code object on the simulator, which reports missing waits, hazards and accesses out of bounds.
-pub fn simulate(_code_object: &[u8], _job: &Job, _options: &RunOptions) -> Result<Outcome> {
-    Err(Diagnostic::error("this build of opsmith has no simulator").into())
+pub fn simulate(code_object: &[u8], job: &Job, options: &RunOptions) -> Result<Outcome> {
+    opsmith_sim::run(code_object, job, &options.for_simulator()).map_err(simulation_error)
+}
+
+/// Like [`simulate`], and gives `line` each instruction that one wave executes, with the registers that it writes.
+pub fn trace(
+    code_object: &[u8],
+    job: &Job,
+    options: &RunOptions,
+    wave: u64,
+    line: impl FnMut(&str),
+) -> Result<Outcome> {
+    opsmith_sim::trace(code_object, job, &options.for_simulator(), wave, line).map_err(simulation_error)
+}
+
+impl RunOptions {
+    fn for_simulator(&self) -> opsmith_sim::Options {
+        let mut own = opsmith_sim::Options::default();
+        own.step_limit = self.step_limit.unwrap_or(own.step_limit);
+        own.nudge = self.nudge;
+        own
+    }
+}
+
+fn simulation_error(error: opsmith_sim::Error) -> crate::Error {
+    let is_slow = error.kind == opsmith_sim::ErrorKind::StepLimit;
+    Diagnostic::error(format!("{error}{}", if is_slow { "; --step-limit raises it" } else { "" })).into()
 }

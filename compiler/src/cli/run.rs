@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use opsmith::job::Job;
-use opsmith::{Diagnostic, Language, Module, RunOptions};
+use opsmith::{Diagnostic, Language, Module, Nudge, RunOptions};
 
 use super::console::Console;
 use super::files::{self, Contents};
@@ -30,11 +30,23 @@ pub(super) struct Options {
     /// Give up after so many instructions
     #[arg(long, value_name = "N")]
     step_limit: Option<u64>,
+    /// Print each instruction that one wave of AMD code executes, and what it writes
+    #[arg(long, value_name = "WAVE", num_args = 0..=1, default_missing_value = "0")]
+    trace: Option<u64>,
+    /// Move the simulator's reciprocals, roots and other approximations by one unit in the last place
+    #[arg(long, value_name = "DIRECTION")]
+    nudge: Option<Direction>,
     /// Print how much work was done
     #[arg(long, value_name = "FORMAT")]
     stats: Option<StatsFormat>,
     #[command(flatten)]
     reading: reading::Options,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Direction {
+    Up,
+    Down,
 }
 
 pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
@@ -46,9 +58,26 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let mut run = RunOptions::default();
     run.wave_size = options.wave;
     run.step_limit = options.step_limit;
+    run.nudge = match options.nudge {
+        None => Nudge::None,
+        Some(Direction::Up) => Nudge::Up,
+        Some(Direction::Down) => Nudge::Down,
+    };
 
     let outcome = if source.language() == Ok(Language::AmdObject) {
-        opsmith::simulate(source.bytes(), &job, &run).map_err(|error| error.in_file(source.name()))?
+        let mut printed = Ok(());
+        let outcome = match options.trace {
+            Some(wave) => opsmith::trace(source.bytes(), &job, &run, wave, |line| {
+                if printed.is_ok() {
+                    printed = files::print(&format!("{line}\n"));
+                }
+            }),
+            None => opsmith::simulate(source.bytes(), &job, &run),
+        };
+        printed?;
+        outcome.map_err(|error| error.in_file(source.name()))?
+    } else if options.trace.is_some() || options.nudge.is_some() {
+        return Err(Failure::usage("--trace and --nudge need an AMD code object: compile the input first"));
     } else {
         let module = Module::read(&source, &options.reading.for_library(console, &Included::default())?)?;
         console.warn(module.warnings())?;

@@ -1,0 +1,231 @@
+//! A kernel's limits, and the state in which the dispatcher starts its waves.
+
+use std::rc::Rc;
+
+use opsmith_isa::hazard::Tracker;
+use opsmith_isa::object::{Descriptor, Field, Input};
+use opsmith_isa::{Counter, Feature, Generation, Target, Waitcnt};
+
+use crate::access;
+use crate::arguments::Launch;
+use crate::error::{Result, fault};
+use crate::memory::SCRATCH_BASE;
+use crate::mode::Mode;
+use crate::value::{Bytes, Value, ones};
+use crate::waits::Queue;
+use crate::wave::{EXEC, FLAT_SCRATCH, M0, Place, TTMP, VCC, Wave};
+
+/// The stack that a kernel gets beyond its fixed size, if its depth is not known. HIP's default is smaller.
+const DYNAMIC_STACK_BYTES: usize = 16 << 10;
+/// The most private memory that any processor gives a lane.
+const MAX_PRIVATE_BYTES: usize = 2 << 20;
+
+pub(crate) struct Kernel {
+    pub target: Target,
+    pub descriptor: Descriptor,
+    pub entry: u64,
+    pub lanes: usize,
+    pub sgprs: usize,
+    pub vgprs: usize,
+    pub agprs: usize,
+    /// For each lane.
+    pub private_bytes: usize,
+    pub wgp_mode: bool,
+    generation: Generation,
+    mode: Mode,
+    /// The highest count of each [`Queue`]'s counter.
+    counter_limits: [u64; 4],
+    hazards: Rc<Tracker>,
+}
+
+impl Kernel {
+    pub(crate) fn new(descriptor: Descriptor, entry: u64) -> Result<Self> {
+        let target = descriptor.target();
+        let (processor, generation) = (target.processor, target.processor.generation());
+        if target.has(Feature::Gfx1250Insts) {
+            return Err(fault!(Unsupported, "{processor} is not simulated"));
+        }
+        let dynamic = descriptor.get(Field::UsesDynamicStack) as usize * DYNAMIC_STACK_BYTES;
+        let private_bytes = (descriptor.get(Field::PrivateSegmentFixedSize) as usize + dynamic).next_multiple_of(4);
+        if private_bytes > MAX_PRIVATE_BYTES {
+            return Err(fault!(
+                Object,
+                "{private_bytes} bytes of private memory are over the limit of {MAX_PRIVATE_BYTES}"
+            ));
+        } else if private_bytes > dynamic && !descriptor.inputs().contains(Input::ScratchWaveOffset) {
+            return Err(fault!(
+                Object,
+                "the kernel descriptor has a private segment size, but does not enable the segment"
+            ));
+        }
+        let floats = descriptor.float_mode();
+        let register = Mode::initial(
+            [floats.round_32 as u32, floats.round_16_64 as u32],
+            [floats.denormals_32 as u32, floats.denormals_16_64 as u32],
+            floats.dx10_clamp,
+            floats.ieee,
+        );
+        if descriptor.get(Field::Fp16Overflow) != 0 {
+            return Err(fault!(Unsupported, "the mode FP16_OVFL is not simulated"));
+        }
+        let (allocated, limits) = (descriptor.vgprs(), processor.limits());
+        let vgprs = descriptor.accum_offset().unwrap_or(allocated).min(allocated);
+        let agprs = descriptor.accum_offset().map_or(allocated, |_| allocated - vgprs).min(limits.addressable_agprs);
+        let limit = |counter| u64::from(Waitcnt::max(counter, processor));
+        Ok(Self {
+            target,
+            descriptor,
+            entry,
+            lanes: target.wave.lanes() as usize,
+            sgprs: descriptor.sgprs().min(limits.addressable_sgprs) as usize,
+            vgprs: vgprs as usize,
+            agprs: agprs as usize,
+            private_bytes,
+            wgp_mode: descriptor.get(Field::WorkgroupProcessorMode) != 0,
+            generation,
+            mode: Mode {
+                register,
+                fixed_nan_rules: generation >= Generation::Gfx12,
+                short_trig_range: target.has(Feature::TrigReducedRange),
+            },
+            counter_limits: [limit(Counter::Vm), limit(Counter::Lgkm), u64::MAX, limit(Counter::Exp)],
+            hazards: Rc::new(Tracker::new(target)),
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn generation(&self) -> Generation {
+        self.generation
+    }
+
+    pub(crate) fn m0_limits_lds(&self) -> bool {
+        (self.generation as u8) < Generation::Gfx9 as u8
+    }
+
+    pub(crate) fn counter_limit(&self, queue: Queue) -> u64 {
+        self.counter_limits[queue as usize]
+    }
+
+    /// Whether a queue's results reach their registers in order, so that one load may overwrite another's.
+    pub(crate) fn writes_in_order(&self, queue: Queue) -> bool {
+        queue == Queue::Lds || queue == Queue::Vector && self.generation < Generation::Gfx12
+    }
+
+    pub(crate) fn wait_text(&self, queue: Queue, count: u64) -> String {
+        let (shared, own) = match queue {
+            Queue::Vector => ("vmcnt", "loadcnt"),
+            Queue::Lds => ("lgkmcnt", "dscnt"),
+            Queue::Scalar => ("lgkmcnt", "kmcnt"),
+            Queue::Export => ("expcnt", "expcnt"),
+        };
+        if self.generation < Generation::Gfx12 {
+            format!("s_waitcnt {shared}({count})")
+        } else {
+            format!("s_wait_{own} {count}")
+        }
+    }
+
+    /// The name of a place's first register.
+    pub(crate) fn register_name(&self, place: Place) -> String {
+        let half = |slot: usize| ["lo", "hi"][slot & 1];
+        match place {
+            Place::Scalar { slot: M0, .. } => "m0".into(),
+            Place::Scalar { slot: slot @ FLAT_SCRATCH.., .. } => format!("flat_scratch_{}", half(slot)),
+            Place::Scalar { slot: slot @ EXEC.., .. } => format!("exec_{}", half(slot)),
+            Place::Scalar { slot: slot @ TTMP.., .. } => format!("ttmp{}", slot - TTMP),
+            Place::Scalar { slot: slot @ VCC.., .. } => format!("vcc_{}", half(slot)),
+            Place::Scalar { slot, .. } => format!("s{slot}"),
+            Place::Vector { index, .. } if index >= self.vgprs => format!("a{}", index - self.vgprs),
+            Place::Vector { index, .. } => format!("v{index}"),
+            _ => "scc".into(),
+        }
+    }
+
+    /// What FLAT_SCRATCH must hold for a wave. Before GFX9 it is a size, and an offset in units of 256 bytes.
+    pub(crate) fn flat_scratch(&self, scratch_offset: u64) -> u64 {
+        if self.generation >= Generation::Gfx9 {
+            return SCRATCH_BASE + scratch_offset;
+        }
+        (QUEUE_SCRATCH_OFFSET + scratch_offset) >> 8 << 32 | self.private_bytes as u64
+    }
+
+    /// Starts wave `index` of a workgroup. `number` counts it in the whole dispatch.
+    pub(crate) fn start_wave(&self, launch: &Launch, group: [u32; 3], index: usize, number: u64) -> Wave {
+        let mut wave = Wave::new(number, self.lanes, self.vgprs + self.agprs, self.mode, self.hazards.clone());
+        wave.pc = self.entry;
+        wave.private = Bytes::undefined(self.private_bytes * self.lanes);
+        // No wave's offset is 0, so that leaving it out shows.
+        wave.scratch_offset =
+            (index as u64 + 1) * (self.private_bytes * self.lanes).next_multiple_of(1024).max(1024) as u64;
+        self.set_scalars(&mut wave, launch, group, index);
+
+        let [width, height, _] = launch.group_size.map(u64::from);
+        let items = (index * self.lanes..launch.items()).take(self.lanes);
+        wave.set_scalar(Place::Scalar { slot: EXEC, dwords: 2 }, Value::known(ones(items.len() as u32)));
+        let (axes, packed) = (self.descriptor.workitem_id_axes().min(3) as usize, self.target.has(Feature::PackedTid));
+        for (lane, item) in items.map(|item| item as u64).enumerate() {
+            let ids = &[item % width, item / width % height, item / width / height][..axes];
+            let mut set = |index, id| wave.write(Place::Vector { index, dwords: 1 }, lane, Value::known(id));
+            if packed {
+                set(0, ids.iter().rfold(0, |all, id| all << 10 | id));
+            } else {
+                ids.iter().enumerate().for_each(|(axis, &id)| set(axis, id));
+            }
+        }
+        wave
+    }
+
+    fn set_scalars(&self, wave: &mut Wave, launch: &Launch, group: [u32; 3], index: usize) {
+        let (inputs, layout) = (self.descriptor.inputs(), self.descriptor.input_layout());
+        let (scratch_offset, [x, y, z], index) = (wave.scratch_offset, group.map(u64::from), index as u64);
+        let mut set = |slot, dwords, bits| wave.set_scalar(Place::Scalar { slot, dwords }, Value::known(bits));
+        let mut next_user = 0;
+        for (input, slot) in inputs.iter().filter_map(|input| Some((input, layout.sgpr(input)? as usize))) {
+            let dwords = input.width() as usize;
+            next_user += if input.is_user() { dwords } else { 0 };
+            let bits = match input {
+                Input::PrivateSegmentBuffer => {
+                    let words = access::Descriptor::for_scratch(SCRATCH_BASE, self.lanes, self.generation);
+                    words.into_iter().enumerate().for_each(|(at, word)| set(slot + at, 1, word));
+                    continue;
+                }
+                Input::DispatchPtr => launch.packet,
+                Input::QueuePtr => launch.queue,
+                Input::KernargSegmentPtr => launch.kernarg,
+                Input::FlatScratchInit if self.generation >= Generation::Gfx9 => SCRATCH_BASE,
+                Input::FlatScratchInit => (self.private_bytes as u64) << 32 | QUEUE_SCRATCH_OFFSET,
+                Input::PrivateSegmentSize => self.private_bytes as u64,
+                Input::WorkgroupIdX => x,
+                Input::WorkgroupIdY => y,
+                Input::WorkgroupIdZ => z,
+                Input::WorkgroupInfo => {
+                    let position = if self.target.has(Feature::Gfx103Insts) { index << 20 } else { index << 6 };
+                    u64::from(index == 0) << 31 | position | launch.items().div_ceil(self.lanes) as u64
+                }
+                Input::ScratchWaveOffset => scratch_offset,
+                _ => 0,
+            };
+            set(slot, dwords, bits);
+        }
+        for (slot, &word) in (next_user..self.sgprs).zip(&launch.preloaded) {
+            set(slot, 1, word);
+        }
+        if self.target.has(Feature::ArchitectedFlatScratch) {
+            set(FLAT_SCRATCH, 2, self.flat_scratch(scratch_offset));
+        }
+        if self.target.has(Feature::ArchitectedSgprs) {
+            set(TTMP + 8, 1, index << 25);
+            if inputs.contains(Input::WorkgroupIdX) {
+                set(TTMP + 9, 1, x);
+            }
+            if inputs.contains(Input::WorkgroupIdZ) {
+                set(TTMP + 7, 1, z << 16 | y & ones(16));
+            } else if inputs.contains(Input::WorkgroupIdY) {
+                set(TTMP + 7, 1, y & ones(16));
+            }
+        }
+    }
+}
+
+/// Before GFX9, where the dispatch's scratch memory lies in that of all queues.
+const QUEUE_SCRATCH_OFFSET: u64 = 0x10000;
