@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::generated::tables::{CORE, EXTENSIONS, KINDS, OP_NAMES, SETS};
+use crate::validate::signature::Signature;
 use crate::{Capability, Version};
 
 /// An opcode, known to the grammar or not.
@@ -321,9 +322,15 @@ pub struct InstructionInfo {
     /// What a module needs to use it.
     pub requirements: &'static Requirements,
     pub(crate) shape: Shape,
+    pub(crate) signature: Option<&'static Signature>,
 }
 
 impl InstructionInfo {
+    /// What the validator asks of its types and its stage, as sentences. Some instructions have further rules.
+    pub fn typing_rules(&self) -> Vec<String> {
+        self.signature.map(|signature| signature.describe(self)).unwrap_or_default()
+    }
+
     /// Its operands after the result type and the result.
     pub fn args(&self) -> &'static [OperandInfo] {
         &self.operands[usize::from(self.shape.results)..]
@@ -523,12 +530,18 @@ pub(crate) mod rows {
             }
             rest = tail;
         }
-        InstructionInfo { name, aliases: &[], opcode, class, operands, requirements, shape }
+        InstructionInfo { name, aliases: &[], opcode, class, operands, requirements, shape, signature: None }
     }
 
     impl OperandInfo {
         pub(crate) const fn with_parameters(self) -> Self {
             Self { has_parameters: true, ..self }
+        }
+    }
+
+    impl InstructionInfo {
+        pub(crate) const fn typed(self, signature: &'static Signature) -> Self {
+            Self { signature: Some(signature), ..self }
         }
     }
 

@@ -13,14 +13,18 @@ mod macros;
 
 mod binary;
 mod builder;
+mod decorations;
 mod error;
+mod explain;
 #[rustfmt::skip]
 mod generated;
 mod grammar;
+pub mod reflect;
 mod section;
 mod target;
 mod text;
 mod typed;
+mod validate;
 
 pub use binary::{
     Header, Id, Instruction, Instructions, MAX_BOUND, Module, Operand, Operands, Version, encode, encode_string,
@@ -28,6 +32,7 @@ pub use binary::{
 };
 pub use builder::Builder;
 pub use error::{Error, Position};
+pub use explain::explain;
 pub use generated::decoder::Decoded;
 pub use generated::enums::*;
 pub use generated::ext;
@@ -35,9 +40,12 @@ pub use generated::tables::GRAMMAR_RELEASE;
 pub use grammar::{
     Category, Enumerant, ExtSet, Extension, InstructionInfo, Kind, Op, OperandInfo, Quantity, Requirements,
 };
+pub use reflect::{Reflection, reflect};
 pub use section::Section;
 pub use target::{Api, Environment, Target};
 pub use text::{
     AssembleOptions, DisassembleOptions, SourceMap, assemble, assemble_with_lines, disassemble, is_assembly,
+    stated_version,
 };
 pub use typed::{List, Number, Parameterized, Text, With};
+pub use validate::{ValidateOptions, validate};

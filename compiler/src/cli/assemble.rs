@@ -15,7 +15,7 @@ pub(super) struct Options {
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// What to assemble for; by default what a `; Version:` line or `.amdgcn_target` says
-    #[arg(long, value_parser = parse_target)]
+    #[arg(long, alias = "target-env", value_parser = parse_target)]
     target: Option<Target>,
     /// Keep the numbers of SPIR-V ids that are written as numbers
     #[arg(long)]

@@ -26,8 +26,12 @@ pub(super) fn run(options: &Options) -> Result {
     files::print(&if is_amd { amd(options)? } else { spirv(options)? })
 }
 
-fn spirv(_options: &Options) -> Result<String> {
-    Err(Diagnostic::error("this build of opsmith cannot explain SPIR-V").into())
+fn spirv(options: &Options) -> Result<String> {
+    let target = match &options.target {
+        Some(Target::Spirv(target)) => Some(target),
+        _ => None,
+    };
+    Ok(opsmith_spirv::explain(&options.mnemonic, target)?)
 }
 
 fn amd(options: &Options) -> Result<String> {

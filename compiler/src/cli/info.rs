@@ -8,7 +8,7 @@ use opsmith::{CompileOptions, Diagnostic, Language, Module, Source};
 
 use super::console::Console;
 use super::reading::{self, Included};
-use super::{Result, files};
+use super::{Result, files, spirv};
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -25,7 +25,7 @@ pub(super) struct Options {
 pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let source = console.read(&options.input)?;
     let text = match source.language() {
-        Ok(Language::Spirv | Language::SpirvAssembly) => spirv(&source, options),
+        Ok(Language::Spirv | Language::SpirvAssembly) => spirv::info::run(&source, options.json),
         Ok(Language::AmdObject | Language::AmdAssembly) => amd(&source, options, console),
         _ => source_code(&source, options, console),
     };
@@ -37,11 +37,7 @@ fn source_code(source: &Source, options: &Options, console: &Arc<Console>) -> Re
     let module = Module::read(source, &options.reading.for_library(console, &Included::default())?)?;
     console.warn(module.warnings())?;
     let compiled = module.into_compiled(&"spv1.6".parse()?, &CompileOptions::default())?;
-    spirv(&Source::new(source.name(), compiled.bytes), options)
-}
-
-fn spirv(_source: &Source, _options: &Options) -> Result<String> {
-    Err(Diagnostic::error("this build of opsmith cannot describe SPIR-V").into())
+    spirv::info::run(&Source::new(source.name(), compiled.bytes), options.json)
 }
 
 fn amd(source: &Source, options: &Options, console: &Console) -> Result<String> {

@@ -13,6 +13,7 @@ mod info;
 mod reading;
 mod run;
 mod spelling;
+mod spirv;
 mod targets;
 mod validate;
 

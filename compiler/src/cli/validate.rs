@@ -6,7 +6,7 @@ use clap::Args;
 use opsmith::{Diagnostic, Language, Source, Target};
 
 use super::console::Console;
-use super::{Result, parse_target};
+use super::{Result, parse_target, spirv};
 
 #[derive(Args)]
 pub(super) struct Options {
@@ -14,14 +14,18 @@ pub(super) struct Options {
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The environment or processor whose rules apply
-    #[arg(long, value_parser = parse_target)]
+    #[arg(long, alias = "target-env", value_parser = parse_target)]
     target: Option<Target>,
+    #[command(flatten)]
+    spirv: spirv::validate::Flags,
 }
 
 pub(super) fn run(options: &Options, console: &Console) -> Result {
     let source = console.read(&options.input)?;
     let checked = match source.language()? {
-        Language::Spirv | Language::SpirvAssembly => spirv(&source, options, console),
+        Language::Spirv | Language::SpirvAssembly => {
+            spirv::validate::run(&source, options.target.as_ref(), &options.spirv, console)
+        }
         Language::AmdObject | Language::AmdAssembly => amd(&source, options, console),
         _ => {
             let mut reading = opsmith::ReadOptions::default();
@@ -30,10 +34,6 @@ pub(super) fn run(options: &Options, console: &Console) -> Result {
         }
     };
     checked.map_err(|failure| failure.in_file(source.name()))
-}
-
-fn spirv(_source: &Source, _options: &Options, _console: &Console) -> Result {
-    Err(Diagnostic::error("this build of opsmith cannot validate SPIR-V").into())
 }
 
 fn amd(source: &Source, options: &Options, console: &Console) -> Result {

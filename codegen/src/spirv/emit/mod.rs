@@ -4,6 +4,7 @@ mod builder;
 mod decoder;
 mod enums;
 mod tables;
+mod typing;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -23,6 +24,7 @@ pub(super) fn all(model: &Model, output: &mut Output) -> Result<()> {
         ("enums", enums::core(&emitter)?),
         ("ext", enums::extended(&emitter)?),
         ("tables", tables::emit(&emitter)),
+        ("typing", typing::emit(&emitter)),
         ("decoder", decoder::emit(&emitter)?),
         ("builder", builder::emit(&emitter)?),
     ];

@@ -36,7 +36,7 @@ pub(super) fn emit(emitter: &Emitter) -> File {
     let capabilities = capabilities.map(|capability| (capability.name.as_str(), capability.value)).collect();
     let mut tables = Tables { emitter, capabilities, shared: Shared::default() };
     let mut file = file("tables");
-    file.raw("\nuse crate::grammar::rows::*;\nuse crate::target::NamedTarget;\nuse crate::text::FloatFormat;\nuse crate::*;\n\n");
+    file.raw("\nuse super::typing;\nuse crate::grammar::rows::*;\nuse crate::target::NamedTarget;\nuse crate::text::FloatFormat;\nuse crate::*;\n\n");
     file.raw("/// The release of SPIRV-Headers that the tables come from.\n");
     file.raw(&format!("pub const GRAMMAR_RELEASE: &str = {:?};\n", model.release));
     file.raw(&format!("pub(crate) const LATEST_VERSION: Version = {};\n", version(model.version)));
@@ -100,12 +100,16 @@ impl Tables<'_> {
 
     fn instructions(&mut self, file: &mut File) {
         let model = self.emitter.model;
+        let signatures = super::typing::signatures(model).0;
         for set in model.all_sets() {
             let row = |item: &Instruction| {
                 let user = format!("{}_{}", set.rust_name, item.opcode);
                 let (operands, needs) = (self.operands(&user, &item.operands), self.needs(&user, &item.requirements));
                 let Instruction { name, opcode, class, .. } = item;
-                format!("instruction({name:?}, {opcode}, {class:?}, {operands}, {needs}){}", aliases(&item.aliases))
+                let typed = signatures.get(&(set.rust_name.as_str(), *opcode));
+                let extras =
+                    typed.map_or(String::new(), |name| format!(".typed(&typing::{name})")) + &aliases(&item.aliases);
+                format!("instruction({name:?}, {opcode}, {class:?}, {operands}, {needs}){extras}")
             };
             let table = if set.import_name.is_empty() { "CORE".to_owned() } else { format!("I_{}", set.rust_name) };
             rows(file, &table, "InstructionInfo", set.instructions.iter().map(row));

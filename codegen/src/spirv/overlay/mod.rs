@@ -3,7 +3,9 @@
 mod corrections;
 mod environments;
 mod groups;
+mod signature;
 mod syntax;
+mod typing;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -29,6 +31,7 @@ pub(super) struct Facts {
     pub(super) groups: Vec<Group>,
     pub(super) targets: Vec<NamedTarget>,
     pub(super) syntax: syntax::Syntax,
+    pub(super) typing: typing::Typing,
 }
 
 pub(super) fn apply(model: &mut Model, root: &Path) -> Result<()> {
@@ -39,6 +42,8 @@ pub(super) fn apply(model: &mut Model, root: &Path) -> Result<()> {
     model.facts.groups = groups::read(model, &open("groups.json", &["groups"])?)?;
     model.facts.targets = environments::read(model, &open("environments.json", &["targets"])?)?;
     model.facts.syntax = syntax::read(model, &open("syntax.json", &["floats", "results", "built_ins"])?)?;
+    let typing = open("typing.json", &["instructions", "built_ins", "stages", "mode_choices"])?;
+    model.facts.typing = typing::read(model, &typing)?;
     Ok(())
 }
 

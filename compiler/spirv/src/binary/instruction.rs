@@ -17,7 +17,7 @@ pub struct Instruction<'a> {
 impl<'a> Instruction<'a> {
     /// The instruction at `offset` of a module whose framing was checked.
     #[inline]
-    pub(crate) fn at(module: &'a [u32], offset: usize) -> Self {
+    pub(crate) fn new(module: &'a [u32], offset: usize) -> Self {
         let first = module[offset];
         let op = Op(first as u16);
         Self {
@@ -101,7 +101,7 @@ impl<'a> Iterator for Instructions<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let instruction = (self.offset < self.words.len()).then(|| Instruction::at(self.words, self.offset))?;
+        let instruction = (self.offset < self.words.len()).then(|| Instruction::new(self.words, self.offset))?;
         self.offset += instruction.words.len();
         Some(instruction)
     }

@@ -69,7 +69,7 @@ impl<'a> Module<'a> {
                     format!("{op} ends before its {}", info.operands[count - 1].title()),
                 ));
             }
-            let instruction = Instruction::at(self.words, offset);
+            let instruction = Instruction::new(self.words, offset);
             if let Some(id) = instruction.result() {
                 self.define(id, instruction)?;
             }
@@ -137,7 +137,7 @@ impl<'a> Module<'a> {
     #[inline]
     pub fn def(&self, id: Id) -> Option<Instruction<'a>> {
         let offset = self.offset_of(id);
-        (offset != 0).then(|| Instruction::at(self.words, offset))
+        (offset != 0).then(|| Instruction::new(self.words, offset))
     }
 
     /// The offset of the instruction that defines `id`, or 0.

@@ -1124,6 +1124,138 @@ impl Op {
     pub const fn is_graph(self) -> bool {
         matches!(self.0, 4182..= 4186)
     }
+    /// Whether an operand of it may be a type, a label, a function or a string.
+    #[inline]
+    pub const fn is_naming_non_values(self) -> bool {
+        matches!(
+            self.0, 8 | 12 | 52 | 54 | 57 | 245..= 247 | 249..= 251 | 292..= 296 | 325..=
+            326 | 4181..= 4186 | 4433 | 4460 | 5362 | 5366..= 5367 | 5369 | 5600 | 5609
+            ..= 5611 | 5911..= 5913 | 6163
+        )
+    }
+    /// Whether OpSpecConstantOp may name it in any module.
+    #[inline]
+    pub const fn is_shader_spec_operation(self) -> bool {
+        matches!(
+            self.0, 79 | 81..= 82 | 113..= 116 | 126 | 128 | 130 | 132 | 134..= 135 | 137
+            ..= 139 | 164..= 179 | 194..= 200 | 4460 | 5362
+        )
+    }
+    /// Whether OpSpecConstantOp may name it only in a kernel.
+    #[inline]
+    pub const fn is_kernel_spec_operation(self) -> bool {
+        matches!(
+            self.0, 65..= 67 | 70 | 109..= 112 | 117 | 120..= 122 | 124 | 127 | 129 | 131
+            | 133 | 136 | 140..= 141 | 4419..= 4420 | 4423..= 4424
+        )
+    }
+    /// Whether it declares a type that has a null constant whatever its operands.
+    #[inline]
+    pub const fn is_nullable_type(self) -> bool {
+        matches!(self.0, 20..= 22 | 32 | 34..= 37 | 4163 | 4417)
+    }
+    /// Whether it declares a type whose values are handles.
+    #[inline]
+    pub const fn is_opaque_type(self) -> bool {
+        matches!(
+            self.0, 25..= 27 | 31 | 34..= 38 | 322 | 327 | 4472 | 5281 | 5313 | 5341
+        )
+    }
+    /// Whether it declares a type that Vulkan allows in UniformConstant memory.
+    #[inline]
+    pub const fn is_descriptor_type(self) -> bool {
+        matches!(self.0, 25..= 27 | 4163 | 5115 | 5341)
+    }
+    /// Whether a logical pointer that it gives is a variable pointer.
+    #[inline]
+    pub const fn is_making_variable_pointers(self) -> bool {
+        matches!(self.0, 46 | 54 | 57 | 61 | 67 | 169 | 245)
+    }
+    /// Whether it needs the neighbours of an invocation in its quad.
+    #[inline]
+    pub const fn is_derivative(self) -> bool {
+        matches!(self.0, 87 | 89 | 91 | 93 | 105 | 207..= 215 | 305 | 307 | 309 | 311)
+    }
+    /// Whether it filters texels: sampled image and coordinate first.
+    #[inline]
+    pub const fn is_image_sample(self) -> bool {
+        matches!(self.0, 87..= 94 | 305..= 312)
+    }
+    /// Whether it gathers a component of four texels.
+    #[inline]
+    pub const fn is_image_gather(self) -> bool {
+        matches!(self.0, 96..= 97 | 314..= 315)
+    }
+    /// Whether it fetches one texel of a sampled image.
+    #[inline]
+    pub const fn is_image_fetch(self) -> bool {
+        matches!(self.0, 95 | 313)
+    }
+    /// Whether it reads one texel of a storage image or of an input attachment.
+    #[inline]
+    pub const fn is_image_read(self) -> bool {
+        matches!(self.0, 98 | 320)
+    }
+    /// Whether it samples at a level that its operands give.
+    #[inline]
+    pub const fn is_explicit_lod(self) -> bool {
+        matches!(self.0, 88 | 90 | 92 | 94 | 306 | 308 | 310 | 312)
+    }
+    /// Whether it divides its coordinate by a last component.
+    #[inline]
+    pub const fn is_projective(self) -> bool {
+        matches!(self.0, 91..= 94 | 309..= 312)
+    }
+    /// Whether it compares texels with its third operand.
+    #[inline]
+    pub const fn is_depth_comparing(self) -> bool {
+        matches!(self.0, 89..= 90 | 93..= 94 | 97 | 307..= 308 | 311..= 312 | 315)
+    }
+    /// Whether its result is a residency code and a texel.
+    #[inline]
+    pub const fn is_sparse(self) -> bool {
+        matches!(self.0, 305..= 315 | 320)
+    }
+    /// Whether it works on the active invocations of a group.
+    #[inline]
+    pub const fn is_non_uniform(self) -> bool {
+        matches!(self.0, 333..= 366 | 4431 | 5110..= 5111 | 5296)
+    }
+    /// Whether it may be decorated as not wrapping.
+    #[inline]
+    pub const fn is_wrapping(self) -> bool {
+        matches!(self.0, 12 | 126 | 128 | 130 | 132 | 196)
+    }
+    /// Whether it converts to or from a float.
+    #[inline]
+    pub const fn is_float_conversion(self) -> bool {
+        matches!(self.0, 109..= 112 | 115)
+    }
+    /// Whether it gives an undefined value, in a function or outside one.
+    #[inline]
+    pub const fn is_undefined(self) -> bool {
+        matches!(self.0, 1 | 5158)
+    }
+    /// Whether its first operand is an image that it combines, accesses or measures.
+    #[inline]
+    pub const fn is_image(self) -> bool {
+        matches!(self.0, 60 | 86..= 99 | 103..= 107 | 305..= 315 | 320)
+    }
+    /// Whether it declares a composite whose parts the validator does not follow.
+    #[inline]
+    pub const fn is_other_composite_type(self) -> bool {
+        matches!(self.0, 4163 | 5076)
+    }
+    /// Whether it holds the operands for which the instruction before it had no room.
+    #[inline]
+    pub const fn is_continuation(self) -> bool {
+        matches!(self.0, 6090..= 6092 | 6096)
+    }
+    /// Whether a pointer that it gives is a memory object, as a variable is.
+    #[inline]
+    pub const fn is_declaring_memory(self) -> bool {
+        matches!(self.0, 55 | 5119 | 5398)
+    }
 }
 
 impl Extension {
@@ -1322,6 +1454,11 @@ impl Extension {
     pub const SPV_QCOM_image_processing2: Self = Self(192);
     pub const SPV_QCOM_tile_shading: Self = Self(193);
     pub const SPV_VALVE_mixed_float_dot_product: Self = Self(194);
+    /// Whether it needs SPIR-V 1.4.
+    #[inline]
+    pub const fn is_from_spirv_1_4(self) -> bool {
+        matches!(self.0, 46 | 163 | 183)
+    }
     /// Whether a kernel cannot use it.
     #[inline]
     pub const fn is_shader_only(self) -> bool {
@@ -1781,6 +1918,16 @@ impl ExecutionModel {
     pub const CallableNV: Self = Self(5318);
     pub const TaskEXT: Self = Self(5364);
     pub const MeshEXT: Self = Self(5365);
+    /// Whether its invocations form workgroups.
+    #[inline]
+    pub const fn is_compute_like(self) -> bool {
+        matches!(self.0, 5..= 6 | 5267..= 5268 | 5364..= 5365)
+    }
+    /// Whether it makes a mesh.
+    #[inline]
+    pub const fn is_mesh(self) -> bool {
+        matches!(self.0, 5268 | 5365)
+    }
 }
 
 value_enum!(AddressingModel, AddressingModel);
@@ -2079,6 +2226,26 @@ impl ExecutionMode {
     ) -> With<Self> {
         With::encode(Self(6463), &[&named_maximum_number_of_registers])
     }
+    /// Whether an entry point may have it once for each first operand.
+    #[inline]
+    pub const fn is_repeatable(self) -> bool {
+        matches!(self.0, 4459..= 4463 | 5620..= 5623 | 6028)
+    }
+    /// Whether it lets a compute, task or mesh shader take derivatives.
+    #[inline]
+    pub const fn is_derivative_group(self) -> bool {
+        matches!(self.0, 5289..= 5290)
+    }
+    /// Whether it orders fragments' critical sections.
+    #[inline]
+    pub const fn is_interlock(self) -> bool {
+        matches!(self.0, 5366..= 5371)
+    }
+    /// Whether it gives the size of a workgroup.
+    #[inline]
+    pub const fn is_sizing_workgroups(self) -> bool {
+        matches!(self.0, 17 | 38 | 4490)
+    }
     /// Whether it says what the floats of one type permit.
     #[inline]
     pub const fn is_fast_math_default(self) -> bool {
@@ -2127,6 +2294,54 @@ impl StorageClass {
     pub const DeviceOnlyINTEL: Self = Self(5936);
     pub const HostOnlyALTERA: Self = Self(5937);
     pub const HostOnlyINTEL: Self = Self(5937);
+    /// Whether Vulkan forbids it.
+    #[inline]
+    pub const fn is_outside_vulkan(self) -> bool {
+        matches!(self.0, 5 | 8 | 10 | 5605 | 5936..= 5937)
+    }
+    /// Whether a shader must give the offsets and strides of what is in it.
+    #[inline]
+    pub const fn is_explicitly_laid_out(self) -> bool {
+        matches!(self.0, 2 | 9 | 12 | 5343 | 5349)
+    }
+    /// Whether its variables have a descriptor set and a binding.
+    #[inline]
+    pub const fn is_descriptor(self) -> bool {
+        matches!(self.0, 0 | 2 | 12 | 4491)
+    }
+    /// Whether its variables may have a location.
+    #[inline]
+    pub const fn is_located(self) -> bool {
+        matches!(
+            self.0, 1 | 3 | 4172 | 5328..= 5329 | 5338..= 5339 | 5342..= 5343 | 5385 |
+            5411
+        )
+    }
+    /// Whether nothing may be stored in it.
+    #[inline]
+    pub const fn is_read_only(self) -> bool {
+        matches!(self.0, 0..= 1 | 9 | 5343)
+    }
+    /// Whether atomic accesses may use it.
+    #[inline]
+    pub const fn is_atomic(self) -> bool {
+        matches!(self.0, 2 | 4..= 5 | 7..= 8 | 10..= 12 | 5068 | 5349 | 5402)
+    }
+    /// Whether other invocations can see it.
+    #[inline]
+    pub const fn is_shared(self) -> bool {
+        matches!(self.0, 2 | 4..= 5 | 8 | 11..= 12 | 5349 | 5402)
+    }
+    /// Whether Vulkan allows an entry point only one variable in it.
+    #[inline]
+    pub const fn is_once_per_entry_point(self) -> bool {
+        matches!(self.0, 9 | 5329 | 5339 | 5342 | 5402)
+    }
+    /// Whether it holds the attachments of a tile.
+    #[inline]
+    pub const fn is_tile(self) -> bool {
+        matches!(self.0, 4172 | 4491)
+    }
 }
 
 value_enum!(Dim, Dim);
@@ -2204,6 +2419,21 @@ impl ImageFormat {
     pub const R8ui: Self = Self(39);
     pub const R64ui: Self = Self(40);
     pub const R64i: Self = Self(41);
+    /// Whether its texels are integers.
+    #[inline]
+    pub const fn is_integer(self) -> bool {
+        matches!(self.0, 21..= 41)
+    }
+    /// Whether its components have 64 bits.
+    #[inline]
+    pub const fn is_wide(self) -> bool {
+        matches!(self.0, 40..= 41)
+    }
+    /// Whether Vulkan has atomics on it.
+    #[inline]
+    pub const fn is_atomic(self) -> bool {
+        matches!(self.0, 3 | 24 | 33 | 40..= 41)
+    }
 }
 
 value_enum!(ImageChannelOrder, ImageChannelOrder);
@@ -3009,6 +3239,47 @@ impl Decoration {
     ) -> With<Self> {
         With::encode(Self(6443), &[&cache_level, &cache_control])
     }
+    /// Whether it applies only to a structure type.
+    #[inline]
+    pub const fn is_for_structures(self) -> bool {
+        matches!(self.0, 2..= 3 | 8..= 10)
+    }
+    /// Whether it applies only to a variable, or to a member.
+    #[inline]
+    pub const fn is_for_variables(self) -> bool {
+        matches!(self.0, 18 | 22 | 30 | 32..= 34 | 43)
+    }
+    /// Whether it applies only to a variable or a pointer parameter, or to a member.
+    #[inline]
+    pub const fn is_for_memory_objects(self) -> bool {
+        matches!(
+            self.0, 13..= 17 | 19..= 21 | 23..= 25 | 29 | 31 | 36..= 37 | 5271 | 5355..=
+            5356
+        )
+    }
+    /// Whether it applies only to a member of a structure.
+    #[inline]
+    pub const fn is_only_for_members(self) -> bool {
+        matches!(self.0, 4..= 5 | 7)
+    }
+    /// Whether it cannot apply to a member of a structure.
+    #[inline]
+    pub const fn is_never_for_members(self) -> bool {
+        matches!(
+            self.0, 1..= 3 | 6 | 8..= 10 | 20 | 22 | 26..= 28 | 32..= 34 | 38..= 47 |
+            4469..= 4470 | 5300 | 5355..= 5356 | 5634
+        )
+    }
+    /// Whether one target can have it only once.
+    #[inline]
+    pub const fn is_single(self) -> bool {
+        matches!(self.0, 1..= 7 | 11 | 30..= 35)
+    }
+    /// Whether it says how a varying is interpolated.
+    #[inline]
+    pub const fn is_interpolation(self) -> bool {
+        matches!(self.0, 13..= 14 | 16..= 17)
+    }
 }
 
 value_enum!(BuiltIn, BuiltIn);
@@ -3547,6 +3818,31 @@ impl Capability {
     pub const DotProductFloat16AccFloat16VALVE: Self = Self(6913);
     pub const DotProductBFloat16AccVALVE: Self = Self(6914);
     pub const DotProductFloat8AccFloat32VALVE: Self = Self(6915);
+    /// Whether it allows vectors of any length.
+    #[inline]
+    pub const fn is_lengthening_vectors(self) -> bool {
+        matches!(self.0, 5425 | 5619)
+    }
+    /// Whether it allows integers that are not 8, 16, 32 or 64 bits wide.
+    #[inline]
+    pub const fn is_adding_integer_widths(self) -> bool {
+        matches!(self.0, 5112 | 5844)
+    }
+    /// Whether it lets resources come without a descriptor set and a binding.
+    #[inline]
+    pub const fn is_binding_heaps(self) -> bool {
+        matches!(self.0, 5128 | 5390 | 5423)
+    }
+    /// Whether it lets a scope be a specialization constant.
+    #[inline]
+    pub const fn is_specializing_scopes(self) -> bool {
+        matches!(self.0, 5357 | 6022)
+    }
+    /// Whether a module with it may do without OpEntryPoint.
+    #[inline]
+    pub const fn is_adding_entry_points(self) -> bool {
+        matches!(self.0, 4191 | 6245)
+    }
     /// Whether Vulkan forbids it, and with it all that implies it.
     #[inline]
     pub const fn is_outside_vulkan(self) -> bool {

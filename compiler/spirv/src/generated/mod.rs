@@ -5,5 +5,6 @@
 pub(crate) mod enums;
 pub mod ext;
 pub(crate) mod tables;
+pub(crate) mod typing;
 pub(crate) mod decoder;
 pub(crate) mod builder;

@@ -20,12 +20,18 @@ pub(super) struct Implied<'m, 'a> {
     module: &'m Module<'a>,
     /// By id: the small types within a type or a value, and whether a type is a block or an array of blocks.
     flags: Vec<u8>,
+    /// Some small type is not among those whose arithmetic the module declares.
     has_small_types: bool,
+    computable: u8,
+    advise: bool,
     addressing: AddressingModel,
     memory_model: MemoryModel,
 }
 
-struct Found<'n>(&'n mut Vec<Need>);
+struct Found<'n> {
+    needs: &'n mut Vec<Need>,
+    advise: bool,
+}
 
 impl Found<'_> {
     fn require(&mut self, subject: &'static str, capabilities: &'static [C]) {
@@ -37,18 +43,28 @@ impl Found<'_> {
     }
 
     fn push(&mut self, subject: &'static str, requirements: Requirements, advisory: bool) {
-        self.0.push(Need { subject, requirements, word: 0, advisory });
+        if self.advise || !advisory {
+            self.needs.push(Need { subject, requirements, word: 0 });
+        }
     }
 }
 
 impl<'m, 'a> Implied<'m, 'a> {
-    pub(super) fn new(module: &'m Module<'a>) -> Self {
+    pub(super) fn new(module: &'m Module<'a>, advise: bool) -> Self {
         let (addressing, memory_model) = (AddressingModel::Logical, MemoryModel::GLSL450);
-        Self { module, flags: vec![0; module.id_limit()], has_small_types: false, addressing, memory_model }
+        Self {
+            module,
+            flags: vec![0; module.id_limit()],
+            has_small_types: false,
+            computable: 0,
+            advise,
+            addressing,
+            memory_model,
+        }
     }
 
     pub(super) fn find(&mut self, instruction: Instruction<'a>, needs: &mut Vec<Need>) {
-        let (op, found) = (instruction.op(), &mut Found(needs));
+        let (op, found) = (instruction.op(), &mut Found { needs, advise: self.advise });
         match op {
             Op::MemoryModel => {
                 (self.addressing, self.memory_model) =
@@ -63,9 +79,17 @@ impl<'m, 'a> Implied<'m, 'a> {
                 Decoration::BufferBlock => self.set(instruction.id(0), flag::BUFFER_BLOCK),
                 _ => {}
             },
+            Op::Capability => match C(instruction.arg(0)) {
+                C::Int8 => self.computable |= flag::INT8,
+                C::Int16 => self.computable |= flag::INT16,
+                C::Float16 => self.computable |= flag::FLOAT16,
+                _ => {}
+            },
             Op::Variable => self.variable(instruction, found),
             Op::ImageRead | Op::ImageSparseRead | Op::ImageWrite => self.image_access(instruction, found),
-            Op::Phi | Op::Select | Op::PtrAccessChain | Op::FunctionCall | Op::Load | Op::ConstantNull => {
+            Op::Phi | Op::Select | Op::PtrAccessChain | Op::FunctionCall | Op::Load | Op::ConstantNull
+                if self.advise =>
+            {
                 self.variable_pointer(instruction, found);
             }
             _ if op.is_type() => self.declare_type(instruction, found),
@@ -145,7 +169,7 @@ impl<'m, 'a> Implied<'m, 'a> {
             }
             _ => return,
         };
-        self.has_small_types |= flags & flag::SMALL != 0;
+        self.has_small_types |= flags & flag::SMALL & !self.computable != 0;
         self.set(ty.result().unwrap_or(Id(0)), flags);
     }
 

@@ -19,8 +19,6 @@ pub(crate) struct Need {
     pub(crate) requirements: Requirements,
     /// The place of the operand in the instruction's words, or 0.
     pub(crate) word: usize,
-    /// A driver may need it, but a module that lacks it is not refused.
-    pub(crate) advisory: bool,
 }
 
 impl Requirements {
@@ -75,11 +73,13 @@ pub(crate) fn with_implied(capability: Capability) -> Vec<Capability> {
 pub(crate) struct Finder<'m, 'a> {
     module: &'m Module<'a>,
     implied: Implied<'m, 'a>,
+    advise: bool,
 }
 
 impl<'m, 'a> Finder<'m, 'a> {
-    pub(crate) fn new(module: &'m Module<'a>) -> Self {
-        Self { module, implied: Implied::new(module) }
+    /// With `advise`, it also finds what a driver may need though a module that lacks it is not refused.
+    pub(crate) fn new(module: &'m Module<'a>, advise: bool) -> Self {
+        Self { module, implied: Implied::new(module, advise), advise }
     }
 
     /// Appends the needs of `instruction` to `needs`.
@@ -87,7 +87,7 @@ impl<'m, 'a> Finder<'m, 'a> {
         let Some(info) = instruction.op().info() else { return };
         let mut add = |subject, requirements: &Requirements, word| {
             if !requirements.is_none() {
-                needs.push(Need { subject, requirements: *requirements, word, advisory: false });
+                needs.push(Need { subject, requirements: *requirements, word });
             }
         };
         add(info.name, info.requirements, 0);
@@ -95,7 +95,11 @@ impl<'m, 'a> Finder<'m, 'a> {
         for operand in has_enumerants.then(|| self.module.operands(instruction)).into_iter().flatten() {
             let (kind, word) = (operand.kind, operand.word());
             let inner = match kind.category() {
-                Category::ExtInstNumber => self.module.ext_set(instruction.id(0)).and_then(|set| set.instruction(word)),
+                Category::ExtInstNumber => {
+                    // glslang imports a vendor's set without declaring its extension, and drivers take that.
+                    let info = self.module.ext_set(instruction.id(0)).and_then(|set| set.instruction(word));
+                    info.filter(|info| self.advise || info.requirements.extensions.is_empty())
+                }
                 Category::SpecOpcode => Op(word as u16).info(),
                 Category::Value | Category::Mask => {
                     for enumerant in kind.enumerants_in(word).flatten() {
@@ -120,7 +124,7 @@ impl<'m, 'a> Finder<'m, 'a> {
 pub(crate) fn missing(module: &Module, target: &Target) -> Result<(Vec<Capability>, Vec<Extension>), Error> {
     let mut choice =
         Choice { target, version: module.header().version, declared: Default::default(), added: Default::default() };
-    let (mut finder, mut found) = (Finder::new(module), Vec::new());
+    let (mut finder, mut found) = (Finder::new(module, true), Vec::new());
     let (mut needs, mut seen) = (Vec::new(), FxHashSet::default());
     let mut other_environment = Capability::Kernel;
     for instruction in module.instructions() {

@@ -45,6 +45,15 @@ pub fn assemble_with_lines(text: &str, options: &AssembleOptions) -> Result<(Vec
     Ok((assembler.words, assembler.map.unwrap_or_default()))
 }
 
+/// The version in a `; Version: 1.3` comment before the first instruction.
+pub fn stated_version(text: &str) -> Result<Option<Version>, Error> {
+    let stated = comments(text).find_map(|comment| comment[1..].trim_start().strip_prefix("Version:"));
+    let Some(word) = stated.and_then(|rest| rest.split_whitespace().next()) else { return Ok(None) };
+    let position = source_map::position(text, word.as_ptr().addr() - text.as_ptr().addr());
+    let unknown = || Error::new(position, format!("`{word}` is not a version from 1.0 to {}", Version::LATEST));
+    Version::parse(word).filter(|version| version.is_known()).map(Some).ok_or_else(unknown)
+}
+
 /// The comments before the first instruction.
 fn comments(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
@@ -80,7 +89,10 @@ impl<'t> Assembler<'t> {
             imports: FxHashMap::default(),
             map,
         };
-        let version = options.version.map_or_else(|| assembler.stated_version(), Ok)?;
+        let version = match options.version {
+            Some(version) => version,
+            None => stated_version(text)?.unwrap_or(Version::LATEST),
+        };
         if options.preserve_numeric_ids || comments(text).any(|comment| comment.starts_with(NUMERIC_IDS)) {
             let mut lexer = assembler.lexer.clone();
             let tokens = std::iter::from_fn(|| Some(lexer.take().text).filter(|text| !text.is_empty()));
@@ -92,14 +104,6 @@ impl<'t> Assembler<'t> {
         }
         assembler.words[..HEADER_WORDS].copy_from_slice(&Header::new(version, assembler.bound).to_words());
         Ok(assembler)
-    }
-
-    fn stated_version(&self) -> Result<Version, Error> {
-        let stated = comments(self.text).find_map(|comment| comment[1..].trim_start().strip_prefix("Version:"));
-        let Some(text) = stated.and_then(|rest| rest.split_whitespace().next()) else { return Ok(Version::LATEST) };
-        let token = Token { text, offset: text.as_ptr().addr() - self.text.as_ptr().addr() };
-        let unknown = || self.error(token, format!("`{text}` is not a version from 1.0 to {}", Version::LATEST));
-        Version::parse(text).filter(|version| version.is_known()).ok_or_else(unknown)
     }
 
     #[cold]

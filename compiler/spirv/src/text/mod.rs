@@ -8,7 +8,7 @@ mod number;
 mod printer;
 mod source_map;
 
-pub use assembler::{AssembleOptions, assemble, assemble_with_lines, is_assembly};
+pub use assembler::{AssembleOptions, assemble, assemble_with_lines, is_assembly, stated_version};
 pub(crate) use float::FloatFormat;
 pub(crate) use names::Names;
 pub(crate) use number::NumberType;
