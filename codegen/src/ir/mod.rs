@@ -92,10 +92,11 @@ pub enum Property {
     PerLane,
     Structured,
     Terminator,
+    Costly,
 }
 
 impl Property {
-    const ALL: [(Self, &str); 12] = [
+    const ALL: [(Self, &str); 13] = [
         (Self::Elementwise, "Works on each component of a vector apart. A scalar operand serves every component."),
         (Self::Commutative, "Its first two operands may be swapped."),
         (Self::Associative, "May be regrouped with no change of result."),
@@ -108,6 +109,7 @@ impl Property {
         (Self::PerLane, "May give lanes different results even when its operands are uniform."),
         (Self::Structured, "Holds regions."),
         (Self::Terminator, "Ends a region."),
+        (Self::Costly, "Takes many instructions on some targets, so it is never run in vain to save a branch."),
     ];
 }
 

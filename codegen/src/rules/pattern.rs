@@ -103,17 +103,20 @@ pub(super) fn op_path(name: &str) -> TokenStream {
     quote!(Op::#variant)
 }
 
-/// `pattern` with each order of the operands of its commutative operations.
-pub(super) fn variants(pattern: &Pattern, ir: &ir::Model) -> Vec<Pattern> {
+/// `pattern` with each order of the operands of its commutative operations, less those that put a constant on the left
+/// if the IR `is_sorted`.
+pub(super) fn variants(pattern: &Pattern, ir: &ir::Model, is_sorted: bool) -> Vec<Pattern> {
     let Shape::Op { name, flags, index, operands } = &pattern.shape else { return vec![pattern.clone()] };
     let mut lists = operands.iter().fold(vec![Vec::new()], |lists: Vec<Vec<Pattern>>, operand| {
-        let choices = variants(operand, ir);
+        let choices = variants(operand, ir, is_sorted);
         lists
             .iter()
             .flat_map(|list| choices.iter().map(|choice| [list, std::slice::from_ref(choice)].concat()))
             .collect()
     });
-    if ir.operation(name).is_some_and(|operation| operation.is(Property::Commutative)) {
+    let is_constant = |operand: &Pattern| matches!(operand.shape, Shape::Constant | Shape::Literal(_));
+    let keeps_order = is_sorted && operands.get(1).is_some_and(is_constant);
+    if !keeps_order && ir.operation(name).is_some_and(|operation| operation.is(Property::Commutative)) {
         for place in 0..lists.len() {
             let mut swapped = lists[place].clone();
             swapped.swap(0, 1);

@@ -149,7 +149,7 @@ impl<'a> Library<'a> {
         let conditions = conditions(&mut scope, clause)?;
         let (statements, results) = scope.right_side(clause, &[(Slot::Described, root)])?;
         let mut variants: Vec<Cases> = Vec::new();
-        for variant in pattern::variants(&typed, self.ir) {
+        for variant in pattern::variants(&typed, self.ir, self.dialect.sorts_operands()) {
             let cases = Cases::new(variant, &conditions);
             if !variants.iter().any(|earlier| earlier.includes(&cases)) {
                 variants.push(cases);

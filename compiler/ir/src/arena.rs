@@ -70,6 +70,11 @@ impl<K: Key, T> Arena<K, T> {
         self.items.resize(len.max(self.items.len()), item);
     }
 
+    /// Makes room for `count` more items.
+    pub fn reserve(&mut self, count: usize) {
+        self.items.reserve(count);
+    }
+
     /// The item of `key`, if the arena reaches that far.
     #[inline]
     pub fn get(&self, key: K) -> Option<&T> {

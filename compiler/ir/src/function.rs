@@ -288,6 +288,13 @@ impl Function {
         self.insts.push(InstData { op, flags: Flags::NONE, attribute, position, operands, results: List::default() })
     }
 
+    /// Makes room for about `count` more instructions.
+    pub fn reserve(&mut self, count: usize) {
+        self.insts.reserve(count);
+        self.values.reserve(count);
+        self.lists.reserve(3 * count);
+    }
+
     /// Makes `count` empty regions for a construct to carry.
     pub fn create_regions(&mut self, count: usize) -> Regions {
         let first = self.regions.len();
@@ -324,6 +331,12 @@ impl Function {
     #[inline]
     pub fn operands_mut(&mut self, inst: Inst) -> &mut [Value] {
         &mut self.lists[self.insts[inst].operands.range()]
+    }
+
+    /// Keeps the first `len` of an instruction's operands.
+    pub fn truncate_operands(&mut self, inst: Inst, len: usize) {
+        let list = &mut self.insts[inst].operands;
+        list.len = list.len.min(len as u32);
     }
 
     /// Replaces an instruction's operands.

@@ -130,6 +130,12 @@ impl Flags {
         self.0 & other.0 != 0
     }
 
+    /// These flags and `other`.
+    #[inline]
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     /// These flags less `other`.
     #[inline]
     pub const fn without(self, other: Self) -> Self {

@@ -96,6 +96,11 @@ impl Pool {
         OpaqueId(self.opaques.intern(opaque))
     }
 
+    /// Every piece of opaque SPIR-V.
+    pub fn opaques(&self) -> &[Opaque] {
+        &self.opaques.items
+    }
+
     /// How many types there are. Each was interned after the types that it is made of.
     pub fn type_count(&self) -> usize {
         self.types.items.len()

@@ -4,6 +4,7 @@ mod amd;
 mod spirv;
 
 use opsmith_job::Number;
+use opsmith_opt::{Level, Unset};
 use serde::Serialize;
 
 use crate::{Diagnostic, Module, Result, Target};
@@ -91,11 +92,18 @@ impl Module {
     }
 
     /// The module as the back end for `target` would get it: specialized and optimized.
-    pub fn prepare(mut self, _target: &Target, options: &CompileOptions) -> Result<Self> {
+    pub fn prepare(mut self, target: &Target, options: &CompileOptions) -> Result<Self> {
         self.check_obstacles()?;
         if let Some(entry) = &options.entry {
             self.keep_entry_point(entry)?;
         }
+        let (unset, level) = match target {
+            Target::Spirv(_) => (Unset::Keep, Level::Portable),
+            Target::Amd(_) => (Unset::Freeze, Level::Full),
+        };
+        opsmith_opt::specialize(&mut self.ir, &options.constants, unset)
+            .and_then(|()| opsmith_opt::optimize(&mut self.ir, if options.optimize { level } else { Level::Minimal }))
+            .map_err(|fault| self.refusal(fault))?;
         Ok(self)
     }
 

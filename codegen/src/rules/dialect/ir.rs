@@ -15,6 +15,10 @@ impl Dialect for Ir<'_> {
         TokenStream::new()
     }
 
+    fn sorts_operands(&self) -> bool {
+        true
+    }
+
     fn names(&self) -> Vec<&str> {
         self.0.operations().map(|operation| operation.name.as_str()).collect()
     }

@@ -78,6 +78,11 @@ pub(super) trait Dialect {
     /// The Rust that emits an instruction through `cx`, and gives a term, or an array if it has several results.
     fn emit(&self, emission: Emission) -> Result<TokenStream, String>;
 
+    /// Whether a constant is always the second operand of a commutative operation in the IR that it matches.
+    fn sorts_operands(&self) -> bool {
+        false
+    }
+
     /// The trait through which `covers` reads the IR and the target.
     fn matcher(&self) -> TokenStream {
         quote!(Matcher)

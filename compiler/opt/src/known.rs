@@ -1,0 +1,111 @@
+//! Bits that are known to be zero. They also bound a number from above, and tell its alignment.
+
+use opsmith_ir::{Arena, Attribute, Builtin, EntryPoint, Function, Inst, Module, Op, Pool, Value};
+
+/// What is fixed about the dispatches of an entry point.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Dispatch {
+    pub group_size: Option<[u32; 3]>,
+    pub subgroup_size: Option<u32>,
+    /// The most invocations in a workgroup.
+    invocations: Option<u32>,
+}
+
+impl Dispatch {
+    pub(crate) fn of(pool: &Pool, entry: Option<&EntryPoint>) -> Self {
+        let size = entry.and_then(|entry| entry.workgroup_size).map(|size| size.map(|axis| pool.bits(axis)));
+        let group_size = size.and_then(|[x, y, z]| Some([x? as u32, y? as u32, z? as u32]));
+        let exact = group_size.and_then(|[x, y, z]| x.checked_mul(y)?.checked_mul(z));
+        Self { group_size, subgroup_size: None, invocations: exact.or(entry.and_then(|entry| entry.max_workgroup_invocations)) }
+    }
+
+    /// A built-in value that is the same in every invocation of every dispatch.
+    pub(crate) fn value(&self, builtin: Builtin, axis: u8) -> Option<u32> {
+        match builtin {
+            Builtin::GroupSize => Some(self.group_size?[usize::from(axis)]),
+            Builtin::SubgroupSize => self.subgroup_size,
+            Builtin::SubgroupCount => self.group_size.and(Some(self.invocations?.div_ceil(self.subgroup_size?))),
+            _ => None,
+        }
+    }
+
+    /// A number that a built-in value is below.
+    fn bound(&self, builtin: Builtin, axis: u8) -> Option<u32> {
+        match builtin {
+            Builtin::LocalId => self.group_size.map(|size| size[usize::from(axis)]).or(self.invocations),
+            Builtin::LocalIndex => self.invocations,
+            Builtin::SubgroupId => Some(self.invocations?.div_ceil(self.subgroup_size.unwrap_or(1))),
+            Builtin::Lane => self.subgroup_size.or(Some(128)),
+            _ => None,
+        }
+    }
+}
+
+/// For each integer value of an entry point's function, the bits that are known to be 0, those beyond its width too.
+pub fn known_zeros(module: &Module, entry: &EntryPoint) -> Arena<Value, u64> {
+    let (pool, function) = (&module.pool, &module.functions[entry.function]);
+    let dispatch = Dispatch::of(pool, Some(entry));
+    let mut zeros: Arena<Value, u64> = function.values().map(|value| !function.type_of(pool, value).mask()).collect();
+    function.walk(Function::BODY, &mut |inst| {
+        if let &[result] = function.results(inst)
+            && function.type_of(pool, result).is_int()
+        {
+            zeros[result] = result_zeros(pool, function, &zeros, &dispatch, inst);
+        }
+    });
+    zeros
+}
+
+#[inline]
+pub(crate) fn zeros_of(pool: &Pool, function: &Function, zeros: &Arena<Value, u64>, value: Value) -> u64 {
+    let unused = !pool.component(function.type_of(pool, value)).mask();
+    match zeros.get(value) {
+        Some(zeros) => zeros | unused,
+        None => pool.splat_bits(value).map_or(unused, |bits| !bits),
+    }
+}
+
+/// All the bits that numbers up to `highest` may have.
+fn up_to(highest: u64) -> u64 {
+    u64::MAX.unbounded_shr(highest.leading_zeros())
+}
+
+/// The known zeros of the scalar integer that `inst` gives.
+pub(crate) fn result_zeros(pool: &Pool, function: &Function, zeros: &Arena<Value, u64>, dispatch: &Dispatch, inst: Inst) -> u64 {
+    let (data, operands) = (&function[inst], function.operands(inst));
+    let ty = function.type_of(pool, function.result(inst));
+    // The bits that an operand may have set, which are also its highest value.
+    let ones = |place: usize| !zeros_of(pool, function, zeros, operands[place]);
+    let constant = |place: usize| pool.bits(operands[place]);
+    let count = |place| constant(place).map(|count| count as u32 % ty.bits());
+    let is_positive = |place: usize| ones(place) <= function.type_of(pool, operands[place]).mask() / 2;
+    let from_bit = |bit: u32| u64::MAX.unbounded_shl(bit);
+    let possible = match (data.op, data.attribute) {
+        (Op::And, _) => ones(0) & ones(1),
+        (Op::Or | Op::Xor, _) => ones(0) | ones(1),
+        (Op::Umax | Op::Smax | Op::Smin, _) => ones(0) | ones(1),
+        (Op::Select, _) => ones(1) | ones(2),
+        (Op::Umin, _) => (ones(0) | ones(1)) & up_to(ones(0).min(ones(1))),
+        (Op::Iadd, _) if ones(0) & ones(1) == 0 => ones(0) | ones(1),
+        (Op::Iadd, _) => up_to(ones(0).saturating_add(ones(1))) & from_bit((ones(0) | ones(1)).trailing_zeros()),
+        (Op::Isub, _) => from_bit((ones(0) | ones(1)).trailing_zeros()),
+        (Op::Imul, _) => up_to(ones(0).saturating_mul(ones(1))) & from_bit(ones(0).trailing_zeros() + ones(1).trailing_zeros()),
+        (Op::Umulhi, _) => up_to(((u128::from(ones(0)) * u128::from(ones(1))) >> ty.bits()) as u64),
+        (Op::Udiv, _) if let Some(divisor @ 1..) = constant(1) => up_to(ones(0) / divisor),
+        (Op::Urem, _) if let Some(divisor @ 1..) = constant(1) => up_to(ones(0).min(divisor - 1)),
+        (Op::Shl, _) => match count(1) {
+            Some(count) => ones(0) << count,
+            None if ones(1) < ty.bits().into() => up_to(ones(0).saturating_mul(1 << ones(1))) & from_bit(ones(0).trailing_zeros()),
+            None => from_bit(ones(0).trailing_zeros()),
+        },
+        (Op::Lshr, _) => count(1).map_or(up_to(ones(0)), |count| ones(0) >> count),
+        (Op::Ubfe, _) if let Some(width @ ..64) = constant(2) => (1 << width) - 1,
+        (Op::Zext | Op::Narrow | Op::BroadcastFirst | Op::Broadcast, _) => ones(0),
+        (Op::Sext, _) if is_positive(0) => ones(0),
+        (Op::Sext, _) => from_bit(ones(0).trailing_zeros()),
+        (Op::Popcount, _) => up_to(ones(0).count_ones().into()),
+        (_, Attribute::Builtin(builtin, axis)) if let Some(bound @ 1..) = dispatch.bound(builtin, axis) => up_to((bound - 1).into()),
+        _ => u64::MAX,
+    };
+    !(possible & ty.mask())
+}
