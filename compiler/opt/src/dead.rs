@@ -87,7 +87,9 @@ impl Liveness<'_> {
         let (construct, destination) = match (function[exit].op, function[exit].attribute, owner) {
             (Op::Break, Attribute::Target(target), _) => (target, Destination::Results(target)),
             (Op::Continue, Attribute::Target(target), _) => (target, parameters(target, 1)),
-            (Op::Yield, _, Some((owner, place))) if function[owner].op == Op::Loop => (owner, parameters(owner, 1 - place)),
+            (Op::Yield, _, Some((owner, place))) if function[owner].op == Op::Loop => {
+                (owner, parameters(owner, 1 - place))
+            }
             (Op::Yield, _, Some((owner, _))) => (owner, Destination::Results(owner)),
             (Op::Fallthrough, _, Some((owner, place))) => (owner, parameters(owner, place + 1)),
             _ => return self.insts[exit].destination = Some(Destination::Outside),
@@ -129,7 +131,10 @@ impl Liveness<'_> {
                 if op.is_structured() {
                     operands = &operands[..op.info().operands.len()];
                     self.for_each_edge(inst, Self::keep);
-                } else if matches!(self.insts[inst].destination, Some(Destination::Results(_) | Destination::Parameters(_))) {
+                } else if matches!(
+                    self.insts[inst].destination,
+                    Some(Destination::Results(_) | Destination::Parameters(_))
+                ) {
                     operands = &[];
                 }
                 operands.iter().for_each(|&operand| self.need(operand));
@@ -178,7 +183,9 @@ fn sweep(function: &mut Function, region: Region, facts: &Arena<Inst, InstFacts>
         let (fixed, receivers) = match facts[inst].destination {
             Some(Destination::Results(construct)) => (0, function.results(construct)),
             Some(Destination::Parameters(region)) => (0, function.parameters(region)),
-            None if !regions.is_empty() => (function[inst].op.info().operands.len(), function.parameters(regions.at(0))),
+            None if !regions.is_empty() => {
+                (function[inst].op.info().operands.len(), function.parameters(regions.at(0)))
+            }
             _ => continue,
         };
         let (fixed, carried) = function.operands(inst).split_at(fixed);

@@ -16,7 +16,11 @@ impl Dispatch {
         let size = entry.and_then(|entry| entry.workgroup_size).map(|size| size.map(|axis| pool.bits(axis)));
         let group_size = size.and_then(|[x, y, z]| Some([x? as u32, y? as u32, z? as u32]));
         let exact = group_size.and_then(|[x, y, z]| x.checked_mul(y)?.checked_mul(z));
-        Self { group_size, subgroup_size: None, invocations: exact.or(entry.and_then(|entry| entry.max_workgroup_invocations)) }
+        Self {
+            group_size,
+            subgroup_size: None,
+            invocations: exact.or(entry.and_then(|entry| entry.max_workgroup_invocations)),
+        }
     }
 
     /// A built-in value that is the same in every invocation of every dispatch.
@@ -71,7 +75,13 @@ fn up_to(highest: u64) -> u64 {
 }
 
 /// The known zeros of the scalar integer that `inst` gives.
-pub(crate) fn result_zeros(pool: &Pool, function: &Function, zeros: &Arena<Value, u64>, dispatch: &Dispatch, inst: Inst) -> u64 {
+pub(crate) fn result_zeros(
+    pool: &Pool,
+    function: &Function,
+    zeros: &Arena<Value, u64>,
+    dispatch: &Dispatch,
+    inst: Inst,
+) -> u64 {
     let (data, operands) = (&function[inst], function.operands(inst));
     let ty = function.type_of(pool, function.result(inst));
     // The bits that an operand may have set, which are also its highest value.
@@ -89,13 +99,17 @@ pub(crate) fn result_zeros(pool: &Pool, function: &Function, zeros: &Arena<Value
         (Op::Iadd, _) if ones(0) & ones(1) == 0 => ones(0) | ones(1),
         (Op::Iadd, _) => up_to(ones(0).saturating_add(ones(1))) & from_bit((ones(0) | ones(1)).trailing_zeros()),
         (Op::Isub, _) => from_bit((ones(0) | ones(1)).trailing_zeros()),
-        (Op::Imul, _) => up_to(ones(0).saturating_mul(ones(1))) & from_bit(ones(0).trailing_zeros() + ones(1).trailing_zeros()),
+        (Op::Imul, _) => {
+            up_to(ones(0).saturating_mul(ones(1))) & from_bit(ones(0).trailing_zeros() + ones(1).trailing_zeros())
+        }
         (Op::Umulhi, _) => up_to(((u128::from(ones(0)) * u128::from(ones(1))) >> ty.bits()) as u64),
         (Op::Udiv, _) if let Some(divisor @ 1..) = constant(1) => up_to(ones(0) / divisor),
         (Op::Urem, _) if let Some(divisor @ 1..) = constant(1) => up_to(ones(0).min(divisor - 1)),
         (Op::Shl, _) => match count(1) {
             Some(count) => ones(0) << count,
-            None if ones(1) < ty.bits().into() => up_to(ones(0).saturating_mul(1 << ones(1))) & from_bit(ones(0).trailing_zeros()),
+            None if ones(1) < ty.bits().into() => {
+                up_to(ones(0).saturating_mul(1 << ones(1))) & from_bit(ones(0).trailing_zeros())
+            }
             None => from_bit(ones(0).trailing_zeros()),
         },
         (Op::Lshr, _) => count(1).map_or(up_to(ones(0)), |count| ones(0) >> count),
@@ -104,7 +118,9 @@ pub(crate) fn result_zeros(pool: &Pool, function: &Function, zeros: &Arena<Value
         (Op::Sext, _) if is_positive(0) => ones(0),
         (Op::Sext, _) => from_bit(ones(0).trailing_zeros()),
         (Op::Popcount, _) => up_to(ones(0).count_ones().into()),
-        (_, Attribute::Builtin(builtin, axis)) if let Some(bound @ 1..) = dispatch.bound(builtin, axis) => up_to((bound - 1).into()),
+        (_, Attribute::Builtin(builtin, axis)) if let Some(bound @ 1..) = dispatch.bound(builtin, axis) => {
+            up_to((bound - 1).into())
+        }
         _ => u64::MAX,
     };
     !(possible & ty.mask())

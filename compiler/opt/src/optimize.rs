@@ -1,6 +1,8 @@
 //! The order of the passes.
 
-use opsmith_ir::{Arena, Attribute, Diagnostic, EntryPoint, Function, FunctionId, Inst, Key, Linkage, Module, OpaqueOperand};
+use opsmith_ir::{
+    Arena, Attribute, Diagnostic, EntryPoint, Function, FunctionId, Inst, Key, Linkage, Module, OpaqueOperand,
+};
 
 use crate::promote::{self, Privates};
 use crate::walk::{self, Copying};
@@ -34,7 +36,8 @@ pub fn optimize(module: &mut Module, level: Level) -> Result<(), Diagnostic> {
         // The result suits this entry point alone, so any other user of the function needs a copy of its own.
         if optimized[entry.function].is_some() || is_pinned[entry.function] {
             let linkage = Linkage::Internal;
-            module.entry_points[place].function = optimized.push(function.map(|mut copy| (copy.linkage = linkage, copy).1));
+            module.entry_points[place].function =
+                optimized.push(function.map(|mut copy| (copy.linkage = linkage, copy).1));
         } else {
             optimized[entry.function] = function;
         }
@@ -58,7 +61,12 @@ pub fn optimize(module: &mut Module, level: Level) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn optimize_function(module: &mut Module, id: FunctionId, entry: Option<&EntryPoint>, level: Level) -> Result<Function, Diagnostic> {
+fn optimize_function(
+    module: &mut Module,
+    id: FunctionId,
+    entry: Option<&EntryPoint>,
+    level: Level,
+) -> Result<Function, Diagnostic> {
     let Module { pool, globals, functions, .. } = module;
     let mut function = walk::copy(Rewriter::new(pool, globals, entry, level), Copying, &functions[id], functions)?;
     let privates = entry.map(|_| Privates::of(pool, globals));
@@ -88,8 +96,10 @@ fn pinned_functions(module: &Module) -> Arena<FunctionId, bool> {
 /// Makes the `optimized` functions the module's, less the imports that are no longer called. The first `fixed` stay.
 fn renumber(module: &mut Module, mut optimized: Arena<FunctionId, Option<Function>>, fixed: usize) {
     let is_import = |function: &Function| function[Function::BODY].insts.is_empty();
-    let mut is_kept: Arena<FunctionId, bool> =
-        optimized.iter().map(|(id, it)| it.as_ref().is_some_and(|function| id.index() < fixed || !is_import(function))).collect();
+    let mut is_kept: Arena<FunctionId, bool> = optimized
+        .iter()
+        .map(|(id, it)| it.as_ref().is_some_and(|function| id.index() < fixed || !is_import(function)))
+        .collect();
     let mut calls: Vec<(FunctionId, Inst, FunctionId)> = Vec::new();
     if optimized.values().iter().flatten().any(is_import) {
         for (id, function) in optimized.iter().filter_map(|(id, function)| Some((id, function.as_ref()?))) {

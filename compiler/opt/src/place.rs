@@ -12,7 +12,8 @@ pub(crate) fn aligned(align: u32, offset: u32) -> u32 {
 
 /// The integer type of the byte offsets from a pointer of type `pointer`.
 pub(crate) fn offset_type(pool: &Pool, pointer: Type) -> Type {
-    let is_wide = matches!(pool.space(pointer), Some(AddressSpace::Global | AddressSpace::Constant | AddressSpace::Generic));
+    let is_wide =
+        matches!(pool.space(pointer), Some(AddressSpace::Global | AddressSpace::Constant | AddressSpace::Generic));
     if is_wide && pool.layout(pointer).size == 8 { Type::I64 } else { Type::I32 }
 }
 
@@ -81,7 +82,8 @@ pub(crate) fn step(
 /// The bytes that `inst` adds to its first operand, if it is a step by constants alone.
 fn constant_step(pool: &mut Pool, function: &Function, inst: Inst) -> Option<i64> {
     let mut is_constant = true;
-    let bytes = step(pool, (function[inst].op, function[inst].attribute), function.operands(inst), |_| is_constant = false);
+    let bytes =
+        step(pool, (function[inst].op, function[inst].attribute), function.operands(inst), |_| is_constant = false);
     bytes.filter(|_| is_constant)
 }
 

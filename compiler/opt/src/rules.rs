@@ -44,7 +44,14 @@ impl Emitter for Rewriter<'_> {
 
 /// The rules declare these, and say what they mean.
 impl Rewriter<'_> {
-    pub(crate) fn emit(&mut self, op: Op, attribute: Attribute, flags: Flags, ty: Option<Type>, operands: &[Value]) -> Value {
+    pub(crate) fn emit(
+        &mut self,
+        op: Op,
+        attribute: Attribute,
+        flags: Flags,
+        ty: Option<Type>,
+        operands: &[Value],
+    ) -> Value {
         let ty = ty.unwrap_or_else(|| self.result_type(op, operands));
         self.value(Instruction { op, attribute, flags, ty, operands })
     }

@@ -49,7 +49,8 @@ pub(crate) struct Survey {
 impl Survey {
     pub(crate) fn of(function: &Function) -> Self {
         let count = function.inst_count();
-        let mut survey = Self { order: Arena::filled(count, 0), is_broken: Arena::filled(count, false), ..Self::default() };
+        let mut survey =
+            Self { order: Arena::filled(count, 0), is_broken: Arena::filled(count, false), ..Self::default() };
         survey.region(function, Function::BODY);
         survey
     }
@@ -68,7 +69,8 @@ impl Survey {
                 (Op::Return, _) => self.returns_early |= region != Function::BODY,
                 (Op::Chain | Op::PtrIndex, _) => {
                     let operands = function.operands(inst);
-                    let is_variable = function.producer(operands[0]).is_some_and(|root| function[root].op == Op::Variable);
+                    let is_variable =
+                        function.producer(operands[0]).is_some_and(|root| function[root].op == Op::Variable);
                     if is_variable && !operands[1..].iter().all(|index| index.is_constant()) {
                         self.last_indexing = self.len;
                     }
@@ -77,7 +79,9 @@ impl Survey {
                     regions.iter().for_each(|inner| self.region(function, inner));
                     if op == Op::Loop {
                         let (facts, start) = (self.loops.entry(inst).or_default(), self.order[inst]);
-                        facts.continues.extend(function.terminator(regions.at(0)).filter(|&end| function[end].op == Op::Yield));
+                        facts
+                            .continues
+                            .extend(function.terminator(regions.at(0)).filter(|&end| function[end].op == Op::Yield));
                         (facts.span, facts.indexes_variable) = (start..self.len + 1, self.last_indexing > start);
                         facts.has_loop = self.last_loop > start;
                         self.last_loop = self.len;
@@ -127,7 +131,8 @@ impl<'a> Trips<'a> {
     /// Whether a parameter of the body keeps its first value.
     pub(crate) fn is_invariant(&self, place: usize) -> bool {
         let same = [self.source.parameters(self.region(0))[place], self.source.operands(self.inst)[place]];
-        self.next_arguments().is_none_or(|next| self.in_body(next[place], place).is_some_and(|next| same.contains(&next)))
+        self.next_arguments()
+            .is_none_or(|next| self.in_body(next[place], place).is_some_and(|next| same.contains(&next)))
     }
 
     /// How many times the body starts at most, if that is known and the loop should be unrolled.
@@ -144,7 +149,8 @@ impl<'a> Trips<'a> {
         let most = budget.trips.min(budget.instructions / self.facts.span.len() as u32).max(1);
         let tests = self.exit_tests();
         let arguments = self.source.operands(self.inst).iter();
-        let mut state: SmallVec<[_; 8]> = arguments.map(|&argument| self.evaluate(rewriter, &[], argument, 0)).collect();
+        let mut state: SmallVec<[_; 8]> =
+            arguments.map(|&argument| self.evaluate(rewriter, &[], argument, 0)).collect();
         // The last start of the body only tests, so it is not counted against the budget.
         for trip in 1..=most + 1 {
             let mut is_decided = false;
@@ -158,7 +164,11 @@ impl<'a> Trips<'a> {
             if !is_decided {
                 break;
             }
-            state = next.iter().zip(&state).map(|(&next, old)| old.and_then(|_| self.evaluate(rewriter, &state, next, 0))).collect();
+            state = next
+                .iter()
+                .zip(&state)
+                .map(|(&next, old)| old.and_then(|_| self.evaluate(rewriter, &state, next, 0)))
+                .collect();
         }
         None
     }
@@ -168,7 +178,9 @@ impl<'a> Trips<'a> {
         let source = self.source;
         let leaves = |region| {
             source.terminator(region).is_some_and(|end| match source[end].attribute {
-                Attribute::Target(target) => self.survey.order[target] < self.facts.span.start + u32::from(source[end].op == Op::Break),
+                Attribute::Target(target) => {
+                    self.survey.order[target] < self.facts.span.start + u32::from(source[end].op == Op::Break)
+                }
                 _ => source[end].op == Op::Return,
             })
         };

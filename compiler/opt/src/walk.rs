@@ -69,7 +69,8 @@ pub(crate) fn copy<P: Pass>(
     functions: &Arena<FunctionId, Function>,
 ) -> Result<Function, Diagnostic> {
     rewriter.reserve(source.inst_count());
-    let mut walk = Walk { rewriter, pass, functions, surveys: FxHashMap::default(), calls: Vec::new(), depth: 0, steps: 0 };
+    let mut walk =
+        Walk { rewriter, pass, functions, surveys: FxHashMap::default(), calls: Vec::new(), depth: 0, steps: 0 };
     let mut frame = Frame::new(source, Rc::new(Survey::of(source)));
     for &parameter in source.parameters(Function::BODY) {
         let ty = source.type_of(walk.rewriter.pool, parameter);
@@ -85,7 +86,9 @@ pub(crate) fn copy<P: Pass>(
     let mut is_named = Arena::filled(function.value_count(), false);
     for (value, name) in &source.value_names {
         let new = frame.map.get(*value).copied().filter(|new| !new.is_constant());
-        function.value_names.extend(new.filter(|&new| !std::mem::replace(&mut is_named[new], true)).map(|new| (new, name.clone())));
+        function
+            .value_names
+            .extend(new.filter(|&new| !std::mem::replace(&mut is_named[new], true)).map(|new| (new, name.clone())));
     }
     Ok(function)
 }
@@ -130,7 +133,8 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         let source = frame.source;
         self.steps += source[region].insts.len();
         if self.steps > MAX_INSTRUCTIONS {
-            self.rewriter.refuse(format!("with its calls inlined, a function has more than {MAX_INSTRUCTIONS} instructions"));
+            self.rewriter
+                .refuse(format!("with its calls inlined, a function has more than {MAX_INSTRUCTIONS} instructions"));
         }
         for &inst in &source[region].insts {
             self.rewriter.position = source[inst].position;
@@ -185,7 +189,8 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
     fn nested(&mut self, frame: &mut Frame<'f>, inst: Inst) -> Option<Values> {
         self.depth += 1;
         if self.depth > opsmith_ir::MAX_NESTING {
-            self.rewriter.refuse(format!("calls and control flow are nested deeper than {} levels", opsmith_ir::MAX_NESTING));
+            self.rewriter
+                .refuse(format!("calls and control flow are nested deeper than {} levels", opsmith_ir::MAX_NESTING));
         }
         let results = match (frame.source[inst].op, frame.source[inst].attribute) {
             (_, Attribute::Callee(id)) => self.call(frame, inst, id),
@@ -200,7 +205,11 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
     }
 
     /// Runs `fill` in a new block if that `is_needed`, and else in place. It gives the results if it gets to its end.
-    fn in_block(&mut self, is_needed: bool, fill: impl FnOnce(&mut Self, Option<Label>) -> Option<Values>) -> Option<Values> {
+    fn in_block(
+        &mut self,
+        is_needed: bool,
+        fill: impl FnOnce(&mut Self, Option<Label>) -> Option<Values>,
+    ) -> Option<Values> {
         if !is_needed {
             return fill(self, None);
         }
@@ -235,11 +244,17 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
             self.rewriter.refuse(format!("`{name}` is not defined, and this target cannot import functions"));
         }
         if is_recursive || callee[Function::BODY].insts.is_empty() {
-            let new = Instruction { attribute: Attribute::Callee(id), ..Instruction::new(Op::Call, Type::VOID, &operands) };
+            let new =
+                Instruction { attribute: Attribute::Callee(id), ..Instruction::new(Op::Call, Type::VOID, &operands) };
             return Some(self.rewriter.verbatim(new, callee.result_types.iter().copied()));
         }
-        let mut inner = Frame::new(callee, self.surveys.entry(id).or_insert_with(|| Rc::new(Survey::of(callee))).clone());
-        callee.parameters(Function::BODY).iter().zip(operands).for_each(|(&parameter, value)| inner.map[parameter] = value);
+        let mut inner =
+            Frame::new(callee, self.surveys.entry(id).or_insert_with(|| Rc::new(Survey::of(callee))).clone());
+        callee
+            .parameters(Function::BODY)
+            .iter()
+            .zip(operands)
+            .for_each(|(&parameter, value)| inner.map[parameter] = value);
         self.in_block(inner.survey.returns_early, |walk, label| {
             walk.calls.push((id, label));
             let end = walk.region(&mut inner, Function::BODY);
@@ -283,14 +298,16 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         let mut operands = self.arguments(frame, inst);
         operands.insert(0, frame.mapped(&source.operands(inst)[..1])[0]);
         // Swapping the regions of an `if` saves a negation.
-        let negated = self.rewriter.operands_of(operands[0], Op::Not).filter(|_| source[inst].op == Op::If).map(|it| it[0]);
+        let negated =
+            self.rewriter.operands_of(operands[0], Op::Not).filter(|_| source[inst].op == Op::If).map(|it| it[0]);
         operands[0] = negated.unwrap_or(operands[0]);
         let label = self.rewriter.open(source[inst].op, source[inst].flags, &operands, regions.len());
         for place in 0..regions.len() {
             let parameters = self.rewriter.enter(label, place);
             let (region, place) = (self.rewriter.region(), place ^ usize::from(negated.is_some()));
             self.rewriter.function[region].case.clone_from(&source[regions.at(place)].case);
-            match self.within(frame, Target { source: inst, leave: Some(label), trip: None }, place, Some(&parameters)) {
+            match self.within(frame, Target { source: inst, leave: Some(label), trip: None }, place, Some(&parameters))
+            {
                 Some((Op::Yield, results)) => self.rewriter.leave(label, &results),
                 Some((op, values)) => _ = self.rewriter.terminate(op, Attribute::None, &values),
                 None => {}
@@ -310,7 +327,9 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
                 if trip > 0 && walk.rewriter.function.inst_count() > MAX_UNROLLED {
                     break;
                 }
-                let body = |walk: &mut Self, trip| Some(walk.within(frame, Target { source: inst, leave, trip }, 0, Some(&values))?.1);
+                let body = |walk: &mut Self, trip| {
+                    Some(walk.within(frame, Target { source: inst, leave, trip }, 0, Some(&values))?.1)
+                };
                 let handed = walk.in_block(has_continue, body)?;
                 values = walk.within(frame, Target { source: inst, leave, trip: None }, 1, Some(&handed))?.1;
             }
@@ -324,7 +343,8 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         let all = source.parameters(source.regions(inst).at(0));
         let trips = Trips::new(source, &frame.survey, &frame.map, inst);
         let changes: Vec<bool> = (0..all.len()).map(|place| !trips.is_invariant(place)).collect();
-        let changing: Values = all.iter().zip(&changes).filter(|(_, changes)| **changes).map(|(&value, _)| value).collect();
+        let changing: Values =
+            all.iter().zip(&changes).filter(|(_, changes)| **changes).map(|(&value, _)| value).collect();
         self.bind(frame, all, arguments);
         let arguments = self.carried(frame, &changing);
         let label = self.rewriter.open(Op::Loop, source[inst].flags, &arguments, 2);

@@ -2,10 +2,13 @@
 
 mod amd_files;
 
+mod passes;
+
 use opsmith_harness::Task;
 
 #[rustfmt::skip]
 const TASKS: &[Task] = &[
+    Task { name: "passes", about: "The cases on the interpreter after lowering; with --full, after each stage", run: passes::run },
     Task { name: "amd-files", about: "Hand-written AMD assembly, against llvm-mc and ld.lld", run: amd_files::files },
     Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },
     Task { name: "amd-compiled", about: "llc's assembly and LLVM's code objects, through as and dis", run: amd_files::compiled },

@@ -2213,28 +2213,38 @@ fn rewrite_acosh(cx: &mut Context, inst: Inst) -> Option<Term> {
     {
         cx.fired("grammars/rules/expand/elementary.rules:35");
         let t0 = cx.term(value_x);
-        let t1 = cx.term(value_x);
-        let t2 = cx.term(value_x);
-        let t3 = cx.float(cx.term_type(t1), -1f64);
-        let t4 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t1, t2, t3]);
-        let t5 = cx
+        let t1 = cx.float(cx.term_type(t0), -1f64);
+        let t2 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        let t3 = cx
             .emit(
                 Op::Sqrt,
                 Attribute::None,
                 Flags::NONE | cx.root_flags() & Flags::FLOAT,
                 None,
-                &[t4],
+                &[t2],
             );
-        let t6 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t0, t5]);
+        let t4 = cx.term(value_x);
+        let t5 = cx.float(cx.term_type(t4), 1f64);
+        let t6 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t4, t5]);
         let t7 = cx
             .emit(
-                Op::Log,
+                Op::Sqrt,
                 Attribute::None,
                 Flags::NONE | cx.root_flags() & Flags::FLOAT,
                 None,
                 &[t6],
             );
-        return Some(t7);
+        let t8 = cx.term(value_x);
+        let t9 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t3, t7, t8]);
+        let t10 = cx
+            .emit(
+                Op::Log,
+                Attribute::None,
+                Flags::NONE | cx.root_flags() & Flags::FLOAT,
+                None,
+                &[t9],
+            );
+        return Some(t10);
     }
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/elementary.rules:87");
@@ -2443,11 +2453,10 @@ fn rewrite_asinh(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t19 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t17, t18]);
         let t20 = cx.term(value_x);
         let t21 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t16, t19, t20]);
-        let t22 = cx.term(value_x);
-        let t23 = cx
-            .emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[term_far, t22]);
-        let t24 = cx
-            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t13, t21, t23]);
+        let t22 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t13, t21, term_far]);
+        let t23 = cx.term(value_x);
+        let t24 = cx.emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[t22, t23]);
         return Some(t24);
     }
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
@@ -7747,12 +7756,12 @@ fn rewrite_tanh(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t14 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t12, t13]);
         let t15 = cx.term(value_x);
         let t16 = cx.term(value_x);
-        let t17 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t15, t16]);
-        let t18 = cx.term(value_x);
+        let t17 = cx.term(value_x);
+        let t18 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t16, t17]);
         let t19 = cx.float(cx.term_type(t18), -0.3333333333333333f64);
-        let t20 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t18, t19]);
-        let t21 = cx.term(value_x);
-        let t22 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t17, t20, t21]);
+        let t20 = cx.float(cx.term_type(t18), 1f64);
+        let t21 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t18, t19, t20]);
+        let t22 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t15, t21]);
         let t23 = cx
             .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t14, t22, term_far]);
         return Some(t23);

@@ -30,7 +30,8 @@ impl Rewriter<'_> {
         if let Some(&[base, bytes]) = self.operands_of(pointer, Op::PtrOffset)
             && let Some(constant) = signed_constant(self.pool, bytes)
         {
-            let is_marked = self.function.producer(pointer).is_some_and(|inst| self.function[inst].flags == MAY_BE_NEGATIVE);
+            let is_marked =
+                self.function.producer(pointer).is_some_and(|inst| self.function[inst].flags == MAY_BE_NEGATIVE);
             address = Address { root: base, constant, may_be_negative: is_marked, ..address };
         }
         if let Some(&[root, bytes]) = self.operands_of(address.root, Op::PtrOffset) {
@@ -64,7 +65,9 @@ impl Rewriter<'_> {
 
     pub(super) fn lower_step(&mut self, new: Instruction<'_>) -> Value {
         let pointer = new.operands[0];
-        if let (Attribute::Type(array), [_, index, rest @ ..], true) = (new.attribute, new.operands, self.is_descriptor_array(pointer)) {
+        if let (Attribute::Type(array), [_, index, rest @ ..], true) =
+            (new.attribute, new.operands, self.is_descriptor_array(pointer))
+        {
             let index = self.resize(*index, Type::I32, Op::Sext);
             let buffer = self.value(Instruction { operands: &[pointer, index], ..new });
             let attribute = Attribute::Type(self.pool.declared_element(array, 0).unwrap_or(array));
@@ -109,7 +112,9 @@ impl Rewriter<'_> {
         };
         let is_sum = op == Op::Iadd || (op == Op::Or && self.possible(x) & self.possible(y) == 0);
         let (op, [(x, a), (y, b)]) = match (op, self.pool.bits(y)) {
-            _ if is_sum || op == Op::Isub => (if is_sum { Op::Iadd } else { op }, [x, y].map(|it| self.split_constant(it, depth + 1))),
+            _ if is_sum || op == Op::Isub => {
+                (if is_sum { Op::Iadd } else { op }, [x, y].map(|it| self.split_constant(it, depth + 1)))
+            }
             (Op::Imul | Op::Shl, Some(bits)) => (op, [self.split_constant(x, depth + 1), (y, bits)]),
             _ => return (value, 0),
         };
@@ -127,7 +132,11 @@ impl Rewriter<'_> {
         let (inst, own) = (self.function.producer(narrow)?, self.type_of(narrow));
         let promise = if extension == Op::Sext { Flags::NO_SIGNED_WRAP } else { Flags::NO_UNSIGNED_WRAP };
         let (rest, constant) = match *self.function.operands(inst) {
-            [rest, constant] if self.function[inst].op == Op::Iadd && self.function[inst].flags.contains(promise) && constant.is_constant() => {
+            [rest, constant]
+                if self.function[inst].op == Op::Iadd
+                    && self.function[inst].flags.contains(promise)
+                    && constant.is_constant() =>
+            {
                 (rest, self.pool.bits(constant)?)
             }
             _ => {
@@ -170,7 +179,10 @@ impl Pass for Finishing {
         }
         let mut address = rewriter.address(new.operands[0]);
         address.constant = address.constant.wrapping_add(signed_constant(rewriter.pool, new.operands[1]).unwrap_or(0));
-        let wraps = rewriter.backend.zip(rewriter.pool.space(new.ty)).is_some_and(|(backend, space)| backend.offsets_wrap(space));
+        let wraps = rewriter
+            .backend
+            .zip(rewriter.pool.space(new.ty))
+            .is_some_and(|(backend, space)| backend.offsets_wrap(space));
         let is_at_risk = |&bytes: &Value| rewriter.type_of(bytes) == Type::I32 && !rewriter.is_positive(bytes);
         if let Some(bytes) = address.dynamic.filter(is_at_risk).filter(|_| !wraps && address.constant > 0) {
             let bias = (address.constant + BIAS - 1) / BIAS * BIAS;

@@ -2,7 +2,8 @@
 //! written with selects, so that it can be promoted.
 
 use opsmith_ir::{
-    Access, AddressSpace, Attribute, Builder, Constant, Diagnostic, Flags, Function, Global, Inst, Module, Op, Type, TypeData, Value,
+    Access, AddressSpace, Attribute, Builder, Constant, Diagnostic, Flags, Function, Global, Inst, Module, Op, Type,
+    TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -49,7 +50,9 @@ fn survey(module: &Module, function: &Function, privates: &Privates) -> Vec<Uses
             roots.insert(function.result(inst), all.len());
             all.push(Uses { ty: Some(access.ty), pointers: vec![function.result(inst)], ..Uses::default() });
         }
-        for (place, operand) in function.operands(inst).iter().enumerate().filter(|_| !all.is_empty()).collect::<SmallVec<[_; 4]>>() {
+        for (place, operand) in
+            function.operands(inst).iter().enumerate().filter(|_| !all.is_empty()).collect::<SmallVec<[_; 4]>>()
+        {
             let Some(&root) = roots.get(operand) else { continue };
             match data.op {
                 _ if place > 0 || data.flags.contains(Flags::VOLATILE) => all[root].escapes = true,
@@ -63,7 +66,9 @@ fn survey(module: &Module, function: &Function, privates: &Privates) -> Vec<Uses
             }
         }
     });
-    all.retain(|uses| !uses.escapes && !uses.loads.is_empty() && uses.ty.is_some_and(|ty| place::is_sized(&module.pool, ty)));
+    all.retain(|uses| {
+        !uses.escapes && !uses.loads.is_empty() && uses.ty.is_some_and(|ty| place::is_sized(&module.pool, ty))
+    });
     all
 }
 
@@ -86,7 +91,9 @@ pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) -> Result<(
                 });
                 redirect(module, &mut function, uses, table);
             }
-            None => indexed.extend(indexed_accesses(module, &function, uses).into_iter().flatten().map(|it| (it.inst, it))),
+            None => {
+                indexed.extend(indexed_accesses(module, &function, uses).into_iter().flatten().map(|it| (it.inst, it)))
+            }
         }
     }
     let Module { pool, globals, functions, entry_points, .. } = module;
@@ -104,7 +111,12 @@ pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) -> Result<(
         }
         dead::remove(pool, &mut function);
         promote::promote(pool, &mut function, Some(&privates));
-        function = walk::copy(Rewriter::new(pool, globals, Some(&entry_points[place]), Level::Full), Copying, &function, functions)?;
+        function = walk::copy(
+            Rewriter::new(pool, globals, Some(&entry_points[place]), Level::Full),
+            Copying,
+            &function,
+            functions,
+        )?;
     }
     dead::remove(pool, &mut function);
     functions[id] = function;
@@ -149,17 +161,23 @@ fn indexed_accesses(module: &mut Module, function: &Function, uses: &Uses) -> Op
         let (mut pointer, mut offset, mut steps) = (function.operands(inst)[0], 0i64, SmallVec::<[Dynamic; 2]>::new());
         while pointer != root {
             let step = function.producer(pointer)?;
-            let bytes = place::step(pool, (function[step].op, function[step].attribute), function.operands(step), |it| steps.push(it))?;
+            let bytes =
+                place::step(pool, (function[step].op, function[step].attribute), function.operands(step), |it| {
+                    steps.push(it)
+                })?;
             (pointer, offset) = (function.operands(step)[0], offset.checked_add(bytes)?);
         }
         let count = |step: &Dynamic| match step.within {
             Some(ty) if !matches!(pool[ty], TypeData::Struct(_)) => pool.element_count(ty),
             // Without an array to bound it, only a lone index that starts in the first element is known not to be negative.
-            _ => (steps.len() == 1 && (0..step.stride.into()).contains(&offset)).then(|| (size - offset as u32).div_ceil(step.stride)),
+            _ => (steps.len() == 1 && (0..step.stride.into()).contains(&offset))
+                .then(|| (size - offset as u32).div_ceil(step.stride)),
         };
-        let indices: SmallVec<[_; 2]> = steps.iter().map(|step| Some((*step, count(step).filter(|&count| count > 0)?))).collect::<Option<_>>()?;
+        let indices: SmallVec<[_; 2]> =
+            steps.iter().map(|step| Some((*step, count(step).filter(|&count| count > 0)?))).collect::<Option<_>>()?;
         if !indices.is_empty() {
-            selects += indices.iter().try_fold(pool.leaf_count(access.ty), |all, index| all.checked_mul(index.1 as usize))?;
+            selects +=
+                indices.iter().try_fold(pool.leaf_count(access.ty), |all, index| all.checked_mul(index.1 as usize))?;
             all.push(Indexed { inst, root, offset, indices });
         }
     }
@@ -169,7 +187,9 @@ fn indexed_accesses(module: &mut Module, function: &Function, uses: &Uses) -> Op
 /// Appends an access of each place that `access` may mean. Says whether its own instruction is still needed.
 fn select_among_places(builder: &mut Builder<'_>, access: &Indexed) -> bool {
     let data = builder.function[access.inst];
-    let (Attribute::Access(Access { ty, .. }), stored) = (data.attribute, builder.function.operands(access.inst).get(1).copied()) else {
+    let (Attribute::Access(Access { ty, .. }), stored) =
+        (data.attribute, builder.function.operands(access.inst).get(1).copied())
+    else {
         return true;
     };
     builder.position = data.position;
@@ -190,7 +210,10 @@ fn select_among_places(builder: &mut Builder<'_>, access: &Indexed) -> bool {
                 let new = builder.typed(Op::Select, value_type, &[is_meant, value, old]);
                 builder.store(Access::of(ty), pointer, new);
             }
-            None => loaded = Some(loaded.map_or(old, |others| builder.typed(Op::Select, value_type, &[is_meant, old, others]))),
+            None => {
+                loaded =
+                    Some(loaded.map_or(old, |others| builder.typed(Op::Select, value_type, &[is_meant, old, others])))
+            }
         }
     }
     let Some(loaded) = loaded else { return false };

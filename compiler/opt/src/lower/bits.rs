@@ -19,7 +19,13 @@ impl Rewriter<'_> {
     /// The same bits as another scalar or pointer type.
     fn cast(&mut self, value: Value, ty: Type) -> Value {
         let own = self.type_of(value);
-        let op = if own.is_scalar() == ty.is_scalar() { Op::Bitcast } else if ty.is_scalar() { Op::PtrToInt } else { Op::IntToPtr };
+        let op = if own.is_scalar() == ty.is_scalar() {
+            Op::Bitcast
+        } else if ty.is_scalar() {
+            Op::PtrToInt
+        } else {
+            Op::IntToPtr
+        };
         self.typed(op, ty, &[value])
     }
 
@@ -76,7 +82,8 @@ impl Rewriter<'_> {
         let number = self.typed(Op::Stof, Type::F32, &[word]);
         // The reciprocal in two parts gives the rounded quotient.
         let exact = 1.0 / packing.scale() as f64;
-        let [high, rest, low] = [exact, exact - f64::from(exact as f32), lowest.into()].map(|it| self.pool.float(Type::F32, it));
+        let [high, rest, low] =
+            [exact, exact - f64::from(exact as f32), lowest.into()].map(|it| self.pool.float(Type::F32, it));
         let correction = self.op(Op::Fmul, &[number, rest]);
         let quotient = self.op(Op::Fma, &[number, high, correction]);
         if lowest == 0 { quotient } else { self.op(Op::Fmax, &[quotient, low]) }

@@ -12,7 +12,8 @@ pub(crate) fn expand(rewriter: &mut Rewriter<'_>, backend: &dyn Backend, inst: I
         return Some(replacement);
     }
     let (op, attribute) = (rewriter.function[inst].op, rewriter.function[inst].attribute);
-    let is_asked = op.is_elementwise() || matches!(op, Op::Builtin | Op::Elect | Op::VoteAny | Op::VoteAll | Op::VoteEqual);
+    let is_asked =
+        op.is_elementwise() || matches!(op, Op::Builtin | Op::Elect | Op::VoteAny | Op::VoteAll | Op::VoteEqual);
     if !(is_asked && ty.is_scalar()) || backend.covers(rewriter.pool, &rewriter.function, inst) {
         return None;
     }
@@ -42,7 +43,8 @@ impl Rewriter<'_> {
         (0..=divisor.checked_ilog2()?).find_map(|shift| {
             let power = 1u128 << (ty.bits() + shift);
             let multiplier = power.div_ceil(divisor.into());
-            let is_exact = multiplier <= ty.mask().into() && (multiplier * u128::from(divisor) - power) * highest < power;
+            let is_exact =
+                multiplier <= ty.mask().into() && (multiplier * u128::from(divisor) - power) * highest < power;
             is_exact.then_some((multiplier as u64, shift.into()))
         })
     }

@@ -77,7 +77,10 @@ impl Arithmetic<'_, '_> {
         let root = self.op(Op::Sqrt, &[k]);
         let (bent, factor) = (self.scaled(incident, eta), self.multiply_add(eta, cosine, root));
         let is_total = self.op(Op::Folt, &[k, zero]);
-        self.less_multiple(&bent, factor, normal).into_iter().map(|part| self.rewriter.select(is_total, zero, part)).collect()
+        self.less_multiple(&bent, factor, normal)
+            .into_iter()
+            .map(|part| self.rewriter.select(is_total, zero, part))
+            .collect()
     }
 }
 

@@ -30,7 +30,8 @@ impl Rewriter<'_> {
             return (new.op == Op::Load).then(|| self.pool.undefined(new.ty));
         }
         let stated = if access.align == 0 { self.pool.layout(access.ty).align } else { access.align };
-        let (stored, mut places, mut loaded) = (new.operands.get(1).map(|&it| self.leaves(it)), SmallVec::new(), Values::new());
+        let (stored, mut places, mut loaded) =
+            (new.operands.get(1).map(|&it| self.leaves(it)), SmallVec::new(), Values::new());
         self.leaf_places(access.ty, 0, &mut places);
         for (index, (offset, ty)) in places.into_iter().enumerate() {
             let pointer = self.advance(pointer, offset);
@@ -39,7 +40,8 @@ impl Rewriter<'_> {
             match &stored {
                 Some(leaves) if self.is_undefined(leaves[index]) => {}
                 Some(leaves) => {
-                    let leaf = if ty == Type::BOOL { self.typed(Op::Zext, Type::I8, &[leaves[index]]) } else { leaves[index] };
+                    let leaf =
+                        if ty == Type::BOOL { self.typed(Op::Zext, Type::I8, &[leaves[index]]) } else { leaves[index] };
                     self.store(access, new.flags, pointer, leaf);
                 }
                 None => {

@@ -3,7 +3,9 @@
 //! A merged load stands where the first of its parts stood, and a merged store where the last did. The walk that
 //! follows tidies the conversions that this leaves.
 
-use opsmith_ir::{Access, AddressSpace, Arena, Attribute, Builder, Flags, Function, Inst, Op, Pool, Region, Type, Value};
+use opsmith_ir::{
+    Access, AddressSpace, Arena, Attribute, Builder, Flags, Function, Inst, Op, Pool, Region, Type, Value,
+};
 use smallvec::SmallVec;
 
 use crate::place::{aligned, signed_constant};
@@ -74,7 +76,8 @@ impl Pending {
             return changing.for_each(|class| self.settle(pool, class, true, true));
         };
         let is_store = data.op == Op::Store;
-        let is_apart = |other: &Part| other.base == part.base && (other.end() <= part.offset || part.end() <= other.offset);
+        let is_apart =
+            |other: &Part| other.base == part.base && (other.end() <= part.offset || part.end() <= other.offset);
         // A pending store may sink past this access, and a later load rise past it, only if they are apart.
         let stores = &self.stores[class];
         let blocks_stores = stores.len() > MAX_PENDING_STORES || !stores.iter().all(is_apart);
@@ -83,10 +86,14 @@ impl Pending {
     }
 
     fn settle(&mut self, pool: &mut Pool, class: usize, loads: bool, stores: bool) {
-        for (parts, is_store, is_due) in [(&mut self.loads[class], false, loads), (&mut self.stores[class], true, stores)] {
+        for (parts, is_store, is_due) in
+            [(&mut self.loads[class], false, loads), (&mut self.stores[class], true, stores)]
+        {
             if is_due && parts.len() > 1 {
                 parts.sort_unstable_by_key(|part| (part.base, part.offset));
-                let is_next = |one: &Part, other: &Part| (one.base, one.flags, one.end()) == (other.base, other.flags, other.offset);
+                let is_next = |one: &Part, other: &Part| {
+                    (one.base, one.flags, one.end()) == (other.base, other.flags, other.offset)
+                };
                 parts.chunk_by(is_next).for_each(|run| cut(pool, run, is_store, &mut self.merged));
             }
             parts.truncate(if is_due { 0 } else { parts.len() });
@@ -100,7 +107,10 @@ fn part(pool: &Pool, function: &Function, time: usize, inst: Inst) -> Option<(us
     let Attribute::Access(Access { ty, align }) = data.attribute else { return None };
     let space: AddressSpace = pool.space(function.type_of(pool, pointer))?;
     let class = Class::of(space, data.flags).filter(|_| ty.is_scalar())?;
-    let step = function.producer(pointer).filter(|&step| function[step].op == Op::PtrOffset).map(|step| function.operands(step));
+    let step = function
+        .producer(pointer)
+        .filter(|&step| function[step].op == Op::PtrOffset)
+        .map(|step| function.operands(step));
     let (base, offset) = step.and_then(|step| Some((step[0], signed_constant(pool, step[1])?))).unwrap_or((pointer, 0));
     Some((class as usize, Part { base, flags: data.flags, offset, time, inst, size: ty.bits() / 8, align }))
 }
@@ -108,7 +118,8 @@ fn part(pool: &Pool, function: &Function, time: usize, inst: Inst) -> Option<(us
 /// Cuts a run of adjacent parts into merged accesses.
 fn cut(pool: &mut Pool, mut run: &[Part], is_store: bool, merged: &mut Vec<(usize, Merged)>) {
     while let [first, _, ..] = run {
-        let align = run.iter().take(16).map(|part| aligned(part.align, (part.offset - first.offset) as u32)).max().unwrap_or(1);
+        let align =
+            run.iter().take(16).map(|part| aligned(part.align, (part.offset - first.offset) as u32)).max().unwrap_or(1);
         let size = |count: usize| (run[count - 1].end() - first.offset) as u32;
         let fits = |&count: &usize| match size(count) {
             2 => align >= 2,
@@ -128,7 +139,12 @@ fn cut(pool: &mut Pool, mut run: &[Part], is_store: bool, merged: &mut Vec<(usiz
 }
 
 fn rebuild(mut builder: Builder<'_>, region: Region, merged: &[(usize, Merged)], is_merged: &mut Arena<Inst, bool>) {
-    let mut merged = merged.iter().inspect(|(_, it)| it.parts.iter().for_each(|part| is_merged[part.inst] = true)).collect::<Vec<_>>().into_iter().peekable();
+    let mut merged = merged
+        .iter()
+        .inspect(|(_, it)| it.parts.iter().for_each(|part| is_merged[part.inst] = true))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .peekable();
     builder.region = region;
     for (time, inst) in std::mem::take(&mut builder.function[region].insts).into_iter().enumerate() {
         if let Some((_, merged)) = merged.next_if(|merged| merged.0 == time) {
@@ -174,7 +190,9 @@ fn emit(builder: &mut Builder<'_>, Merged { parts, ty, align }: &Merged) {
     if builder.function[first.inst].op == Op::Load {
         let loaded = builder.load(access, pointer);
         builder.function.producer(loaded).inspect(|&load| builder.function[load].flags = first.flags);
-        let word = |builder: &mut Builder<'_>, at: u32| if count == 1 { convert(builder, loaded, Type::I32) } else { builder.extract(loaded, at / 4) };
+        let word = |builder: &mut Builder<'_>, at: u32| {
+            if count == 1 { convert(builder, loaded, Type::I32) } else { builder.extract(loaded, at / 4) }
+        };
         for part in parts {
             let low = word(builder, place(part));
             let low = shifted(builder, Op::Lshr, low, place(part) % 4);

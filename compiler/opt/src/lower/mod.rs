@@ -111,7 +111,8 @@ impl Rewriter<'_> {
         if matches!(op, Op::Construct | Op::Ballot) || operands.is_empty() || !(op.is_pure() || op.is_convergent()) {
             return None;
         }
-        let [mut first, second, third] = [0, 1, 2].map(|place| operands.get(place).map_or_else(Values::new, |&it| self.leaves(it)));
+        let [mut first, second, third] =
+            [0, 1, 2].map(|place| operands.get(place).map_or_else(Values::new, |&it| self.leaves(it)));
         Some(match (op, new.attribute) {
             _ if op.is_elementwise() => {
                 let fourth = operands.get(3).map_or_else(Values::new, |&it| self.leaves(it));

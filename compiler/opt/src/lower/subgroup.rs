@@ -134,7 +134,11 @@ impl Rewriter<'_> {
             Op::Smax => (Op::Umax, ty.mask() / 2 + 1),
             other => (other, 0),
         };
-        let wide = if ty.is_float() { self.typed(Op::Fconvert, Type::F32, &[value]) } else { self.typed(Op::Zext, Type::I32, &[value]) };
+        let wide = if ty.is_float() {
+            self.typed(Op::Fconvert, Type::F32, &[value])
+        } else {
+            self.typed(Op::Zext, Type::I32, &[value])
+        };
         let wide = if flip == 0 { wide } else { self.with_constant(Op::Xor, wide, flip) };
         let attribute = Attribute::Group(combining, cluster);
         let result = self.value(Instruction { attribute, ..Instruction::new(op, self.type_of(wide), &[wide]) });
@@ -156,21 +160,30 @@ impl Rewriter<'_> {
             let lane = rewriter.resize(lane, Type::I32, Op::Zext);
             let part = rewriter.op(Op::Broadcast, &[value, lane]);
             let distance = rewriter.op(Op::Xor, &[lane, own]);
-            let is_near = if cluster == 0 { Value::TRUE } else { rewriter.with_constant(Op::Ult, distance, cluster.into()) };
+            let is_near =
+                if cluster == 0 { Value::TRUE } else { rewriter.with_constant(Op::Ult, distance, cluster.into()) };
             let is_before = match op {
                 Op::Reduce => Value::TRUE,
                 _ => rewriter.op(if op == Op::ScanInclusive { Op::Ule } else { Op::Ult }, &[lane, own]),
             };
-            let (takes_part, combined) = (rewriter.op(Op::And, &[is_near, is_before]), rewriter.op(combining, &[so_far, part]));
+            let (takes_part, combined) =
+                (rewriter.op(Op::And, &[is_near, is_before]), rewriter.op(combining, &[so_far, part]));
             let less_one = rewriter.with_constant(Op::Isub, left, 1);
             let left = rewriter.op(Op::And, &[left, less_one]);
-            (Values::from_slice(&[left, rewriter.select(takes_part, combined, so_far)]), rewriter.with_constant(Op::Ine, left, 0))
+            (
+                Values::from_slice(&[left, rewriter.select(takes_part, combined, so_far)]),
+                rewriter.with_constant(Op::Ine, left, 0),
+            )
         });
         results.get(1).copied()
     }
 
     /// A loop that runs `step` on a state at least once, and again while it says so. Gives the last state.
-    pub(super) fn repeat(&mut self, first: &[Value], step: impl FnOnce(&mut Self, &[Value]) -> (Values, Value)) -> Values {
+    pub(super) fn repeat(
+        &mut self,
+        first: &[Value],
+        step: impl FnOnce(&mut Self, &[Value]) -> (Values, Value),
+    ) -> Values {
         let label = self.open(Op::Loop, Flags::KEEP, first, 2);
         let state = self.enter(label, 0);
         let (state, goes_on) = step(self, &state);

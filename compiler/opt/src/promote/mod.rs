@@ -7,7 +7,9 @@ mod slots;
 mod survey;
 mod values;
 
-use opsmith_ir::{AddressSpace, Arena, Constant, Function, Global, GlobalId, Linkage, OpaqueOperand, Pool, Type, Value};
+use opsmith_ir::{
+    AddressSpace, Arena, Constant, Function, Global, GlobalId, Linkage, OpaqueOperand, Pool, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 /// The private globals that an entry point with no calls may treat as its own variables.
@@ -26,7 +28,9 @@ impl Privates {
         // An address is interned before any constant that holds it.
         for value in pool.constants() {
             match pool.get(value) {
-                Some(&Constant::Global(id)) if globals[id].space == AddressSpace::Private && globals[id].linkage == Linkage::Internal => {
+                Some(&Constant::Global(id))
+                    if globals[id].space == AddressSpace::Private && globals[id].linkage == Linkage::Internal =>
+                {
                     own.insert(value, (globals[id].ty, globals[id].initializer));
                 }
                 Some(Constant::Composite(parts) | Constant::Expression { operands: parts, .. }) => {
@@ -36,8 +40,11 @@ impl Privates {
             }
         }
         let operands = pool.opaques().iter().flat_map(|opaque| &opaque.operands);
-        let named = operands.filter_map(|operand| if let OpaqueOperand::Constant(value, _) = *operand { Some(value) } else { None });
-        named.chain(globals.values().iter().filter_map(|global| global.initializer)).for_each(|value| _ = own.remove(&value));
+        let named = operands
+            .filter_map(|operand| if let OpaqueOperand::Constant(value, _) = *operand { Some(value) } else { None });
+        named
+            .chain(globals.values().iter().filter_map(|global| global.initializer))
+            .for_each(|value| _ = own.remove(&value));
         Self { globals: own }
     }
 

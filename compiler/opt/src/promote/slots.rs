@@ -53,7 +53,9 @@ fn common_type(pool: &mut Pool, pieces: &[Piece], len: u32) -> Option<Type> {
     }
     let components = || pieces.iter().map(|piece| pool.component(piece.2));
     let is_uniform = components().all(|component| component == pool.component(first));
-    let cuts = pieces.iter().fold(0, |cuts, piece| cuts | (piece.1 - start) as u32 | pool.layout(pool.component(piece.2)).size);
+    let cuts = pieces
+        .iter()
+        .fold(0, |cuts, piece| cuts | (piece.1 - start) as u32 | pool.layout(pool.component(piece.2)).size);
     let unit = 1 << cuts.trailing_zeros().min(3);
     let component = match components().find(|&component| pool.layout(component).size == unit) {
         Some(component) if is_uniform && component.is_scalar() => component,
@@ -72,7 +74,9 @@ impl Slots {
             let (root, first) = (pieces[0].0, slots.all.len());
             while let Some(&(_, offset, _)) = pieces.first() {
                 let mut end = offset + 1;
-                let overlaps = |piece: &&Piece| (piece.1 < end).then(|| end = end.max(piece.1 + pool.layout(piece.2).size as i32)).is_some();
+                let overlaps = |piece: &&Piece| {
+                    (piece.1 < end).then(|| end = end.max(piece.1 + pool.layout(piece.2).size as i32)).is_some()
+                };
                 let (cluster, rest) = pieces.split_at(pieces.iter().take_while(overlaps).count());
                 let ty = common_type(pool, cluster, (end - offset) as u32);
                 survey.roots[root].is_pinned |= ty.is_none();
@@ -138,7 +142,9 @@ impl Slots {
         for (time, &event) in (1..).zip(&survey.events) {
             match event {
                 Event::Construct(inst) => open.push((inst, time, Vec::new())),
-                Event::EndConstruct => self.carried.extend(open.pop().filter(|it| !it.2.is_empty()).map(|it| (it.0, it.2))),
+                Event::EndConstruct => {
+                    self.carried.extend(open.pop().filter(|it| !it.2.is_empty()).map(|it| (it.0, it.2)))
+                }
                 Event::Access { is_store: true, .. } => self.touched(pool, event, |_, slot, _| {
                     let last = std::mem::replace(&mut last_stores[slot], time);
                     let enclosing = open[depths[slot] as usize..].iter_mut().rev();

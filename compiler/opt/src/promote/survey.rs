@@ -106,18 +106,23 @@ impl Survey {
             return None;
         }
         if let (Op::Load | Op::Store, Attribute::Access(access)) = (data.op, data.attribute) {
-            let ty = base.component.map_or(Some(access.ty), |(vector, _)| Some(vector).filter(|_| pool.component(vector) == access.ty))?;
+            let ty = base
+                .component
+                .map_or(Some(access.ty), |(vector, _)| Some(vector).filter(|_| pool.component(vector) == access.ty))?;
             self.events.push(Event::Access { place: base, ty, is_store: data.op == Op::Store });
             return Some(());
         }
         let (mut dynamic, mut count) = (None, 0);
-        let bytes = place::step(pool, (data.op, data.attribute), function.operands(inst), |step| (dynamic, count) = (Some(step), count + 1))?;
+        let bytes = place::step(pool, (data.op, data.attribute), function.operands(inst), |step| {
+            (dynamic, count) = (Some(step), count + 1)
+        })?;
         let component = match dynamic {
             _ if base.component.is_some() || count > 1 => return None,
             Some(step) => Some((step.within.filter(|&ty| matches!(pool[ty], TypeData::Vector { .. }))?, step.index)),
             None => None,
         };
-        let offset = base.offset.checked_add(bytes.try_into().ok()?).filter(|offset| offset.unsigned_abs() < 1 << 30)?;
+        let offset =
+            base.offset.checked_add(bytes.try_into().ok()?).filter(|offset| offset.unsigned_abs() < 1 << 30)?;
         self.places[function.result(inst)] = Some(Place { root: base.root, offset, component });
         Some(())
     }

@@ -54,7 +54,8 @@ impl<'a> Replacer<'a> {
         let data = self.builder.function[inst];
         let first = self.builder.function.operands(inst).first().copied();
         let pointer = if data.op == Op::Variable { Some(self.builder.function.result(inst)) } else { first };
-        let place = pointer.and_then(|pointer| self.survey.place(pointer)).filter(|place| self.slots.has_any(place.root));
+        let place =
+            pointer.and_then(|pointer| self.survey.place(pointer)).filter(|place| self.slots.has_any(place.root));
         for operand in self.builder.function.operands_mut(inst) {
             *operand = self.map.get(*operand).copied().unwrap_or(*operand);
         }
@@ -86,12 +87,15 @@ impl<'a> Replacer<'a> {
         for region in regions.iter() {
             for (&slot, &before) in carried.iter().zip(&before) {
                 let ty = self.slots.all[slot].ty;
-                self.current[slot] = if has_parameters { self.builder.function.add_parameter(region, ty) } else { before };
+                self.current[slot] =
+                    if has_parameters { self.builder.function.add_parameter(region, ty) } else { before };
             }
             let insts = std::mem::take(&mut self.builder.function[region].insts);
             self.region(region, &insts, Some(inst));
         }
-        carried.iter().for_each(|&slot| self.current[slot] = self.builder.function.add_result(inst, self.slots.all[slot].ty));
+        carried
+            .iter()
+            .for_each(|&slot| self.current[slot] = self.builder.function.add_result(inst, self.slots.all[slot].ty));
     }
 
     fn access(&mut self, inst: Inst, Place { root, offset, component }: Place, ty: Type) {
@@ -170,8 +174,10 @@ impl<'a> Replacer<'a> {
             return self.current[slot] = value;
         }
         for index in components.clone() {
-            let part = if components.len() == 1 { value } else { self.builder.extract(value, index - components.start) };
-            self.current[slot] = self.builder.value(Op::Insert, Attribute::Index(index), whole, &[self.current[slot], part]);
+            let part =
+                if components.len() == 1 { value } else { self.builder.extract(value, index - components.start) };
+            self.current[slot] =
+                self.builder.value(Op::Insert, Attribute::Index(index), whole, &[self.current[slot], part]);
         }
     }
 }

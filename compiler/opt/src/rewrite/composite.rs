@@ -44,7 +44,8 @@ impl Rewriter<'_> {
         let with = |op, attribute, operands| Instruction { op, attribute, operands, ..new };
         match (new.op, new.attribute, new.operands) {
             (Op::Extract, Attribute::Index(index), &[whole])
-                if self.operands_of(whole, Op::Ballot).is_some() && self.dispatch.subgroup_size.is_some_and(|size| size <= 32 * index) =>
+                if self.operands_of(whole, Op::Ballot).is_some()
+                    && self.dispatch.subgroup_size.is_some_and(|size| size <= 32 * index) =>
             {
                 Some(self.pool.i32(0))
             }
@@ -74,15 +75,20 @@ impl Rewriter<'_> {
                 let op = if new.op == Op::ExtractDynamic { Op::Extract } else { Op::Insert };
                 Some(self.value(with(op, Attribute::Index(index), rest)))
             }
-            (Op::Bitcast | Op::CopyLogical | Op::CastSpace, _, &[value]) if self.type_of(value) == new.ty => Some(value),
+            (Op::Bitcast | Op::CopyLogical | Op::CastSpace, _, &[value]) if self.type_of(value) == new.ty => {
+                Some(value)
+            }
             (Op::Bitcast | Op::CopyLogical | Op::CastSpace, _, &[value]) => {
                 let original = self.operands_of(value, new.op)?[0];
-                (new.op != Op::CastSpace || self.type_of(original) == new.ty).then(|| self.typed(new.op, new.ty, &[original]))
+                (new.op != Op::CastSpace || self.type_of(original) == new.ty)
+                    .then(|| self.typed(new.op, new.ty, &[original]))
             }
             (Op::Select, _, &[_, one, other]) if one == other || self.is_undefined(other) => Some(one),
             (Op::Select, _, &[_, one, other]) if self.is_undefined(one) => Some(other),
             (Op::Select, _, &[Value::TRUE, chosen, _] | &[Value::FALSE, _, chosen]) => Some(chosen),
-            (Op::Chain | Op::PtrIndex | Op::PtrOffset, _, [pointer, rest @ ..]) => self.simplify_step(new, *pointer, rest),
+            (Op::Chain | Op::PtrIndex | Op::PtrOffset, _, [pointer, rest @ ..]) => {
+                self.simplify_step(new, *pointer, rest)
+            }
             (Op::Builtin, Attribute::Builtin(builtin, axis), _) => {
                 self.dispatch.value(builtin, axis).map(|number| self.pool.i32(number))
             }
@@ -124,7 +130,12 @@ impl Rewriter<'_> {
             }
             _ => return None,
         }
-        Some(self.value(Instruction { attribute: data.attribute, flags: data.flags | new.flags, operands: &operands, ..new }))
+        Some(self.value(Instruction {
+            attribute: data.attribute,
+            flags: data.flags | new.flags,
+            operands: &operands,
+            ..new
+        }))
     }
 
     /// The pointer that a generic one was cast from, or else itself.

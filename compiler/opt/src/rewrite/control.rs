@@ -74,7 +74,8 @@ impl Rewriter<'_> {
     /// Appends a pure instruction before the innermost loop, if it runs on every trip with the same operands.
     #[inline]
     pub(super) fn hoist_from_loop(&mut self, inst: Inst) -> bool {
-        let Some(depth) = self.flow.open.last().and_then(|open| open.innermost_loop).filter(|_| self.flow.hoists) else {
+        let Some(depth) = self.flow.open.last().and_then(|open| open.innermost_loop).filter(|_| self.flow.hoists)
+        else {
             return false;
         };
         let is_on_every_trip = depth + 1 == self.flow.open.len();
@@ -140,14 +141,16 @@ impl Rewriter<'_> {
         let Open { inst, parent, .. } = self.flow.open[label.0];
         let region = self.function.regions(inst).at(place);
         self.move_to(region, parent);
-        let arguments = Values::from_slice(&self.function.operands(inst)[self.function[inst].op.info().operands.len()..]);
+        let arguments =
+            Values::from_slice(&self.function.operands(inst)[self.function[inst].op.info().operands.len()..]);
         arguments.into_iter().map(|argument| self.function.add_parameter(region, self.type_of(argument))).collect()
     }
 
     /// Goes to a loop's continuing region, and gives what its body sent there. If nothing leads there, it is ended.
     pub fn enter_continuing(&mut self, label: Label) -> Option<Values> {
         let Open { inst, parent, first_value, .. } = self.flow.open[label.0];
-        let (region, edges) = (self.function.regions(inst).at(1), std::mem::take(&mut self.flow.open[label.0].continues));
+        let (region, edges) =
+            (self.function.regions(inst).at(1), std::mem::take(&mut self.flow.open[label.0].continues));
         self.move_to(region, parent);
         if edges.is_empty() {
             self.terminate(Op::Unreachable, Attribute::None, &[]);
@@ -216,9 +219,12 @@ impl Rewriter<'_> {
         }
         let keeps = self.function[inst].flags.contains(Flags::KEEP);
         Some(self.merge(&exits, first_value, |rewriter, ty, sources| {
-            let are_at_hand = is_flat || sources.iter().all(|source| source.is_constant() || source.index() < first_value);
+            let are_at_hand =
+                is_flat || sources.iter().all(|source| source.is_constant() || source.index() < first_value);
             match condition.filter(|_| are_at_hand && !keeps && rewriter.is_selectable(ty)) {
-                Some(condition) => Merged::Elsewhere(rewriter.typed(Op::Select, ty, &[condition, sources[0], sources[1]])),
+                Some(condition) => {
+                    Merged::Elsewhere(rewriter.typed(Op::Select, ty, &[condition, sources[0], sources[1]]))
+                }
                 None => rewriter.function.add_result(inst, ty).into(),
             }
         }))
@@ -255,7 +261,12 @@ impl Rewriter<'_> {
     }
 
     /// One value for each that `edges` carry. Where they all carry the same one from outside, it stays off the edges.
-    fn merge(&mut self, edges: &[Inst], first_value: usize, mut join: impl FnMut(&mut Self, Type, &[Value]) -> Merged) -> Values {
+    fn merge(
+        &mut self,
+        edges: &[Inst],
+        first_value: usize,
+        mut join: impl FnMut(&mut Self, Type, &[Value]) -> Merged,
+    ) -> Values {
         let (mut merged, mut kept, mut sources) = (Values::new(), 0, Values::new());
         for place in 0..self.function.operands(edges[0]).len() {
             sources.clear();
@@ -270,8 +281,12 @@ impl Rewriter<'_> {
                 Merged::Elsewhere(value) => merged.push(value),
                 Merged::OnEdges(value) => {
                     self.zeros.grow(self.function.value_count(), 0);
-                    self.zeros[value] = sources.iter().fold(u64::MAX, |zeros, &source| zeros & self.known_zeros(source));
-                    edges.iter().zip(&sources).for_each(|(&edge, &source)| self.function.operands_mut(edge)[kept] = source);
+                    self.zeros[value] =
+                        sources.iter().fold(u64::MAX, |zeros, &source| zeros & self.known_zeros(source));
+                    edges
+                        .iter()
+                        .zip(&sources)
+                        .for_each(|(&edge, &source)| self.function.operands_mut(edge)[kept] = source);
                     merged.push(value);
                     kept += 1;
                 }

@@ -1,6 +1,8 @@
 //! Loads whose value is known already, and copies that touch variables.
 
-use opsmith_ir::{Access, AddressSpace, Addressing, Attribute, Constant, Flags, Inst, Linkage, Op, Type, TypeData, Value};
+use opsmith_ir::{
+    Access, AddressSpace, Addressing, Attribute, Constant, Flags, Inst, Linkage, Op, Type, TypeData, Value,
+};
 use rustc_hash::FxHashMap;
 
 use super::{Instruction, Rewriter};
@@ -98,8 +100,10 @@ impl Rewriter<'_> {
         let (root, mut offset) = place::constant_place(self.pool, &self.function, pointer);
         let &Constant::Global(id) = self.pool.get(root)? else { return None };
         let global = &self.globals[id];
-        let is_fixed = (space == AddressSpace::Constant || global.qualifiers.read_only) && global.linkage == Linkage::Internal;
-        let (mut value, mut ty) = (global.initializer.filter(|_| is_fixed && place::is_sized(self.pool, global.ty))?, global.ty);
+        let is_fixed =
+            (space == AddressSpace::Constant || global.qualifiers.read_only) && global.linkage == Linkage::Internal;
+        let (mut value, mut ty) =
+            (global.initializer.filter(|_| is_fixed && place::is_sized(self.pool, global.ty))?, global.ty);
         while (offset, ty) != (0, wanted) {
             let index = place::element_at(self.pool, ty, offset)?;
             offset -= self.pool.element_offset(ty, index);
@@ -147,14 +151,21 @@ impl Rewriter<'_> {
         let (declared, start) = [to, from].into_iter().find_map(|pointer| {
             let (root, offset) = place::constant_place(self.pool, &self.function, pointer);
             let data = &self.function[self.function.producer(root)?];
-            if let (Op::Variable, Attribute::Access(access)) = (data.op, data.attribute) { Some((access.ty, offset)) } else { None }
+            if let (Op::Variable, Attribute::Access(access)) = (data.op, data.attribute) {
+                Some((access.ty, offset))
+            } else {
+                None
+            }
         })?;
         let (is_physical, mut done) = (self.pool.addressing != Addressing::Logical, 0);
         while done < len {
             let align = aligned(align, done);
             let declared = self.piece_at(declared, start.saturating_add(done), len - done);
             let suits = |&ty: &Type| !is_physical || ty != Type::I8;
-            let Some(ty) = declared.filter(suits).or(Type::int(8 * align.min(4).min(1 << (len - done).ilog2())).filter(|_| is_physical)) else {
+            let Some(ty) = declared
+                .filter(suits)
+                .or(Type::int(8 * align.min(4).min(1 << (len - done).ilog2())).filter(|_| is_physical))
+            else {
                 done += 1;
                 continue;
             };

@@ -7,8 +7,8 @@ mod table;
 
 use opsmith_ir::eval::{self, FloatModes};
 use opsmith_ir::{
-    AddressSpace, Arena, Attribute, Builder, Builtin, Diagnostic, EntryPoint, Flags, Function, Global, GlobalId, Inst, Op,
-    Pool, Position, Region, Type, Value,
+    AddressSpace, Arena, Attribute, Builder, Builtin, Diagnostic, EntryPoint, Flags, Function, Global, GlobalId, Inst,
+    Op, Pool, Position, Region, Type, Value,
 };
 
 pub use control::Label;
@@ -88,7 +88,12 @@ pub struct Rewriter<'a> {
 
 impl<'a> Rewriter<'a> {
     /// Starts an empty function, which `entry` runs if it is given.
-    pub fn new(pool: &'a mut Pool, globals: &'a Arena<GlobalId, Global>, entry: Option<&EntryPoint>, level: Level) -> Self {
+    pub fn new(
+        pool: &'a mut Pool,
+        globals: &'a Arena<GlobalId, Global>,
+        entry: Option<&EntryPoint>,
+        level: Level,
+    ) -> Self {
         Self {
             dispatch: Dispatch::of(pool, entry),
             modes: entry.map(|entry| FloatModes(entry.float_controls)).unwrap_or_default(),
@@ -204,7 +209,10 @@ impl<'a> Rewriter<'a> {
             return if op == Op::Load { self.load_value(new) } else { self.improve(new, None) };
         }
         let is_constant = !operands.is_empty() && operands.iter().all(|operand| operand.is_constant());
-        if is_constant && !(op == Op::Construct && self.flow.hoists) && let Some(folded) = eval::fold(self.pool, (op, new.attribute), new.ty, operands, &self.modes) {
+        if is_constant
+            && !(op == Op::Construct && self.flow.hoists)
+            && let Some(folded) = eval::fold(self.pool, (op, new.attribute), new.ty, operands, &self.modes)
+        {
             return folded;
         }
         if let Some(simpler) = self.simplify_structure(new) {
@@ -222,7 +230,10 @@ impl<'a> Rewriter<'a> {
 
     fn numbered(&mut self, new: Instruction<'_>) -> Value {
         let hash = table::hash(new);
-        match self.table.find(hash, |inst| self.flow.is_in_scope(inst) && table::is_same(self.pool, &self.function, inst, new)) {
+        match self
+            .table
+            .find(hash, |inst| self.flow.is_in_scope(inst) && table::is_same(self.pool, &self.function, inst, new))
+        {
             Some(inst) => {
                 self.function[inst].flags = self.function[inst].flags & new.flags;
                 self.function.result(inst)
@@ -274,7 +285,9 @@ impl<'a> Rewriter<'a> {
     fn apply_rules(&mut self, inst: Inst, ty: Type) -> Option<Value> {
         // A scalar operand that serves every component cannot stand for the vector.
         let simpler = (self.level != Level::Minimal).then(|| simplify::apply(self, inst)).flatten();
-        simpler.filter(|&simpler| self.type_of(simpler) == ty).or_else(|| crate::lower::expand(self, self.backend?, inst, ty))
+        simpler
+            .filter(|&simpler| self.type_of(simpler) == ty)
+            .or_else(|| crate::lower::expand(self, self.backend?, inst, ty))
     }
 
     /// The region that instructions are appended to.

@@ -174,7 +174,9 @@ impl<'a> Validator<'_, 'a> {
                 self.end_or_label(instruction, state == Parameters, section)?
             }
             _ if !in_block => {
-                return Err(whole.fault(format_args!("{op} is not in a block: OpLabel or OpFunctionEnd must come here")));
+                return Err(
+                    whole.fault(format_args!("{op} is not in a block: OpLabel or OpFunctionEnd must come here"))
+                );
             }
             Op::Phi => {
                 ensure!(state == Phis, whole, "OpPhi must be at the start of a block, and not of a function's first");
