@@ -1,6 +1,6 @@
 //! The LLVM IR front end of opsmith: text as LLVM 15 to 22 print it, optimized or not, with no LLVM linked.
 //!
-//! It reads amdgcn kernels, OpenCL C and HLSL as clang emits them, and libraries. [`syntax`] parses the text, [`flow`]
+//! It reads amdgcn kernels, OpenCL C and HLSL as clang emits them, and libraries. [`syntax`] parses the text, [`opsmith_ir::structure`]
 //! finds a structure for each function's branches, and [`translate`] writes the IR.
 //!
 //! # Invariants
@@ -9,7 +9,6 @@
 //! - No block is duplicated. HLSL's functions are inlined, since its resources are found by following their handles.
 #![allow(rustdoc::private_intra_doc_links, reason = "the overview is for those who read the source")]
 
-mod flow;
 mod hlsl;
 mod layout;
 mod platform;

@@ -9,6 +9,10 @@ use crate::{Reader, Result};
 impl<'a> Reader<'a> {
     pub(crate) fn declare_constant(&mut self, inst: Instruction<'a>) -> Result<()> {
         let (id, ty) = self.typed_result(inst)?;
+        let inner = Op(inst.arg(0) as u16);
+        if inst.op() == Op::SpecConstantOp && inner.is_access_chain() && !self.has_opaque_types {
+            return self.access_chain(inst, Operation { op: inner, id, ty: ty.ty, args: &inst.args()[1..] });
+        }
         let value = match self.known_constant(id, ty.ty, inst)? {
             Some(value) => value,
             None => {

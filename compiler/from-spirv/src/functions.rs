@@ -68,9 +68,10 @@ impl<'a> Reader<'a> {
         if body.entry.is_none() != matches!(self.function.linkage, Linkage::Import(_)) {
             return Err(self.error("a function has either a body or the Import linkage"));
         }
+        let is_entry = self.is_kernel && self.entries.points.iter().any(|point| point.id(1) == id);
         self.flow.open_function(body.header);
         for place in body.parameters.clone() {
-            self.parameter(self.code[place])?;
+            self.parameter(self.code[place], body.entry.is_some() && !is_entry)?;
         }
         if let Some(entry) = body.entry {
             self.function_body(entry)?;
@@ -80,7 +81,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn parameter(&mut self, inst: Instruction<'a>) -> Result<()> {
+    fn parameter(&mut self, inst: Instruction<'a>, makes_copies: bool) -> Result<()> {
         self.visit(inst);
         match inst.op() {
             Op::FunctionParameter => {}
@@ -108,7 +109,14 @@ impl<'a> Reader<'a> {
                 _ => _ = note.qualifies(&mut details.qualifiers),
             }
         }
-        let value = self.function.add_parameter(Function::BODY, ty.ty);
+        let mut value = self.function.add_parameter(Function::BODY, ty.ty);
+        // A dispatch makes a kernel's copy, and any other function makes its own.
+        if let Some(access) = details.pointee.filter(|_| details.by_value && makes_copies) {
+            let contents = self.emit(ir::Op::Load, Attribute::Access(access), access.ty, &[value]);
+            value = self.emit(ir::Op::Variable, Attribute::Access(access), ty.ty, &[]);
+            self.append(ir::Op::Store, Attribute::Access(access), &[value, contents]);
+            details.by_value = false;
+        }
         let pointee = details.pointee.map_or(Type::VOID, |access| access.ty);
         self.define_pointer(id, value, pointee, crate::globals::access_flags(details.qualifiers));
         self.function.parameter_details.push(details);

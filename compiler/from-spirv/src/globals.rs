@@ -1,12 +1,12 @@
 //! The first pass: everything outside functions.
 
 use opsmith_ir::{
-    AddressSpace, Addressing, Binding, Constant, FileId, Flags, Global, Position, Qualifiers, Type, TypeData,
+    AddressSpace, Addressing, Binding, Builtin, Constant, FileId, Flags, Global, Position, Qualifiers, Type, TypeData,
 };
 use opsmith_spirv::{AddressingModel, BuiltIn, Capability, Decoration, Extension, Id, Instruction, Op};
 
 use crate::functions::Body;
-use crate::ids::Entry;
+use crate::ids::{BuiltinVariable, Entry};
 use crate::{Reader, Result, generated};
 
 /// The flags that each access to memory with these qualifiers gets.
@@ -98,8 +98,10 @@ impl<'a> Reader<'a> {
             return Err(self.error("its type is not a pointer"));
         };
         let builtin = self.annotations.find(id, Decoration::BuiltIn).map(|note| BuiltIn(note.word()));
-        if let Some(builtin) = builtin.and_then(generated::builtin).filter(|_| self.entries.are_all_compute()) {
-            self.ids.set(id, Entry::Builtin { builtin, index: None });
+        let counts_invocations = builtin == Some(BuiltIn::GlobalSize);
+        let builtin = if counts_invocations { Some(Builtin::GroupCount) } else { builtin.and_then(generated::builtin) };
+        if let Some(builtin) = builtin.filter(|_| self.entries.are_all_compute()) {
+            self.ids.set(id, Entry::Builtin { builtin: BuiltinVariable { builtin, counts_invocations }, index: None });
             return Ok(());
         }
         let pointee = self.type_entry(pointee)?;

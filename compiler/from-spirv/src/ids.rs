@@ -14,12 +14,19 @@ pub(crate) enum Entry {
     Value(ValueEntry),
     /// A pointer to a built-in variable, or to the component that `index` picks.
     Builtin {
-        builtin: Builtin,
+        builtin: BuiltinVariable,
         index: Option<Id>,
     },
     Function(FunctionId),
     Block(BlockId),
     File(FileId),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct BuiltinVariable {
+    pub builtin: Builtin,
+    /// Whether it is that value times the workgroup size.
+    pub counts_invocations: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use opsmith_spirv::{self as spv, Decoration, Id, Instruction, MemoryAccess};
 use smallvec::SmallVec;
 
 use crate::globals::access_flags;
-use crate::ids::{Entry, TypeEntry};
+use crate::ids::{BuiltinVariable, Entry, TypeEntry};
 use crate::instructions::Operation;
 use crate::{Reader, Result};
 
@@ -32,7 +32,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn access_chain(&mut self, inst: Instruction<'a>, operation: Operation) -> Result<()> {
-        let (base, mut indices) = (inst.id(0), &operation.args[1..]);
+        let (base, mut indices) = (Id(operation.arg(0)), operation.args.get(1..).unwrap_or_default());
         let has_element = matches!(operation.op, spv::Op::PtrAccessChain | spv::Op::InBoundsPtrAccessChain);
         if let Entry::Builtin { builtin, index } = *self.ids.get(base) {
             let index = match (index, indices.get(usize::from(has_element)..)) {
@@ -45,7 +45,11 @@ impl<'a> Reader<'a> {
         }
         let (entry, mut pointer) = (self.value_entry(base)?, self.value(base.0)?);
         if entry.pointee == Type::VOID {
-            return self.carry(Op::Opaque, inst);
+            return if self.flow.is_in_function() {
+                self.carry(Op::Opaque, inst)
+            } else {
+                Err(self.error("its base is not a pointer"))
+            };
         }
         let mut inherited = entry.inherited | self.flags & Flags::NON_UNIFORM;
         let element = if has_element { Some(self.value(operation.arg(1))?) } else { None };
@@ -166,10 +170,15 @@ impl<'a> Reader<'a> {
         Ok(self.emit(Op::Load, Attribute::Access(access), ty, &[pointer]))
     }
 
-    fn load_builtin(&mut self, builtin: Builtin, index: Option<Id>, ty: Type) -> Result<Value> {
+    fn load_builtin(&mut self, variable: BuiltinVariable, index: Option<Id>, ty: Type) -> Result<Value> {
+        let BuiltinVariable { builtin, counts_invocations } = variable;
         let (count, scalar) = (builtin.components(), self.module.pool.component(ty));
         let component = |reader: &mut Self, place: u8| {
-            let value = reader.emit(Op::Builtin, Attribute::Builtin(builtin, place), Type::I32, &[]);
+            let mut value = reader.emit(Op::Builtin, Attribute::Builtin(builtin, place), Type::I32, &[]);
+            if counts_invocations {
+                let size = reader.emit(Op::Builtin, Attribute::Builtin(Builtin::GroupSize, place), Type::I32, &[]);
+                value = reader.apply(Op::Imul, &[value, size]);
+            }
             reader.resize(value, scalar, false)
         };
         let index = index.map(|index| self.value(index.0)).transpose()?;

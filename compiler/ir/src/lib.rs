@@ -27,6 +27,7 @@ mod op;
 mod opaque;
 mod packing;
 mod pool;
+pub mod structure;
 pub mod text;
 mod types;
 mod verify;

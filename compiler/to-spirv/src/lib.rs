@@ -92,7 +92,9 @@ fn checked(words: Vec<u32>, target: &Target) -> Result<Output, Diagnostic> {
         Diagnostic::new(Position::Unknown, format!("the output would be invalid for {target}: {}", describe(&error)))
     };
     let module = spv::Module::parse(&words).map_err(invalid)?;
-    let warnings = Vec::<spv::Error>::new();
+    let mut rules = spv::ValidateOptions::default();
+    (rules.scalar_block_layout, rules.workgroup_scalar_block_layout, rules.allow_unknown) = (true, true, true);
+    let warnings = spv::validate(&module, target, &rules).map_err(invalid)?;
     let warnings = warnings.iter().map(|warning| Diagnostic::new(Position::Unknown, describe(warning))).collect();
     Ok(Output { instructions: module.instructions().count(), words, warnings })
 }

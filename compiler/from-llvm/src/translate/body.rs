@@ -12,8 +12,8 @@ use super::hlsl::{Handles, Texel};
 use super::packets::Packet;
 use super::scopes::{ConstructId, Origin, Scopes};
 use crate::Result;
-use crate::flow::{NodeId, Plan};
 use crate::syntax::{self, BlockId, Inst, Kind, LocalId, Operand, SymbolId};
+use opsmith_ir::structure::{NodeId, Plan};
 
 pub(super) type Values = SmallVec<[Value; 4]>;
 

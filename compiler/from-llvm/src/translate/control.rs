@@ -1,4 +1,4 @@
-//! Blocks and branches as regions, by the [`Plan`](crate::flow::Plan).
+//! Blocks and branches as regions, by the [`Plan`](opsmith_ir::structure::Plan).
 //!
 //! Throughout, `next` is the node that is reached by running off the end of the current region.
 
@@ -11,8 +11,8 @@ use super::body::{Values, Walk};
 use super::scopes::ConstructId;
 use super::{Body, Item};
 use crate::Result;
-use crate::flow::NodeId;
 use crate::syntax::{self, BlockId, Kind, Metadata, Operand};
+use opsmith_ir::structure::NodeId;
 
 /// Past this depth an `if` gives up one arm to the region around it, so that a long chain of early exits stays flat.
 const NESTING_WORTH_KEEPING: usize = 24;

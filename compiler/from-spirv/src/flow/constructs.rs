@@ -10,14 +10,41 @@ use crate::{Reader, Result};
 /// Where the current region goes on, unless it has ended.
 pub(super) type Next = Option<(BlockId, Source)>;
 
+/// The block after a selection.
+#[derive(Clone, Copy)]
+pub(super) struct Merge {
+    pub block: BlockId,
+    pub hints: Flags,
+}
+
+impl Merge {
+    /// What the control of an `OpSelectionMerge` or an `OpLoopMerge` asks for.
+    pub(super) fn hints(merge: Instruction) -> Flags {
+        let (selection, repeat) = (SelectionControl(merge.arg(1)), LoopControl(merge.arg(2)));
+        let (flatten, keep) = match merge.op() {
+            spv::Op::LoopMerge => (repeat.contains(LoopControl::Unroll), repeat.contains(LoopControl::DontUnroll)),
+            _ => (selection.contains(SelectionControl::Flatten), selection.contains(SelectionControl::DontFlatten)),
+        };
+        match (flatten, keep) {
+            (_, true) => Flags::KEEP,
+            (true, _) => Flags::FLATTEN,
+            _ => Flags::NONE,
+        }
+    }
+}
+
 impl<'a> Reader<'a> {
     pub(crate) fn function_body(&mut self, entry: BlockId) -> Result<()> {
+        if self.is_kernel {
+            self.plan_function(entry)?;
+        }
         self.follow(Some((entry, Source::Start)))
     }
 
     /// Reads blocks until the current region ends.
     pub(super) fn follow(&mut self, mut next: Next) -> Result<()> {
         while let Some((block, source)) = next {
+            let (block, source) = self.redirect(block, source);
             if self.flow.blocks[block].role != Role::Plain {
                 return self.exit(block, source);
             }
@@ -30,8 +57,15 @@ impl<'a> Reader<'a> {
         if std::mem::replace(&mut self.flow.blocks[block].is_read, true) {
             return Err(self.error("control flow is not structured: two paths meet at a block that no merge names"));
         }
+        if self.is_kernel {
+            return self.enter_planned(block, source);
+        }
         match self.merge_of(block).filter(|merge| merge.op() == spv::Op::LoopMerge) {
-            Some(merge) => self.read_loop(block, merge, source),
+            Some(merge) => {
+                self.visit(merge);
+                let targets = (Some(self.block(merge.arg(0))?), self.block(merge.arg(1))?);
+                self.read_loop(block, source, targets, Merge::hints(merge))
+            }
             None => {
                 let values = self.phi_inputs(block, source)?;
                 self.define_phis(block, &values)?;
@@ -41,7 +75,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The instruction before a block's terminator, if it is a merge.
-    fn merge_of(&self, block: BlockId) -> Option<Instruction<'a>> {
+    pub(super) fn merge_of(&self, block: BlockId) -> Option<Instruction<'a>> {
         let before_terminator = self.code[self.flow.blocks[block].code.clone()].iter().rev().skip(1);
         let last = before_terminator.copied().find(|inst| !matches!(inst.op(), spv::Op::Line | spv::Op::NoLine));
         last.filter(|inst| matches!(inst.op(), spv::Op::LoopMerge | spv::Op::SelectionMerge))
@@ -56,7 +90,7 @@ impl<'a> Reader<'a> {
 
     /// Reads all of a block but its phis and its terminator, which it gives.
     #[inline(never)]
-    fn read_instructions(&mut self, block: BlockId, merge: Option<Instruction>) -> Result<Instruction<'a>> {
+    pub(super) fn read_instructions(&mut self, block: BlockId, merge: Option<Instruction>) -> Result<Instruction<'a>> {
         let mut code = self.flow.blocks[block].code.clone();
         let last = code.next_back().ok_or_else(|| self.error("it leads to a block with no terminator"))?;
         let (phis_end, merge) = (self.phis_end(block), merge.map(Instruction::offset));
@@ -75,6 +109,18 @@ impl<'a> Reader<'a> {
         let merge = self.merge_of(block);
         let terminator = self.read_instructions(block, merge)?;
         let selection = merge.filter(|merge| merge.op() == spv::Op::SelectionMerge);
+        let merge = selection.map(|merge| Ok(Merge { block: self.block(merge.arg(0))?, hints: Merge::hints(merge) }));
+        self.branch(block, terminator, merge.transpose()?)
+    }
+
+    pub(super) fn branch(
+        &mut self,
+        block: BlockId,
+        terminator: Instruction<'a>,
+        selection: Option<Merge>,
+    ) -> Result<Next> {
+        self.flags = selection.map_or(Flags::NONE, |merge| merge.hints);
+        let selection = selection.map(|merge| merge.block);
         match terminator.op() {
             spv::Op::Branch => Ok(Some((self.block(terminator.arg(0))?, Source::Block(block)))),
             spv::Op::BranchConditional => self.conditional(block, terminator, selection),
@@ -163,27 +209,12 @@ impl<'a> Reader<'a> {
         std::mem::replace(&mut self.flow.blocks[block].role, role)
     }
 
-    /// Sets the flags that a selection's control asks for, and gives its merge block.
-    pub(super) fn selection_merge(&mut self, merge: Instruction) -> Result<BlockId> {
-        let control = SelectionControl(merge.arg(1));
-        self.set_hints(control.contains(SelectionControl::Flatten), control.contains(SelectionControl::DontFlatten));
-        self.block(merge.arg(0))
-    }
-
-    fn set_hints(&mut self, flatten: bool, keep: bool) {
-        self.flags = match (flatten, keep) {
-            (_, true) => Flags::KEEP,
-            (true, _) => Flags::FLATTEN,
-            _ => Flags::NONE,
-        };
-    }
-
-    fn conditional(&mut self, block: BlockId, branch: Instruction, merge: Option<Instruction>) -> Result<Next> {
+    fn conditional(&mut self, block: BlockId, branch: Instruction, merge: Option<BlockId>) -> Result<Next> {
         let condition = self.value(branch.arg(0))?;
         let (targets, source) = ([self.block(branch.arg(1))?, self.block(branch.arg(2))?], Source::Block(block));
         let roles = targets.map(|target| self.flow.blocks[target].role);
         let merge = match (merge, roles) {
-            (Some(merge), _) => Some(self.selection_merge(merge)?),
+            (Some(_), _) => merge,
             _ if targets[0] == targets[1] => return Ok(Some((targets[0], source))),
             (_, [_, Role::Break(..)]) => return self.guard(condition, targets, 1, source),
             (_, [Role::Break(..) | Role::Continue(..), _]) => return self.guard(condition, targets, 0, source),
@@ -234,11 +265,17 @@ impl<'a> Reader<'a> {
         Ok(Some((targets[1 - leaving], source)))
     }
 
-    fn read_loop(&mut self, header: BlockId, merge: Instruction, source: Source) -> Result<Next> {
-        let (inst, regions, results) = self.open_loop(header, merge, source)?;
-        let (merge, continue_target) = (self.block(merge.arg(0))?, self.block(merge.arg(1))?);
+    /// Reads a loop with this merge block and continue target.
+    pub(super) fn read_loop(
+        &mut self,
+        header: BlockId,
+        source: Source,
+        (merge, continue_target): (Option<BlockId>, BlockId),
+        hints: Flags,
+    ) -> Result<Next> {
+        let (inst, regions, results) = self.open_loop(header, source, hints)?;
         let continuing = self.flow.add_join(Place::Parameters(regions.at(1)), self.flow.scope);
-        let merge_role = self.swap_role(merge, Role::Break(results, inst));
+        let merge_role = merge.map(|merge| (merge, self.swap_role(merge, Role::Break(results, inst))));
         let continue_role = self.swap_role(continue_target, Role::Continue(continuing, inst));
 
         let outer = self.open_region(regions.at(0), results)?;
@@ -246,7 +283,7 @@ impl<'a> Reader<'a> {
         (body.continuing, body.yields_to) = (Some(continuing), Some(continuing));
         let parameters = self.function.parameters(regions.at(0)).to_vec();
         self.define_phis(header, &parameters)?;
-        let next = self.read_block(header)?;
+        let next = if self.is_kernel { self.read_planned(header) } else { self.read_block(header) }?;
         self.follow(next)?;
         self.close_region(outer);
         self.swap_role(continue_target, continue_role);
@@ -258,16 +295,14 @@ impl<'a> Reader<'a> {
         self.follow(next)?;
         self.close_region(outer);
         self.swap_role(header, header_role);
-        self.swap_role(merge, merge_role);
-        Ok(self.close_construct(results, Some(merge)))
+        merge_role.map(|(merge, role)| self.swap_role(merge, role));
+        Ok(self.close_construct(results, merge))
     }
 
     #[inline(never)]
-    fn open_loop(&mut self, header: BlockId, merge: Instruction, source: Source) -> Result<(Inst, Regions, JoinId)> {
+    fn open_loop(&mut self, header: BlockId, source: Source, hints: Flags) -> Result<(Inst, Regions, JoinId)> {
         let arguments = self.phi_inputs(header, source)?;
-        self.visit(merge);
-        let control = LoopControl(merge.arg(2));
-        self.set_hints(control.contains(LoopControl::Unroll), control.contains(LoopControl::DontUnroll));
+        self.flags = hints;
         let (inst, regions, results) = self.open_construct(Op::Loop, &arguments, 2);
         for argument in arguments {
             self.function.add_parameter(regions.at(0), self.type_of(argument));

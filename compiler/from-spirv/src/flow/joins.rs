@@ -22,7 +22,7 @@ impl<'a> Reader<'a> {
         code.clone().find(|&place| !is_among_phis(self.code[place])).unwrap_or(code.end)
     }
 
-    fn phis(&self, block: BlockId) -> SmallVec<[Instruction<'a>; 4]> {
+    pub(super) fn phis(&self, block: BlockId) -> SmallVec<[Instruction<'a>; 4]> {
         let code = &self.code[self.flow.blocks[block].code.start..self.phis_end(block)];
         code.iter().copied().filter(|inst| inst.op() == spv::Op::Phi).collect()
     }
@@ -30,6 +30,9 @@ impl<'a> Reader<'a> {
     /// What the phis of `block` give when control comes from `source` now.
     #[inline(never)]
     pub(super) fn phi_inputs(&mut self, block: BlockId, source: Source) -> Result<Vec<Value>> {
+        if let Some(entries) = self.dispatched(block) {
+            return self.dispatch_inputs(&entries, source);
+        }
         let (subject, position) = (self.subject, self.position);
         let mut values = Vec::new();
         for phi in self.phis(block) {
@@ -44,6 +47,9 @@ impl<'a> Reader<'a> {
     pub(super) fn define_phis(&mut self, block: BlockId, values: &[Value]) -> Result<()> {
         if values.is_empty() {
             return Ok(());
+        }
+        if let Some(entries) = self.dispatched(block) {
+            return self.define_dispatched(&entries, values);
         }
         for (phi, &value) in self.phis(block).into_iter().zip(values) {
             let (id, ty) = self.typed_result(phi)?;
@@ -68,7 +74,9 @@ impl<'a> Reader<'a> {
     pub(super) fn phi_input(&mut self, phi: Instruction<'a>, source: Source, time: Time) -> Result<Value> {
         let (id, ty) = self.typed_result(phi)?;
         match source {
-            Source::Start => Err(self.error("it stands in a function's first block")),
+            Source::Start | Source::Redirected(..) | Source::Dispatch => {
+                Err(self.error("it stands in a function's first block"))
+            }
             Source::Case(_, case) if phi.args().len() > 2 => {
                 let value = self.function.create_value(ty.ty, Definition::Parameter(self.flow.region));
                 self.flow.case_phis.push(CasePhi { phi, case, value });
@@ -83,7 +91,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Gives a join one more value, for which each exit passes what `operand` says.
-    fn widen(&mut self, join: JoinId, ty: Type, operand: impl Fn(&mut Self, Exit) -> Result<Value>) -> Result<Value> {
+    pub(super) fn widen(
+        &mut self,
+        join: JoinId,
+        ty: Type,
+        operand: impl Fn(&mut Self, Exit) -> Result<Value>,
+    ) -> Result<Value> {
         for place in 0..self.flow.joins[join].exits.len() {
             let exit = self.flow.joins[join].exits[place];
             let value = operand(self, exit)?;

@@ -8,9 +8,11 @@
 mod constructs;
 mod joins;
 mod switch;
+mod unstructured;
 
 use std::ops::Range;
 
+use opsmith_ir::structure::NodeId;
 use opsmith_ir::{Arena, Function, Inst, Region, Value, key};
 use opsmith_spirv::{Id, Instruction};
 use rustc_hash::FxHashMap;
@@ -32,6 +34,17 @@ struct Block {
     is_read: bool,
     /// The phi that was looked at last, and what it takes from this block.
     phi_input: (Id, Id),
+    /// Its place in the plan of a function without merges.
+    node: NodeId,
+}
+
+impl Block {
+    /// The function of a dispatch header, which the input does not have.
+    const DISPATCH: usize = usize::MAX;
+
+    fn new(function: usize, code: Range<usize>) -> Self {
+        Self { function, code, role: Role::Plain, is_read: false, phi_input: (Id(0), Id(0)), node: 0 }
+    }
 }
 
 /// What a branch to a block means just now.
@@ -56,6 +69,10 @@ enum Source {
     Join(JoinId),
     /// It is the case at this place, of the switch that ends this block.
     Case(BlockId, usize),
+    /// It is a dispatch header, and the first block branched to the second.
+    Redirected(BlockId, BlockId),
+    /// A dispatch header chose it, and has defined its phis.
+    Dispatch,
 }
 
 /// Where a value is visible: in a scope, from a time on.
@@ -128,6 +145,7 @@ pub(crate) struct Flow<'a> {
     fallthroughs: Vec<(usize, Exit)>,
     /// How many instructions the use being read has had recomputed.
     recomputed: usize,
+    structure: Option<unstructured::Structure>,
 }
 
 impl Default for Flow<'_> {
@@ -147,14 +165,14 @@ impl Default for Flow<'_> {
             case_phis: Vec::new(),
             fallthroughs: Vec::new(),
             recomputed: 0,
+            structure: None,
         }
     }
 }
 
 impl Flow<'_> {
     pub(crate) fn add_block(&mut self, function: Instruction, code: Range<usize>) -> BlockId {
-        let (function, phi_input) = (function.offset(), (Id(0), Id(0)));
-        self.blocks.push(Block { function, code, role: Role::Plain, is_read: false, phi_input })
+        self.blocks.push(Block::new(function.offset(), code))
     }
 
     #[inline]

@@ -24,10 +24,9 @@ struct Arm {
 
 impl<'a> Reader<'a> {
     #[inline(never)]
-    pub(super) fn switch(&mut self, block: BlockId, branch: Instruction, merge: Option<Instruction>) -> Result<Next> {
+    pub(super) fn switch(&mut self, block: BlockId, branch: Instruction, merge: Option<BlockId>) -> Result<Next> {
         let selector = self.value(branch.arg(0))?;
         let mut arms = self.arms(selector, branch)?;
-        let merge = merge.map(|merge| self.selection_merge(merge)).transpose()?;
         if let [only] = &arms[..] {
             return self.selection(Op::Block, &[], &[only.target], merge, Source::Block(block));
         }
@@ -35,7 +34,7 @@ impl<'a> Reader<'a> {
         let (start, first_phi) = (self.flow.exit(inst, Source::Start).time, self.flow.case_phis.len());
         let outer_role = merge.map(|merge| (merge, self.swap_role(merge, Role::Break(results, inst))));
         for (place, arm) in arms.iter().enumerate() {
-            if self.flow.blocks[arm.target].role == Role::Plain {
+            if self.flow.blocks[arm.target].role == Role::Plain && !self.is_kernel {
                 self.swap_role(arm.target, Role::Case(results, place));
             }
         }

@@ -12,29 +12,33 @@ use smallvec::SmallVec;
 use dominators::Dominators;
 
 /// A block, or after the last block a dispatch header. The entry is 0.
-pub(crate) type NodeId = u32;
+pub type NodeId = u32;
 
 /// The distinct successors of each node.
-pub(crate) type Graph = Vec<SmallVec<[NodeId; 2]>>;
+pub type Graph = Vec<SmallVec<[NodeId; 2]>>;
 
-#[derive(Default, Clone)]
-pub(crate) struct Node {
+/// Where one block goes.
+#[derive(Debug, Default, Clone)]
+#[non_exhaustive]
+pub struct Node {
     /// The header that branches to this block must go to instead.
-    pub(crate) dispatcher: Option<NodeId>,
+    pub dispatcher: Option<NodeId>,
     /// Whether a loop starts here.
-    pub(crate) is_header: bool,
+    pub is_header: bool,
     /// Whether it follows a construct.
-    pub(crate) is_follower: bool,
+    pub is_follower: bool,
     /// What follows this node's branch, in order.
-    pub(crate) followers: SmallVec<[NodeId; 2]>,
+    pub followers: SmallVec<[NodeId; 2]>,
     /// What follows the loop that starts here, in order.
-    pub(crate) loop_followers: SmallVec<[NodeId; 2]>,
+    pub loop_followers: SmallVec<[NodeId; 2]>,
     /// The reachable nodes that branch here, in the order of the dominator tree.
-    pub(crate) predecessors: SmallVec<[NodeId; 2]>,
+    pub predecessors: SmallVec<[NodeId; 2]>,
 }
 
-pub(crate) struct Plan {
-    pub(crate) nodes: Vec<Node>,
+/// Where each block of a function goes.
+pub struct Plan {
+    /// The blocks, and then the dispatch headers.
+    pub nodes: Vec<Node>,
     graph: Graph,
     dominators: Dominators,
 }
@@ -42,7 +46,7 @@ pub(crate) struct Plan {
 impl Plan {
     /// Each of `ties` is a loop's header and a block that must stay in that loop even if it never branches back:
     /// its convergent operations belong to one iteration.
-    pub(crate) fn new(mut graph: Graph, ties: &[(NodeId, NodeId)]) -> Self {
+    pub fn new(mut graph: Graph, ties: &[(NodeId, NodeId)]) -> Self {
         let mut dominators = Dominators::new(&graph);
         let mut dispatchers = Vec::new();
         if !dominators.is_reducible(&graph) {
@@ -65,26 +69,28 @@ impl Plan {
         plan
     }
 
-    pub(crate) fn node(&self, id: NodeId) -> &Node {
+    /// One of the nodes.
+    pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id as usize]
     }
 
     /// For a dispatch header, the blocks that it chooses between.
-    pub(crate) fn successors(&self, id: NodeId) -> &[NodeId] {
+    pub fn successors(&self, id: NodeId) -> &[NodeId] {
         &self.graph[id as usize]
     }
 
-    pub(crate) fn dominates(&self, above: NodeId, below: NodeId) -> bool {
+    /// Whether every way to `below` leads through `above`.
+    pub fn dominates(&self, above: NodeId, below: NodeId) -> bool {
         self.dominators.dominates(above, below)
     }
 
     /// How many nodes this one dominates.
-    pub(crate) fn weight(&self, id: NodeId) -> u32 {
+    pub fn weight(&self, id: NodeId) -> u32 {
         self.dominators.span(id).len() as u32
     }
 
     /// Whether `from`, or a node that it dominates, branches to `to`.
-    pub(crate) fn leads_to(&self, from: NodeId, to: NodeId) -> bool {
+    pub fn leads_to(&self, from: NodeId, to: NodeId) -> bool {
         let (span, sources) = (self.dominators.span(from), &self.node(to).predecessors);
         let first = sources.partition_point(|source| self.dominators.span(*source).start < span.start);
         sources.get(first).is_some_and(|source| self.dominates(from, *source))
