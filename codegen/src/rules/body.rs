@@ -309,6 +309,8 @@ impl<'a, 'l> Scope<'a, 'l> {
             self.types.unify(stated, unknowns[0]).map_err(|cause| place.error(cause))?;
         }
         let ty = needs_type.then(|| self.later_type(unknowns[0], false, place));
+        // An instruction need not make the results that nothing takes.
+        let made = if library.header(&call.name).is_some() { results.len() } else { count };
         let value = if library.is_defined(&call.name) {
             let function = Library::function(&call.name);
             quote!(#function(cx, #(#arguments),*))
@@ -318,11 +320,11 @@ impl<'a, 'l> Scope<'a, 'l> {
         } else {
             let index = call.index.as_ref().map(|index| self.number(index)).transpose()?;
             let emission =
-                Emission { name: &call.name, modifiers: &call.modifiers, index, ty, arguments, results: results.len() };
+                Emission { name: &call.name, modifiers: &call.modifiers, index, ty, arguments, results: made };
             library.dialect.emit(emission).map_err(|cause| place.error(cause))?
         };
         let first = self.temporary();
-        let names: Vec<_> = (0..results.len()).map(|place| format_ident!("{first}{}", "_".repeat(place))).collect();
+        let names: Vec<_> = (0..made).map(|place| format_ident!("{first}{}", "_".repeat(place))).collect();
         self.lines.push(Line::Done(if let [name] = &names[..] {
             quote!(let #name = #value;)
         } else {

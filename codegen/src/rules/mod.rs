@@ -30,6 +30,7 @@ const FOLDERS: &[Folder] = &[
     Folder { name: "simplify", output: "compiler/opt/src/generated/simplify.rs", dialect: dialect::ir },
     Folder { name: "expand", output: "compiler/opt/src/generated/expand.rs", dialect: dialect::ir },
     Folder { name: "spirv", output: "compiler/to-spirv/src/generated/select.rs", dialect: dialect::spirv },
+    Folder { name: "amd", output: "compiler/to-amd/src/generated/select.rs", dialect: dialect::amd },
 ];
 
 /// The text of every folder of rules.

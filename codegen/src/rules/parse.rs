@@ -71,6 +71,12 @@ impl<'a, 't> Parser<'a, 't> {
             let mut dormant = Items::default();
             let items = if self.dialect.is_dormant(release) { &mut dormant } else { items };
             self.nested(|parser| parser.item(group, items))
+        } else if self.eat("opcodes") {
+            let name = self.name()?;
+            self.expect("=")?;
+            let opcodes = self.separated(|parser| Ok((parser.place(), parser.name()?)))?;
+            items.lists.push(OpcodeList { name, opcodes });
+            Ok(())
         } else if self.sees(0, "def") || self.sees(0, "export") {
             self.definition(group).map(|definition| items.definitions.push(definition))
         } else if let Some(kind) = ["guard", "query", "compute", "builder"].into_iter().find(|kind| self.eat(kind)) {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use heck::ToShoutySnakeCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
@@ -60,6 +61,13 @@ pub(super) fn compile<'a>(items: &'a Items<'a>, ir: &'a ir::Model, dialect: &'a 
     }
     for (name, clauses) in &definitions {
         functions.push(library.definition_function(library.defined[name][0], clauses)?);
+    }
+    for list in &items.lists {
+        let opcode =
+            |(place, name): &(Place, String)| dialect.opcode(name).ok_or_else(|| place.error(library.unknown(name)));
+        let opcodes: Vec<_> = list.opcodes.iter().map(opcode).collect::<Result<_>>()?;
+        let name = format_ident!("{}", list.name.to_shouty_snake_case());
+        functions.push(quote!(pub(crate) const #name: &[Opcode] = &[#(#opcodes),*];));
     }
     Ok(quote! {
         #![allow(clippy::all, irrefutable_let_patterns, non_snake_case, unreachable_code, unused)]

@@ -31,6 +31,14 @@ pub(super) struct Items<'a> {
     pub(super) rules: Vec<(Pattern, Clause<'a>)>,
     pub(super) definitions: Vec<Definition<'a>>,
     pub(super) declarations: Vec<Declaration<'a>>,
+    pub(super) lists: Vec<OpcodeList<'a>>,
+}
+
+/// Opcodes that Rust chooses among by their properties.
+#[derive(Debug)]
+pub(super) struct OpcodeList<'a> {
+    pub(super) name: String,
+    pub(super) opcodes: Vec<(Place<'a>, String)>,
 }
 
 /// What a rule and a clause of a `def` have in common.

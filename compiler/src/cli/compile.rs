@@ -60,6 +60,21 @@ pub(super) struct Options {
     /// In SPIR-V kernels, avoid what the SPIRV-LLVM translator cannot read
     #[arg(long)]
     translator_compatibility_mode: bool,
+    /// For AMD: a load outside its buffer gives zero, and a store there is dropped
+    #[arg(long)]
+    robust_buffers: bool,
+    /// For AMD: spill rather than use more vector registers than this
+    #[arg(long, value_name = "N")]
+    max_vgprs: Option<u32>,
+    /// For AMD: spill rather than use more scalar registers than this
+    #[arg(long, value_name = "N")]
+    max_sgprs: Option<u32>,
+    /// For AMD: spill rather than run fewer waves on a SIMD than this
+    #[arg(long, value_name = "N")]
+    min_waves: Option<u32>,
+    /// For AMD: prove the register allocation right with a slow, independent checker
+    #[arg(long)]
+    check_allocation: bool,
     /// What to write
     #[arg(long, value_name = "FORM", default_value = "binary")]
     emit: Emit,
@@ -196,6 +211,9 @@ impl Options {
         options.constants.clone_from(&self.spec);
         options.optimize = self.level != Some(0);
         options.debug_info = self.debug_info;
+        let amd = &mut options.amd;
+        (amd.robust_buffers, amd.check_allocation) = (self.robust_buffers, self.check_allocation);
+        (amd.max_vgprs, amd.max_sgprs, amd.min_waves) = (self.max_vgprs, self.max_sgprs, self.min_waves);
         options.translator_compatibility = self.translator_compatibility_mode;
 
         let start = Instant::now();

@@ -23,11 +23,20 @@ pub struct CompileOptions {
     pub debug_info: bool,
     /// Whether SPIR-V kernels avoid what the SPIRV-LLVM translator cannot read.
     pub translator_compatibility: bool,
+    /// What only AMD targets take: robust buffers, and budgets for registers.
+    pub amd: opsmith_to_amd::Options,
 }
 
 impl Default for CompileOptions {
     fn default() -> Self {
-        Self { entry: None, constants: Vec::new(), optimize: true, debug_info: false, translator_compatibility: false }
+        Self {
+            entry: None,
+            constants: Vec::new(),
+            optimize: true,
+            debug_info: false,
+            translator_compatibility: false,
+            amd: Default::default(),
+        }
     }
 }
 
@@ -57,6 +66,8 @@ pub struct EntryPoint {
     pub code_bytes: usize,
     /// What it takes of an AMD processor.
     pub resources: Option<Resources>,
+    /// An AMD kernel's arguments, hidden ones included, with their offsets.
+    pub arguments: Vec<opsmith_isa::object::Argument>,
 }
 
 /// What a kernel takes of an AMD processor.

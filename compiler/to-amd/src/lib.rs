@@ -1,1 +1,149 @@
-//! The AMD back end of the opsmith GPU compiler.
+//! The AMD back end of the opsmith GPU compiler: optimized IR to a loadable HSA code object.
+//!
+//! | Stage | Module |
+//! |---|---|
+//! | The kernel ABI, and IR that rules can match | `prepare` |
+//! | Which values and branches differ between lanes | `divergence` |
+//! | Machine instructions with virtual registers | `select`, `rules` |
+//! | Loads moved ahead of what waits for them | `schedule` |
+//! | Registers and spills | `allocate` |
+//! | Waits, hazards, encodings and branches | `finish` |
+//!
+//! # Invariants
+//! - Which instruction does an operation is in `grammars/rules/amd`, and what an instruction accepts is in the tables of
+//!   `opsmith-isa`. Code here asks a processor for features and opcodes, never for its name.
+//! - What cannot be compiled is refused by name.
+
+mod allocate;
+mod dead_code;
+mod divergence;
+mod finish;
+#[rustfmt::skip]
+mod generated {
+    pub(crate) mod select;
+}
+mod live;
+mod machine;
+mod prepare;
+mod rules;
+mod schedule;
+mod select;
+
+use opsmith_ir::{Diagnostic, Module, Position};
+use opsmith_isa::object::{self, Kernel};
+use opsmith_isa::{Target, occupancy};
+
+use allocate::{Budget, Exhausted};
+use machine::File;
+use prepare::Program;
+
+/// How to compile.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Makes a load outside its buffer give zero, and drops a store there.
+    pub robust_buffers: bool,
+    /// Spills rather than use more vector registers than this.
+    pub max_vgprs: Option<u32>,
+    /// Spills rather than use more scalar registers than this.
+    pub max_sgprs: Option<u32>,
+    /// Spills rather than let registers limit a SIMD to fewer waves than this.
+    pub min_waves: Option<u32>,
+    /// Proves the register allocation right with a slow, independent checker.
+    pub check_allocation: bool,
+}
+
+/// A code object, and its kernels as they were written into it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Output {
+    /// The loadable ELF file.
+    pub bytes: Vec<u8>,
+    /// One for each entry point, with how many instructions it has.
+    pub kernels: Vec<(Kernel, usize)>,
+}
+
+/// Compiles each entry point of a specialized module whose calls are inlined.
+pub fn compile(module: Module, target: Target, options: &Options) -> Result<Output, Diagnostic> {
+    let refuse = |message: String| Diagnostic::new(Position::Unknown, message);
+    if !target.processor.is_reviewed() {
+        return Err(refuse(format!(
+            "{target} can be assembled for, but not compiled for: its hazards and features have not been reviewed"
+        )));
+    }
+    if module.entry_points.is_empty() {
+        return Err(refuse("the module has no entry point".to_owned()));
+    }
+    let (mut kernels, mut counts) = (Vec::new(), Vec::new());
+    let count = module.entry_points.len();
+    for (index, mut module) in std::iter::repeat_n(module, count).enumerate() {
+        module.entry_points = vec![module.entry_points.swap_remove(index)];
+        let (kernel, instructions) = compile_kernel(&Program::new(module, target, options)?, options)?;
+        kernels.push(kernel);
+        counts.push(instructions);
+    }
+    let bytes = object::write(target, &kernels).map_err(|error| refuse(error.to_string()))?;
+    Ok(Output { bytes, kernels: kernels.into_iter().zip(counts).collect() })
+}
+
+fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, usize), Diagnostic> {
+    let (target, position) = (program.target, program.function().position);
+    let fault = |cause: String| Diagnostic::new(position, format!("internal error, please report it: {cause}"));
+    let budget = budget(program, options).map_err(|cause| Diagnostic::new(position, cause))?;
+    // Scratch costs registers and a prologue, so a kernel gets it only once it is known to spill.
+    for with_scratch in [false, true] {
+        let mut kernel = program.kernel();
+        let (mut code, frame) = select::select(program, &mut kernel, with_scratch)?;
+        dead_code::remove(&mut code);
+        let pressure = schedule::Pressure::of(&code);
+        schedule::schedule(&mut code, &pressure, free_vgprs(program, &kernel, pressure.peak()).min(budget.vgprs));
+        let usage = allocate::allocate(&mut code, target, budget).map_err(|Exhausted(file)| {
+            let (count, kind) = if file == File::Vector { (budget.vgprs, "vector") } else { (budget.sgprs, "scalar") };
+            Diagnostic::new(
+                position,
+                format!("`{}` does not fit in {count} {kind} registers, even with spills", kernel.name),
+            )
+        })?;
+        if usage.vector_slots > 0 && !frame.has_scratch {
+            continue;
+        }
+        if options.check_allocation {
+            allocate::check::check(&code).map_err(fault)?;
+        }
+        let code = finish::finish(code, target, &frame, &usage).map_err(fault)?;
+        (kernel.code, kernel.data_references) = (code.words, code.data_reference.into_iter().collect());
+        (kernel.sgprs, kernel.vgprs) = (usage.sgprs, usage.vgprs);
+        (kernel.sgpr_spills, kernel.vgpr_spills) = (usage.scalar_slots, usage.vector_slots);
+        kernel.scratch_bytes = frame.scratch_bytes + 4 * usage.vector_slots;
+        let waves = occupancy::waves_per_simd(target, &kernel.resources(target));
+        if let Some(wanted) = options.min_waves.filter(|&wanted| waves < wanted) {
+            let cause = format!(
+                "its workgroup's size and memory leave `{}` {waves} waves on a SIMD, not {wanted}",
+                kernel.name
+            );
+            return Err(Diagnostic::new(position, cause));
+        }
+        return Ok((kernel, code.instructions));
+    }
+    Err(fault("a kernel with scratch has none".to_owned()))
+}
+
+/// The most vector registers that cost no more occupancy than `needed` do.
+fn free_vgprs(program: &Program, kernel: &Kernel, needed: u32) -> u32 {
+    let mut resources = kernel.resources(program.target);
+    resources.vgprs = needed;
+    occupancy::vgpr_budget(program.target, occupancy::waves_per_simd(program.target, &resources).max(1))
+}
+
+/// The registers with which one workgroup still fits, and which the options allow.
+fn budget(program: &Program, options: &Options) -> Result<Budget, String> {
+    let (target, most) = (program.target, occupancy::max_waves(program.target));
+    let waves = occupancy::min_waves(target, program.max_group_size, false).max(options.min_waves.unwrap_or(1));
+    if waves > most {
+        return Err(format!("{target} runs at most {most} waves on a SIMD, not {waves}"));
+    }
+    Ok(Budget {
+        sgprs: occupancy::sgpr_budget(target, waves).min(options.max_sgprs.unwrap_or(u32::MAX)),
+        vgprs: occupancy::vgpr_budget(target, waves).min(options.max_vgprs.unwrap_or(u32::MAX)),
+    })
+}

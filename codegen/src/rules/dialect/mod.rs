@@ -1,5 +1,6 @@
 //! What the right sides of a folder of rules are made of.
 
+mod amd;
 mod ir;
 mod spirv;
 
@@ -15,6 +16,10 @@ pub(super) fn ir(model: &Model) -> Box<dyn Dialect + '_> {
 
 pub(super) fn spirv(model: &Model) -> Box<dyn Dialect + '_> {
     Box::new(spirv::Spirv::new(model))
+}
+
+pub(super) fn amd(model: &Model) -> Box<dyn Dialect + '_> {
+    Box::new(amd::Amd::new(&model.amd))
 }
 
 /// A set of the processors for which rules are written. A dialect that has none has one bit.
@@ -58,6 +63,7 @@ pub(super) struct Emission<'a> {
     pub(super) index: Option<TokenStream>,
     pub(super) ty: Option<TokenStream>,
     pub(super) arguments: Vec<TokenStream>,
+    /// How many of its results are taken.
     pub(super) results: usize,
 }
 

@@ -1313,7 +1313,7 @@ pub(crate) static INFO: [OpInfo; 216] = [
     OpInfo::new("fence", A::Sync, 0x18, (&[], false), (&[], false)),
     OpInfo::new("barrier", A::Barrier, 0x98, (&[], false), (&[], false)),
     OpInfo::new("builtin", A::Builtin, 0x0, (&[], false), (&[S::Fixed(Type::I32)], false)),
-    OpInfo::new("elect", A::None, 0x80, (&[], false), (&[S::Fixed(Type::BOOL)], false)),
+    OpInfo::new("elect", A::None, 0x280, (&[], false), (&[S::Fixed(Type::BOOL)], false)),
     OpInfo::new("vote_any", A::None, 0x180, (&[S::Fixed(Type::BOOL)], false), (&[S::Fixed(Type::BOOL)], false)),
     OpInfo::new("vote_all", A::None, 0x180, (&[S::Fixed(Type::BOOL)], false), (&[S::Fixed(Type::BOOL)], false)),
     OpInfo::new("vote_equal", A::None, 0x180, (&[S::Whole('T', Kinds(0x3ff))], false), (&[S::Fixed(Type::BOOL)], false)),

@@ -33,6 +33,8 @@ pub enum Feature {
     Addressablelocalmemorysize327680,
     /// `addressablelocalmemorysize65536`: The size of local memory in bytes
     Addressablelocalmemorysize65536,
+    /// `addressless-scratch`: A scratch access may have an offset and no address register.
+    AddresslessScratch,
     /// `agent-scope-fine-grained-remote-memory-atomics`: Agent (device) scoped atomic operations, excluding those directly supported by PCIe (i.e. integer atomic add, exchange, and compare-and-swap), are functional for allocations in host or peer device memory.
     AgentScopeFineGrainedRemoteMemoryAtomics,
     /// `allocate1_5xvgprs`: Has 50% more physical VGPRs and 50% larger allocation granule
@@ -89,6 +91,8 @@ pub enum Feature {
     Bitop3Insts,
     /// `block-vgpr-csr`: Use block load/store for VGPR callee saved registers
     BlockVgprCsr,
+    /// `buffer-addresses`: A buffer access may take a 64-bit address for each lane.
+    BufferAddresses,
     /// `bvh-dual-bvh-8-insts`: Has image_bvh_dual_intersect_ray and image_bvh8_intersect_ray instructions
     BvhDualBvh8Insts,
     /// `ci-insts`: Additional instructions for CI+
@@ -285,12 +289,18 @@ pub enum Feature {
     KernargPreload,
     /// `lane-select-off-bus`: A lane number in m0 does not count against the constant bus of v_writelane_b32.
     LaneSelectOffBus,
+    /// `late-store-data`: A store reads its data after it has issued, and counts that on the export counter.
+    LateStoreData,
     /// `lds-barrier-arrive-atomic`: Has LDS barrier-arrive atomic instructions
     LdsBarrierArriveAtomic,
     /// `lds-branch-vmem-war-hazard`: Switching between LDS and VMEM-tex not waiting VM_VSRC=0
     LdsBranchVmemWarHazard,
+    /// `lds-limit-in-m0`: LDS accesses are checked against a size in m0.
+    LdsLimitInM0,
     /// `lds-misaligned-bug`: Some GFX10 bug with multi-dword LDS and flat access that is not naturally aligned in WGP mode
     LdsMisalignedBug,
+    /// `lds-offsets-wrap`: An LDS address is checked after its offset is added, so its register may be negative.
+    LdsOffsetsWrap,
     /// `ldsbankcount16`: The number of LDS banks per compute unit.
     Ldsbankcount16,
     /// `ldsbankcount32`: The number of LDS banks per compute unit.
@@ -523,6 +533,8 @@ pub enum Feature {
     WaitXcnt,
     /// `waits-before-system-scope-stores`: Target requires waits for loads and atomics before system scope stores
     WaitsBeforeSystemScopeStores,
+    /// `wave-wide-permute`: ds_bpermute_b32 reaches all 64 lanes. On GFX10 and GFX11 it stays within each half.
+    WaveWidePermute,
     /// `wavefrontsize16`: The number of threads per wavefront
     Wavefrontsize16,
     /// `wavefrontsize32`: The number of threads per wavefront
@@ -552,6 +564,7 @@ pub(crate) static FEATURES: &[FeatureRow] = &[
     FeatureRow(Feature::Addressablelocalmemorysize32768, "addressablelocalmemorysize32768", Set(0x7)),
     FeatureRow(Feature::Addressablelocalmemorysize327680, "addressablelocalmemorysize327680", Set(0x18000000000000)),
     FeatureRow(Feature::Addressablelocalmemorysize65536, "addressablelocalmemorysize65536", Set(0x7ffffff7ffff8)),
+    FeatureRow(Feature::AddresslessScratch, "addressless-scratch", Set(0x1fffdfc2c00000)),
     FeatureRow(Feature::AgentScopeFineGrainedRemoteMemoryAtomics, "agent-scope-fine-grained-remote-memory-atomics", Set(0x1f000002c00000)),
     FeatureRow(Feature::Allocate15xvgprs, "allocate1_5xvgprs", Set(0x7118000000000)),
     FeatureRow(Feature::ApertureRegs, "aperture-regs", Set(0x1fffffffffc000)),
@@ -580,6 +593,7 @@ pub(crate) static FEATURES: &[FeatureRow] = &[
     FeatureRow(Feature::Bf8CvtScaleInsts, "bf8-cvt-scale-insts", Set(0x800000)),
     FeatureRow(Feature::Bitop3Insts, "bitop3-insts", Set(0x18000000800000)),
     FeatureRow(Feature::BlockVgprCsr, "block-vgpr-csr", Set(0x0)),
+    FeatureRow(Feature::BufferAddresses, "buffer-addresses", Set(0x1ff)),
     FeatureRow(Feature::BvhDualBvh8Insts, "bvh-dual-bvh-8-insts", Set(0x7000000000000)),
     FeatureRow(Feature::CiInsts, "ci-insts", Set(0x1ffffffffffff8)),
     FeatureRow(Feature::Clusters, "clusters", Set(0x18000000000000)),
@@ -678,9 +692,12 @@ pub(crate) static FEATURES: &[FeatureRow] = &[
     FeatureRow(Feature::Inv2piInlineImm, "inv-2pi-inline-imm", Set(0x1ffffffffffe00)),
     FeatureRow(Feature::KernargPreload, "kernarg-preload", Set(0x18000002d00000)),
     FeatureRow(Feature::LaneSelectOffBus, "lane-select-off-bus", Set(0x3ffffff)),
+    FeatureRow(Feature::LateStoreData, "late-store-data", Set(0x7)),
     FeatureRow(Feature::LdsBarrierArriveAtomic, "lds-barrier-arrive-atomic", Set(0x18000000000000)),
     FeatureRow(Feature::LdsBranchVmemWarHazard, "lds-branch-vmem-war-hazard", Set(0x203c000000)),
+    FeatureRow(Feature::LdsLimitInM0, "lds-limit-in-m0", Set(0x3fff)),
     FeatureRow(Feature::LdsMisalignedBug, "lds-misaligned-bug", Set(0x203c000000)),
+    FeatureRow(Feature::LdsOffsetsWrap, "lds-offsets-wrap", Set(0x1ffffffffffff8)),
     FeatureRow(Feature::Ldsbankcount16, "ldsbankcount16", Set(0x2160)),
     FeatureRow(Feature::Ldsbankcount32, "ldsbankcount32", Set(0x1fffffffffde9f)),
     FeatureRow(Feature::LerpInst, "lerp-inst", Set(0x1fffffffffffff)),
@@ -797,6 +814,7 @@ pub(crate) static FEATURES: &[FeatureRow] = &[
     FeatureRow(Feature::Vscnt, "vscnt", Set(0x1ffffffc000000)),
     FeatureRow(Feature::WaitXcnt, "wait-xcnt", Set(0x18000000000000)),
     FeatureRow(Feature::WaitsBeforeSystemScopeStores, "waits-before-system-scope-stores", Set(0x7000000000000)),
+    FeatureRow(Feature::WaveWidePermute, "wave-wide-permute", Set(0x1f000003fffe00)),
     FeatureRow(Feature::Wavefrontsize16, "wavefrontsize16", Set(0x0)),
     FeatureRow(Feature::Wavefrontsize32, "wavefrontsize32", Set(0x18000000000000)),
     FeatureRow(Feature::Wavefrontsize64, "wavefrontsize64", Set(0x3ffffff)),

@@ -1,0 +1,70 @@
+//! Register allocation.
+//!
+//! Exact live ranges ([`crate::live`]) decide which copies can go ([`coalesce`]). Each web of registers that this leaves gets
+//! one place for its whole life ([`assign`]); if they do not fit, the least used go to memory ([`spill`]). No range is
+//! ever split, so there are no moves to resolve afterwards. [`check`] proves the result by other means.
+
+mod assign;
+pub(crate) mod check;
+mod coalesce;
+mod spill;
+
+use opsmith_isa::Target;
+
+use crate::live::Ranges;
+use crate::machine::{File, Function};
+use assign::Assignment;
+
+/// How many registers a kernel may use.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Budget {
+    pub(crate) sgprs: u32,
+    pub(crate) vgprs: u32,
+}
+
+/// What an allocated function takes.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Usage {
+    pub(crate) sgprs: u32,
+    pub(crate) vgprs: u32,
+    /// Dwords of scalar registers that are kept in lanes, from [`Self::first_lane_vgpr`] on.
+    pub(crate) scalar_slots: u32,
+    /// Dwords of vector registers that are kept in scratch.
+    pub(crate) vector_slots: u32,
+    pub(crate) first_lane_vgpr: u16,
+    /// The register in which spill code makes scratch offsets.
+    pub(crate) offset_sgpr: u16,
+}
+
+/// A register file that is too small even for the operands of single instructions.
+#[derive(Debug)]
+pub(crate) struct Exhausted(pub(crate) File);
+
+/// The number of which the first register of a tuple is a multiple.
+pub(crate) fn alignment(target: Target, file: File, len: u8) -> u8 {
+    match (file, len) {
+        (_, 1) => 1,
+        (File::Vector, _) => target.processor.limits().vgpr_alignment as u8,
+        (_, 2) => 2,
+        _ => 4,
+    }
+}
+
+/// Gives each virtual operand its physical register, and inserts spills and reloads.
+pub(crate) fn allocate(function: &mut Function, target: Target, budget: Budget) -> Result<Usage, Exhausted> {
+    let ranges = Ranges::of(function);
+    let webs = coalesce::Webs::of(function, &ranges, target);
+    let fit = |file, limit| Assignment::fit(function, &ranges, &webs, target, file, limit).ok_or(Exhausted(file));
+    let scalar = fit(File::Scalar, budget.sgprs.saturating_sub(1))?;
+    let lane_vgprs = scalar.slots.div_ceil(target.wave.lanes());
+    let vector = fit(File::Vector, budget.vgprs.saturating_sub(lane_vgprs))?;
+    spill::rewrite(function, &webs, [&scalar, &vector]);
+    Ok(Usage {
+        sgprs: scalar.registers + u32::from(vector.slots > 0),
+        vgprs: vector.registers + lane_vgprs,
+        scalar_slots: scalar.slots,
+        vector_slots: vector.slots,
+        first_lane_vgpr: vector.registers as u16,
+        offset_sgpr: scalar.registers as u16,
+    })
+}

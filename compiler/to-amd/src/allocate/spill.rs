@@ -1,0 +1,128 @@
+//! Chooses webs to keep in memory, and writes the allocation into the function.
+//!
+//! A spilled web is stored after each write and loaded before each read, so memory behaves for it just as a register
+//! would, in inactive lanes too.
+
+use opsmith_ir::Arena;
+use opsmith_isa::Role;
+
+use super::assign::{Assignment, Location, Owner, Request};
+use super::coalesce::Webs;
+use crate::live::{Point, Ranges, Span, numbered};
+use crate::machine::{Access, Constraint, File, Function, Inst, Kind, Operand, Vreg};
+
+/// How many times as often a loop's body is taken to run as the code around it.
+const TRIPS: f32 = 8.0;
+
+/// Moves webs from `requests` to `spilled` until at most `goal` registers are needed anywhere, or nothing is left to gain,
+/// and asks for registers for their operands. Says whether it moved any.
+pub(super) fn relieve(
+    function: &Function,
+    ranges: &Ranges,
+    webs: &Webs,
+    requests: &mut Vec<Request>,
+    spilled: &mut Vec<Request>,
+    goal: u32,
+) -> bool {
+    let leader_of = |operand: &Operand| operand.tuple().map(|tuple| function.vregs[webs.home[tuple.first]].tuple.first);
+    let mut costs = Arena::<Vreg, f32>::filled(function.vregs.len(), 0.0);
+    for (block, _, inst) in numbered(function).filter(|(.., inst)| !is_idle(function, webs, inst)) {
+        let weight = TRIPS.powi(function.blocks[block].depth.min(16).into());
+        function.operands(inst).iter().filter_map(leader_of).for_each(|leader| costs[leader] += weight);
+    }
+    let gain = |request: &Request| match (request.owner, request.constraint) {
+        (Owner::Web(leader), Constraint::None | Constraint::PrefersVcc) => {
+            // Its operands still take registers at its first and last instruction.
+            let freed: Point =
+                request.spans.iter().map(|span| span.end.saturating_sub(span.start).saturating_sub(2)).sum();
+            (freed > 0).then(|| (freed as f32 / costs[leader.first], leader.first))
+        }
+        _ => None,
+    };
+    let mut candidates: Vec<_> = requests.iter().filter_map(|request| Some((gain(request)?, request))).collect();
+    candidates.sort_by(|((a, _), _), ((b, _), _)| b.total_cmp(a));
+
+    let mut excess = excess(requests, ranges, goal);
+    let mut is_victim = Arena::<Vreg, bool>::filled(function.vregs.len(), false);
+    for ((_, leader), request) in candidates {
+        let within = |span: &Span| {
+            excess.partition_point(|(at, _)| *at <= span.start)..excess.partition_point(|(at, _)| *at + 1 < span.end)
+        };
+        let parts: Vec<_> = request.spans.iter().map(within).filter(|part| !part.is_empty()).collect();
+        is_victim[leader] = parts.iter().any(|part| excess[part.clone()].iter().any(|(_, over)| *over > 0));
+        if is_victim[leader] {
+            parts.into_iter().for_each(|part| excess[part].iter_mut().for_each(|(_, over)| *over -= 1));
+        }
+    }
+
+    let before = spilled.len();
+    spilled.extend(
+        requests.extract_if(.., |request| matches!(request.owner, Owner::Web(leader) if is_victim[leader.first])),
+    );
+    for (_, point, inst) in numbered(function).filter(|(.., inst)| !is_idle(function, webs, inst)) {
+        for (index, operand) in inst.operand_range().zip(function.operands(inst)) {
+            if let Some(tuple) = operand.tuple().filter(|_| leader_of(operand).is_some_and(|leader| is_victim[leader]))
+            {
+                requests.push(Request::for_operand(index, Span::of_access(point, operand.access), tuple.len));
+            }
+        }
+    }
+    spilled.len() > before
+}
+
+/// The points at which more than `goal` registers are needed, and how many more.
+fn excess(requests: &[Request], ranges: &Ranges, goal: u32) -> Vec<(Point, i32)> {
+    let levels = ranges.levels(requests.iter().flat_map(|request| &request.spans));
+    (0..).zip(levels.into_iter().map(|level| level - goal as i32)).filter(|(_, over)| *over > 0).collect()
+}
+
+/// Whether `inst` makes no code, and so needs no registers for spilled operands.
+fn is_idle(function: &Function, webs: &Webs, inst: &Inst) -> bool {
+    let home = |operand: &Operand| operand.tuple().map(|tuple| webs.home[tuple.first]);
+    match (inst.kind, function.operands(inst)) {
+        (Kind::Copy, [to, from]) => home(to) == home(from),
+        (kind, _) => kind == Kind::Mention,
+    }
+}
+
+/// The register that stands for a spilled operand of an instruction that makes no code, for the checker's sake.
+pub(super) const NOWHERE: u16 = 1000;
+
+/// Fills in each operand's register, and puts reloads and spills around the instructions that use spilled webs.
+pub(super) fn rewrite(function: &mut Function, webs: &Webs, [scalar, vector]: [&Assignment; 2]) {
+    for block in function.blocks.keys() {
+        let insts = std::mem::take(&mut function.blocks[block].insts);
+        let (mut rewritten, mut spills) = (Vec::with_capacity(insts.len()), Vec::new());
+        for inst in insts {
+            for index in inst.operand_range() {
+                let Operand { access, .. } = function.operands[index];
+                let Some(tuple) = function.operands[index].tuple() else { continue };
+                let home = webs.home[tuple.first];
+                let info = function.vregs[home];
+                let (assignment, offset) =
+                    (if info.file == File::Vector { vector } else { scalar }, u16::from(info.offset(home)));
+                function.operands[index].physical =
+                    match (assignment.locations[info.tuple.first], assignment.temporaries.get(&index)) {
+                        (Location::Register(first), _) => first + offset,
+                        (Location::Slot(first), None) => NOWHERE + first + offset,
+                        (Location::Slot(first), Some(&physical)) => {
+                            let mut transfer = |kind, access| {
+                                function.create(
+                                    kind,
+                                    &[Operand { physical, ..Operand::new(Role::Vdata, access, tuple) }],
+                                    true,
+                                )
+                            };
+                            rewritten
+                                .extend(access.reads().then(|| transfer(Kind::Reload(first + offset), Access::Write)));
+                            spills.extend(access.writes().then(|| transfer(Kind::Spill(first + offset), Access::Read)));
+                            physical
+                        }
+                    };
+            }
+            rewritten.push(inst);
+            rewritten.append(&mut spills);
+        }
+        function.blocks[block].insts = rewritten;
+    }
+}

@@ -1,0 +1,228 @@
+//! Inserts the waits for memory, each as late as it can stand and for as little as is needed.
+
+use opsmith_ir::Arena;
+use opsmith_isa::{Counter, Feature, Opcode, Property, Role, Special, Target, Unit, Waitcnt};
+use smallvec::SmallVec;
+
+use crate::machine::{self, BlockId, File, Function, Inst, Kind, Operand};
+
+/// A kind of outstanding access. Those of one queue, but for scalar loads and flat accesses, finish in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Queue {
+    Load,
+    Store,
+    Lds,
+    Scalar,
+    /// A store that has yet to read its data.
+    StoreData,
+}
+
+const QUEUES: usize = 5;
+
+/// For each queue, how many accesses may stay outstanding.
+type Wait = [Option<u8>; QUEUES];
+
+/// Registers that an outstanding access will write, or for [`Queue::StoreData`] read.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Pending {
+    registers: Registers,
+    queue: Queue,
+    /// How many later accesses will surely finish after it; none if it is out of order.
+    later: Option<u8>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Registers {
+    file: File,
+    first: u16,
+    end: u16,
+}
+
+impl Registers {
+    fn of(function: &Function, operand: &Operand) -> Option<Self> {
+        let tuple = operand.tuple()?;
+        Some(Self { file: function.file(tuple), first: operand.physical, end: operand.physical + u16::from(tuple.len) })
+    }
+
+    fn overlap(self, other: Self) -> bool {
+        self.first < other.end && other.first < self.end && self.file == other.file
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+struct State {
+    pending: Vec<Pending>,
+    /// Whether each queue may hold anything.
+    is_busy: [bool; QUEUES],
+}
+
+impl State {
+    fn join(&mut self, other: &Self) -> bool {
+        let mut has_grown = false;
+        for theirs in &other.pending {
+            match self.pending.iter_mut().find(|ours| (ours.registers, ours.queue) == (theirs.registers, theirs.queue))
+            {
+                Some(ours) if ours.later <= theirs.later => continue,
+                Some(ours) => ours.later = theirs.later,
+                None => self.pending.push(*theirs),
+            }
+            has_grown = true;
+        }
+        for (ours, theirs) in self.is_busy.iter_mut().zip(other.is_busy) {
+            has_grown |= theirs && !std::mem::replace(ours, true);
+        }
+        has_grown
+    }
+
+    fn wait(&mut self, wait: Wait) {
+        self.pending
+            .retain(|pending| wait[pending.queue as usize].is_none_or(|count| count > pending.later.unwrap_or(0)));
+        self.is_busy.iter_mut().zip(wait).for_each(|(is_busy, count)| *is_busy &= count != Some(0));
+    }
+
+    fn issue(&mut self, queue: Queue, is_ordered: bool, registers: Option<Registers>) {
+        self.is_busy[queue as usize] = true;
+        self.pending.retain(|pending| (Some(pending.registers), pending.queue) != (registers, queue));
+        for pending in self.pending.iter_mut().filter(|pending| is_ordered && pending.queue == queue) {
+            pending.later = pending.later.map(|later| later.saturating_add(1));
+        }
+        self.pending.extend(registers.map(|registers| Pending { registers, queue, later: is_ordered.then_some(0) }));
+    }
+}
+
+/// How one processor counts.
+struct Counters {
+    target: Target,
+    /// Stores have a counter apart from loads.
+    counts_stores: bool,
+    /// Each queue has an instruction of its own.
+    is_split: bool,
+}
+
+pub(super) fn insert(function: &mut Function, target: Target) {
+    let is_split = target.processor.supports(Opcode::SWaitLoadcnt);
+    let counters =
+        Counters { target, counts_stores: is_split || target.processor.supports(Opcode::SWaitcntVscnt), is_split };
+    let mut waits = Arena::<BlockId, Vec<(usize, Wait)>>::filled(function.blocks.len(), Vec::new());
+    machine::solve(function, File::Scalar, State::default(), State::join, |block, state| {
+        waits[block].clear();
+        for (index, inst) in function.blocks[block].insts.iter().enumerate() {
+            let wait = counters.needed(function, inst, state);
+            if wait != Wait::default() {
+                state.wait(wait);
+                waits[block].push((index, wait));
+            }
+            counters.issue(function, inst, state);
+        }
+    });
+    for (block, waits) in waits.iter() {
+        let old = std::mem::take(&mut function.blocks[block].insts);
+        let (mut new, mut waits) = (Vec::with_capacity(old.len() + waits.len()), waits.iter().peekable());
+        for (index, inst) in old.into_iter().enumerate() {
+            if let Some(&(_, wait)) = waits.next_if(|(before, _)| *before == index) {
+                new.extend(counters.instructions(function, wait));
+            }
+            new.extend(inst.kind.opcode().map(|_| inst));
+        }
+        function.blocks[block].insts = new;
+    }
+}
+
+impl Counters {
+    fn needed(&self, function: &Function, inst: &Inst, state: &State) -> Wait {
+        let mut wait = Wait::default();
+        if let Kind::Wait(drain) = inst.kind {
+            for (queue, is_drained) in
+                [(Queue::Load, drain.global), (Queue::Store, drain.global), (Queue::Lds, drain.lds)]
+            {
+                wait[queue as usize] = (is_drained && state.is_busy[queue as usize]).then_some(0);
+            }
+        }
+        let own_queue = inst.kind.opcode().and_then(|opcode| self.ordered_queue(opcode.unit()));
+        for operand in function.operands(inst).iter().take_while(|_| !state.pending.is_empty()) {
+            let Some(registers) = Registers::of(function, operand) else { continue };
+            for pending in state.pending.iter().filter(|pending| pending.registers.overlap(registers)) {
+                let is_overtaken_in_order =
+                    !operand.access.reads() && pending.later.is_some() && own_queue == Some(pending.queue);
+                let is_only_read = pending.queue == Queue::StoreData && !operand.access.writes();
+                if !is_overtaken_in_order && !is_only_read {
+                    let count = &mut wait[pending.queue as usize];
+                    *count = Some(pending.later.unwrap_or(0).min(count.unwrap_or(u8::MAX)));
+                }
+            }
+        }
+        if !self.is_split && (wait[Queue::Scalar as usize] == Some(0) || wait[Queue::Lds as usize] == Some(0)) {
+            (wait[Queue::Scalar as usize], wait[Queue::Lds as usize]) = (Some(0), Some(0));
+        }
+        wait
+    }
+
+    /// The queue whose earlier loads write their registers before a load of this unit writes its own.
+    fn ordered_queue(&self, unit: Unit) -> Option<Queue> {
+        match unit {
+            Unit::Lds => Some(Queue::Lds),
+            Unit::Buffer | Unit::Global | Unit::Scratch if !self.is_split => Some(Queue::Load),
+            _ => None,
+        }
+    }
+
+    fn issue(&self, function: &Function, inst: &Inst, state: &mut State) {
+        let Some(opcode) = inst.kind.opcode() else { return };
+        let find = |wanted: fn(&Operand) -> bool| {
+            function
+                .operands(inst)
+                .iter()
+                .filter(|operand| wanted(operand))
+                .find_map(|operand| Registers::of(function, operand))
+        };
+        let result = || find(|operand| operand.access.writes());
+        match opcode.unit() {
+            Unit::Smem => state.issue(Queue::Scalar, false, result()),
+            Unit::Lds => state.issue(Queue::Lds, true, result()),
+            unit @ (Unit::Buffer | Unit::Global | Unit::Scratch | Unit::Flat) => {
+                let (result, is_access) = (result(), opcode.access_bytes().is_some());
+                let is_store = is_access && opcode.is(Property::MayStore);
+                let queue = if self.counts_stores && is_store && result.is_none() { Queue::Store } else { Queue::Load };
+                // Cache controls are counted, but promise no order.
+                state.issue(queue, is_access && unit != Unit::Flat, result);
+                state.is_busy[Queue::Store as usize] |= !is_access && self.counts_stores;
+                if unit == Unit::Flat {
+                    state.issue(Queue::Lds, false, result);
+                }
+                if is_store && self.target.has(Feature::LateStoreData) {
+                    state.issue(Queue::StoreData, true, find(|operand| operand.role == Role::Vdata));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn instructions(
+        &self,
+        function: &mut Function,
+        [load, store, lds, scalar, store_data]: Wait,
+    ) -> SmallVec<[Inst; 2]> {
+        let processor = self.target.processor;
+        let below_maximum = |count: u8, counter| count.min(Waitcnt::max(counter, processor) - 1);
+        let mut list = SmallVec::<[(Opcode, u16); 4]>::new();
+        let mut add = |opcode, count: Option<u8>, counter| {
+            list.extend(count.map(|count| (opcode, below_maximum(count, counter).into())))
+        };
+        if self.is_split {
+            add(Opcode::SWaitLoadcnt, load, Counter::Vm);
+            add(Opcode::SWaitStorecnt, store, Counter::Vm);
+            add(Opcode::SWaitDscnt, lds, Counter::Lgkm);
+            add(Opcode::SWaitKmcnt, scalar, Counter::Lgkm);
+        } else {
+            add(Opcode::SWaitcntVscnt, store, Counter::Vm);
+            let mut counts = Waitcnt::default();
+            (counts.vm, counts.lgkm, counts.exp) = (load, scalar.or(lds), store_data);
+            list.extend((counts != Waitcnt::default()).then(|| (Opcode::SWaitcnt, counts.pack(processor))));
+        }
+        let create = |(opcode, count): (Opcode, u16)| {
+            let operands = [Operand::read(Role::Simm16, i64::from(count)), Operand::read(Role::Sdst, Special::Null)];
+            function.create(Kind::Machine(opcode), &operands[..1 + usize::from(opcode == Opcode::SWaitcntVscnt)], true)
+        };
+        list.into_iter().map(create).collect()
+    }
+}

@@ -1,0 +1,147 @@
+//! Turns one entry point into a program that selection can walk: scalar IR with only `if`, `loop` and `block`, whose
+//! resources are kernel arguments and whose variables have addresses.
+
+mod arguments;
+mod control;
+mod memory;
+mod resources;
+mod survey;
+
+use opsmith_ir::{
+    self as ir, AddressSpace, Arena, Attribute, Constant, Denormals, Diagnostic, Inst, Module, Op, Stage, TypeData,
+    Value,
+};
+use opsmith_isa::object::{self, Kernel};
+use opsmith_isa::{Feature, Opcode, Target, occupancy};
+
+use crate::Options;
+use crate::rules::Coverage;
+pub(crate) use memory::Home;
+
+pub(crate) struct Program {
+    /// It has one entry point.
+    pub(crate) module: Module,
+    pub(crate) target: Target,
+    pub(crate) group_size: Option<[u32; 3]>,
+    pub(crate) max_group_size: u32,
+    pub(crate) arguments: arguments::Arguments,
+    pub(crate) survey: survey::Survey,
+    pub(crate) memory: memory::Layout,
+    pub(crate) known_zeros: Arena<Value, u64>,
+}
+
+impl Program {
+    pub(crate) fn new(mut module: Module, target: Target, options: &Options) -> Result<Self, Diagnostic> {
+        let entry = module.entry_points[0].clone();
+        let refuse = |message: String| Diagnostic::new(module.functions[entry.function].position, message);
+        if !matches!(entry.stage, Stage::Compute | Stage::Kernel) {
+            return Err(refuse(format!(
+                "`{}` is a {:?} shader, and only compute shaders and kernels compile for {target}",
+                entry.name, entry.stage
+            )));
+        }
+        let group_size = entry.workgroup_size.map(|size| size.map(|axis| module.pool.bits(axis).unwrap_or(0) as u32));
+        let limit = occupancy::limits(target).group_size;
+        let invocations = group_size.map(|size| size.iter().fold(1u32, |product, &axis| product.saturating_mul(axis)));
+        let max_group_size = invocations.or(entry.max_workgroup_invocations).unwrap_or(limit);
+        if !(1..=limit).contains(&max_group_size) {
+            return Err(refuse(format!(
+                "a workgroup has {max_group_size} invocations, and {target} allows 1 to {limit}"
+            )));
+        }
+
+        let arguments = arguments::Arguments::bind(&mut module, options.robust_buffers)?;
+        resources::rewrite(&mut module, &arguments, options.robust_buffers)?;
+        opsmith_opt::lower(&mut module, &Coverage { target, stage: entry.stage })?;
+        let function = module.entry_points[0].function;
+        control::simplify(&mut module.pool, &mut module.functions[function]);
+        let survey = survey::Survey::of(&module.pool, &module.functions[function]);
+        let memory = memory::Layout::new(&module, &arguments, &survey, target)?;
+        let known_zeros = opsmith_opt::known_zeros(&module, &module.entry_points[0]);
+        Ok(Self { module, target, group_size, max_group_size, arguments, survey, memory, known_zeros })
+    }
+
+    pub(crate) fn function(&self) -> &ir::Function {
+        &self.module.functions[self.module.entry_points[0].function]
+    }
+
+    /// The kernel as far as it is known before selection.
+    pub(crate) fn kernel(&self) -> Kernel {
+        let entry = &self.module.entry_points[0];
+        let mut kernel = Kernel::new(&entry.name, Vec::new());
+        kernel.arguments.clone_from(&self.arguments.list);
+        (kernel.group_size, kernel.max_group_size) = (self.group_size, self.max_group_size);
+        (kernel.lds_bytes, kernel.data) = (self.memory.lds_bytes, self.memory.data.clone());
+        let [half, single, double] = entry.float_controls;
+        let denormals = |flushes| if flushes { object::Denormals::Flush } else { object::Denormals::Keep };
+        let rounding = |to_zero| if to_zero { object::Rounding::Zero } else { object::Rounding::NearestEven };
+        let mode = &mut kernel.float_mode;
+        mode.denormals_32 = denormals(self.flushes_f32());
+        mode.denormals_16_64 = denormals([half, double].iter().any(|controls| controls.denormals == Denormals::Flush));
+        (mode.round_32, mode.round_16_64) =
+            (rounding(single.round_to_zero), rounding(half.round_to_zero || double.round_to_zero));
+        // IEEE mode would make a minimum or maximum with a signalling NaN give NaN.
+        mode.ieee = false;
+        kernel
+    }
+
+    /// Whether f32 denormals become zero. A shader that does not mind gets that where it allows a faster multiply-add.
+    pub(crate) fn flushes_f32(&self) -> bool {
+        let entry = &self.module.entry_points[0];
+        let is_faster = !self.target.has(Feature::FastFmaf) && self.target.processor.supports(Opcode::VMadF32);
+        match entry.float_controls[1].denormals {
+            Denormals::Unspecified => entry.stage == Stage::Compute && is_faster,
+            asked => asked == Denormals::Flush,
+        }
+    }
+
+    /// Whether nothing in the dispatch can write what `pointer` points to.
+    pub(crate) fn is_never_written(&self, pointer: Value) -> bool {
+        let (pool, function, written) = (&self.module.pool, self.function(), &self.survey.written);
+        if matches!(
+            pool.space(function.type_of(pool, pointer)),
+            Some(AddressSpace::Uniform | AddressSpace::PushConstant | AddressSpace::Constant)
+        ) {
+            return true;
+        }
+        let argument = |root| self.arguments.buffer_of(pool, function, root);
+        let own = argument(survey::root_of(function, pointer));
+        let is_apart = |&root: &Value| {
+            own.zip(argument(root)).is_some_and(|(a, b)| a.offset != b.offset && (a.is_restrict || b.is_restrict))
+        };
+        written.iter().all(is_apart)
+    }
+
+    /// Names an instruction that no rule takes.
+    pub(crate) fn cannot_compile(&self, inst: Inst) -> String {
+        let (pool, function) = (&self.module.pool, self.function());
+        let what = match function[inst].attribute {
+            Attribute::Opaque(opaque) => pool[opaque].name.clone(),
+            Attribute::Callee(callee) => {
+                format!("a call of `{}`", self.module.functions[callee].name.as_deref().unwrap_or("a function"))
+            }
+            _ if function[inst].op == Op::Kill => "`kill`".to_owned(),
+            _ => {
+                let values = function.results(inst).iter().chain(function.operands(inst));
+                let ty = values
+                    .take(1)
+                    .map(|&value| format!(" of {}", ir::text::type_name(pool, function.type_of(pool, value))));
+                format!("`{}`{}", function[inst].op, ty.collect::<String>())
+            }
+        };
+        format!("{what} cannot be compiled for {}", self.target)
+    }
+
+    pub(crate) fn describe_constant(&self, value: Value) -> String {
+        let pool = &self.module.pool;
+        match (pool.get(value), pool.type_of(value).map(|ty| (ty, pool[ty]))) {
+            (Some(&Constant::Opaque(opaque)), _) | (_, Some((_, TypeData::Opaque(opaque)))) => {
+                pool[opaque].name.clone()
+            }
+            (_, ty) => format!(
+                "a constant expression{}",
+                ty.map_or(String::new(), |(ty, _)| format!(" of {}", ir::text::type_name(pool, ty)))
+            ),
+        }
+    }
+}

@@ -1,0 +1,324 @@
+//! Spells out, in plain IR, what the hardware has no instruction for: arrays of buffers, buffer sizes, bounds checks,
+//! atomics on floats and on private memory, and zeroed workgroup memory.
+
+use opsmith_ir::{
+    Access, AddressSpace, Arena, Attribute, Builder, Builtin, Constant, Diagnostic, Function, Global, GlobalId, Inst,
+    MemoryKinds, Module, Op, Ordering, Region, Scope, Sync, Type, TypeData, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::arguments::{Arguments, at, is_descriptor_array};
+use super::survey::{Survey, root_of};
+
+/// The bytes in the record of one buffer of an array, and the offset of its size.
+const RECORD: (u32, u32) = (16, 8);
+
+struct Rewriter<'a> {
+    builder: Builder<'a>,
+    globals: &'a Arena<GlobalId, Global>,
+    arguments: &'a Arguments,
+    segment: Value,
+    is_robust: bool,
+    /// The record of each buffer that was taken from an array.
+    records: FxHashMap<Value, Value>,
+}
+
+pub(super) fn rewrite(module: &mut Module, arguments: &Arguments, is_robust: bool) -> Result<(), Diagnostic> {
+    let Some(segment) = arguments.segment.map(|segment| module.address_of(segment)) else { return Ok(()) };
+    let function = module.entry_points[0].function;
+    let is_zeroed = |global: &Global| {
+        global.space == AddressSpace::Workgroup
+            && global.initializer.is_some_and(|first| module.pool.get(first) != Some(&Constant::Undefined))
+    };
+    let mut zeroed: Vec<_> = module.globals.iter().filter(|(_, global)| is_zeroed(global)).map(|(id, _)| id).collect();
+    if !zeroed.is_empty() {
+        let used = Survey::of(&module.pool, &module.functions[function]).globals;
+        let is_shared = |id: &GlobalId| {
+            module.globals[*id].qualifiers.aliased && used.iter().any(|&other| module.globals[other].qualifiers.aliased)
+        };
+        zeroed.retain(|id| used.contains(id) || is_shared(id));
+    }
+    let zeroed: Vec<_> =
+        zeroed.into_iter().map(|id| (module.address_of(id), module.pool.layout(module.globals[id].ty).size)).collect();
+
+    let builder = Builder::new(&mut module.pool, &mut module.functions[function]);
+    let mut rewriter =
+        Rewriter { builder, globals: &module.globals, arguments, segment, is_robust, records: FxHashMap::default() };
+    let body = std::mem::take(&mut rewriter.builder.function[Function::BODY].insts);
+    rewriter.zero_workgroup_memory(&zeroed);
+    rewriter.append(body)
+}
+
+impl Rewriter<'_> {
+    fn append(&mut self, insts: Vec<Inst>) -> Result<(), Diagnostic> {
+        insts.into_iter().try_for_each(|inst| self.instruction(inst))
+    }
+
+    fn keep(&mut self, inst: Inst) {
+        self.builder.function[self.builder.region].insts.push(inst);
+    }
+
+    /// Makes the result of `old` that of the instruction which gives `new`, and which was the last to be appended.
+    fn take_over(&mut self, old: Inst, new: Value) {
+        let function = &mut *self.builder.function;
+        if let Some(producer) = function.producer(new) {
+            function.set_results(producer, &[function.result(old)]);
+        }
+    }
+
+    fn instruction(&mut self, inst: Inst) -> Result<(), Diagnostic> {
+        let data = self.builder.function[inst];
+        for region in self.builder.function.regions(inst).iter() {
+            let (outer, insts) = (
+                std::mem::replace(&mut self.builder.region, region),
+                std::mem::take(&mut self.builder.function[region].insts),
+            );
+            self.append(insts)?;
+            self.builder.region = outer;
+        }
+        self.builder.position = data.position;
+        match data.op {
+            Op::Chain => self.chain(inst),
+            Op::ArrayLength => self.array_length(inst)?,
+            op if self.is_robust
+                && (op.is_atomic() || matches!(op, Op::Load | Op::Store | Op::CopyMemory | Op::FillMemory)) =>
+            {
+                self.guard(inst)?
+            }
+            _ => self.access(inst),
+        }
+        Ok(())
+    }
+
+    fn global(&self, pointer: Value) -> Option<GlobalId> {
+        if let Some(&Constant::Global(id)) = self.builder.pool.get(pointer) { Some(id) } else { None }
+    }
+
+    fn constant(&mut self, number: u32) -> Value {
+        self.builder.pool.i32(number)
+    }
+
+    /// Replaces a step into an array of buffers by a load of the buffer's address.
+    fn chain(&mut self, inst: Inst) {
+        let operands = self.builder.function.operands(inst);
+        let array = self
+            .global(operands[0])
+            .filter(|&id| is_descriptor_array(self.builder.pool, &self.globals[id]) && operands.len() > 1);
+        let Some((id, buffer)) = array.and_then(|id| Some((id, *self.arguments.buffers.get(&id)?))) else {
+            return self.keep(inst);
+        };
+        let (mut operands, builder) = (operands.to_vec(), &mut self.builder);
+        let pointer_at = |builder: &mut Builder, place, ty| {
+            let address = builder.load(Access::of(Type::I64), place);
+            builder.typed(Op::IntToPtr, ty, &[address])
+        };
+        let (argument, constant, ty) = (
+            at(builder, self.segment, buffer.offset),
+            builder.pool.pointer(AddressSpace::Uniform),
+            builder.type_of(operands[0]),
+        );
+        let table = pointer_at(builder, argument, constant);
+        let record = builder.value(
+            Op::PtrIndex,
+            Attribute::Element(Type::I64, RECORD.0),
+            constant,
+            &[table, operands.remove(1)],
+        );
+        operands[0] = pointer_at(builder, record, ty);
+        self.records.insert(operands[0], record);
+        builder.function[inst].attribute =
+            Attribute::Type(builder.pool.declared_element(self.globals[id].ty, 0).unwrap_or(Type::VOID));
+        builder.function.set_operands(inst, &operands);
+        self.keep(inst);
+    }
+
+    /// The start and the size in bytes of the buffer that `pointer` points into.
+    fn buffer(&mut self, pointer: Value, purpose: &str) -> Result<(Value, Value), Diagnostic> {
+        let root = root_of(self.builder.function, pointer);
+        let argument =
+            self.global(root).and_then(|id| Some((self.segment, self.arguments.buffers.get(&id)?.size_offset?)));
+        let Some((holder, offset)) = argument.or(self.records.get(&root).map(|&record| (record, RECORD.1))) else {
+            return Err(Diagnostic::new(
+                self.builder.position,
+                format!("{purpose} needs to know the buffer, but this pointer may point into several"),
+            ));
+        };
+        let place = at(&mut self.builder, holder, offset);
+        Ok((root, self.builder.load(Access::of(Type::I32), place)))
+    }
+
+    fn array_length(&mut self, inst: Inst) -> Result<(), Diagnostic> {
+        let (_, size) = self.buffer(self.builder.function.operands(inst)[0], "the length of an array")?;
+        let (pool, Attribute::Type(block)) = (&*self.builder.pool, self.builder.function[inst].attribute) else {
+            return Ok(());
+        };
+        let last = pool
+            .element_count(block)
+            .filter(|_| matches!(pool[block], TypeData::Struct(_)))
+            .map(|count| count.saturating_sub(1));
+        let (start, array) = last.map_or((0, block), |last| {
+            (pool.element_offset(block, last), pool.declared_element(block, last).unwrap_or(block))
+        });
+        let (stride, start) = (self.constant(pool.stride(array).max(1)), self.constant(start));
+        let bytes = self.builder.op(Op::UsubSat, &[size, start]);
+        let (mut length, ty) =
+            (self.builder.op(Op::Udiv, &[bytes, stride]), self.builder.type_of(self.builder.function.result(inst)));
+        if ty != Type::I32 {
+            length = self.builder.typed(if ty == Type::I64 { Op::Zext } else { Op::Narrow }, ty, &[length]);
+        }
+        self.take_over(inst, length);
+        Ok(())
+    }
+
+    /// Makes an access happen only if it lies within its buffers.
+    fn guard(&mut self, inst: Inst) -> Result<(), Diagnostic> {
+        let (data, operands) = (self.builder.function[inst], self.builder.function.operands(inst).to_vec());
+        let result = self.builder.function.results(inst).first().copied();
+        let bytes = match (data.op, data.attribute) {
+            (Op::CopyMemory | Op::FillMemory, _) if self.builder.type_of(operands[2]) == Type::I32 => operands[2],
+            (Op::CopyMemory | Op::FillMemory, _) => self.builder.typed(Op::Narrow, Type::I32, &operands[2..]),
+            (_, Attribute::Access(access)) => self.constant(self.builder.pool.layout(access.ty).size),
+            _ => self.constant(
+                self.builder.pool.layout(self.builder.type_of(result.unwrap_or(operands[operands.len() - 1]))).size,
+            ),
+        };
+        let mut is_inside = Value::TRUE;
+        for &pointer in &operands[..if data.op == Op::CopyMemory { 2 } else { 1 }] {
+            if matches!(
+                self.builder.pool.space(self.builder.type_of(pointer)),
+                Some(AddressSpace::Storage | AddressSpace::Uniform)
+            ) {
+                let (start, size) = self.buffer(pointer, "a bounds check")?;
+                let offset =
+                    self.builder.value(Op::PtrDiff, Attribute::Element(Type::I8, 1), Type::I32, &[pointer, start]);
+                let room = self.builder.op(Op::UsubSat, &[size, offset]);
+                let fits = self.builder.op(Op::Ule, &[bytes, room]);
+                is_inside = self.builder.op(Op::And, &[is_inside, fits]);
+            }
+        }
+        if is_inside == Value::TRUE {
+            self.access(inst);
+            return Ok(());
+        }
+        let (branch, arms) = self.builder.construct(Op::If, &[is_inside], 2);
+        let ty = result.map(|result| self.builder.type_of(result));
+        self.builder.function.set_results(inst, &[]);
+        self.builder.function.set_results(branch, result.as_slice());
+        let (inner, zero) =
+            (ty.map(|ty| self.builder.function.add_result(inst, ty)), ty.map(|ty| self.builder.pool.zero(ty)));
+        let outer = std::mem::replace(&mut self.builder.region, arms.at(0));
+        self.access(inst);
+        self.builder.region = outer;
+        self.end(arms.at(0), Op::Yield, Attribute::None, inner.as_slice());
+        self.end(arms.at(1), Op::Yield, Attribute::None, zero.as_slice());
+        Ok(())
+    }
+
+    fn end(&mut self, region: Region, op: Op, attribute: Attribute, values: &[Value]) {
+        self.builder.within(region, |builder| builder.inst(op, attribute, values));
+    }
+
+    fn access(&mut self, inst: Inst) {
+        let op = self.builder.function[inst].op;
+        if !op.is_atomic() {
+            return self.keep(inst);
+        }
+        let pointer = self.builder.function.operands(inst)[0];
+        let is_private = matches!(
+            self.builder.pool.space(self.builder.type_of(pointer)),
+            Some(AddressSpace::Function | AddressSpace::Private)
+        );
+        let applied = op.name().strip_prefix("atomic_").and_then(Op::named);
+        match op {
+            Op::AtomicLoad | Op::AtomicStore => self.keep(inst),
+            _ if is_private => self.plain_update(inst, applied),
+            Op::AtomicFadd | Op::AtomicFmin | Op::AtomicFmax => self.compare_exchange_loop(inst, applied.unwrap_or(op)),
+            _ => self.keep(inst),
+        }
+    }
+
+    /// An atomic on memory that no other invocation sees.
+    fn plain_update(&mut self, inst: Inst, applied: Option<Op>) {
+        let (operands, old) = (self.builder.function.operands(inst).to_vec(), self.builder.function.result(inst));
+        let access = Access::of(self.builder.type_of(old));
+        let loaded = self.builder.load(access, operands[0]);
+        self.take_over(inst, loaded);
+        let new = match (applied, &operands[1..]) {
+            (Some(op), &[value]) => self.builder.op(op, &[old, value]),
+            (_, &[expected, value]) => {
+                let is_expected = self.builder.op(Op::Ieq, &[old, expected]);
+                self.builder.op(Op::Select, &[is_expected, value, old])
+            }
+            _ => operands[1],
+        };
+        self.builder.store(access, operands[0], new);
+    }
+
+    fn compare_exchange_loop(&mut self, inst: Inst, applied: Op) {
+        let (&[pointer, value], Attribute::Sync(sync)) =
+            (self.builder.function.operands(inst), self.builder.function[inst].attribute)
+        else {
+            return;
+        };
+        let (float, builder) = (self.builder.type_of(value), &mut self.builder);
+        let int = Type::int(float.bits()).unwrap_or(float);
+        let first = builder.value(
+            Op::AtomicLoad,
+            Attribute::Sync(Sync { ordering: Ordering::Relaxed, ..sync }),
+            int,
+            &[pointer],
+        );
+        let (repeat, regions) = builder.construct(Op::Loop, &[first], 2);
+        let (expected, retried) =
+            (builder.function.add_parameter(regions.at(0), int), builder.function.add_parameter(regions.at(1), int));
+        let (old, seen, arms) = builder.within(regions.at(0), |builder| {
+            let old = builder.typed(Op::Bitcast, float, &[expected]);
+            let new = builder.op(applied, &[old, value]);
+            let new = builder.typed(Op::Bitcast, int, &[new]);
+            let seen = builder.value(Op::AtomicCompareExchange, Attribute::Sync(sync), int, &[pointer, expected, new]);
+            let is_done = builder.op(Op::Ieq, &[seen, expected]);
+            (old, seen, builder.construct(Op::If, &[is_done], 2).1)
+        });
+        builder.function.set_results(repeat, &[builder.function.result(inst)]);
+        self.end(arms.at(0), Op::Break, Attribute::Target(repeat), &[old]);
+        for (region, values) in [(arms.at(1), &[][..]), (regions.at(0), &[seen]), (regions.at(1), &[retried])] {
+            self.end(region, Op::Yield, Attribute::None, values);
+        }
+    }
+
+    /// Has the workgroup zero each of `places` together, a dword for each invocation at a time.
+    fn zero_workgroup_memory(&mut self, places: &[(Value, u32)]) {
+        for &(start, bytes) in places {
+            let [zero, four, bytes] = [0, 4, bytes].map(|number| self.constant(number));
+            let builder = &mut self.builder;
+            let step = (0..3).fold(four, |product, axis| {
+                let size = builder.builtin(Builtin::GroupSize, axis);
+                builder.op(Op::Imul, &[product, size])
+            });
+            let index = builder.builtin(Builtin::LocalIndex, 0);
+            let first = builder.op(Op::Imul, &[index, four]);
+            let (repeat, regions) = builder.construct(Op::Loop, &[first], 2);
+            let offset = builder.function.add_parameter(regions.at(0), Type::I32);
+            let (next, arms) = builder.within(regions.at(0), |builder| {
+                let is_done = builder.op(Op::Ule, &[bytes, offset]);
+                let (arms, pointer) =
+                    (builder.construct(Op::If, &[is_done], 2).1, builder.op(Op::PtrOffset, &[start, offset]));
+                builder.store(Access::of(Type::I32), pointer, zero);
+                (builder.op(Op::Iadd, &[offset, step]), arms)
+            });
+            let carried = builder.function.add_parameter(regions.at(1), Type::I32);
+            self.end(arms.at(0), Op::Break, Attribute::Target(repeat), &[]);
+            for (region, values) in [(arms.at(1), &[][..]), (regions.at(0), &[next]), (regions.at(1), &[carried])] {
+                self.end(region, Op::Yield, Attribute::None, values);
+            }
+        }
+        if !places.is_empty() {
+            let sync = Sync {
+                scope: Scope::Workgroup,
+                ordering: Ordering::AcquireRelease,
+                memory: MemoryKinds { workgroup: true, ..MemoryKinds::default() },
+            };
+            self.builder.inst(Op::Barrier, Attribute::Barrier(Scope::Workgroup, sync), &[]);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! One walk that gathers what later stages ask about a function.
+
+use std::collections::BTreeSet;
+
+use opsmith_ir::{AddressSpace, Arena, Constant, Function, GlobalId, Inst, Op, Pool, Value};
+
+use crate::divergence::Label;
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub(crate) instructions: usize,
+    /// How many operands each value is.
+    pub(crate) uses: Arena<Value, u32>,
+    pub(crate) globals: BTreeSet<GlobalId>,
+    pub(crate) variables: Vec<Inst>,
+    /// The roots of the pointers through which device memory is written.
+    pub(crate) written: BTreeSet<Value>,
+    pub(crate) uses_lds: bool,
+    /// For each construct, whether some `break`, and whether some `continue`, names it.
+    named: Arena<Inst, [bool; 2]>,
+}
+
+/// The pointer that `pointer` is a step from.
+pub(super) fn root_of(function: &Function, mut pointer: Value) -> Value {
+    while let Some(inst) = function.producer(pointer)
+        && matches!(function[inst].op, Op::PtrOffset | Op::PtrIndex | Op::Chain | Op::CastSpace)
+    {
+        pointer = function.operands(inst)[0];
+    }
+    pointer
+}
+
+impl Survey {
+    pub(super) fn of(pool: &Pool, function: &Function) -> Self {
+        let (uses, named) =
+            (Arena::filled(function.value_count(), 0), Arena::filled(function.inst_count(), [false; 2]));
+        let mut survey = Self { uses, named, ..Self::default() };
+        function.walk(Function::BODY, &mut |inst| survey.note(pool, function, inst));
+        survey
+    }
+
+    fn note(&mut self, pool: &Pool, function: &Function, inst: Inst) {
+        let (op, operands) = (function[inst].op, function.operands(inst));
+        self.instructions += 1;
+        for &operand in operands {
+            match pool.get(operand) {
+                None => self.uses[operand] += 1,
+                Some(&Constant::Global(global)) => _ = self.globals.insert(global),
+                Some(_) => {}
+            }
+        }
+        match (op, operands.first()) {
+            (Op::Variable, _) => self.variables.push(inst),
+            (Op::Break | Op::Continue, _) => match Label::of_exit(function, inst) {
+                Label::After(construct) => self.named[construct][0] = true,
+                Label::Continuing(construct) => self.named[construct][1] = true,
+                Label::End => {}
+            },
+            (_, Some(&pointer)) if op.reads() || op.writes() => match pool.space(function.type_of(pool, pointer)) {
+                Some(AddressSpace::Workgroup) => self.uses_lds = true,
+                None | Some(AddressSpace::Function | AddressSpace::Private) => {}
+                Some(_) => self.written.extend(op.writes().then(|| root_of(function, pointer))),
+            },
+            _ => {}
+        }
+    }
+
+    /// Whether some exit other than a `yield` goes to `label`.
+    pub(crate) fn is_named(&self, label: Label) -> bool {
+        match label {
+            Label::After(construct) => self.named[construct][0],
+            Label::Continuing(construct) => self.named[construct][1],
+            Label::End => true,
+        }
+    }
+}

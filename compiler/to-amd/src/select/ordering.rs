@@ -1,0 +1,116 @@
+//! The memory model: cache policies, fences and barriers, after the sequences in LLVM's AMDGPUUsage.
+//!
+//! A workgroup runs on one compute unit, whose waves share their first cache. So only wider scopes touch caches.
+
+use opsmith_ir::{Attribute, Flags, Scope, Sync, Value};
+use opsmith_isa::{Feature, Opcode, Property, Role};
+
+use super::address::Operands;
+use super::{Route, Selector, Term};
+use crate::machine::{Drain, Kind, Operand};
+use crate::rules;
+
+impl Selector<'_> {
+    fn sync(&self) -> Option<Sync> {
+        match self.function[self.root].attribute {
+            Attribute::Sync(sync) | Attribute::Barrier(_, sync) => Some(sync),
+            _ => None,
+        }
+    }
+
+    /// Whether other waves belong to `scope`.
+    fn spans_waves(&self, scope: Scope) -> bool {
+        scope > Scope::Workgroup || scope == Scope::Workgroup && self.program.max_group_size > self.target.wave.lanes()
+    }
+
+    /// Whether the current instruction must be seen beyond the device.
+    pub(crate) fn is_system_wide(&self) -> bool {
+        self.sync().is_some_and(|sync| sync.scope == Scope::System)
+    }
+
+    /// Adds the fields that make the current access pass the caches which other compute units do not see.
+    pub(super) fn add_cache_policy(&self, route: Route, opcode: Opcode, operands: &mut Operands) {
+        let is_shared = self.function[self.root].flags.intersects(Flags::VOLATILE | Flags::COHERENT)
+            || self.sync().is_some_and(|sync| sync.scope > Scope::Workgroup);
+        if !is_shared || !matches!(route, Route::Global | Route::Flat | Route::Buffer) {
+            return;
+        }
+        let (is_atomic, is_system) = (opcode.is(Property::Atomic), self.is_system_wide());
+        let is_load = !opcode.is(Property::MayStore);
+        let fields = if self.target.has(Feature::Gfx12Insts) {
+            [(Role::Scope, rules::cache_scope(is_system)), (Role::Glc, 0)]
+        } else if self.target.has(Feature::Gfx940Insts) {
+            [(Role::Sc1, i64::from(!is_atomic || is_system)), (Role::Glc, i64::from(!is_atomic && is_system))]
+        } else {
+            let has_middle_cache = self.target.has(Feature::Gfx10Insts) && !self.target.has(Feature::Gfx11Insts);
+            [(Role::Glc, i64::from(is_load)), (Role::Dlc, i64::from(is_load && has_middle_cache))]
+        };
+        operands.extend(
+            fields.into_iter().filter(|&(_, value)| value != 0).map(|(role, value)| Operand::read(role, value)),
+        );
+    }
+
+    /// Emits `access` between the fences that the current instruction's ordering asks for.
+    pub(super) fn ordered(&mut self, pointer: Value, access: impl FnOnce(&mut Self) -> Term) -> Term {
+        let Some(sync) = self.sync() else { return access(self) };
+        self.release(sync);
+        let result = access(self);
+        if sync.ordering.acquires() && self.spans_waves(sync.scope) {
+            let lds = self.route(pointer) == Route::Lds;
+            self.push(Kind::Wait(Drain { global: !lds, lds }), &[]);
+        }
+        self.acquire(sync);
+        result
+    }
+
+    fn drain(&mut self, sync: Sync) {
+        if self.spans_waves(sync.scope) {
+            self.push(
+                Kind::Wait(Drain { global: sync.memory.global || sync.memory.image, lds: sync.memory.workgroup }),
+                &[],
+            );
+        }
+    }
+
+    fn touches_caches(sync: Sync) -> bool {
+        sync.scope > Scope::Workgroup && (sync.memory.global || sync.memory.image)
+    }
+
+    fn release(&mut self, sync: Sync) {
+        if sync.ordering.releases() {
+            self.drain(sync);
+            if Self::touches_caches(sync) {
+                rules::emit_write_back_caches(self);
+                self.drain(sync);
+            }
+        }
+    }
+
+    fn acquire(&mut self, sync: Sync) {
+        if sync.ordering.acquires() && Self::touches_caches(sync) {
+            rules::emit_invalidate_caches(self);
+        }
+    }
+
+    /// A `fence` or a `barrier`.
+    pub(crate) fn synchronize(&mut self) -> Term {
+        let Some(sync) = self.sync() else { return Term::NOTHING };
+        self.release(sync);
+        if sync.ordering.acquires() {
+            self.drain(sync);
+        }
+        if let Attribute::Barrier(scope, _) = self.function[self.root].attribute {
+            if scope > Scope::Workgroup {
+                return self.refuse("a barrier cannot wait for more than a workgroup");
+            }
+            if self.spans_waves(scope) {
+                // A wave that waits at one of these barriers cannot be interrupted to mend a fault of an earlier access.
+                let is_unyielding = !self.target.has(Feature::BackOffBarrier);
+                self.push(Kind::Wait(Drain { global: is_unyielding, lds: is_unyielding }), &[]);
+                rules::emit_wait_for_workgroup(self);
+            }
+        }
+        self.acquire(sync);
+        Term::NOTHING
+    }
+}
