@@ -1,6 +1,7 @@
 //! Compares opsmith with outside tools, live. Each module is one task of `cargo xtask crosscheck`.
 
 mod amd_files;
+mod simulator;
 
 mod passes;
 
@@ -13,6 +14,11 @@ const TASKS: &[Task] = &[
     Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },
     Task { name: "amd-compiled", about: "llc's assembly and LLVM's code objects, through as and dis", run: amd_files::compiled },
     Task { name: "amd-random", about: "A million random words for each processor, through dis and as", run: amd_files::random_words },
+    Task { name: "sim-tinygrad", about: "llc's code for tinygrad's kernels, on the simulator", run: simulator::tinygrad },
+    Task { name: "sim-opencl", about: "llc's code for the OpenCL cases that need no library, on the simulator", run: simulator::opencl },
+    Task { name: "sim-operations", about: "llc's code for each operation and type on the simulator, against lli", run: simulator::operations },
+    Task { name: "sim-hazards", about: "The hazard tracker, against where llc puts its gaps", run: simulator::hazards },
+    Task { name: "sim-removals", about: "Working code with one wait or gap removed, which the simulator must catch", run: simulator::removals },
 ];
 
 fn main() -> std::process::ExitCode {

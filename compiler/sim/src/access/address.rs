@@ -160,7 +160,8 @@ impl Addressing {
                 if !addr64 && !descriptor.in_range(element) {
                     return Ok(Location::Nowhere);
                 }
-                let address = descriptor.address(element, lane)?.wrapping_add(if addr64 { vector } else { 0 });
+                let address =
+                    descriptor.address(element, lane)?.wrapping_add(if addr64 { vector } else { 0 }) & ones(48);
                 if Memory::is_scratch(descriptor.base) {
                     return self.in_scratch(address, lane, wave, context.kernel);
                 }
