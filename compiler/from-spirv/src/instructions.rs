@@ -102,13 +102,14 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         if let Some(formula) = generated::core(op) {
-            return self.formula(formula, operation);
+            return self.formula(formula, operation)?.map_or_else(|| self.decorated_conversion(operation), |value| Ok(Some(value)));
         }
         match op {
             Op::CompositeExtract => self.extract_path(args),
             Op::CompositeInsert => self.insert_path(args),
             Op::CompositeConstruct => self.construct(ty, args),
             Op::VectorShuffle => self.shuffle(operation).map(Some),
+            Op::SatConvertSToU | Op::SatConvertUToS => self.decorated_conversion(operation),
             Op::Bitcast => self.bitcast(ty, operation.arg(0)).map(Some),
             Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat => {
                 self.integer_dot(operation).map(Some)
@@ -140,6 +141,7 @@ impl<'a> Reader<'a> {
         }
         match (generated::extended(set, number), set, ext::Glsl(number)) {
             (Some(formula), ..) => self.formula(formula, operation),
+            (_, ExtSet::OpenCl, _) => self.opencl(number, operation),
             (_, ExtSet::Glsl, ext::Glsl::Modf) => self.split_float(ext::Glsl::ModfStruct, operation),
             (_, ExtSet::Glsl, ext::Glsl::Frexp) => self.split_float(ext::Glsl::FrexpStruct, operation),
             _ => Ok(None),

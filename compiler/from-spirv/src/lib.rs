@@ -22,6 +22,7 @@ mod ids;
 mod instructions;
 mod memory;
 mod opaque;
+mod opencl;
 mod sync;
 mod types;
 

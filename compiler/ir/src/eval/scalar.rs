@@ -151,6 +151,17 @@ fn float(op: Op, [result, ty, second]: [Type; 3], [a, b, c, _]: [u64; 4], modes:
     Some(modes.encode(result, near, lost))
 }
 
+fn sinpi(x: f64) -> f64 {
+    let angle = libm::remainder(x, 2.0);
+    let acute = 1f64.copysign(angle) - angle;
+    let sine = libm::sin(std::f64::consts::PI * if angle.abs() > 0.5 { acute } else { angle });
+    if sine == 0.0 { 0f64.copysign(x) } else { sine }
+}
+
+fn cospi(x: f64) -> f64 {
+    libm::sin(std::f64::consts::PI * (0.5 - libm::remainder(x, 2.0).abs()))
+}
+
 /// The smaller, with -0 below +0.
 fn minimum(x: f64, y: f64) -> f64 {
     if x == y { f64::from_bits(x.to_bits() | y.to_bits()) } else { x.min(y) }
@@ -204,6 +215,20 @@ fn function(op: Op, x: f64, y: f64, z: f64) -> Option<f64> {
         Op::Asinh => libm::asinh(x),
         Op::Acosh => libm::acosh(x),
         Op::Atanh => libm::atanh(x),
+        Op::Exp10 => libm::exp10(x),
+        Op::Expm1 => libm::expm1(x),
+        Op::Log10 => libm::log10(x),
+        Op::Log1p => libm::log1p(x),
+        Op::Cbrt => libm::cbrt(x),
+        Op::Erf => libm::erf(x),
+        Op::Erfc => libm::erfc(x),
+        Op::Tgamma => libm::tgamma(x),
+        Op::Lgamma => libm::lgamma(x),
+        Op::Sinpi => sinpi(x),
+        Op::Cospi => cospi(x),
+        Op::Tanpi => sinpi(x) / cospi(x),
+        Op::Hypot => libm::hypot(x, y),
+        Op::Remainder => libm::remainder(x, y),
         Op::Pow => libm::pow(x, y),
         Op::Atan2 => libm::atan2(x, y),
         Op::Fconvert => x,

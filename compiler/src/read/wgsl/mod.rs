@@ -1,5 +1,8 @@
 //! WGSL, through naga and SPIR-V.
 
+mod overrides;
+mod patch;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use naga::back::spv;
@@ -17,7 +20,14 @@ pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Module> {
 
 fn translate(name: &str, text: &str, spirv_minor: u8) -> Result<Module> {
     let (module, info) = parse(text)?;
-    spirv::generated(name, &write(&module, &info, name, text, spirv_minor)?)
+    if module.overrides.is_empty() {
+        return spirv::generated(name, &write(&module, &info, name, text, spirv_minor)?);
+    }
+    let text = overrides::rewrite(text, &module)?;
+    let mut module = parse(&text)?.0;
+    let uses = overrides::take(&mut module);
+    let words = write(&module, &validate(&module, &text)?, name, &text, spirv_minor)?;
+    spirv::generated(name, &patch::apply(&words, &uses, &text)?)
 }
 
 fn parse(text: &str) -> Result<(naga::Module, ModuleInfo)> {
@@ -26,12 +36,16 @@ fn parse(text: &str) -> Result<(naga::Module, ModuleInfo)> {
         diagnostic.notes.extend(error.notes().map(str::to_owned));
         diagnostic.at(error.labels().next().and_then(|(span, _)| position(span, text)))
     })?;
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
+    let info = validate(&module, text)?;
+    Ok((module, info))
+}
+
+fn validate(module: &naga::Module, text: &str) -> Result<ModuleInfo> {
+    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).map_err(|error| {
         // Both lists go from the outermost construct to the fault itself.
         let place = error.spans().last().and_then(|(span, _)| position(*span, text));
-        explain(error.as_inner()).at(place)
-    })?;
-    Ok((module, info))
+        explain(error.as_inner()).at(place).into()
+    })
 }
 
 fn write(module: &naga::Module, info: &ModuleInfo, name: &str, text: &str, spirv_minor: u8) -> Result<Vec<u32>> {
