@@ -102,7 +102,9 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         if let Some(formula) = generated::core(op) {
-            return self.formula(formula, operation)?.map_or_else(|| self.decorated_conversion(operation), |value| Ok(Some(value)));
+            return self
+                .formula(formula, operation)?
+                .map_or_else(|| self.decorated_conversion(operation), |value| Ok(Some(value)));
         }
         match op {
             Op::CompositeExtract => self.extract_path(args),

@@ -24,8 +24,11 @@ impl Reader<'_> {
 
     /// `None` leaves the instruction opaque.
     pub(crate) fn opencl(&mut self, number: u32, operation: Operation) -> Result<Option<Value>> {
-        let Some(info) = ExtSet::OpenCl.instruction(number).filter(|_| self.flow.is_in_function()) else { return Ok(None) };
-        let Some(mut function) = Function::from_opencl_std(info.name).filter(|function| function.special().is_none()) else {
+        let Some(info) = ExtSet::OpenCl.instruction(number).filter(|_| self.flow.is_in_function()) else {
+            return Ok(None);
+        };
+        let Some(mut function) = Function::from_opencl_std(info.name).filter(|function| function.special().is_none())
+        else {
             return Ok(None);
         };
         let mut arguments = Vec::new();
@@ -52,8 +55,10 @@ impl Reader<'_> {
             Op::SatConvertUToS => (false, true),
             _ => return Ok(None),
         };
-        let saturate = from_signed != to_signed || self.annotations.find(operation.id, Decoration::SaturatedConversion).is_some();
-        let rounding = self.annotations.find(operation.id, Decoration::FPRoundingMode).map(|note| rounding(note.word()));
+        let saturate =
+            from_signed != to_signed || self.annotations.find(operation.id, Decoration::SaturatedConversion).is_some();
+        let rounding =
+            self.annotations.find(operation.id, Decoration::FPRoundingMode).map(|note| rounding(note.word()));
         let value = self.value(operation.arg(0))?;
         let mut builder = self.builder(Flags::NONE);
         let to = builder.scalar_of(operation.ty);

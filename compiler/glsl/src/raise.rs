@@ -16,9 +16,15 @@ pub fn source_name(name: &str) -> &str {
 }
 
 /// Words that were free for authors before a desktop and an ES version took them.
-const TAKEN_LATER: [(u32, u32, &str); 8] = [
+const TAKEN_LATER: [(u32, u32, &str); 14] = [
     (130, 300, "texture textureProj textureLod textureProjLod textureGrad textureProjGrad texelFetch textureSize"),
     (130, 300, "uint uvec2 uvec3 uvec4 smooth flat case common partition active filter layout"),
+    (120, 300, "transpose outerProduct"),
+    (130, 300, "round roundEven trunc modf sinh cosh tanh asinh acosh atanh isnan isinf"),
+    (140, 300, "inverse"),
+    (150, 300, "determinant"),
+    (400, 310, "frexp ldexp bitCount findLSB findMSB bitfieldExtract bitfieldInsert bitfieldReverse"),
+    (400, 320, "fma"),
     (120, 300, "centroid mat2x2 mat2x3 mat2x4 mat3x2 mat3x3 mat3x4 mat4x2 mat4x3 mat4x4"),
     (130, 310, "noperspective image1D image2D image3D imageCube"),
     (400, 320, "sample patch subroutine precise"),

@@ -36,8 +36,13 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
 fn source_code(source: &Source, options: &Options, console: &Arc<Console>) -> Result<String> {
     let module = Module::read(source, &options.reading.for_library(console, &Included::default())?)?;
     console.warn(module.warnings())?;
-    let compiled = module.into_compiled(&"spv1.6".parse()?, &CompileOptions::default())?;
-    spirv::info::run(&Source::new(source.name(), compiled.bytes), options.json)
+    let hlsl = super::hlsl::Description::of(&module);
+    // Going through the IR sets aside any clash of bindings, which is just what this command helps to find.
+    let module = Module::from_ir(source.name(), module.into_ir())?;
+    let mut unoptimized = CompileOptions::default();
+    unoptimized.optimize = false;
+    let compiled = module.into_compiled(&"spv1.6".parse()?, &unoptimized)?;
+    hlsl.add_to(spirv::info::run(&Source::new(source.name(), compiled.bytes), options.json)?, options.json)
 }
 
 fn amd(source: &Source, options: &Options, console: &Console) -> Result<String> {

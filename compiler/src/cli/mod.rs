@@ -9,6 +9,7 @@ mod depfile;
 mod disassemble;
 mod explain;
 mod files;
+mod hlsl;
 mod info;
 mod reading;
 mod run;

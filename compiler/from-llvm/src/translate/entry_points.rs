@@ -72,7 +72,11 @@ impl<'a> Context<'a> {
                     let function = self.function(id, source)?;
                     self.ir.functions[function].linkage = linkage;
                 }
-                Definition::Function(source) if !symbol.name.starts_with("llvm.") && !source.is_variadic && opsmith_library::Function::from_symbol(&symbol.name).is_none() => {
+                Definition::Function(source)
+                    if !symbol.name.starts_with("llvm.")
+                        && !source.is_variadic
+                        && opsmith_library::Function::from_symbol(&symbol.name).is_none() =>
+                {
                     self.function(id, source)?;
                 }
                 Definition::Variable(variable) if variable.initializer.is_some() => {

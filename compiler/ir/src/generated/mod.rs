@@ -211,6 +211,34 @@ pub enum Op {
     Acosh,
     /// `F -> F`. The inverse hyperbolic tangent.
     Atanh,
+    /// `F -> F`. 10 to the power.
+    Exp10,
+    /// `F -> F`. `exp(x) - 1`, exact near zero.
+    Expm1,
+    /// `F -> F`. The logarithm to base 10.
+    Log10,
+    /// `F -> F`. `log(1 + x)`, exact near zero.
+    Log1p,
+    /// `F -> F`. The cube root.
+    Cbrt,
+    /// `F -> F`. The sine of an angle in half turns.
+    Sinpi,
+    /// `F -> F`. The cosine of an angle in half turns.
+    Cospi,
+    /// `F -> F`. The tangent of an angle in half turns.
+    Tanpi,
+    /// `F -> F`. The error function.
+    Erf,
+    /// `F -> F`. One minus the error function.
+    Erfc,
+    /// `F -> F`. The gamma function.
+    Tgamma,
+    /// `F -> F`. The logarithm of the gamma function's magnitude.
+    Lgamma,
+    /// `F, F -> F`. `sqrt(x * x + y * y)`, with no overflow on the way.
+    Hypot,
+    /// `F, F -> F`. What is left after taking off the nearest multiple of the second, or the even one of two.
+    Remainder,
     /// `F, F -> F`. The first to the power of the second.
     Pow,
     /// `F, F -> F`. The angle of the point whose y is the first operand and x the second.
@@ -545,6 +573,20 @@ impl Op {
         Self::Asinh,
         Self::Acosh,
         Self::Atanh,
+        Self::Exp10,
+        Self::Expm1,
+        Self::Log10,
+        Self::Log1p,
+        Self::Cbrt,
+        Self::Sinpi,
+        Self::Cospi,
+        Self::Tanpi,
+        Self::Erf,
+        Self::Erfc,
+        Self::Tgamma,
+        Self::Lgamma,
+        Self::Hypot,
+        Self::Remainder,
         Self::Pow,
         Self::Atan2,
         Self::Dot,
@@ -766,6 +808,20 @@ impl Op {
                 "asinh" => Self::Asinh,
                 "acosh" => Self::Acosh,
                 "atanh" => Self::Atanh,
+                "exp10" => Self::Exp10,
+                "expm1" => Self::Expm1,
+                "log10" => Self::Log10,
+                "log1p" => Self::Log1p,
+                "cbrt" => Self::Cbrt,
+                "sinpi" => Self::Sinpi,
+                "cospi" => Self::Cospi,
+                "tanpi" => Self::Tanpi,
+                "erf" => Self::Erf,
+                "erfc" => Self::Erfc,
+                "tgamma" => Self::Tgamma,
+                "lgamma" => Self::Lgamma,
+                "hypot" => Self::Hypot,
+                "remainder" => Self::Remainder,
                 "pow" => Self::Pow,
                 "atan2" => Self::Atan2,
                 "dot" => Self::Dot,
@@ -1134,7 +1190,7 @@ impl Builtin {
 }
 
 #[rustfmt::skip]
-pub(crate) static INFO: [OpInfo; 216] = [
+pub(crate) static INFO: [OpInfo; 230] = [
     OpInfo::new("iadd", A::None, 0x7, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
     OpInfo::new("isub", A::None, 0x1, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
     OpInfo::new("imul", A::None, 0x7, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
@@ -1237,6 +1293,20 @@ pub(crate) static INFO: [OpInfo; 216] = [
     OpInfo::new("asinh", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
     OpInfo::new("acosh", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
     OpInfo::new("atanh", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("exp10", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("expm1", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("log10", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("log1p", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("cbrt", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("sinpi", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("cospi", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("tanpi", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("erf", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("erfc", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("tgamma", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("lgamma", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("hypot", A::None, 0x1003, (&[S::Whole('F', Kinds(0xe0)), S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
+    OpInfo::new("remainder", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0)), S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
     OpInfo::new("pow", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0)), S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
     OpInfo::new("atan2", A::None, 0x1001, (&[S::Whole('F', Kinds(0xe0)), S::Whole('F', Kinds(0xe0))], false), (&[S::Whole('F', Kinds(0xe0))], false)),
     OpInfo::new("dot", A::None, 0x2, (&[S::Whole('F', Kinds(0xe0)), S::Whole('F', Kinds(0xe0))], false), (&[S::Component('F')], false)),

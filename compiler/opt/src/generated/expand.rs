@@ -26,13 +26,19 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::BitReverse => rewrite_bit_reverse(cx, inst),
         Op::Broadcast => rewrite_broadcast(cx, inst),
         Op::BroadcastFirst => rewrite_broadcast_first(cx, inst),
+        Op::Cbrt => rewrite_cbrt(cx, inst),
         Op::Ceil => rewrite_ceil(cx, inst),
         Op::Copysign => rewrite_copysign(cx, inst),
         Op::Cos => rewrite_cos(cx, inst),
         Op::Cosh => rewrite_cosh(cx, inst),
+        Op::Cospi => rewrite_cospi(cx, inst),
         Op::Elect => rewrite_elect(cx, inst),
+        Op::Erf => rewrite_erf(cx, inst),
+        Op::Erfc => rewrite_erfc(cx, inst),
         Op::Exp => rewrite_exp(cx, inst),
+        Op::Exp10 => rewrite_exp10(cx, inst),
         Op::Exp2 => rewrite_exp2(cx, inst),
+        Op::Expm1 => rewrite_expm1(cx, inst),
         Op::Fabs => rewrite_fabs(cx, inst),
         Op::Fadd => rewrite_fadd(cx, inst),
         Op::Fclamp => rewrite_fclamp(cx, inst),
@@ -66,6 +72,7 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Fule => rewrite_fule(cx, inst),
         Op::Fult => rewrite_fult(cx, inst),
         Op::Fune => rewrite_fune(cx, inst),
+        Op::Hypot => rewrite_hypot(cx, inst),
         Op::Iabs => rewrite_iabs(cx, inst),
         Op::Iadd => rewrite_iadd(cx, inst),
         Op::Ieq => rewrite_ieq(cx, inst),
@@ -77,7 +84,10 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Isign => rewrite_isign(cx, inst),
         Op::Isub => rewrite_isub(cx, inst),
         Op::Ldexp => rewrite_ldexp(cx, inst),
+        Op::Lgamma => rewrite_lgamma(cx, inst),
         Op::Log => rewrite_log(cx, inst),
+        Op::Log10 => rewrite_log10(cx, inst),
+        Op::Log1p => rewrite_log1p(cx, inst),
         Op::Log2 => rewrite_log2(cx, inst),
         Op::Lshr => rewrite_lshr(cx, inst),
         Op::Not => rewrite_not(cx, inst),
@@ -88,6 +98,7 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::QuadSwap => rewrite_quad_swap(cx, inst),
         Op::QuantizeF16 => rewrite_quantize_f16(cx, inst),
         Op::Rcp => rewrite_rcp(cx, inst),
+        Op::Remainder => rewrite_remainder(cx, inst),
         Op::Rotate => rewrite_rotate(cx, inst),
         Op::RoundEven => rewrite_round_even(cx, inst),
         Op::Rsqrt => rewrite_rsqrt(cx, inst),
@@ -104,6 +115,7 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::ShuffleXor => rewrite_shuffle_xor(cx, inst),
         Op::Sin => rewrite_sin(cx, inst),
         Op::Sinh => rewrite_sinh(cx, inst),
+        Op::Sinpi => rewrite_sinpi(cx, inst),
         Op::Sle => rewrite_sle(cx, inst),
         Op::Slt => rewrite_slt(cx, inst),
         Op::Smax => rewrite_smax(cx, inst),
@@ -119,6 +131,8 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Sudot4 => rewrite_sudot4(cx, inst),
         Op::Tan => rewrite_tan(cx, inst),
         Op::Tanh => rewrite_tanh(cx, inst),
+        Op::Tanpi => rewrite_tanpi(cx, inst),
+        Op::Tgamma => rewrite_tgamma(cx, inst),
         Op::Trunc => rewrite_trunc(cx, inst),
         Op::UaddSat => rewrite_uadd_sat(cx, inst),
         Op::Ubfe => rewrite_ubfe(cx, inst),
@@ -382,6 +396,19 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
             }
             false
         }
+        Op::Cbrt => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
         Op::Ceil => {
             let Some(operands) = cx.operands::<1usize>(inst) else { return false };
             let root = cx.function().result(inst);
@@ -449,12 +476,51 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
             }
             false
         }
+        Op::Cospi => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
         Op::Elect => {
             let Some(operands) = cx.operands::<0usize>(inst) else { return false };
             let root = cx.function().result(inst);
             let shape = cx.type_of(root);
             let kind = cx.pool().kind(shape);
             if let [] = operands {
+                return true;
+            }
+            false
+        }
+        Op::Erf => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
+        Op::Erfc => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
                 return true;
             }
             false
@@ -481,6 +547,28 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
             }
             false
         }
+        Op::Exp10 => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x40))
+                && cx.flags(inst).contains(Flags::APPROXIMATE)
+                && let [value_x] = operands
+            {
+                return true;
+            }
+            if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
         Op::Exp2 => {
             let Some(operands) = cx.operands::<1usize>(inst) else { return false };
             let root = cx.function().result(inst);
@@ -490,6 +578,19 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
                 return true;
             }
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
+        Op::Expm1 => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
                 return true;
             }
             if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
@@ -932,6 +1033,22 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
             }
             false
         }
+        Op::Hypot => {
+            let Some(operands) = cx.operands::<2usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x, value_y] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
+                return true;
+            }
+            false
+        }
         Op::Iabs => {
             let Some(operands) = cx.operands::<1usize>(inst) else { return false };
             let root = cx.function().result(inst);
@@ -1089,6 +1206,19 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
             }
             false
         }
+        Op::Lgamma => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
         Op::Log => {
             let Some(operands) = cx.operands::<1usize>(inst) else { return false };
             let root = cx.function().result(inst);
@@ -1104,6 +1234,41 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
                 return true;
             }
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
+        Op::Log10 => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x40))
+                && cx.flags(inst).contains(Flags::APPROXIMATE)
+                && let [value_x] = operands
+            {
+                return true;
+            }
+            if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
+        Op::Log1p => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
                 return true;
             }
             if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
@@ -1294,6 +1459,16 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
             let shape = cx.type_of(root);
             let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
+        Op::Remainder => {
+            let Some(operands) = cx.operands::<2usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if let [value_x, value_y] = operands {
                 return true;
             }
             false
@@ -1638,6 +1813,19 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
             }
             false
         }
+        Op::Sinpi => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
         Op::Sle => {
             let Some(operands) = cx.operands::<2usize>(inst) else { return false };
             let root = cx.function().result(inst);
@@ -1871,6 +2059,32 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
                 return true;
             }
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
+        Op::Tanpi => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+                return true;
+            }
+            false
+        }
+        Op::Tgamma => {
+            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
+            let root = cx.function().result(inst);
+            let shape = cx.type_of(root);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
                 return true;
             }
             if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
@@ -3027,6 +3241,88 @@ fn rewrite_broadcast_first(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_cbrt(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Cbrt, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:34");
+        let t0 = cx.term(value_x);
+        let t1 = cx.emit(Op::FrexpExponent, Attribute::None, Flags::NONE, None, &[t0]);
+        let t2 = cx.constant(cx.term_type(t1), 3u64);
+        let t3 = cx.emit(Op::Sdiv, Attribute::None, Flags::NONE, None, &[t1, t2]);
+        let term_power = t3;
+        let t5 = cx.term(value_x);
+        let t6 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t5]);
+        let t7 = cx.constant(cx.term_type(term_power), 18446744073709551613u64);
+        let t8 = cx
+            .emit(Op::Imul, Attribute::None, Flags::NONE, None, &[term_power, t7]);
+        let t9 = cx.emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t6, t8]);
+        let term_cube = t9;
+        let t11 = cx.emit(Op::Log2, Attribute::None, Flags::NONE, None, &[term_cube]);
+        let t12 = cx.float(cx.term_type(t11), 0.3333333333333333f64);
+        let t13 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t11, t12]);
+        let t14 = cx.emit(Op::Exp2, Attribute::None, Flags::NONE, None, &[t13]);
+        let term_guess = t14;
+        let t16 = cx
+            .emit(
+                Op::Fmul,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[term_guess, term_guess],
+            );
+        let term_square = t16;
+        let t18 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[term_cube]);
+        let t19 = cx
+            .emit(
+                Op::Fma,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[term_square, term_guess, t18],
+            );
+        let t20 = cx.float(cx.term_type(term_square), 3f64);
+        let t21 = cx
+            .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_square, t20]);
+        let t22 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t19, t21]);
+        let t23 = cx
+            .emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[term_guess, t22]);
+        let term_root = t23;
+        let t25 = cx.term(value_x);
+        let t26 = cx.float(cx.term_type(t25), 0f64);
+        let t27 = cx.emit(Op::Foeq, Attribute::None, Flags::NONE, None, &[t25, t26]);
+        let t28 = cx.term(value_x);
+        let t29 = cx.emit(Op::IsInf, Attribute::None, Flags::NONE, None, &[t28]);
+        let t30 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t27, t29]);
+        let t31 = cx.term(value_x);
+        let t32 = cx
+            .emit(
+                Op::Ldexp,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[term_root, term_power],
+            );
+        let t33 = cx.term(value_x);
+        let t34 = cx.emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[t32, t33]);
+        let t35 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t30, t31, t34]);
+        return Some(t35);
+    }
+    None
+}
 fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -3202,6 +3498,35 @@ fn rewrite_cosh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_cospi(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Cospi, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:70");
+        let t0 = cx.term(value_x);
+        let t1 = emit_half_turns(cx, t0);
+        let t2 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t1]);
+        let t3 = cx.float(cx.term_type(t2), 0.5f64);
+        let t4 = cx.emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[t3, t2]);
+        let t5 = cx.float(cx.term_type(t4), 3.141592653589793f64);
+        let t6 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t4, t5]);
+        let t7 = cx.emit(Op::Sin, Attribute::None, Flags::NONE, None, &[t6]);
+        return Some(t7);
+    }
+    None
+}
 fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<0usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -3214,6 +3539,76 @@ fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t2 = cx.emit(Op::BroadcastFirst, Attribute::None, Flags::NONE, None, &[t1]);
         let t3 = cx.emit(Op::Ieq, Attribute::None, Flags::NONE, None, &[t0, t2]);
         return Some(t3);
+    }
+    None
+}
+fn rewrite_erf(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Erf, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:101");
+        let t0 = cx.term(value_x);
+        let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
+        let t2 = cx.float(cx.term_type(t1), 1f64);
+        let t3 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t1, t2]);
+        let t4 = cx.term(value_x);
+        let t5 = cx.term(value_x);
+        let t6 = cx.term(value_x);
+        let t7 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t5, t6]);
+        let t8 = emit_erf_quotient(cx, t7);
+        let t9 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t4, t8]);
+        let t10 = cx.term(value_x);
+        let t11 = emit_erfc_of_size(cx, t10);
+        let t12 = cx.float(cx.term_type(t11), 1f64);
+        let t13 = cx.emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[t12, t11]);
+        let t14 = cx.term(value_x);
+        let t15 = cx.emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[t13, t14]);
+        let t16 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t3, t9, t15]);
+        return Some(t16);
+    }
+    None
+}
+fn rewrite_erfc(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Erfc, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:102");
+        let t0 = cx.term(value_x);
+        let t1 = emit_erfc_of_size(cx, t0);
+        let term_tail = t1;
+        let t3 = cx.term(value_x);
+        let t4 = cx.float(cx.term_type(t3), 0f64);
+        let t5 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t3, t4]);
+        let t6 = cx.float(cx.term_type(term_tail), 2f64);
+        let t7 = cx.emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[t6, term_tail]);
+        let t8 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t5, t7, term_tail]);
+        return Some(t8);
     }
     None
 }
@@ -3298,6 +3693,73 @@ fn rewrite_exp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_exp10(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
+        && let [value_x] = operands
+    {
+        cx.fired("grammars/rules/expand/opencl.rules:6");
+        let t0 = cx.term(value_x);
+        let t1 = cx.float(cx.term_type(t0), 3.321928094887362f64);
+        let t2 = cx
+            .emit(
+                Op::Fmul,
+                Attribute::None,
+                Flags::NONE | cx.root_flags() & Flags::FLOAT,
+                None,
+                &[t0, t1],
+            );
+        let t3 = cx
+            .emit(
+                Op::Exp2,
+                Attribute::None,
+                Flags::NONE | cx.root_flags() & Flags::FLOAT,
+                None,
+                &[t2],
+            );
+        return Some(t3);
+    }
+    if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:10");
+        let t0 = cx.term(value_x);
+        let t1 = emit_wide(cx, t0);
+        let t2 = cx.emit(Op::Exp10, Attribute::None, Flags::APPROXIMATE, None, &[t1]);
+        let t3 = cx.shaped(Type::F16, shape);
+        let t4 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t3), &[t2]);
+        return Some(t4);
+    }
+    if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:11");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Exp10, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(Type::F32, shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:19");
+        let t0 = cx.term(value_x);
+        let t1 = cx.float(cx.term_type(t0), 2.302585092994046f64);
+        let t2 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        let term_most = t2;
+        let t4 = cx.term(value_x);
+        let t5 = cx.term(value_x);
+        let t6 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[term_most]);
+        let t7 = cx.float(cx.term_type(t5), 2.302585092994046f64);
+        let t8 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t5, t7, t6]);
+        let t9 = cx.float(cx.term_type(t4), -0.00000000000000021707562233822494f64);
+        let t10 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t4, t9, t8]);
+        let t11 = cx.constant(Type::I32, 0u64);
+        let t12 = emit_scaled_exp(cx, term_most, t10, t11);
+        return Some(t12);
+    }
+    None
+}
 fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -3372,6 +3834,67 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
             .emit(Op::Ftos, Attribute::None, Flags::NONE, Some(t10), &[term_power]);
         let t12 = cx.emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t9, t11]);
         return Some(t12);
+    }
+    None
+}
+fn rewrite_expm1(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Expm1, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:29");
+        let t0 = cx.term(value_x);
+        let t1 = cx.float(cx.term_type(t0), 0.5f64);
+        let t2 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        let t3 = cx.term(value_x);
+        let t4 = cx.term(value_x);
+        let t5 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t3, t4]);
+        let t6 = cx.float(cx.term_type(t5), 0.25f64);
+        let t7 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t5, t6]);
+        let t8 = emit_sine_like(cx, t2, t7);
+        let term_half = t8;
+        let t10 = cx.term(value_x);
+        let t11 = cx.term(value_x);
+        let t12 = cx.term(value_x);
+        let t13 = cx.term(value_x);
+        let t14 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t12, t13]);
+        let t15 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t11, t14]);
+        let t16 = cx.term(value_x);
+        let t17 = cx.term(value_x);
+        let t18 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t16, t17]);
+        let t19 = cx.odd_series(t18);
+        let t20 = cx
+            .emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_half, term_half]);
+        let t21 = cx
+            .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t20, term_half]);
+        let t22 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t15, t19, t21]);
+        let t23 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t10, t22]);
+        let term_near = t23;
+        let t25 = cx.term(value_x);
+        let t26 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t25]);
+        let t27 = cx.float(cx.term_type(t26), 0.75f64);
+        let t28 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t26, t27]);
+        let t29 = cx.term(value_x);
+        let t30 = cx
+            .emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[term_near, t29]);
+        let t31 = cx.term(value_x);
+        let t32 = cx.emit(Op::Exp, Attribute::None, Flags::NONE, None, &[t31]);
+        let t33 = cx.float(cx.term_type(t32), -1f64);
+        let t34 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t32, t33]);
+        let t35 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t28, t30, t34]);
+        return Some(t35);
     }
     None
 }
@@ -4633,6 +5156,104 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_hypot(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<2usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:43");
+        let t0 = cx.term(value_x);
+        let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
+        let t2 = cx.term(value_y);
+        let t3 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.emit(Op::Fmax, Attribute::None, Flags::NONE, None, &[t1, t3]);
+        let t5 = cx.emit(Op::FrexpExponent, Attribute::None, Flags::NONE, None, &[t4]);
+        let term_power = t5;
+        let t7 = cx.term(value_x);
+        let t8 = cx.emit(Op::Ineg, Attribute::None, Flags::NONE, None, &[term_power]);
+        let t9 = cx.emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t7, t8]);
+        let term_across = t9;
+        let t11 = cx.term(value_y);
+        let t12 = cx.emit(Op::Ineg, Attribute::None, Flags::NONE, None, &[term_power]);
+        let t13 = cx.emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t11, t12]);
+        let term_up = t13;
+        let t15 = cx.term(value_x);
+        let t16 = cx.emit(Op::IsInf, Attribute::None, Flags::NONE, None, &[t15]);
+        let t17 = cx.term(value_y);
+        let t18 = cx.emit(Op::IsInf, Attribute::None, Flags::NONE, None, &[t17]);
+        let t19 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t16, t18]);
+        let t20 = cx
+            .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_up, term_up]);
+        let t21 = cx
+            .emit(
+                Op::Fma,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[term_across, term_across, t20],
+            );
+        let t22 = cx.emit(Op::Sqrt, Attribute::None, Flags::NONE, None, &[t21]);
+        let t23 = cx
+            .emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t22, term_power]);
+        let t24 = cx.constant(cx.term_type(t23), 2139095040u64);
+        let t25 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t19, t24, t23]);
+        return Some(t25);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x, value_y] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:43");
+        let t0 = cx.term(value_x);
+        let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
+        let t2 = cx.term(value_y);
+        let t3 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.emit(Op::Fmax, Attribute::None, Flags::NONE, None, &[t1, t3]);
+        let t5 = cx.emit(Op::FrexpExponent, Attribute::None, Flags::NONE, None, &[t4]);
+        let term_power = t5;
+        let t7 = cx.term(value_x);
+        let t8 = cx.emit(Op::Ineg, Attribute::None, Flags::NONE, None, &[term_power]);
+        let t9 = cx.emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t7, t8]);
+        let term_across = t9;
+        let t11 = cx.term(value_y);
+        let t12 = cx.emit(Op::Ineg, Attribute::None, Flags::NONE, None, &[term_power]);
+        let t13 = cx.emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t11, t12]);
+        let term_up = t13;
+        let t15 = cx.term(value_x);
+        let t16 = cx.emit(Op::IsInf, Attribute::None, Flags::NONE, None, &[t15]);
+        let t17 = cx.term(value_y);
+        let t18 = cx.emit(Op::IsInf, Attribute::None, Flags::NONE, None, &[t17]);
+        let t19 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t16, t18]);
+        let t20 = cx
+            .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_up, term_up]);
+        let t21 = cx
+            .emit(
+                Op::Fma,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[term_across, term_across, t20],
+            );
+        let t22 = cx.emit(Op::Sqrt, Attribute::None, Flags::NONE, None, &[t21]);
+        let t23 = cx
+            .emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t22, term_power]);
+        let t24 = cx.constant(cx.term_type(t23), 9218868437227405312u64);
+        let t25 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t19, t24, t23]);
+        return Some(t25);
+    }
+    if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:50");
+        let t0 = cx.term(value_x);
+        let t1 = emit_wide(cx, t0);
+        let t2 = cx.term(value_y);
+        let t3 = emit_wide(cx, t2);
+        let t4 = cx.emit(Op::Hypot, Attribute::None, Flags::NONE, None, &[t1, t3]);
+        let t5 = cx.shaped(Type::F16, shape);
+        let t6 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t5), &[t4]);
+        return Some(t6);
+    }
+    None
+}
 fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -5021,6 +5642,105 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_lgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Lgamma, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:130");
+        let t0 = cx.term(value_x);
+        let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
+        let term_size = t1;
+        let t3 = cx.float(cx.term_type(term_size), -0.5f64);
+        let t4 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_size, t3]);
+        let t5 = cx.emit(Op::Log, Attribute::None, Flags::NONE, None, &[term_size]);
+        let t6 = cx.float(cx.term_type(t5), -1f64);
+        let t7 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t5, t6]);
+        let t8 = cx.float(cx.term_type(t4), 0.4189385332046727f64);
+        let t9 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t4, t7, t8]);
+        let t10 = emit_stirling(cx, term_size);
+        let t11 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t9, t10]);
+        let term_large = t11;
+        let t13 = cx.float(cx.term_type(term_size), 0.00000000000000000001f64);
+        let t14 = cx
+            .emit(Op::Folt, Attribute::None, Flags::NONE, None, &[term_size, t13]);
+        let t15 = cx.emit(Op::Log, Attribute::None, Flags::NONE, None, &[term_size]);
+        let t16 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[t15]);
+        let t17 = cx.term(value_x);
+        let t18 = emit_gamma_of_size(cx, t17);
+        let t19 = cx.emit(Op::Log, Attribute::None, Flags::NONE, None, &[t18]);
+        let t20 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t14, t16, t19]);
+        let term_small = t20;
+        let t22 = cx.float(cx.term_type(term_size), 1f64);
+        let t23 = cx
+            .emit(Op::Foeq, Attribute::None, Flags::NONE, None, &[term_size, t22]);
+        let t24 = cx.float(cx.term_type(term_size), 2f64);
+        let t25 = cx
+            .emit(Op::Foeq, Attribute::None, Flags::NONE, None, &[term_size, t24]);
+        let t26 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t23, t25]);
+        let t27 = cx.float(cx.term_type(term_size), 10f64);
+        let t28 = cx
+            .emit(Op::Folt, Attribute::None, Flags::NONE, None, &[term_size, t27]);
+        let t29 = cx
+            .emit(
+                Op::Select,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[t28, term_small, term_large],
+            );
+        let t30 = cx.float(cx.term_type(t29), 0f64);
+        let t31 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t26, t30, t29]);
+        let term_positive = t31;
+        let t33 = cx.term(value_x);
+        let t34 = cx.term(value_x);
+        let t35 = cx.emit(Op::Sinpi, Attribute::None, Flags::NONE, None, &[t34]);
+        let t36 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t33, t35]);
+        let t37 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t36]);
+        let t38 = cx.float(cx.term_type(t37), 3.141592653589793f64);
+        let t39 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t38, t37]);
+        let t40 = cx.emit(Op::Log, Attribute::None, Flags::NONE, None, &[t39]);
+        let t41 = cx
+            .emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[t40, term_positive]);
+        let term_reflected = t41;
+        let t43 = cx.term(value_x);
+        let t44 = cx.emit(Op::IsInf, Attribute::None, Flags::NONE, None, &[t43]);
+        let t45 = cx.term(value_x);
+        let t46 = cx.float(cx.term_type(t45), -0.00000000000000000001f64);
+        let t47 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t45, t46]);
+        let t48 = cx
+            .emit(
+                Op::Select,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[t47, term_reflected, term_positive],
+            );
+        let t49 = cx
+            .emit(
+                Op::Select,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[t44, term_size, t48],
+            );
+        return Some(t49);
+    }
+    None
+}
 fn rewrite_log(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -5091,6 +5811,114 @@ fn rewrite_log(cx: &mut Context, inst: Inst) -> Option<Term> {
             .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_power, t9, t8]);
         let t11 = emit_or_special_log(cx, t5, t10);
         return Some(t11);
+    }
+    None
+}
+fn rewrite_log10(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
+        && let [value_x] = operands
+    {
+        cx.fired("grammars/rules/expand/opencl.rules:7");
+        let t0 = cx.term(value_x);
+        let t1 = cx
+            .emit(
+                Op::Log2,
+                Attribute::None,
+                Flags::NONE | cx.root_flags() & Flags::FLOAT,
+                None,
+                &[t0],
+            );
+        let t2 = cx.float(cx.term_type(t1), 0.3010299956639812f64);
+        let t3 = cx
+            .emit(
+                Op::Fmul,
+                Attribute::None,
+                Flags::NONE | cx.root_flags() & Flags::FLOAT,
+                None,
+                &[t1, t2],
+            );
+        return Some(t3);
+    }
+    if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:10");
+        let t0 = cx.term(value_x);
+        let t1 = emit_wide(cx, t0);
+        let t2 = cx.emit(Op::Log10, Attribute::None, Flags::APPROXIMATE, None, &[t1]);
+        let t3 = cx.shaped(Type::F16, shape);
+        let t4 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t3), &[t2]);
+        return Some(t4);
+    }
+    if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:11");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Log10, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(Type::F32, shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:23");
+        let t0 = cx.term(value_x);
+        let [t1, t1_, t1__] = emit_logarithm(cx, t0);
+        let term_power = t1;
+        let term_most = t1_;
+        let term_rest = t1__;
+        let t5 = cx
+            .float(cx.term_type(term_power), -0.0000000000000000028037281277851704f64);
+        let t6 = cx
+            .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_power, t5]);
+        let t7 = cx
+            .float(cx.term_type(term_most), 0.00000000000000001098319650216765f64);
+        let t8 = cx
+            .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_most, t7, t6]);
+        let t9 = cx.float(cx.term_type(term_rest), 0.4342944819032518f64);
+        let t10 = cx
+            .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_rest, t9, t8]);
+        let term_small = t10;
+        let t12 = cx.term(value_x);
+        let t13 = cx.float(cx.term_type(term_most), 0.4342944819032518f64);
+        let t14 = cx
+            .emit(
+                Op::Fma,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[term_most, t13, term_small],
+            );
+        let t15 = cx.float(cx.term_type(term_power), 0.3010299956639812f64);
+        let t16 = cx
+            .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_power, t15, t14]);
+        let t17 = emit_or_special_log(cx, t12, t16);
+        return Some(t17);
+    }
+    None
+}
+fn rewrite_log1p(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Log1p, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:28");
+        let t0 = cx.term(value_x);
+        let t1 = emit_log_above_one(cx, t0);
+        return Some(t1);
     }
     None
 }
@@ -5782,6 +6610,78 @@ fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t3 = cx.shaped(Type::F16, shape);
         let t4 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t3), &[t2]);
         return Some(t4);
+    }
+    None
+}
+fn rewrite_remainder(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<2usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x, value_y] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:53");
+        let t0 = cx.term(value_x);
+        let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
+        let t2 = cx.term(value_y);
+        let t3 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.term(value_y);
+        let t5 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t4]);
+        let t6 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t3, t5]);
+        let t7 = cx.emit(Op::Frem, Attribute::None, Flags::NONE, None, &[t1, t6]);
+        let term_rest = t7;
+        let t9 = cx.term(value_y);
+        let t10 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t9]);
+        let t11 = cx
+            .emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[t10, term_rest]);
+        let t12 = cx
+            .emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t11, term_rest]);
+        let term_is_past_half = t12;
+        let t14 = cx.term(value_y);
+        let t15 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t14]);
+        let t16 = cx
+            .emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[term_rest, t15]);
+        let t17 = cx
+            .emit(
+                Op::Select,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[term_is_past_half, t16, term_rest],
+            );
+        let term_once = t17;
+        let t19 = cx.term(value_y);
+        let t20 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t19]);
+        let t21 = cx
+            .emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[t20, term_once]);
+        let t22 = cx
+            .emit(Op::Fole, Attribute::None, Flags::NONE, None, &[t21, term_once]);
+        let t23 = cx
+            .emit(
+                Op::And,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[term_is_past_half, t22],
+            );
+        let t24 = cx.term(value_y);
+        let t25 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t24]);
+        let t26 = cx
+            .emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[term_once, t25]);
+        let t27 = cx
+            .emit(
+                Op::Select,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[t23, t26, term_once],
+            );
+        let term_twice = t27;
+        let t29 = cx.term(value_x);
+        let t30 = cx.float(cx.term_type(t29), 1f64);
+        let t31 = cx.emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[t30, t29]);
+        let t32 = cx
+            .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_twice, t31]);
+        return Some(t32);
     }
     None
 }
@@ -6908,6 +7808,56 @@ fn rewrite_sinh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_sinpi(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Sinpi, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:65");
+        let t0 = cx.term(value_x);
+        let t1 = emit_half_turns(cx, t0);
+        let term_angle = t1;
+        let t3 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[term_angle]);
+        let t4 = cx.float(cx.term_type(t3), 0.5f64);
+        let t5 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t4, t3]);
+        let t6 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[term_angle]);
+        let t7 = cx.float(cx.term_type(t6), 1f64);
+        let t8 = cx.emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[t7, t6]);
+        let t9 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[term_angle]);
+        let t10 = cx.emit(Op::Select, Attribute::None, Flags::NONE, None, &[t5, t8, t9]);
+        let term_acute = t10;
+        let t12 = cx.float(cx.term_type(term_acute), 3.141592653589793f64);
+        let t13 = cx
+            .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_acute, t12]);
+        let t14 = cx.emit(Op::Sin, Attribute::None, Flags::NONE, None, &[t13]);
+        let t15 = cx.float(cx.term_type(term_acute), 0f64);
+        let t16 = cx
+            .emit(Op::Foeq, Attribute::None, Flags::NONE, None, &[term_acute, t15]);
+        let t17 = cx.term(value_x);
+        let t18 = cx
+            .emit(
+                Op::Select,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[t16, t17, term_angle],
+            );
+        let t19 = cx.emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[t14, t18]);
+        return Some(t19);
+    }
+    None
+}
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<2usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -7786,6 +8736,85 @@ fn rewrite_tanh(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t5 = cx.emit(Op::Cosh, Attribute::None, Flags::NONE, None, &[term_bounded]);
         let t6 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t4, t5]);
         return Some(t6);
+    }
+    None
+}
+fn rewrite_tanpi(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Tanpi, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:71");
+        let t0 = cx.term(value_x);
+        let t1 = cx.emit(Op::Sinpi, Attribute::None, Flags::NONE, None, &[t0]);
+        let t2 = cx.term(value_x);
+        let t3 = cx.emit(Op::Cospi, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t1, t3]);
+        return Some(t4);
+    }
+    None
+}
+fn rewrite_tgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F64, shape);
+        let t2 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t1), &[t0]);
+        let t3 = cx.emit(Op::Tgamma, Attribute::None, Flags::NONE, None, &[t2]);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx.emit(Op::Fconvert, Attribute::None, Flags::NONE, Some(t4), &[t3]);
+        return Some(t5);
+    }
+    if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
+        cx.fired("grammars/rules/expand/opencl.rules:124");
+        let t0 = cx.term(value_x);
+        let t1 = emit_gamma_of_size(cx, t0);
+        let term_size = t1;
+        let t3 = cx.term(value_x);
+        let t4 = cx.emit(Op::Sinpi, Attribute::None, Flags::NONE, None, &[t3]);
+        let term_sine = t4;
+        let t6 = cx.float(cx.term_type(term_sine), 0f64);
+        let t7 = cx.emit(Op::Foeq, Attribute::None, Flags::NONE, None, &[term_sine, t6]);
+        let t8 = cx.float(cx.term_type(term_sine), -3.141592653589793f64);
+        let t9 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t8, term_sine]);
+        let t10 = cx.term(value_x);
+        let t11 = cx
+            .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t10, term_size]);
+        let t12 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t9, t11]);
+        let t13 = cx.constant(cx.term_type(t12), 9221120237041090560u64);
+        let t14 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t7, t13, t12]);
+        let term_reflected = t14;
+        let t16 = cx.term(value_x);
+        let t17 = cx.float(cx.term_type(t16), 0f64);
+        let t18 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t16, t17]);
+        let t19 = cx.term(value_x);
+        let t20 = cx
+            .emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[term_size, t19]);
+        let t21 = cx
+            .emit(
+                Op::Select,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[t18, term_reflected, t20],
+            );
+        return Some(t21);
     }
     None
 }
@@ -8717,6 +9746,213 @@ pub(crate) fn emit_divided(
     let term_remainder = t7_;
     return [term_exact, term_remainder];
 }
+pub(crate) fn emit_erf_quotient(cx: &mut Context, term_t: Term) -> Term {
+    let shape = cx.term_type(term_t);
+    cx.fired("grammars/rules/expand/opencl.rules:76");
+    let t0 = cx.float(cx.term_type(term_t), 0.00000000005957176147748911f64);
+    let t1 = cx.float(cx.term_type(term_t), -0.0000000011372848856791674f64);
+    let t2 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_t, t0, t1]);
+    let t3 = cx.float(cx.term_type(t2), 0.000000014659775274047436f64);
+    let t4 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t2, term_t, t3]);
+    let t5 = cx.float(cx.term_type(t4), -0.00000016350312701054695f64);
+    let t6 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t4, term_t, t5]);
+    let term_p0 = t6;
+    let t8 = cx.float(cx.term_type(term_p0), 0.0000016461000484121368f64);
+    let t9 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p0, term_t, t8]);
+    let t10 = cx.float(cx.term_type(t9), -0.000014925595266831182f64);
+    let t11 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t9, term_t, t10]);
+    let t12 = cx.float(cx.term_type(t11), 0.0001205533111164271f64);
+    let t13 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t11, term_t, t12]);
+    let term_p1 = t13;
+    let t15 = cx.float(cx.term_type(term_p1), -0.000854832698083379f64);
+    let t16 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p1, term_t, t15]);
+    let t17 = cx.float(cx.term_type(t16), 0.0052239776248180145f64);
+    let t18 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t16, term_t, t17]);
+    let t19 = cx.float(cx.term_type(t18), -0.026866170645076792f64);
+    let t20 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t18, term_t, t19]);
+    let term_p2 = t20;
+    let t22 = cx.float(cx.term_type(term_p2), 0.11283791670954879f64);
+    let t23 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p2, term_t, t22]);
+    let t24 = cx.float(cx.term_type(t23), -0.3761263890318375f64);
+    let t25 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t23, term_t, t24]);
+    let t26 = cx.float(cx.term_type(t25), 1.1283791670955126f64);
+    let t27 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t25, term_t, t26]);
+    return t27;
+}
+pub(crate) fn emit_erfc_of_size(cx: &mut Context, term_x: Term) -> Term {
+    let shape = cx.term_type(term_x);
+    cx.fired("grammars/rules/expand/opencl.rules:94");
+    let t0 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[term_x]);
+    let t1 = cx.float(cx.term_type(t0), 28f64);
+    let t2 = emit_clamped(cx, t0, t1);
+    let term_size = t2;
+    let t4 = cx
+        .emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_size, term_size]);
+    let term_square = t4;
+    let t6 = cx.float(cx.term_type(term_size), -4f64);
+    let t7 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_size, t6]);
+    let t8 = cx.float(cx.term_type(term_size), 4f64);
+    let t9 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_size, t8]);
+    let t10 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t7, t9]);
+    let t11 = emit_erfc_scaled(cx, t10);
+    let t12 = cx.float(cx.term_type(term_size), 2f64);
+    let t13 = cx.float(cx.term_type(term_size), 1f64);
+    let t14 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_size, t12, t13]);
+    let t15 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t11, t14]);
+    let term_scaled = t15;
+    let t17 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[term_square]);
+    let t18 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[term_size]);
+    let t19 = cx
+        .emit(
+            Op::Fma,
+            Attribute::None,
+            Flags::NONE,
+            None,
+            &[t18, term_size, term_square],
+        );
+    let t20 = cx.constant(Type::I32, 0u64);
+    let t21 = emit_scaled_exp(cx, t17, t19, t20);
+    let t22 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_scaled, t21]);
+    return t22;
+}
+pub(crate) fn emit_erfc_scaled(cx: &mut Context, term_t: Term) -> Term {
+    let shape = cx.term_type(term_t);
+    cx.fired("grammars/rules/expand/opencl.rules:83");
+    let t0 = cx.float(cx.term_type(term_t), 0.000000001263782858042137f64);
+    let t1 = cx.float(cx.term_type(term_t), 0.000000001868487385473519f64);
+    let t2 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_t, t0, t1]);
+    let t3 = cx.float(cx.term_type(t2), -0.000000014091982822555755f64);
+    let t4 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t2, term_t, t3]);
+    let t5 = cx.float(cx.term_type(t4), -0.00000001799947545903142f64);
+    let t6 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t4, term_t, t5]);
+    let term_p0 = t6;
+    let t8 = cx.float(cx.term_type(term_p0), 0.00000011005996198640057f64);
+    let t9 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p0, term_t, t8]);
+    let t10 = cx.float(cx.term_type(t9), 0.00000007471952780500971f64);
+    let t11 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t9, term_t, t10]);
+    let t12 = cx.float(cx.term_type(t11), -0.0000008254699744871162f64);
+    let t13 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t11, term_t, t12]);
+    let term_p1 = t13;
+    let t15 = cx.float(cx.term_type(term_p1), 0.00000029377854943443786f64);
+    let t16 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p1, term_t, t15]);
+    let t17 = cx.float(cx.term_type(t16), 0.000005709784760966506f64);
+    let t18 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t16, term_t, t17]);
+    let t19 = cx.float(cx.term_type(t18), -0.000011222046316669005f64);
+    let t20 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t18, term_t, t19]);
+    let term_p2 = t20;
+    let t22 = cx.float(cx.term_type(term_p2), -0.00002439924428312988f64);
+    let t23 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p2, term_t, t22]);
+    let t24 = cx.float(cx.term_type(t23), 0.00015062169704678355f64);
+    let t25 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t23, term_t, t24]);
+    let t26 = cx.float(cx.term_type(t25), -0.00019925668432389153f64);
+    let t27 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t25, term_t, t26]);
+    let term_p3 = t27;
+    let t29 = cx.float(cx.term_type(term_p3), -0.0007577732973669146f64);
+    let t30 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p3, term_t, t29]);
+    let t31 = cx.float(cx.term_type(t30), 0.005031969975753176f64);
+    let t32 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t30, term_t, t31]);
+    let t33 = cx.float(cx.term_type(t32), -0.01619773405599449f64);
+    let t34 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t32, term_t, t33]);
+    let term_p4 = t34;
+    let t36 = cx.float(cx.term_type(term_p4), 0.03716751553777026f64);
+    let t37 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p4, term_t, t36]);
+    let t38 = cx.float(cx.term_type(t37), -0.0663303658124095f64);
+    let t39 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t37, term_t, t38]);
+    let t40 = cx.float(cx.term_type(t39), 0.09373283499833023f64);
+    let t41 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t39, term_t, t40]);
+    let term_p5 = t41;
+    let t43 = cx.float(cx.term_type(term_p5), -0.10103906603629459f64);
+    let t44 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p5, term_t, t43]);
+    let t45 = cx.float(cx.term_type(t44), 0.06809705425469323f64);
+    let t46 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t44, term_t, t45]);
+    let t47 = cx.float(cx.term_type(t46), 0.015379652102619558f64);
+    let t48 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t46, term_t, t47]);
+    let term_p6 = t48;
+    let t50 = cx.float(cx.term_type(term_p6), -0.13962111684056253f64);
+    let t51 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_p6, term_t, t50]);
+    let t52 = cx.float(cx.term_type(t51), 1.2329951186255526f64);
+    let t53 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t51, term_t, t52]);
+    return t53;
+}
+pub(crate) fn emit_gamma_of_size(cx: &mut Context, term_x: Term) -> Term {
+    let shape = cx.term_type(term_x);
+    cx.fired("grammars/rules/expand/opencl.rules:114");
+    let t0 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[term_x]);
+    let t1 = cx.float(cx.term_type(t0), 200f64);
+    let t2 = emit_clamped(cx, t0, t1);
+    let term_size = t2;
+    let t4 = cx.float(cx.term_type(term_size), 10f64);
+    let t5 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[term_size, t4]);
+    let term_is_small = t5;
+    let t7 = cx.float(cx.term_type(term_size), 10f64);
+    let t8 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_size, t7]);
+    let t9 = cx
+        .emit(
+            Op::Select,
+            Attribute::None,
+            Flags::NONE,
+            None,
+            &[term_is_small, t8, term_size],
+        );
+    let term_z = t9;
+    let t11 = cx.float(cx.term_type(term_z), -10f64);
+    let t12 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_z, t11]);
+    let t13 = cx.emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[term_size, t12]);
+    let t14 = cx.float(cx.term_type(t13), 0f64);
+    let t15 = cx
+        .emit(
+            Op::Select,
+            Attribute::None,
+            Flags::NONE,
+            None,
+            &[term_is_small, t13, t14],
+        );
+    let term_lost = t15;
+    let t17 = cx.float(cx.term_type(term_z), 0.5f64);
+    let t18 = cx.float(cx.term_type(term_z), -0.25f64);
+    let t19 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_z, t17, t18]);
+    let t20 = cx.emit(Op::Pow, Attribute::None, Flags::NONE, None, &[term_z, t19]);
+    let term_root = t20;
+    let t22 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[term_z]);
+    let t23 = cx.emit(Op::Exp, Attribute::None, Flags::NONE, None, &[t22]);
+    let t24 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_root, t23]);
+    let t25 = cx.emit(Op::Log, Attribute::None, Flags::NONE, None, &[term_z]);
+    let t26 = emit_stirling(cx, term_z);
+    let t27 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_lost, t25, t26]);
+    let t28 = cx.emit(Op::Exp, Attribute::None, Flags::NONE, None, &[t27]);
+    let t29 = cx.float(cx.term_type(t28), 2.5066282746310007f64);
+    let t30 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t28, t29]);
+    let t31 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t24, t30]);
+    let t32 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t31, term_root]);
+    let term_whole = t32;
+    let t34 = emit_rising(cx, term_size);
+    let t35 = cx.float(cx.term_type(term_size), 5f64);
+    let t36 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_size, t35]);
+    let t37 = emit_rising(cx, t36);
+    let t38 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t34, t37]);
+    let t39 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[term_whole, t38]);
+    let t40 = cx
+        .emit(
+            Op::Select,
+            Attribute::None,
+            Flags::NONE,
+            None,
+            &[term_is_small, t39, term_whole],
+        );
+    return t40;
+}
 pub(crate) fn emit_half_exp(cx: &mut Context, term_x: Term) -> Term {
     let shape = cx.term_type(term_x);
     cx.fired("grammars/rules/expand/elementary.rules:42");
@@ -8725,6 +9961,16 @@ pub(crate) fn emit_half_exp(cx: &mut Context, term_x: Term) -> Term {
     let t2 = cx.float(cx.term_type(t0), -1f64);
     let t3 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t0, t1, t2]);
     let t4 = cx.emit(Op::Exp2, Attribute::None, Flags::APPROXIMATE, None, &[t3]);
+    return t4;
+}
+pub(crate) fn emit_half_turns(cx: &mut Context, term_x: Term) -> Term {
+    let shape = cx.term_type(term_x);
+    cx.fired("grammars/rules/expand/opencl.rules:63");
+    let t0 = cx.float(cx.term_type(term_x), 0.5f64);
+    let t1 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_x, t0]);
+    let t2 = cx.emit(Op::RoundEven, Attribute::None, Flags::NONE, None, &[t1]);
+    let t3 = cx.float(cx.term_type(t2), -2f64);
+    let t4 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t2, t3, term_x]);
     return t4;
 }
 pub(crate) fn emit_high(cx: &mut Context, term_x: Term) -> Term {
@@ -8987,6 +10233,23 @@ pub(crate) fn emit_refined(
     let t3 = cx.emit(Op::Iadd, Attribute::None, Flags::NONE, None, &[term_estimate, t2]);
     return t3;
 }
+pub(crate) fn emit_rising(cx: &mut Context, term_x: Term) -> Term {
+    let shape = cx.term_type(term_x);
+    cx.fired("grammars/rules/expand/opencl.rules:111");
+    let t0 = cx.float(cx.term_type(term_x), 1f64);
+    let t1 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_x, t0]);
+    let t2 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_x, t1]);
+    let t3 = cx.float(cx.term_type(term_x), 2f64);
+    let t4 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_x, t3]);
+    let t5 = cx.float(cx.term_type(term_x), 3f64);
+    let t6 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_x, t5]);
+    let t7 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t4, t6]);
+    let t8 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t2, t7]);
+    let t9 = cx.float(cx.term_type(term_x), 4f64);
+    let t10 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_x, t9]);
+    let t11 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t8, t10]);
+    return t11;
+}
 pub(crate) fn emit_scaled_exp(
     cx: &mut Context,
     term_x: Term,
@@ -9099,6 +10362,31 @@ pub(crate) fn emit_sine_like(cx: &mut Context, term_x: Term, term_square: Term) 
     let t1 = cx.odd_series(term_square);
     let t2 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t0, t1, term_x]);
     return t2;
+}
+pub(crate) fn emit_stirling(cx: &mut Context, term_z: Term) -> Term {
+    let shape = cx.term_type(term_z);
+    cx.fired("grammars/rules/expand/opencl.rules:106");
+    let t0 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[term_z, term_z]);
+    let t1 = cx.float(cx.term_type(t0), 1f64);
+    let t2 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t1, t0]);
+    let term_t = t2;
+    let t4 = cx.float(cx.term_type(term_t), 0.00641025641025641f64);
+    let t5 = cx.float(cx.term_type(term_t), -0.0019175269175269176f64);
+    let t6 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_t, t4, t5]);
+    let t7 = cx.float(cx.term_type(t6), 0.0008417508417508417f64);
+    let t8 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t6, term_t, t7]);
+    let t9 = cx.float(cx.term_type(t8), -0.0005952380952380953f64);
+    let t10 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t8, term_t, t9]);
+    let term_tail = t10;
+    let t12 = cx.float(cx.term_type(term_tail), 0.0007936507936507937f64);
+    let t13 = cx
+        .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[term_tail, term_t, t12]);
+    let t14 = cx.float(cx.term_type(t13), -0.002777777777777778f64);
+    let t15 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t13, term_t, t14]);
+    let t16 = cx.float(cx.term_type(t15), 0.08333333333333333f64);
+    let t17 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t15, term_t, t16]);
+    let t18 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[t17, term_z]);
+    return t18;
 }
 pub(crate) fn emit_turned_sine(
     cx: &mut Context,

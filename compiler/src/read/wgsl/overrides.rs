@@ -47,28 +47,40 @@ pub(super) fn rewrite(text: &str, module: &naga::Module) -> Result<String> {
     let mut text = format!("{text}\n");
     let mut replacements = Vec::new();
     for (handle, declared) in module.overrides.iter() {
-        let (Some(name), TypeInner::Scalar(scalar)) = (&declared.name, &module.types[declared.ty].inner) else { continue };
-        let (ty, span) = (naga::common::wgsl::TryToWgsl::to_wgsl_for_diagnostics(*scalar), module.overrides.get_span(handle));
+        let (Some(name), TypeInner::Scalar(scalar)) = (&declared.name, &module.types[declared.ty].inner) else {
+            continue;
+        };
+        let (ty, span) =
+            (naga::common::wgsl::TryToWgsl::to_wgsl_for_diagnostics(*scalar), module.overrides.get_span(handle));
         if !declared.init.is_some_and(|init| depends[init.index()]) {
             _ = writeln!(text, "var<private> {PREFIX}{name}: {ty} = {name};");
             replacements.push((name, format!("{PREFIX}{name}")));
             continue;
         }
         if declared.id.is_some() {
-            let message = format!("`{name}` has an id and a default that depends on other overrides, which SPIR-V cannot say");
+            let message =
+                format!("`{name}` has an id and a default that depends on other overrides, which SPIR-V cannot say");
             return Err(Diagnostic::error(message).at(position(span, &text)).into());
         }
         let declaration = span.to_range().and_then(|range| text.get(range.start..)).unwrap_or_default();
-        let initializer = declaration.split(';').next().and_then(|rest| rest.split_once('=')).unwrap_or_default().1.to_owned();
+        let initializer =
+            declaration.split(';').next().and_then(|rest| rest.split_once('=')).unwrap_or_default().1.to_owned();
         _ = writeln!(text, "fn {PREFIX}{name}() -> {ty} {{ return {initializer}\n; }}");
         replacements.push((name, format!("{PREFIX}{name}()")));
     }
     let extended = parse(&text)?.0;
-    let functions = extended.functions.iter().map(|(_, function)| function).chain(extended.entry_points.iter().map(|entry| &entry.function));
+    let functions = extended
+        .functions
+        .iter()
+        .map(|(_, function)| function)
+        .chain(extended.entry_points.iter().map(|entry| &entry.function));
     let mut edits = BTreeSet::new();
     for expressions in functions.map(|function| &function.expressions) {
         for (handle, expression) in expressions.iter() {
-            let (&Expression::Override(used), Some(range)) = (expression, expressions.get_span(handle).to_range()) else { continue };
+            let (&Expression::Override(used), Some(range)) = (expression, expressions.get_span(handle).to_range())
+            else {
+                continue;
+            };
             let found = replacements.iter().find(|(name, _)| Some(*name) == extended.overrides[used].name.as_ref());
             edits.extend(found.map(|(_, replacement)| (range.start, range.end, replacement)));
         }
@@ -110,8 +122,13 @@ pub(super) fn take(module: &mut naga::Module) -> Uses {
 
 /// The unsigned numbers that the writer may make constants of.
 fn numbers(module: &naga::Module) -> BTreeSet<u32> {
-    let functions = module.functions.iter().map(|(_, function)| function).chain(module.entry_points.iter().map(|entry| &entry.function));
-    let expressions = functions.map(|function| &function.expressions).chain([&module.global_expressions]).flat_map(Arena::iter);
+    let functions = module
+        .functions
+        .iter()
+        .map(|(_, function)| function)
+        .chain(module.entry_points.iter().map(|entry| &entry.function));
+    let expressions =
+        functions.map(|function| &function.expressions).chain([&module.global_expressions]).flat_map(Arena::iter);
     let written = expressions.filter_map(|(_, expression)| match *expression {
         Expression::Literal(Literal::U32(number)) | Expression::AccessIndex { index: number, .. } => Some(number),
         _ => None,

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use naga::{BinaryOperator, Expression, Handle, Literal, MathFunction, Override, Scalar, ScalarKind, TypeInner, UnaryOperator};
+use naga::{
+    BinaryOperator, Expression, Handle, Literal, MathFunction, Override, Scalar, ScalarKind, TypeInner, UnaryOperator,
+};
 use opsmith_spirv::{Decoration, ExecutionMode, Instruction, Op, encode, encode_string};
 
 use super::overrides::{Uses, dependence};
@@ -49,12 +51,20 @@ pub(super) fn apply(words: &[u32], uses: &Uses, text: &str) -> Result<Vec<u32>> 
     for inst in spirv.instructions() {
         let mut words = Vec::new();
         if inst.op() == Op::Constant && inst.words()[1] == unsigned {
-            let Some(&(stand_in, length)) = uses.lengths.iter().find(|(number, _)| number.wrapping_sub(inst.arg(0)) < 2) else { continue };
-            let (length, less) = (patch.declared(length)?.0, patch.literal(Scalar::U32, (stand_in - inst.arg(0)).into())?.0);
+            let Some(&(stand_in, length)) =
+                uses.lengths.iter().find(|(number, _)| number.wrapping_sub(inst.arg(0)) < 2)
+            else {
+                continue;
+            };
+            let (length, less) =
+                (patch.declared(length)?.0, patch.literal(Scalar::U32, (stand_in - inst.arg(0)).into())?.0);
             encode(&mut words, Op::SpecConstantOp, &[unsigned, inst.words()[2], Op::ISub.0.into(), length, less])?;
         } else if inst.op() == Op::ExecutionMode && inst.arg(1) == ExecutionMode::LocalSize.0 {
-            let is_named = |entry: Instruction<'_>, name: &str| entry.op() == Op::EntryPoint && entry.arg(1) == inst.arg(0) && entry.string(2).0 == name;
-            let entry = module.entry_points.iter().find(|entry| spirv.instructions().any(|other| is_named(other, &entry.name)));
+            let is_named = |entry: Instruction<'_>, name: &str| {
+                entry.op() == Op::EntryPoint && entry.arg(1) == inst.arg(0) && entry.string(2).0 == name
+            };
+            let entry =
+                module.entry_points.iter().find(|entry| spirv.instructions().any(|other| is_named(other, &entry.name)));
             let Some(sizes) = entry.and_then(|entry| entry.workgroup_size_overrides) else { continue };
             let mut operands = vec![inst.arg(0), ExecutionMode::LocalSizeId.0];
             for (size, fixed) in sizes.into_iter().zip(&inst.args()[2..]) {
@@ -72,7 +82,9 @@ pub(super) fn apply(words: &[u32], uses: &Uses, text: &str) -> Result<Vec<u32>> 
     patch.unset = 0;
     for name in spirv.instructions().filter(|inst| inst.op() == Op::Name) {
         let initializer = uses.initializers.iter().find(|(variable, _)| *variable == name.string(1).0);
-        let variable = spirv.def(name.id(0)).filter(|def| def.op() == Op::Variable && def.arg(0) == opsmith_spirv::StorageClass::Private.0);
+        let variable = spirv
+            .def(name.id(0))
+            .filter(|def| def.op() == Op::Variable && def.arg(0) == opsmith_spirv::StorageClass::Private.0);
         if let Some((variable, &(_, initializer))) = variable.zip(initializer) {
             let operands = [&variable.words()[1..4], &[patch.expression(initializer)?.0]].concat();
             encode(replaced.entry(variable.offset()).or_default(), Op::Variable, &operands)?;
@@ -144,7 +156,8 @@ impl Patch<'_> {
             (Some(init), _, name) if self.depends[init.index()] || name.is_none() => self.expression(init)?,
             (init, &TypeInner::Scalar(scalar), name) => {
                 let bits = init.and_then(|init| self.bits(init)).map_or(self.unset, |(_, bits)| bits);
-                let constant = self.scalar([Op::SpecConstantFalse, Op::SpecConstantTrue, Op::SpecConstant], scalar, bits)?;
+                let constant =
+                    self.scalar([Op::SpecConstantFalse, Op::SpecConstantTrue, Op::SpecConstant], scalar, bits)?;
                 let (id, mut operands) = (self.id_of(handle), vec![constant.0]);
                 encode(&mut self.decorations, Op::Decorate, &[constant.0, Decoration::SpecId.0, id])?;
                 encode_string(&mut operands, name.as_deref().unwrap_or_default());
@@ -161,8 +174,11 @@ impl Patch<'_> {
     fn id_of(&self, handle: Handle<Override>) -> u32 {
         let overrides = &self.module.overrides;
         let start = |handle| overrides.get_span(handle).to_range().map(|range| range.start);
-        let needs_id = |other: &Override| other.id.is_none() && other.name.is_some() && !other.init.is_some_and(|init| self.depends[init.index()]);
-        let earlier = overrides.iter().filter(|(other, declared)| needs_id(declared) && start(*other) < start(handle)).count();
+        let needs_id = |other: &Override| {
+            other.id.is_none() && other.name.is_some() && !other.init.is_some_and(|init| self.depends[init.index()])
+        };
+        let earlier =
+            overrides.iter().filter(|(other, declared)| needs_id(declared) && start(*other) < start(handle)).count();
         let mut free = (0..).filter(|id| overrides.iter().all(|(_, other)| other.id.map(u32::from) != Some(*id)));
         overrides[handle].id.map(u32::from).or_else(|| free.nth(earlier)).unwrap_or_default()
     }
@@ -207,9 +223,9 @@ impl Patch<'_> {
                 let (operand, scalar) = integer(expr)?;
                 self.operation(if op == UnaryOperator::Negate { Op::SNegate } else { Op::Not }, scalar, &[operand])
             }
-            Expression::As { expr, kind: kind @ (ScalarKind::Sint | ScalarKind::Uint), convert: None | Some(4) } => {
+            Expression::As { expr, target: target @ (Scalar::I32 | Scalar::U32) } => {
                 let operands = [integer(expr)?.0, self.literal(Scalar::U32, 0)?.0];
-                self.operation(Op::IAdd, Scalar { kind, width: 4 }, &operands)
+                self.operation(Op::IAdd, target, &operands)
             }
             Expression::Binary { op, left, right } => {
                 let ((left, scalar), (right, _)) = (integer(left)?, integer(right)?);
@@ -219,7 +235,11 @@ impl Patch<'_> {
                 let ((left, scalar), (right, _)) = (integer(arg)?, integer(other)?);
                 let less = if scalar == Scalar::I32 { Op::SLessThan } else { Op::ULessThan };
                 let is_less = self.operation(less, Scalar::BOOL, &[left, right])?.0;
-                self.operation(Op::Select, scalar, &if fun == MathFunction::Min { [is_less, left, right] } else { [is_less, right, left] })
+                self.operation(
+                    Op::Select,
+                    scalar,
+                    &if fun == MathFunction::Min { [is_less, left, right] } else { [is_less, right, left] },
+                )
             }
             _ => Err(unsupported().into()),
         }

@@ -35,17 +35,23 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Bitcast => rewrite_bitcast(cx, inst),
         Op::Broadcast => rewrite_broadcast(cx, inst),
         Op::BroadcastFirst => rewrite_broadcast_first(cx, inst),
+        Op::Cbrt => rewrite_cbrt(cx, inst),
         Op::Ceil => rewrite_ceil(cx, inst),
         Op::Copysign => rewrite_copysign(cx, inst),
         Op::Cos => rewrite_cos(cx, inst),
         Op::Cosh => rewrite_cosh(cx, inst),
+        Op::Cospi => rewrite_cospi(cx, inst),
         Op::Cross => rewrite_cross(cx, inst),
         Op::Determinant => rewrite_determinant(cx, inst),
         Op::Distance => rewrite_distance(cx, inst),
         Op::Dot => rewrite_dot(cx, inst),
         Op::Elect => rewrite_elect(cx, inst),
+        Op::Erf => rewrite_erf(cx, inst),
+        Op::Erfc => rewrite_erfc(cx, inst),
         Op::Exp => rewrite_exp(cx, inst),
+        Op::Exp10 => rewrite_exp10(cx, inst),
         Op::Exp2 => rewrite_exp2(cx, inst),
+        Op::Expm1 => rewrite_expm1(cx, inst),
         Op::ExtractDynamic => rewrite_extract_dynamic(cx, inst),
         Op::Fabs => rewrite_fabs(cx, inst),
         Op::FaceForward => rewrite_face_forward(cx, inst),
@@ -81,6 +87,7 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Fule => rewrite_fule(cx, inst),
         Op::Fult => rewrite_fult(cx, inst),
         Op::Fune => rewrite_fune(cx, inst),
+        Op::Hypot => rewrite_hypot(cx, inst),
         Op::Iabs => rewrite_iabs(cx, inst),
         Op::Iadd => rewrite_iadd(cx, inst),
         Op::Ieq => rewrite_ieq(cx, inst),
@@ -97,7 +104,10 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Isub => rewrite_isub(cx, inst),
         Op::Ldexp => rewrite_ldexp(cx, inst),
         Op::Length => rewrite_length(cx, inst),
+        Op::Lgamma => rewrite_lgamma(cx, inst),
         Op::Log => rewrite_log(cx, inst),
+        Op::Log10 => rewrite_log10(cx, inst),
+        Op::Log1p => rewrite_log1p(cx, inst),
         Op::Log2 => rewrite_log2(cx, inst),
         Op::Lshr => rewrite_lshr(cx, inst),
         Op::Matmul => rewrite_matmul(cx, inst),
@@ -120,6 +130,7 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Rcp => rewrite_rcp(cx, inst),
         Op::Reflect => rewrite_reflect(cx, inst),
         Op::Refract => rewrite_refract(cx, inst),
+        Op::Remainder => rewrite_remainder(cx, inst),
         Op::RoundEven => rewrite_round_even(cx, inst),
         Op::Rsqrt => rewrite_rsqrt(cx, inst),
         Op::SaddSat => rewrite_sadd_sat(cx, inst),
@@ -135,6 +146,7 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::ShuffleXor => rewrite_shuffle_xor(cx, inst),
         Op::Sin => rewrite_sin(cx, inst),
         Op::Sinh => rewrite_sinh(cx, inst),
+        Op::Sinpi => rewrite_sinpi(cx, inst),
         Op::Sle => rewrite_sle(cx, inst),
         Op::Slt => rewrite_slt(cx, inst),
         Op::Smax => rewrite_smax(cx, inst),
@@ -150,6 +162,8 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Sudot4 => rewrite_sudot4(cx, inst),
         Op::Tan => rewrite_tan(cx, inst),
         Op::Tanh => rewrite_tanh(cx, inst),
+        Op::Tanpi => rewrite_tanpi(cx, inst),
+        Op::Tgamma => rewrite_tgamma(cx, inst),
         Op::Transpose => rewrite_transpose(cx, inst),
         Op::Trunc => rewrite_trunc(cx, inst),
         Op::UaddSat => rewrite_uadd_sat(cx, inst),
@@ -2229,6 +2243,29 @@ fn rewrite_broadcast_first(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_cbrt(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::cbrt.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
 fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -2274,7 +2311,7 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:59");
+        cx.fired("grammars/rules/spirv/float.rules:67");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -2293,7 +2330,7 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:88");
+        cx.fired("grammars/rules/spirv/float.rules:96");
         let t0 = cx.term(value_y);
         let t1 = cx.shaped(Type::I16, shape);
         let t2 = cx
@@ -2378,7 +2415,7 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:88");
+        cx.fired("grammars/rules/spirv/float.rules:96");
         let t0 = cx.term(value_y);
         let t1 = cx.shaped(Type::I32, shape);
         let t2 = cx
@@ -2463,7 +2500,7 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:88");
+        cx.fired("grammars/rules/spirv/float.rules:96");
         let t0 = cx.term(value_y);
         let t1 = cx.shaped(Type::I64, shape);
         let t2 = cx
@@ -2625,6 +2662,29 @@ fn rewrite_cosh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_cospi(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::cospi.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
 fn rewrite_cross(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<2usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -2672,7 +2732,7 @@ fn rewrite_determinant(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:80");
+        cx.fired("grammars/rules/spirv/float.rules:88");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -2810,6 +2870,52 @@ fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_erf(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::erf.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
+fn rewrite_erfc(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::erfc.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
 fn rewrite_exp(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -2849,6 +2955,57 @@ fn rewrite_exp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_exp10(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::exp10.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    if let [value_x] = operands && !(cx.kernel()) {
+        cx.fired("grammars/rules/spirv/float.rules:53");
+        let t0 = cx.term(value_x);
+        let t1 = cx.float(cx.term_type(t0), 3.321928094887362f64);
+        let t2 = cx.shaped(cx.pool().component(shape), shape);
+        let t3 = cx
+            .emit(
+                Opcode::Core(spv::Op::FMul),
+                Operands {
+                    spread: 3,
+                    is_scoped: false,
+                },
+                t2,
+                &[t0, t1],
+            );
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::Glsl, spv::ext::Glsl::Exp2.0),
+                Operands {
+                    spread: 1,
+                    is_scoped: false,
+                },
+                t4,
+                &[t3],
+            );
+        return Some(t5);
+    }
+    None
+}
 fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -2879,6 +3036,29 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
                 Opcode::Extended(spv::ExtSet::Glsl, spv::ext::Glsl::Exp2.0),
                 Operands {
                     spread: 1,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
+fn rewrite_expm1(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::expm1.0),
+                Operands {
+                    spread: 0,
                     is_scoped: false,
                 },
                 t1,
@@ -2957,7 +3137,7 @@ fn rewrite_face_forward(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:79");
+        cx.fired("grammars/rules/spirv/float.rules:87");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -3008,7 +3188,7 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
     if cx.flags(inst).contains(Flags::NO_NAN)
         && let [value_x, value_low, value_high] = operands && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:71");
+        cx.fired("grammars/rules/spirv/float.rules:79");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_low);
         let t2 = cx.term(value_high);
@@ -3026,7 +3206,7 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_low, value_high] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:56");
+        cx.fired("grammars/rules/spirv/float.rules:64");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_low);
         let t2 = cx.term(value_high);
@@ -3044,7 +3224,7 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_low, value_high] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:72");
+        cx.fired("grammars/rules/spirv/float.rules:80");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_low);
         let t2 = cx.term(value_high);
@@ -3092,7 +3272,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let value_narrowed = root && let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:63");
+        cx.fired("grammars/rules/spirv/float.rules:71");
         let t0 = cx.term(value_x);
         let t1 = cx
             .convert_towards_zero(
@@ -3104,7 +3284,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40)) && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:95");
+        cx.fired("grammars/rules/spirv/float.rules:103");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(Type::F16, shape);
         let t2 = cx
@@ -3214,7 +3394,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x80)) && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:95");
+        cx.fired("grammars/rules/spirv/float.rules:103");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(Type::F16, shape);
         let t2 = cx
@@ -3324,7 +3504,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x80)) && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:95");
+        cx.fired("grammars/rules/spirv/float.rules:103");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(Type::F32, shape);
         let t2 = cx
@@ -3894,7 +4074,7 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     if cx.flags(inst).contains(Flags::FUSE) && let [value_x, value_y, value_z] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:73");
+        cx.fired("grammars/rules/spirv/float.rules:81");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -3912,7 +4092,7 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y, value_z] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:57");
+        cx.fired("grammars/rules/spirv/float.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -3930,7 +4110,7 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:74");
+        cx.fired("grammars/rules/spirv/float.rules:82");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -4323,7 +4503,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if cx.flags(inst).contains(Flags::NO_NAN) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:69");
+        cx.fired("grammars/rules/spirv/float.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4340,7 +4520,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_y] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:55");
+        cx.fired("grammars/rules/spirv/float.rules:63");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4357,7 +4537,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_y] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:70");
+        cx.fired("grammars/rules/spirv/float.rules:78");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4447,7 +4627,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if cx.flags(inst).contains(Flags::NO_NAN) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:67");
+        cx.fired("grammars/rules/spirv/float.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4464,7 +4644,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_y] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:54");
+        cx.fired("grammars/rules/spirv/float.rules:62");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4481,7 +4661,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_y] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:68");
+        cx.fired("grammars/rules/spirv/float.rules:76");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4505,7 +4685,7 @@ fn rewrite_fmix(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y, value_z] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:57");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -4523,7 +4703,7 @@ fn rewrite_fmix(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:50");
+        cx.fired("grammars/rules/spirv/float.rules:58");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -4715,7 +4895,7 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:58");
+        cx.fired("grammars/rules/spirv/float.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_x);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4743,7 +4923,7 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:75");
+        cx.fired("grammars/rules/spirv/float.rules:83");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -5015,6 +5195,30 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_hypot(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<2usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x, value_y] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:50");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.shaped(cx.pool().component(shape), shape);
+        let t3 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::hypot.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t2,
+                &[t0, t1],
+            );
+        return Some(t3);
+    }
+    None
+}
 fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -5246,7 +5450,7 @@ fn rewrite_inverse(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:81");
+        cx.fired("grammars/rules/spirv/float.rules:89");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -5414,7 +5618,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_n] = operands && cx.is(value_n, Kinds(0x8)) && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:60");
+        cx.fired("grammars/rules/spirv/float.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -5431,7 +5635,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_n] = operands && cx.is(value_n, Kinds(0x6)) && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:61");
+        cx.fired("grammars/rules/spirv/float.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.shaped(Type::I32, shape);
@@ -5459,7 +5663,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if let [value_x, value_n] = operands && cx.is(value_n, Kinds(0x10)) && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:62");
+        cx.fired("grammars/rules/spirv/float.rules:70");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.constant(cx.term_type(t1), 65535u64);
@@ -5511,7 +5715,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t11);
     }
     if let [value_x, value_n] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:76");
+        cx.fired("grammars/rules/spirv/float.rules:84");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -5568,6 +5772,29 @@ fn rewrite_length(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_lgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::lgamma.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
 fn rewrite_log(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<1usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -5598,6 +5825,80 @@ fn rewrite_log(cx: &mut Context, inst: Inst) -> Option<Term> {
                 Opcode::Extended(spv::ExtSet::Glsl, spv::ext::Glsl::Log.0),
                 Operands {
                     spread: 1,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
+fn rewrite_log10(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::log10.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    if let [value_x] = operands && !(cx.kernel()) {
+        cx.fired("grammars/rules/spirv/float.rules:54");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::Glsl, spv::ext::Glsl::Log2.0),
+                Operands {
+                    spread: 1,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        let t3 = cx.float(cx.term_type(t2), 0.3010299956639812f64);
+        let t4 = cx.shaped(cx.pool().component(shape), shape);
+        let t5 = cx
+            .emit(
+                Opcode::Core(spv::Op::FMul),
+                Operands {
+                    spread: 3,
+                    is_scoped: false,
+                },
+                t4,
+                &[t2, t3],
+            );
+        return Some(t5);
+    }
+    None
+}
+fn rewrite_log1p(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::log1p.0),
+                Operands {
+                    spread: 0,
                     is_scoped: false,
                 },
                 t1,
@@ -6006,7 +6307,7 @@ fn rewrite_pack_half2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:84");
+        cx.fired("grammars/rules/spirv/float.rules:92");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6029,7 +6330,7 @@ fn rewrite_pack_snorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:84");
+        cx.fired("grammars/rules/spirv/float.rules:92");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6052,7 +6353,7 @@ fn rewrite_pack_snorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:84");
+        cx.fired("grammars/rules/spirv/float.rules:92");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6075,7 +6376,7 @@ fn rewrite_pack_unorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:84");
+        cx.fired("grammars/rules/spirv/float.rules:92");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6098,7 +6399,7 @@ fn rewrite_pack_unorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:84");
+        cx.fired("grammars/rules/spirv/float.rules:92");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6463,7 +6764,7 @@ fn rewrite_reflect(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_normal] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:77");
+        cx.fired("grammars/rules/spirv/float.rules:85");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_normal);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -6487,7 +6788,7 @@ fn rewrite_refract(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_normal, value_ratio] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:78");
+        cx.fired("grammars/rules/spirv/float.rules:86");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_normal);
         let t2 = cx.term(value_ratio);
@@ -6503,6 +6804,30 @@ fn rewrite_refract(cx: &mut Context, inst: Inst) -> Option<Term> {
                 &[t0, t1, t2],
             );
         return Some(t4);
+    }
+    None
+}
+fn rewrite_remainder(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<2usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x, value_y] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:50");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.shaped(cx.pool().component(shape), shape);
+        let t3 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::remainder.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t2,
+                &[t0, t1],
+            );
+        return Some(t3);
     }
     None
 }
@@ -7166,6 +7491,29 @@ fn rewrite_sinh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+fn rewrite_sinpi(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::sinpi.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some(operands) = cx.operands::<2usize>(inst) else { return None };
     let root = cx.function().result(inst);
@@ -7816,7 +8164,7 @@ fn rewrite_smoothstep(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y, value_z] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:57");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -7834,7 +8182,7 @@ fn rewrite_smoothstep(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:50");
+        cx.fired("grammars/rules/spirv/float.rules:58");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -8200,6 +8548,52 @@ fn rewrite_tanh(cx: &mut Context, inst: Inst) -> Option<Term> {
                 Opcode::Extended(spv::ExtSet::Glsl, spv::ext::Glsl::Tanh.0),
                 Operands {
                     spread: 1,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
+fn rewrite_tanpi(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::tanpi.0),
+                Operands {
+                    spread: 0,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        return Some(t2);
+    }
+    None
+}
+fn rewrite_tgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some(operands) = cx.operands::<1usize>(inst) else { return None };
+    let root = cx.function().result(inst);
+    let shape = cx.type_of(root);
+    let kind = cx.pool().kind(shape);
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:49");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t2 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::tgamma.0),
+                Operands {
+                    spread: 0,
                     is_scoped: false,
                 },
                 t1,
@@ -9081,7 +9475,7 @@ fn rewrite_unpack_half2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:85");
+        cx.fired("grammars/rules/spirv/float.rules:93");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9104,7 +9498,7 @@ fn rewrite_unpack_snorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:85");
+        cx.fired("grammars/rules/spirv/float.rules:93");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9127,7 +9521,7 @@ fn rewrite_unpack_snorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:85");
+        cx.fired("grammars/rules/spirv/float.rules:93");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9150,7 +9544,7 @@ fn rewrite_unpack_unorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:85");
+        cx.fired("grammars/rules/spirv/float.rules:93");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9173,7 +9567,7 @@ fn rewrite_unpack_unorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:85");
+        cx.fired("grammars/rules/spirv/float.rules:93");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
