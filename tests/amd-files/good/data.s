@@ -23,7 +23,7 @@ table:	.byte 1, -1, 255
 	.zero 3
 	.skip 2, 7
 	.fill 2, 3, 0x010203
-	.fill 1, 8, -1
+	.fill 1, 8, 0xfffffffe
 	.uleb128 300
 	.sleb128 -200
 	.org table + 80, 0xee

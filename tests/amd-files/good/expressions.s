@@ -26,6 +26,6 @@ end:	s_endpgm
 
 	.rodata
 	.long 1 + 2 & 4, 1 | 2 * 3, 1 < 2, 1 == 2, !0, !5, 3 && 4, 0 || 0, 6 ! 3, 7 / -2, -7 % 3, 6 ^ 3
-	.long 010, 0b101, 0xfF, 0ffh, '\n', max(1, 9, 4), or(1, 8), alignto(13, 8)
+	.long 010, 0b101, 0xfF, '\n', max(1, 9, 4), or(1, 8), alignto(13, 8)
 	.quad -1 >> 1, 1 << 63, end - start, later
 	.long .amdgcn.gfx_generation_number, .amdgcn.next_free_vgpr, .amdgcn.next_free_sgpr

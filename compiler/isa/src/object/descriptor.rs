@@ -184,7 +184,7 @@ impl Descriptor {
     /// Reads the descriptor of a kernel for `target`. It gives the wave size itself.
     pub fn from_bytes(target: Target, bytes: &[u8; Self::SIZE]) -> Self {
         let words = std::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index]));
-        Self { target, words }.with_own_wave()
+        Self { target: target.with_wave(Self { target, words }.wave()).unwrap_or(target), words }
     }
 
     /// Its bytes.
@@ -279,7 +279,7 @@ impl Descriptor {
             };
             descriptor.put(field, settings.get(field).unwrap_or(default))?;
         }
-        let mut descriptor = descriptor.with_own_wave();
+        descriptor.target = target.with_wave(descriptor.wave()).map_err(|error| (Field::WavefrontSize32, error.to_string()))?;
         descriptor.count_user_sgprs(settings)?;
         descriptor.count_vgprs(settings)?;
         descriptor.count_sgprs(settings)?;
@@ -320,10 +320,9 @@ impl Descriptor {
         })
     }
 
-    fn with_own_wave(mut self) -> Self {
-        let wave = if self.get(Field::WavefrontSize32) == 1 { WaveSize::Wave32 } else { WaveSize::Wave64 };
-        self.target = self.target.with_wave(wave).unwrap_or(self.target);
-        self
+    /// The wave size that it states, which the processor may lack.
+    pub(crate) fn wave(&self) -> WaveSize {
+        if self.get(Field::WavefrontSize32) == 1 { WaveSize::Wave32 } else { WaveSize::Wave64 }
     }
 
     fn put(&mut self, field: Field, value: u32) -> Result<(), (Field, String)> {

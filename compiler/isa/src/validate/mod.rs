@@ -8,7 +8,7 @@ use object::elf;
 use rustc_hash::FxHashSet;
 
 use crate::object::{CodeObject, Descriptor, Error, Field, Input, KernelMetadata, LoadedKernel, Os, SectionKind};
-use crate::{Target, WaveSize, occupancy};
+use crate::{Target, occupancy};
 
 /// Something that is wrong with a code object.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -123,7 +123,7 @@ fn descriptor_faults(kernel: &LoadedKernel) -> Vec<String> {
     let (lds, scratch) = (descriptor.get(Field::GroupSegmentFixedSize), descriptor.get(Field::PrivateSegmentFixedSize));
     let occupancy::Limits { lds_bytes, scratch_bytes, .. } = occupancy::limits(kernel.target);
     let (vgprs, most_user) = (descriptor.vgprs(), processor.limits().max_user_sgprs);
-    let wave = if descriptor.get(Field::WavefrontSize32) == 1 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+    let wave = descriptor.wave();
     let (lanes, accum_offset) = (wave.lanes(), descriptor.accum_offset().unwrap_or(0));
     require! {
         kernel.entry.is_multiple_of(Descriptor::ENTRY_ALIGN) => "its code does not start at a multiple of 256 bytes",
