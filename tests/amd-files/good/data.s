@@ -8,7 +8,7 @@
 	.p2alignl 4, 0xbf800004
 	s_nop 5
 	.balign 64, , 8
-	.byte 1
+	.byte 1, 2, 3, 4
 	.align 16
 	.long 0xffffffff
 	s_endpgm

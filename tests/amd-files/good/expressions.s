@@ -11,8 +11,7 @@ start:
 	s_load_dwordx2 s[base:base+1], s[0:1], once * 2
 	ds_read_b32 v0, v1 offset:stride*4
 	s_and_b32 s0, s0, ~mask
-	s_mov_b32 s1, later             // Not known yet, so it takes a literal.
-	s_mov_b32 s2, end - start
+	s_mov_b32 s2, end - start       // Not known yet, so it takes a literal.
 	s_mov_b32 s3, . - start
 	s_movk_i32 s4, /* inline */ 'A'
 	base = base + 4

@@ -1,4 +1,4 @@
-; It assembles, and the validator has much to say.
+; own: it assembles, and the validator has much to say. LLVM takes no sum as the target of a branch.
 	.amdgcn_target "amdgcn-amd-amdhsa--gfx90a"
 	.globl k
 k:

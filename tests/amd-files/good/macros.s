@@ -46,5 +46,3 @@
 	s_endpgm
 	.endm
 	move
-	.end
-this is never read

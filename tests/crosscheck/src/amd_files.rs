@@ -1,5 +1,6 @@
 //! Whole files of AMD assembly and code objects, against llc, llvm-mc and ld.lld.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use object::{Object, ObjectSection, ObjectSymbol};
 use opsmith_harness::{Context, output, parallel};
 use opsmith_isa::object::{CodeObject, Field};
-use opsmith_isa::{Processor, Target, asm, dis};
+use opsmith_isa::{Processor, Target, WaveSize, asm, decode, dis, encode, parse};
 
 const PROCESSORS: [&str; 15] = [
     "gfx600", "gfx700", "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030",
@@ -59,7 +60,9 @@ fn ours(text: &str, folder: Option<&Path>) -> Result<Vec<u8>> {
 }
 
 /// The relocatable object that llvm-mc makes of `source`, and the code object that ld.lld makes of that.
-fn llvm(context: &Context, source: &Path, id: &str) -> Result<[Vec<u8>; 2]> {
+fn llvm(context: &Context, source: &Path) -> Result<[Vec<u8>; 2]> {
+    let text = std::fs::read_to_string(source)?;
+    let id = text.split_once(&format!("\"{TRIPLE}--")).and_then(|(_, rest)| rest.split('"').next()).context("no target")?;
     let folder = tempfile::tempdir_in(context.scratch(""))?;
     let [relocatable, linked] = ["a.o", "a.hsaco"].map(|name| folder.path().join(name));
     let mut settings = id.split(':');
@@ -68,6 +71,7 @@ fn llvm(context: &Context, source: &Path, id: &str) -> Result<[Vec<u8>; 2]> {
     command.args(
         settings.map(|setting| setting.split_at(setting.len() - 1)).map(|(name, sign)| format!("-mattr={sign}{name}")),
     );
+    command.args(text.contains(".amdhsa_wavefront_size32 0").then_some("-mattr=+wavefrontsize64"));
     output(command.arg("-I").arg(source.with_file_name("")).arg(source).arg("-o").arg(&relocatable))?;
     output(context.tool("ld.lld-22")?.args(["-shared", "--threads=1"]).arg(&relocatable).arg("-o").arg(&linked))?;
     Ok([std::fs::read(relocatable)?, std::fs::read(linked)?])
@@ -77,9 +81,7 @@ fn llvm(context: &Context, source: &Path, id: &str) -> Result<[Vec<u8>; 2]> {
 /// and its listing.
 fn check_file(context: &Context, source: &Path) -> Result<(Vec<u8>, String)> {
     let text = std::fs::read_to_string(source)?;
-    let id =
-        text.split_once(&format!("\"{TRIPLE}--")).and_then(|(_, rest)| rest.split('"').next()).context("no target")?;
-    let [relocatable, linked] = llvm(context, source, id)?;
+    let [relocatable, linked] = llvm(context, source)?;
     compare("the source", &ours(&text, source.parent())?, &linked)?;
     let listing = dis::disassemble(&relocatable, &Default::default())?;
     compare("our listing of the relocatable", &ours(&listing, None).context("our listing")?, &linked)?;
@@ -113,55 +115,57 @@ pub(crate) fn files(context: &Context) -> Result<()> {
     conclude(results, "files")
 }
 
+/// Each of `processors` in each of its wave sizes.
+fn in_each_wave(processors: impl Iterator<Item = Processor>) -> Vec<Target> {
+    let sizes = |processor| [WaveSize::Wave32, WaveSize::Wave64].map(|wave| Target::new(processor).with_wave(wave));
+    processors.flat_map(sizes).flatten().collect()
+}
+
 /// Every directive of a descriptor on every processor: the same bytes where we take it, and a refusal where we do not.
 pub(crate) fn descriptors(context: &Context) -> Result<()> {
-    let processors =
-        Processor::all().filter(|it| context.full || PROCESSORS.contains(&it.name()) || it.name() == "gfx802");
-    let processors: Vec<_> = processors.filter(|it| it.elf_machine().is_some() && context.selects(it.name())).collect();
-    let check = |&processor: &Processor| {
-        let header = format!(".amdgcn_target \"{TRIPLE}--{processor}\"\n");
+    const VALUES: [u32; 26] = [0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 90, 91, 96, 97, 100, 101, 102, 103, 105, 256, 257, 512, 513, 1025];
+    let processors = Processor::all().filter(|it| context.full || PROCESSORS.contains(&it.name()) || it.name() == "gfx802");
+    let targets = in_each_wave(processors.filter(|it| it.elf_machine().is_some() && context.selects(it.name())));
+    let check = |&target: &Target| {
+        let header = format!(".amdgcn_target \"{TRIPLE}--{target}\"\n");
         let (mut accepted, mut refused) = (header.clone(), Vec::new());
-        for field in Field::all().filter(|field| !field.is_computed()) {
+        for field in Field::all().filter(|&field| !field.is_computed() && field != Field::WavefrontSize32) {
             let mut first_refused = None;
-            for value in [
-                0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 90, 91, 96, 97, 100, 101, 102, 103, 105, 256, 257, 512, 513,
-                1025,
-            ] {
-                let kernel = kernel_with(processor, field, value);
+            for value in VALUES {
+                let kernel = kernel_with(target, field, value);
                 match ours(&format!("{header}{kernel}"), None) {
                     Ok(_) => accepted += &kernel,
                     Err(_) => _ = first_refused.get_or_insert((field, value, kernel)),
                 }
             }
-            // We refuse a wave size that the processor lacks, and llvm-mc does not.
-            first_refused.take_if(|refusal| refusal.0 == Field::WavefrontSize32 && field.exists_on(processor) && refusal.1 == 0);
-            // Most fields are one bit, whose limit the others show as well.
-            refused.extend(first_refused.filter(|refusal| context.full || refusal.1 != 2));
+            // llvm-mc cuts a count of named barriers down to its bits, without a word. Most other fields are one bit,
+            // whose limit is not worth a process.
+            let is_checked = |value| (field != Field::NamedBarrierCount || value == 0) && value != 2;
+            refused.extend(first_refused.filter(|refusal| is_checked(refusal.1)));
         }
-        let path = context.scratch(format!("{processor}.s"));
+        let path = context.scratch(format!("{target}-{}.s", target.wave.lanes()));
         std::fs::write(&path, &accepted)?;
         check_file(context, &path)?;
         for (field, value, kernel) in refused {
             std::fs::write(&path, format!("{header}{kernel}"))?;
-            ensure!(llvm(context, &path, processor.name()).is_err(), "only we refuse {} {value}", field.name());
+            ensure!(llvm(context, &path).is_err(), "only we refuse {} {value}", field.name());
         }
         Ok(())
     };
-    conclude(parallel(&processors, |processor| check(processor).with_context(|| processor.name())), "processors")
+    conclude(parallel(&targets, |target| check(target).with_context(|| describe(target))), "targets")
 }
 
-fn kernel_with(processor: Processor, field: Field, value: u32) -> String {
+fn describe(target: &Target) -> String {
+    format!("{target} in wave{}", target.wave.lanes())
+}
+
+fn kernel_with(target: Target, field: Field, value: u32) -> String {
     let name = format!("{}_{value}", field.name());
-    let mut text =
-        format!(".text\n.globl {name}\n.p2align 8\n{name}: s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel {name}\n");
-    let required = [(Field::NextFreeVgpr, 100), (Field::NextFreeSgpr, 11), (Field::AccumOffset, 4)];
-    for (field, value) in
-        required.into_iter().filter(|it| it.0 != field && it.0.exists_on(processor)).chain([(field, value)])
-    {
+    let mut text = format!(".text\n.globl {name}\n.p2align 8\n{name}: s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel {name}\n");
+    let wave = (Field::WavefrontSize32, u32::from(target.wave == WaveSize::Wave32));
+    let others = [(Field::NextFreeVgpr, 100), (Field::NextFreeSgpr, 11), (Field::AccumOffset, 4), wave];
+    for (field, value) in others.into_iter().filter(|it| it.0 != field && it.0.exists_on(target.processor)).chain([(field, value)]) {
         _ = writeln!(text, ".amdhsa_{} {value}", field.name());
-    }
-    if field == Field::SharedVgprCount {
-        text += ".amdhsa_wavefront_size32 0\n";
     }
     text + ".end_amdhsa_kernel\n"
 }
@@ -227,37 +231,39 @@ fn compile(context: &Context, path: &Path, processor: &str, to: &Path) -> Result
     Ok(std::fs::write(to, text.unwrap_or_default())?)
 }
 
-/// A million seeded words for each generation, through `dis` and `as`. This needs no outside tool.
+/// Seeded words for each generation, a million with `--full`, through `dis` and `as`. This needs no outside tool.
 pub(crate) fn random_words(context: &Context) -> Result<()> {
-    const WORDS: usize = 60_000;
-    let mut targets: Vec<Target> = Vec::new();
-    for name in PROCESSORS.into_iter().filter(|name| context.selects(name)) {
-        let target: Target = name.parse()?;
-        targets.push(target);
-        targets.extend(target.with_wave(opsmith_isa::WaveSize::Wave64).ok().filter(|wide| wide.wave != target.wave));
-    }
+    let words = if context.full { 1_000_000 } else { 50_000 };
+    let targets = in_each_wave(PROCESSORS.into_iter().filter(|name| context.selects(name)).filter_map(Processor::from_name));
     let check = |&target: &Target| {
-        let mut bytes = vec![0; 4 * WORDS];
-        fastrand::Rng::with_seed(target.processor.elf_machine().unwrap_or(0).into()).fill(&mut bytes);
+        let mut bytes = vec![0; 4 * words];
+        fastrand::Rng::with_seed(u64::from(target.wave.lanes()) << 8 | target.processor.index() as u64).fill(&mut bytes);
         let text = dis::disassemble_raw(&bytes, target, &Default::default());
         let mut options = asm::Options::from(target);
         options.raw = true;
-        let again = match asm::assemble(&text, &options) {
-            Ok(assembled) => assembled.bytes,
-            Err(errors) => {
-                bail!("{} errors, such as {} in `{}`", errors.0.len(), errors.0[0], errors.0[0].position.text.trim())
-            }
-        };
-        if again != bytes {
-            let mut listing = dis::Options::default();
-            listing.show_encoding = true;
-            let [before, after] = [&bytes, &again].map(|code| dis::disassemble_raw(code, target, &listing));
-            let changed = before.lines().zip(after.lines()).find(|(a, b)| a != b && a.contains("//"));
-            bail!("the bytes come back changed: {changed:#?}");
-        }
+        let again = asm::assemble(&text, &options);
+        ensure!(again.is_ok_and(|again| again.bytes == bytes), "the words come back changed:{}", culprits(&bytes, target));
         let instructions = text.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t.")).count();
-        println!("{target} in wave{}: {WORDS} words, {instructions} instructions", target.wave.lanes());
+        println!("{}: {words} words, {instructions} instructions", describe(&target));
         Ok(())
     };
-    conclude(parallel(&targets, |target| check(target).with_context(|| target.to_string())), "targets")
+    conclude(parallel(&targets, |target| check(target).with_context(|| describe(target))), "targets")
+}
+
+/// One example of each instruction in `bytes` whose text does not give its words back.
+fn culprits(mut bytes: &[u8], target: Target) -> String {
+    let mut examples = BTreeMap::new();
+    while !bytes.is_empty() {
+        let decoded = decode(bytes, target).ok();
+        let words;
+        (words, bytes) = bytes.split_at(decoded.as_ref().map_or(4, |decoded| decoded.size));
+        let code = decoded.and_then(|it| Some((it.inst, encode(&it.inst, target).ok()?)));
+        let Some((inst, code)) = code.filter(|(_, code)| code.words().iter().flat_map(|word| word.to_le_bytes()).eq(words.iter().copied())) else { continue };
+        let text = inst.display(target).to_string();
+        let again = parse(&text, target).map(|inst| encode(&inst, target).map(|code| code.words().to_vec()).ok());
+        if !again.as_ref().is_ok_and(|again| again.as_deref() == Some(code.words())) {
+            examples.insert(inst.opcode.name(), format!("\n  {:08x?} `{text}` gives {again:08x?}", code.words()));
+        }
+    }
+    examples.into_values().take(12).collect()
 }

@@ -19,6 +19,7 @@ const TASKS: &[Task] = &[
     Task { name: "sim-operations", about: "llc's code for each operation and type on the simulator, against lli", run: simulator::operations },
     Task { name: "sim-hazards", about: "The hazard tracker, against where llc puts its gaps", run: simulator::hazards },
     Task { name: "sim-removals", about: "Working code with one wait or gap removed, which the simulator must catch", run: simulator::removals },
+    Task { name: "amd-random", about: "Random words for each processor, through dis and as", run: amd_files::random_words },
 ];
 
 fn main() -> std::process::ExitCode {

@@ -263,10 +263,13 @@ impl<'o> Assembler<'o> {
         let mut operands =
             Operands { reader: Reader { symbols: &mut self.symbols, here }, is_eager: false, deferred: false };
         let mut parsed = parse_with(text, target, &mut operands);
-        if parsed.is_err() && operands.deferred {
+        if let Err(first) = &parsed && operands.deferred {
             // A distance between labels is a literal where it can be, as with LLVM, but also fits other fields.
             operands.is_eager = true;
-            parsed = parse_with(text, target, &mut operands);
+            let again = parse_with(text, target, &mut operands);
+            if again.as_ref().err().is_none_or(|error| error.span.start == first.span.start) {
+                parsed = again;
+            }
         }
         let Parsed { inst, code, fixup, .. } = match parsed {
             Ok(parsed) => parsed,
@@ -359,7 +362,7 @@ pub(super) const NO_TARGET: &str = "the target is not known: name one, or start 
 /// Gives the instruction parser the values of its operands.
 struct Operands<'s> {
     reader: Reader<'s>,
-    /// Whether distances between labels count as known.
+    /// Whether every value must be known now, as a distance between two labels can be.
     is_eager: bool,
     deferred: bool,
 }
@@ -372,7 +375,8 @@ impl Expressions for Operands<'_> {
             let start = offset_in(text, at);
             ParseError { span: start..start + at.len(), message }
         })?;
-        let known = if self.is_eager { self.reader.symbols.number(term).map_or(term, Term::Number) } else { term };
+        let unknown = |message| ParseError { span: 0..cursor.since(text).len(), message };
+        let known = if self.is_eager { Term::Number(self.reader.symbols.number(term).map_err(unknown)?) } else { term };
         let value = match known {
             Term::Number(number) => Value::Known(number),
             Term::Node(id) => {
