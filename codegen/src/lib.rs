@@ -17,7 +17,9 @@ mod output;
 pub mod rules;
 mod source;
 pub mod spirv;
+pub mod support;
 pub mod timing;
+pub mod update;
 
 use std::path::Path;
 

@@ -2,10 +2,12 @@
 //!
 //! This package never links `compiler/`, so that `regen` can mend generated code that does not build.
 
+mod coverage;
 mod import;
 mod regen;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -28,6 +30,8 @@ enum Task {
     Regen(regen::Options),
     /// Bring a release of instruction descriptions into grammars/
     Import(import::Options),
+    /// Show what each target can encode, select and simulate, and which rules no test fires
+    Coverage(coverage::Options),
     /// Compare opsmith with outside tools
     #[command(disable_help_flag = true)]
     Crosscheck(Forwarded),
@@ -47,6 +51,7 @@ fn main() -> ExitCode {
     let result = match task {
         Task::Regen(options) => regen::run(&root, &options),
         Task::Import(options) => import::run(&root, &options),
+        Task::Coverage(options) => coverage::run(&root, &options),
         Task::Crosscheck(forwarded) => start(&root, "opsmith-crosscheck", &forwarded),
         Task::Bench(forwarded) => start(&root, "opsmith-bench", &forwarded),
     };
@@ -59,11 +64,24 @@ fn main() -> ExitCode {
     }
 }
 
+fn cargo(root: &Path) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(root);
+    command
+}
+
+/// Prints a long text. A reader that stops early, such as `head`, is no error.
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error).context("cannot print"),
+        _ => Ok(()),
+    }
+}
+
 /// Builds a package under `tests/` together with the `opsmith` command, which it finds beside itself, and runs it.
 fn start(root: &Path, package: &str, forwarded: &Forwarded) -> Result<()> {
-    let cargo = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let build = ["build", "--release", "--package", "opsmith", "--package", package];
-    let built = Command::new(cargo).current_dir(root).args(build).status().context("cannot start cargo")?;
+    let built = cargo(root).args(build).status().context("cannot start cargo")?;
     ensure!(built.success(), "{package} does not build");
     // The release folder is a sibling of the one that holds this program.
     let program = std::env::current_exe()?.with_file_name("../release").join(package);

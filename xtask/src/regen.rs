@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use opsmith_codegen::Model;
+use opsmith_codegen::support::{Recorded, Support};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -13,7 +14,9 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
-    let output = Model::read(root)?.emit()?;
+    let model = Model::read(root)?;
+    let mut output = model.emit()?;
+    Support::new(&model, Recorded::read(root)?)?.emit(&mut output);
     if options.check {
         let outdated: Vec<_> = output.outdated(root).iter().map(|path| format!("\n  {}", path.display())).collect();
         ensure!(outdated.is_empty(), "run `cargo xtask regen`; these files are out of date:{}", outdated.concat());

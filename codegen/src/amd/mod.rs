@@ -2,6 +2,7 @@
 //!
 //! docs/amd-tables.md describes the files.
 
+mod compare;
 mod condition;
 mod emit;
 mod import;
@@ -19,6 +20,7 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::path::Path;
 
+pub use self::compare::update;
 pub use self::condition::ProcessorSet;
 pub use self::import::import;
 use self::instructions::Instructions;

@@ -39,7 +39,37 @@ pub struct Rules {
     folders: Vec<Vec<Source>>,
 }
 
+/// What one rule, or one clause of a `def`, can do.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Survey {
+    /// The name of its folder, such as `amd`.
+    pub folder: &'static str,
+    /// Its file.
+    pub file: String,
+    /// Its line, which the members of a family share.
+    pub line: usize,
+    /// For an AMD rule, one bit for each processor that it admits.
+    pub targets: u128,
+    /// The instructions, `def`s and methods that it names.
+    pub names: Vec<String>,
+}
+
 impl Rules {
+    /// Every rule that is awake.
+    pub fn survey(&self, model: &Model) -> Result<Vec<Survey>> {
+        let mut all = Vec::new();
+        for (folder, sources) in FOLDERS.iter().zip(&self.folders) {
+            let (dialect, mut items) = ((folder.dialect)(model), syntax::Items::default());
+            sources.iter().try_for_each(|source| parse::file(source, &*dialect, &mut items))?;
+            for (place, targets, names) in set::survey(&items, &model.ir, &*dialect)? {
+                let (file, line) = (place.file.display().to_string(), place.line);
+                all.push(Survey { folder: folder.name, file, line, targets: targets.0, names });
+            }
+        }
+        Ok(all)
+    }
+
     /// Reads `grammars/rules` under `root`.
     pub fn read(root: &Path) -> Result<Self> {
         let read = |folder: &Folder| {

@@ -38,13 +38,13 @@ struct Manifest {
 }
 
 impl Import {
-    /// Gathers the files from a checkout of SPIRV-Headers, an include folder or the grammars' own folder. Without
-    /// `release`, the name of `folder` must end in one.
+    /// Gathers the files from a checkout of SPIRV-Headers, an include folder or the grammars' own folder. Nothing
+    /// in them says which `release` they are, so it is asked for if it is absent.
     pub fn gather(folder: &Path, release: Option<&str>) -> Result<Self> {
         let inner = ["", "unified1", "spirv/unified1", "include/spirv/unified1"].map(|inner| folder.join(inner));
         let grammars = inner.into_iter().find(|inner| inner.join(CORE).is_file());
         let grammars = grammars.ok_or_else(|| Error::in_file(folder, format!("found no {CORE} here")))?;
-        let release = release.map(str::to_owned).or_else(|| release_in_name(folder));
+        let release = release.map(str::to_owned);
         let release = release.ok_or_else(|| Error::in_file(folder, "name its release, as in `--release 1.4.350.0`"))?;
         release_key(&release).map_err(|cause| Error::in_file(folder, cause))?;
 
@@ -87,10 +87,12 @@ impl Import {
         Ok(Self { release: manifest.release, files, folder })
     }
 
-    /// Takes the licence and the registry from `previous` if this lacks them, as an installed include folder may.
-    pub fn complete_from(&mut self, previous: &Self) {
-        for (name, bytes) in previous.files.iter().filter(|(name, _)| [LICENSE, REGISTRY].contains(&name.as_str())) {
-            self.files.entry(name.clone()).or_insert_with(|| bytes.clone());
+    /// Keeps the licence and the registry that are under `root` if this lacks them, as an installed include folder may.
+    pub(super) fn complete_from(&mut self, root: &Path) {
+        for name in [LICENSE, REGISTRY] {
+            if let (false, Ok(bytes)) = (self.files.contains_key(name), read(&root.join(KHRONOS).join(name))) {
+                self.files.insert(name.to_owned(), bytes);
+            }
         }
     }
 
@@ -105,23 +107,6 @@ impl Import {
         serde_json::to_string_pretty(&manifest).expect("a manifest is strings and numbers") + "\n"
     }
 
-    /// Replaces the vendored folder under `root`. The new one is whole on disk before the old one moves.
-    pub fn write(&self, root: &Path) -> Result<()> {
-        let replace = || {
-            let staging = tempfile::Builder::new().prefix(".staging-").tempdir_in(root)?;
-            let (new, old, vendored) = (staging.path().join("new"), staging.path().join("old"), root.join(KHRONOS));
-            std::fs::create_dir(&new)?;
-            std::fs::write(new.join(MANIFEST), self.manifest())?;
-            for (name, bytes) in &self.files {
-                std::fs::write(new.join(name), bytes)?;
-            }
-            std::fs::create_dir_all(&vendored)?;
-            std::fs::rename(&vendored, &old)?;
-            std::fs::rename(new, &vendored).inspect_err(|_| drop(std::fs::rename(old, &vendored)))
-        };
-        replace().map_err(|error| Error::in_file(KHRONOS, error))
-    }
-
     pub(super) fn source(&self, name: &str) -> Option<Source> {
         let bytes = self.files.get(name)?;
         Some(Source::new(self.folder.join(name), encoding_rs::UTF_8.decode(bytes).0))
@@ -132,12 +117,6 @@ impl Import {
 pub(super) fn release_key(release: &str) -> Result<Vec<u32>, String> {
     let numbers: Result<_, _> = release.split('.').map(str::parse).collect();
     numbers.map_err(|_| format!("{release:?} is not a release such as \"1.4.350.0\""))
-}
-
-fn release_in_name(folder: &Path) -> Option<String> {
-    let folder = folder.canonicalize().ok()?;
-    let last = folder.file_name()?.to_str()?.rsplit('-').next()?;
-    (last.contains('.') && release_key(last).is_ok()).then(|| last.to_owned())
 }
 
 fn names_in(folder: &Path) -> Result<Vec<String>> {

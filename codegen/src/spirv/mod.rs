@@ -1,6 +1,7 @@
 //! SPIR-V: the Khronos grammars, vendors' fragments and our overlays, read into one checked [`Model`] and emitted as
 //! the `generated` folder of `opsmith-spirv`.
 
+mod compare;
 mod emit;
 mod grammar;
 mod import;

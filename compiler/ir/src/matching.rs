@@ -1,5 +1,10 @@
 //! What the code that is generated from rules asks of a pass.
 
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Write;
+use std::sync::{LazyLock, Mutex};
+
 use crate::{Attribute, Flags, Function, Inst, Kinds, Op, Pool, Type, Value};
 
 /// Reads the IR for the left sides of rules.
@@ -70,7 +75,24 @@ pub trait Matcher {
 
     /// Notes that the rule at `position` was used.
     #[inline]
-    fn fired(&self, _position: &'static str) {}
+    fn fired(&self, position: &'static str) {
+        if cfg!(debug_assertions) {
+            log_rule(position);
+        }
+    }
+}
+
+/// Appends `position`, once, to the file that `OPSMITH_RULE_LOG` names. `cargo xtask coverage` sets it for the tests.
+fn log_rule(position: &'static str) {
+    static LOG: LazyLock<Option<Mutex<(File, HashSet<&str>)>>> = LazyLock::new(|| {
+        let file = File::options().append(true).open(std::env::var_os("OPSMITH_RULE_LOG")?).ok()?;
+        Some(Mutex::new((file, HashSet::new())))
+    });
+    if let Some(Ok(mut log)) = LOG.as_ref().map(Mutex::lock)
+        && log.1.insert(position)
+    {
+        _ = log.0.write_all(format!("{position}\n").as_bytes());
+    }
 }
 
 /// Makes what the right sides of rules are built from.

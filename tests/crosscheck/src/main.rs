@@ -2,6 +2,7 @@
 
 mod amd_files;
 mod simulator;
+mod updates;
 
 mod passes;
 
@@ -20,6 +21,9 @@ const TASKS: &[Task] = &[
     Task { name: "sim-hazards", about: "The hazard tracker, against where llc puts its gaps", run: simulator::hazards },
     Task { name: "sim-removals", about: "Working code with one wait or gap removed, which the simulator must catch", run: simulator::removals },
     Task { name: "amd-random", about: "Random words for each processor, through dis and as", run: amd_files::random_words },
+    Task { name: "updates-spirv", about: "Three releases of the SPIR-V grammars, through import and regen", run: updates::spirv },
+    Task { name: "updates-amd", about: "Two releases of LLVM's records, through import and regen", run: updates::amd },
+    Task { name: "updates-made-up", about: "Made-up releases, through to the rebuilt command", run: updates::made_up },
 ];
 
 fn main() -> std::process::ExitCode {

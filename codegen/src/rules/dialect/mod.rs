@@ -24,7 +24,7 @@ pub(super) fn amd(model: &Model) -> Box<dyn Dialect + '_> {
 
 /// A set of the processors for which rules are written. A dialect that has none has one bit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Targets(u128);
+pub(super) struct Targets(pub(super) u128);
 
 impl Targets {
     pub(super) const NONE: Self = Self(0);

@@ -1,0 +1,97 @@
+//! The public names of generated Rust, read from its text, so that no emitter can change one unseen.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use proc_macro2::TokenTree;
+use quote::ToTokens;
+use syn::{FnArg, ImplItem, Item, Signature, Visibility};
+
+use super::Break;
+use super::folder::files_under;
+use crate::Output;
+
+/// Each public path, with its type or signature.
+type Api = BTreeMap<String, String>;
+
+/// How many names `output` adds to the crate in the folder `package`, and which it takes away or changes.
+pub(super) fn compare(root: &Path, package: &str, output: &Output) -> (usize, Vec<Break>) {
+    let (mut before, mut after) = (Api::new(), Api::new());
+    let present = files_under(root, package);
+    for (path, new) in output.files().filter(|(path, _)| present.iter().any(|known| known == path)) {
+        let old = std::fs::read_to_string(root.join(path)).unwrap_or_default();
+        if old != new {
+            read(&old, &mut before);
+            read(new, &mut after);
+        }
+    }
+    let added = after.keys().filter(|path| !before.contains_key(*path)).count();
+    let is_gone = |path: &str| before.contains_key(path) && !after.contains_key(path);
+    // The fields of a variant that goes are no further news.
+    let is_news = |path: &str| !path.split_once('.').is_some_and(|(variant, _)| is_gone(variant));
+    let broken = before.iter().filter(|&(path, signature)| after.get(path) != Some(signature) && is_news(path));
+    let broken = broken.map(|(path, signature)| Break { path: path.clone(), before: signature.clone(), after: after.get(path).cloned() });
+    (added, broken.collect())
+}
+
+fn read(text: &str, api: &mut Api) {
+    // Most of the bytes are in tables that declare nothing public.
+    if ["pub enum ", "pub const ", "pub fn "].iter().any(|start| text.contains(start))
+        && let Ok(file) = syn::parse_file(text)
+    {
+        items(&file.items, "", api);
+    }
+}
+
+fn items(list: &[Item], module: &str, api: &mut Api) {
+    let is_public = |visibility: &Visibility| matches!(visibility, Visibility::Public(_));
+    for item in list {
+        match item {
+            Item::Mod(inner) if is_public(&inner.vis) => {
+                items(inner.content.as_ref().map_or(&[], |content| &content.1), &format!("{module}{}::", inner.ident), api);
+            }
+            Item::Enum(declared) if is_public(&declared.vis) => {
+                for variant in &declared.variants {
+                    let path = format!("{module}{}::{}", declared.ident, variant.ident);
+                    let fields = variant.fields.iter().zip(variant.fields.members());
+                    api.extend(fields.map(|(field, member)| (format!("{path}.{}", text(&member)), text(&field.ty))));
+                    api.insert(path, "variant".into());
+                }
+            }
+            Item::Impl(block) if block.trait_.is_none() => {
+                let members = block.items.iter().filter_map(|member| match member {
+                    ImplItem::Const(it) if is_public(&it.vis) => Some((it.ident.to_string(), text(&it.ty))),
+                    ImplItem::Fn(it) if is_public(&it.vis) => Some((it.sig.ident.to_string(), signature(&it.sig))),
+                    ImplItem::Macro(it) => method_of_macro(&it.mac),
+                    _ => None,
+                });
+                api.extend(members.map(|(name, signature)| (format!("{module}{}::{name}", text(&block.self_ty)), signature)));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The types that a caller gives, in order. The names of parameters are no part of a signature.
+fn signature(signature: &Signature) -> String {
+    let types = signature.inputs.iter().filter_map(|input| if let FnArg::Typed(it) = input { Some(text(&it.ty)) } else { None });
+    format!("fn({}) {}", types.collect::<Vec<_>>().join(", "), text(&signature.output)).trim_end().to_owned()
+}
+
+/// Reads `method!(FORM …, name(parameters))`, which the SPIR-V builder has for most instructions.
+fn method_of_macro(call: &syn::Macro) -> Option<(String, String)> {
+    let tokens: Vec<_> = call.tokens.clone().into_iter().collect();
+    let [form, .., TokenTree::Ident(name), TokenTree::Group(parameters)] = &tokens[..] else { return None };
+    let parameters = parameters.stream();
+    let declaration = match form.to_string().as_str() {
+        "plain" => quote::quote!(fn f(#parameters)),
+        "untyped" => quote::quote!(fn f(#parameters) -> Id),
+        _ => quote::quote!(fn f(result_type: Id, #parameters) -> Id),
+    };
+    Some((name.to_string(), signature(&syn::parse2(declaration).ok()?)))
+}
+
+fn text(tokens: &impl ToTokens) -> String {
+    let spaced = tokens.to_token_stream().to_string();
+    [(" :: ", "::"), (" < ", "<"), (" >", ">"), ("& ", "&"), (" ,", ",")].iter().fold(spaced, |text, (from, to)| text.replace(from, to))
+}

@@ -1,0 +1,10 @@
+//! Prints each processor's name with the opcodes that the simulator runs on it, for `cargo xtask coverage`.
+
+use opsmith_isa::{Opcode, Processor, Target};
+
+fn main() {
+    for target in Processor::all().map(Target::new) {
+        let opcodes = Opcode::all().filter(|&opcode| opsmith_sim::simulates(opcode, target));
+        println!("{target} {}", opcodes.map(Opcode::name).collect::<Vec<_>>().join(" "));
+    }
+}
