@@ -16,6 +16,10 @@ use crate::{Output, Result, Source};
 
 const LICENSE: &str = "LICENSE";
 
+fn opcodes_overlay() -> String {
+    format!("{}/opcodes.json", overlay::FOLDER)
+}
+
 /// One release, without overlays.
 struct Release {
     tables: Tables,
@@ -48,17 +52,23 @@ impl Release {
         Ok(Self { tables, processors, available, fields, operands, opcodes })
     }
 
-    /// No two opcodes may have one encoding on one processor.
-    fn check_distinct(&self) -> Result<()> {
+    /// No two opcodes may have one encoding on one processor, unless an overlay under `root` makes them one.
+    fn check_distinct(&self, root: &Path) -> Result<()> {
+        let overlay = Rows::<Value>::read(&Source::read(root, opcodes_overlay())?)?;
+        let canonical = |name: &str| {
+            let renames = |row: &&Value| row["rename"].is_string() && row["opcodes"].as_str().is_some_and(|it| overlay::matches_any(it, name));
+            overlay.iter().find(renames).and_then(|row| row["rename"].as_str()).unwrap_or(name).to_owned()
+        };
+        let differ = |a: &str, b: &str| a != b && canonical(a) != canonical(b);
         let (table, mut seen) = (&self.tables.instructions, BTreeMap::<_, Vec<usize>>::new());
         for (index, (line, row)) in table.rows.iter().enumerate() {
             let (layout, processors) = (&self.tables.layouts[row.layout], self.having(index));
             let twins = seen.entry((layout.size, layout.mask, row.bits)).or_default();
-            let clashes = |&&other: &&usize| table[other].opcode != row.opcode && !(self.having(other) & processors).is_empty();
+            let clashes = |&&other: &&usize| !(self.having(other) & processors).is_empty() && differ(&table[other].opcode, &row.opcode);
             if let Some(&other) = twins.iter().find(clashes) {
                 let on = self.describe(self.having(other) & processors, self.processors.all());
                 let cause = format!("{} and {} would both be {:#x} on {on}", table[other].mnemonic, row.mnemonic, row.bits);
-                return Err(table.error(*line, cause));
+                return Err(table.error(*line, format!("{cause}; if they are one instruction, rename one in {}", opcodes_overlay())));
             }
             twins.push(index);
         }
@@ -144,7 +154,7 @@ pub fn update(root: &Path, tables: &Output) -> Result<Update> {
     let name_of = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
     let texts: BTreeMap<_, _> = tables.files().map(|(path, text)| (name_of(path), text)).collect();
     let new = Release::read(&|name| Ok(Source::new(path_of(name), texts[name])))?;
-    new.check_distinct()?;
+    new.check_distinct(root)?;
     let old = Release::read(&|name| Source::read(root, path_of(name)));
     let from = old.as_ref().ok().map(|old| old.tables.manifest.release.clone());
     let report = Report::new("LLVM's AMDGPU records", from, new.tables.manifest.release.clone());
@@ -175,7 +185,7 @@ fn compare_releases(old: &Release, new: &Release, draft: &mut Draft) {
         if from != to {
             let row = json!({"opcodes": to, "rename": from, "since": draft.report.to, "reason": "It keeps rules and callers building."});
             let task = Task::new(format!("Keep {from} as the opcode of {to}"));
-            draft.remedies.push((from.clone(), task.with_entry(format!("{}/opcodes.json", overlay::FOLDER), row)));
+            draft.remedies.push((from.clone(), task.with_entry(opcodes_overlay(), row)));
         }
     }
     compare("other spelling", "", &old.alias_items(), &new.alias_items(), changes);

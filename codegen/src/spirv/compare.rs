@@ -56,7 +56,7 @@ impl Comparison<'_> {
         for (index, set) in self.new.sets.iter().enumerate() {
             if self.set_fact(&set.file, "import").is_none() {
                 let row = |rust: &str, import: &str| json!({"file": set.file, "rust": rust, "import": import, "since": self.new.release});
-                let text = format!("Name the extended set of {}: its specification gives the string for OpExtInstImport", set.file);
+                let text = format!("Name the extended set of {}. Its specification gives the string for OpExtInstImport", set.file);
                 self.draft.report.tasks.push(Task::new(text).with_entry(sets_path(), row("…", "…")));
                 let name = format!("Unnamed{index}");
                 self.draft.stand_ins.push((sets_path(), "sets", row(&name, &name)));
@@ -73,7 +73,7 @@ impl Comparison<'_> {
         self.instructions(&old.core, &new.core, "", "Op");
 
         let set = |set: &InstructionSet| {
-            let summary = format!("in {}, with {} instruction(s)", set.file, set.instructions.len());
+            let summary = Vec::from_iter(set.instructions.iter().map(|it| it.name.as_str())).join(", ");
             Item { name: self.set_name(&set.file), summary, ..Item::default() }
         };
         let [before, after] = [old, new].map(|model| model.sets.iter().map(set).collect::<Vec<_>>());

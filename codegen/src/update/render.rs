@@ -29,7 +29,8 @@ impl Page {
     }
 
     fn heading(&mut self, text: &str) {
-        self.text += &if self.is_markdown { format!("\n## {text}\n\n") } else { format!("\n{text}\n") };
+        self.text.truncate(self.text.trim_end().len());
+        self.text += &if self.is_markdown { format!("\n\n## {text}\n\n") } else { format!("\n\n{text}\n") };
     }
 
     fn bullet(&mut self, text: &str) {

@@ -26,6 +26,7 @@ pub mod asm;
 mod codec;
 pub mod dis;
 mod explain;
+#[rustfmt::skip]
 mod generated;
 pub mod hazard;
 mod inst;

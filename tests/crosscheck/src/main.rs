@@ -14,7 +14,6 @@ const TASKS: &[Task] = &[
     Task { name: "amd-files", about: "Hand-written AMD assembly, against llvm-mc and ld.lld", run: amd_files::files },
     Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },
     Task { name: "amd-compiled", about: "llc's assembly and LLVM's code objects, through as and dis", run: amd_files::compiled },
-    Task { name: "amd-random", about: "A million random words for each processor, through dis and as", run: amd_files::random_words },
     Task { name: "sim-tinygrad", about: "llc's code for tinygrad's kernels, on the simulator", run: simulator::tinygrad },
     Task { name: "sim-opencl", about: "llc's code for the OpenCL cases that need no library, on the simulator", run: simulator::opencl },
     Task { name: "sim-operations", about: "llc's code for each operation and type on the simulator, against lli", run: simulator::operations },

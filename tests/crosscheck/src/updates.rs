@@ -275,7 +275,7 @@ pub(crate) fn made_up(context: &Context) -> Result<()> {
     ensure!(["OpBlendMADEUP", "Twice", "SPV_MADEUP_blend"].iter().all(|name| compiled.contains(name)), "it compiles to\n{compiled}");
     println!("the made-up SPIR-V is assembled, printed, explained and compiled");
     for (processor, is_expected) in [("gfx1109", true), ("gfx1103", false)] {
-        let code = opsmith(&format!("compile tests/updates/amd/made-up.ir --target {processor} --emit asm -o -"))?;
+        let code = opsmith(&format!("compile tests/updates/amd/made-up.ll --target {processor} --emit asm -o -"))?;
         ensure!(code.contains("v_made_up_b32") == is_expected, "for {processor} it compiles to\n{code}");
     }
     println!("the made-up AMD instruction is emitted for gfx1109, and for no other");

@@ -3,8 +3,8 @@
 use super::opcodes::{Format, Opcode as O};
 use super::symbols::{self, Role as R};
 use crate::tables::{
-    Access, Availability, Field, Form, Kind, Mnemonic, OperandInfo, Piece, Row, Run, Segment, Set, Shape, Style,
-    Symbols, Type, operand,
+    Access, Availability, Field, Form, Kind, Mnemonic, OperandInfo, Piece, Row, Run,
+    Segment, Set, Shape, Style, Symbols, Type, operand,
 };
 
 #[rustfmt::skip]
@@ -25208,5 +25208,9 @@ pub(crate) static MNEMONIC_SLOTS: [u16; 8192] = [
 ];
 
 pub(crate) fn hash(name: &str) -> u32 {
-    name.bytes().fold(2166136261u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(16777619u32))
+    name.bytes()
+        .fold(
+            2166136261u32,
+            |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(16777619u32),
+        )
 }

@@ -240,7 +240,16 @@ impl Implicit {
     pub const TENSORCNT: Self = Self(64u16);
     /// `vcc`.
     pub const VCC: Self = Self(128u16);
-    pub(crate) const NAMES: &[&str] = &["asynccnt", "exec", "flat_scratch", "m0", "mode", "scc", "tensorcnt", "vcc"];
+    pub(crate) const NAMES: &[&str] = &[
+        "asynccnt",
+        "exec",
+        "flat_scratch",
+        "m0",
+        "mode",
+        "scc",
+        "tensorcnt",
+        "vcc",
+    ];
 }
 
 /// What an instruction does, whatever its generation calls it.
