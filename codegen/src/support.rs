@@ -38,7 +38,11 @@ impl Recorded {
     /// Reads the record under `root`.
     pub fn read(root: &Path) -> Result<Self> {
         let recorded: Self = Source::read(root, RECORD)?.json()?;
-        if recorded.format == FORMAT { Ok(recorded) } else { Err(Error::at(RECORD, 1, format!("only format {FORMAT} is known"))) }
+        if recorded.format == FORMAT {
+            Ok(recorded)
+        } else {
+            Err(Error::at(RECORD, 1, format!("only format {FORMAT} is known")))
+        }
     }
 
     /// Takes stock anew. `simulated` has a line for each processor: its name, then the opcodes that the simulator runs.
@@ -50,12 +54,15 @@ impl Recorded {
         let words: BTreeSet<_> = code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric())).collect();
         let named = model.amd.opcodes().iter().filter(|opcode| words.contains(opcode.variant.as_str()));
 
-        let lists = simulated.lines().filter_map(|line| line.split_once(' ')).filter(|(_, opcodes)| !opcodes.is_empty());
-        let lists: BTreeMap<_, BTreeSet<_>> = lists.map(|(processor, opcodes)| (processor, opcodes.split(' ').collect())).collect();
+        let lists =
+            simulated.lines().filter_map(|line| line.split_once(' ')).filter(|(_, opcodes)| !opcodes.is_empty());
+        let lists: BTreeMap<_, BTreeSet<_>> =
+            lists.map(|(processor, opcodes)| (processor, opcodes.split(' ').collect())).collect();
         let row = |opcode: &Opcode| {
             let having = opcode.processors.iter().map(|index| model.amd.processors()[index].name.as_str());
-            let (run, lacking): (Vec<_>, Vec<_>) =
-                having.filter(|name| lists.contains_key(name)).partition(|name| lists[name].contains(opcode.name.as_str()));
+            let (run, lacking): (Vec<_>, Vec<_>) = having
+                .filter(|name| lists.contains_key(name))
+                .partition(|name| lists[name].contains(opcode.name.as_str()));
             (!run.is_empty()).then(|| (opcode.name.clone(), lacking.join(" ")))
         };
         Ok(Self {
@@ -88,7 +95,8 @@ impl<'a> Support<'a> {
     pub fn new(model: &'a Model, recorded: Recorded) -> Result<Self> {
         let (rules, mut selected) = (model.rules.survey(model)?, BTreeMap::<_, ProcessorSet>::new());
         for rule in rules.iter().filter(|rule| rule.folder == "amd") {
-            let admitted: ProcessorSet = model.amd.all_processors().iter().filter(|&index| rule.targets >> index & 1 != 0).collect();
+            let admitted: ProcessorSet =
+                model.amd.all_processors().iter().filter(|&index| rule.targets >> index & 1 != 0).collect();
             rule.names.iter().for_each(|name| *selected.entry(name.clone()).or_default() |= admitted);
         }
         Ok(Self { model, recorded, rules, selected })
@@ -101,14 +109,20 @@ impl<'a> Support<'a> {
             let by_rule = self.selected.get(&opcode.name).is_some_and(|set| set.contains(index));
             let is_selected = processor.reviewed && (by_rule || recorded.named_in_rust.contains(&opcode.name));
             let is_run = |lacking: &String| lacking.split(' ').all(|name| name != processor.name);
-            let is_simulated = recorded.processors.contains(&processor.name) && recorded.simulated.get(&opcode.name).is_some_and(is_run);
+            let is_simulated = recorded.processors.contains(&processor.name)
+                && recorded.simulated.get(&opcode.name).is_some_and(is_run);
             (opcode, [is_selected, is_simulated])
         })
     }
 
     /// A Markdown table of the instructions of one processor, if there is one of that name.
     pub fn instructions(&self, name: &str) -> Option<String> {
-        let index = self.model.amd.processors().iter().position(|it| it.name == name || it.aliases.iter().any(|alias| alias == name))?;
+        let index = self
+            .model
+            .amd
+            .processors()
+            .iter()
+            .position(|it| it.name == name || it.aliases.iter().any(|alias| alias == name))?;
         let rows = self.opcodes(index).map(|(opcode, marks)| {
             let [selected, simulated] = marks.map(|mark| if mark { "yes" } else { "" }.to_owned());
             vec![opcode.name.clone(), selected, simulated]
@@ -122,7 +136,9 @@ impl<'a> Support<'a> {
         let mut processors: Vec<_> = self.model.amd.processors().iter().enumerate().collect();
         processors.sort_by_key(|(_, processor)| (processor.generation, processor.revision));
         for (index, processor) in processors {
-            let count = |holds: fn([bool; 2]) -> bool| self.opcodes(index).filter(|&(_, marks)| holds(marks)).count().to_string();
+            let count = |holds: fn([bool; 2]) -> bool| {
+                self.opcodes(index).filter(|&(_, marks)| holds(marks)).count().to_string()
+            };
             let cells = vec![
                 format!("GFX{}", processor.generation),
                 count(|_| true),
@@ -138,15 +154,21 @@ impl<'a> Support<'a> {
         let rows = groups.into_iter().map(|(names, cells)| cells.into_iter().chain([names.join(" ")]).collect());
         let amd = table(&["Generation", "Encoded", "Selected", "Simulated", "Selected only", "Processors"], rows);
 
-        let named: BTreeSet<_> = self.rules.iter().filter(|rule| rule.folder == "spirv").flat_map(|rule| &rule.names).collect();
+        let named: BTreeSet<_> =
+            self.rules.iter().filter(|rule| rule.folder == "spirv").flat_map(|rule| &rule.names).collect();
         let rows = self.model.spirv.all_sets().map(|set| {
             let prefix = if set.import_name.is_empty() { String::new() } else { format!("{}.", set.rust_name) };
-            let selected = set.instructions.iter().filter(|it| it.names().any(|name| named.contains(&format!("{prefix}{name}"))));
+            let selected =
+                set.instructions.iter().filter(|it| it.names().any(|name| named.contains(&format!("{prefix}{name}"))));
             let name = if set.import_name.is_empty() { "Core".to_owned() } else { set.import_name.replace('|', "\\|") };
             vec![name, set.instructions.len().to_string(), selected.count().to_string()]
         });
         let spirv = table(&["Set", "Encoded", "Selected by a rule"], rows);
-        format!("## AMD, from LLVM {}\n\n{amd}\n## SPIR-V, from SPIRV-Headers {}\n\n{spirv}", self.model.amd.release(), self.model.spirv.release)
+        format!(
+            "## AMD, from LLVM {}\n\n{amd}\n## SPIR-V, from SPIRV-Headers {}\n\n{spirv}",
+            self.model.amd.release(),
+            self.model.spirv.release
+        )
     }
 
     /// Adds docs/support.md to `output`.
@@ -163,7 +185,8 @@ impl<'a> Support<'a> {
 
 /// A table whose columns line up as plain text too, but for the last.
 fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let mut rows: Vec<_> = [headings.iter().map(|&heading| heading.to_owned()).collect()].into_iter().chain(rows).collect();
+    let mut rows: Vec<_> =
+        [headings.iter().map(|&heading| heading.to_owned()).collect()].into_iter().chain(rows).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].len()).max().filter(|_| column + 1 < headings.len());
     let widths: Vec<_> = (0..headings.len()).map(|column| width(column).unwrap_or(headings[column].len())).collect();
     rows.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());

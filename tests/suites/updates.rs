@@ -38,11 +38,14 @@ impl Tree {
 
     /// Compares a report with its expectation, without what depends on the release in the tree.
     fn expect(&self, name: &str, update: &Update, text: &str) -> Outcome {
-        let text = text.replace(update.report.from.as_deref().unwrap_or("?"), "OLD").replace(&*self.0.path().to_string_lossy(), "");
+        let text = text
+            .replace(update.report.from.as_deref().unwrap_or("?"), "OLD")
+            .replace(&*self.0.path().to_string_lossy(), "");
         let is_place = |word: &str| word.contains("grammar.json:");
         let words = text.split(' ').map(|word| if is_place(word) { "FILE:LINE:" } else { word });
         let expectation = Path::new("updates").join(name);
-        Ok(opsmith_tests::expect(&expectation, &words.collect::<Vec<_>>().join(" ")).map_err(|error| error.to_string())?)
+        Ok(opsmith_tests::expect(&expectation, &words.collect::<Vec<_>>().join(" "))
+            .map_err(|error| error.to_string())?)
     }
 }
 
@@ -61,7 +64,9 @@ fn a_made_up_spirv_release_needs_only_its_import_name() -> Outcome {
     let mut output = Output::default();
     spirv::Model::read(tree.0.path())?.emit(&mut output)?;
     let rust: String = output.files().map(|(_, text)| text).collect();
-    for name in ["pub const BlendMADEUP: Self = Self(60001)", "3DBlendMADEUP: Self = Self(60000)", "r#match", "made_up_twice"] {
+    for name in
+        ["pub const BlendMADEUP: Self = Self(60001)", "3DBlendMADEUP: Self = Self(60000)", "r#match", "made_up_twice"]
+    {
         assert!(rust.contains(name), "{name} was not generated");
     }
 
@@ -78,8 +83,12 @@ fn the_proposed_rows_keep_every_public_name() -> Outcome {
     edit_core(&tree.path("release"), |core| {
         let instructions = &mut core["instructions"];
         find(instructions, "opname", "OpCaptureEventProfilingInfo")?["opname"] = json!("OpCaptureProfile");
-        find(instructions, "opname", "OpRetainEvent")?["operands"].as_array_mut()?.push(json!({"kind": "IdRef", "name": "Count"}));
-        find(instructions, "opname", "OpReleaseEvent")?["operands"].as_array_mut()?.push(json!({"kind": "IdRef", "quantifier": "?"}));
+        find(instructions, "opname", "OpRetainEvent")?["operands"]
+            .as_array_mut()?
+            .push(json!({"kind": "IdRef", "name": "Count"}));
+        find(instructions, "opname", "OpReleaseEvent")?["operands"]
+            .as_array_mut()?
+            .push(json!({"kind": "IdRef", "quantifier": "?"}));
         find(instructions, "opname", "OpIsValidEvent")?["opcode"] = json!(60002);
         let languages = &mut find(&mut core["operand_kinds"], "kind", "SourceLanguage")?["enumerants"];
         find(languages, "enumerant", "HERO_C")?["enumerant"] = json!("HeroC");
@@ -88,7 +97,11 @@ fn the_proposed_rows_keep_every_public_name() -> Outcome {
     let update = tree.import_spirv()?;
     tree.expect("spirv/changed.txt", &update, &update.report.to_text())?;
     for task in &update.report.tasks {
-        add_row(&tree.path(task.file.as_ref().ok_or("no file")?), "corrections", task.entry.as_ref().ok_or("no entry")?)?;
+        add_row(
+            &tree.path(task.file.as_ref().ok_or("no file")?),
+            "corrections",
+            task.entry.as_ref().ok_or("no entry")?,
+        )?;
     }
     let report = tree.import_spirv()?.report;
     assert_eq!((report.breaks, report.tasks), (vec![], vec![]));
@@ -102,12 +115,21 @@ fn a_bad_grammar_is_refused_with_its_line() -> Outcome {
     for (text, cause) in [
         ("{\"instructions\": [\n{\"opname\": \"A\", \"opc", "EOF"),
         ("{\"instructions\": [\n{\"opname\": \"A\", \"opcode\": \"one\"}]}", "one"),
-        ("{\"instructions\": [\n{\"opname\": \"A\", \"opcode\": 1, \"operands\": [{\"kind\": \"Nowhere\"}]}]}", "Nowhere"),
-        ("{\"instructions\": [{\"opname\": \"A\", \"opcode\": 1},\n{\"opname\": \"B\", \"opcode\": 1, \"operands\": [{\"kind\": \"IdRef\"}]}]}", "A"),
+        (
+            "{\"instructions\": [\n{\"opname\": \"A\", \"opcode\": 1, \"operands\": [{\"kind\": \"Nowhere\"}]}]}",
+            "Nowhere",
+        ),
+        (
+            "{\"instructions\": [{\"opname\": \"A\", \"opcode\": 1},\n{\"opname\": \"B\", \"opcode\": 1, \"operands\": [{\"kind\": \"IdRef\"}]}]}",
+            "A",
+        ),
     ] {
         std::fs::write(tree.path("release/extinst.bad.grammar.json"), text)?;
         let error = tree.import_spirv().unwrap_err().to_string();
-        assert!(error.split_once("extinst.bad.grammar.json:2: ").is_some_and(|(_, said)| said.contains(cause)), "{error}");
+        assert!(
+            error.split_once("extinst.bad.grammar.json:2: ").is_some_and(|(_, said)| said.contains(cause)),
+            "{error}"
+        );
     }
     Ok(())
 }
@@ -126,18 +148,34 @@ fn amd_release(tree: &Tree, opcode: u32) -> Outcome<Output> {
             "features.json" => json!(["made-up-insts", "", "Has \"made-up\" instructions */"]),
             "conditions.json" => json!(["c-made-up", "made-up-insts"]),
             "opcodes.json" => json!({"name": "v_made_up_b32"}),
-            "processors.json" => json!(["gfx1109", [], format!("{} made-up-insts", row_with(&["[\"gfx1103\""])?[2].as_str().unwrap_or(""))]),
+            "processors.json" => json!([
+                "gfx1109",
+                [],
+                format!("{} made-up-insts", row_with(&["[\"gfx1103\""])?[2].as_str().unwrap_or(""))
+            ]),
             "instructions.json" => {
                 let like = row_with(&["[\"v_xor3_b32\"", "\"d6400000\""])?;
-                json!(["v_made_up_b32", "v_made_up_b32", format!("{:x}", 0xd400_0000 | opcode << 16), "c-made-up", like[4], like[5], like[6]])
+                json!([
+                    "v_made_up_b32",
+                    "v_made_up_b32",
+                    format!("{:x}", 0xd400_0000 | opcode << 16),
+                    "c-made-up",
+                    like[4],
+                    like[5],
+                    like[6]
+                ])
             }
             "release.json" => {
-                text = json!({"format": 1, "release": AMD_RELEASE, "origin": "made up", "sha256": "", "files": {}}).to_string();
+                text = json!({"format": 1, "release": AMD_RELEASE, "origin": "made up", "sha256": "", "files": {}})
+                    .to_string();
                 Value::Null
             }
             _ => Value::Null,
         };
-        output.add_text(format!("{folder}/{name}"), if row.is_null() { text } else { text.replace("\n]}", &format!(",\n{row}\n]}}")) });
+        output.add_text(
+            format!("{folder}/{name}"),
+            if row.is_null() { text } else { text.replace("\n]}", &format!(",\n{row}\n]}}")) },
+        );
     }
     Ok(output)
 }

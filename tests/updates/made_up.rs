@@ -54,7 +54,9 @@ pub(crate) fn spirv_release(root: &Path, folder: &Path) -> Outcome {
     copy(&root.join("grammars/spirv/khronos"), folder)?;
     std::fs::copy(fixtures.join("extinst.madeup.grammar.json"), folder.join("extinst.madeup.grammar.json"))?;
     let additions: Value = serde_json::from_slice(&std::fs::read(fixtures.join("core-additions.json"))?)?;
-    let extend = |list: &mut Value, name: &str| list.as_array_mut().zip(additions[name].as_array()).map(|(list, more)| list.extend_from_slice(more));
+    let extend = |list: &mut Value, name: &str| {
+        list.as_array_mut().zip(additions[name].as_array()).map(|(list, more)| list.extend_from_slice(more))
+    };
     edit_core(folder, |core| {
         extend(&mut core["instructions"], "instructions")?;
         extend(&mut core["operand_kinds"], "operand_kinds")?;

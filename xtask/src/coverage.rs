@@ -29,7 +29,10 @@ pub(crate) struct Options {
 pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
     let model = Model::read(root)?;
     let mut ask = cargo(root);
-    let answer = ask.args(["run", "--quiet", "--package", "opsmith-sim", "--example", "simulated"]).stderr(Stdio::inherit()).output();
+    let answer = ask
+        .args(["run", "--quiet", "--package", "opsmith-sim", "--example", "simulated"])
+        .stderr(Stdio::inherit())
+        .output();
     let answer = answer.context("cannot start cargo")?;
     ensure!(answer.status.success(), "the simulator does not build");
     let recorded = Recorded::take(root, &model, &String::from_utf8(answer.stdout)?)?;

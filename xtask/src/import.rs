@@ -90,13 +90,15 @@ fn version_in_name(path: &Path) -> Option<String> {
 /// The SDK release that a checkout of SPIRV-Headers is at.
 fn git_tag(folder: &Path) -> Option<String> {
     let mut git = Command::new("git");
-    let tag = git.arg("-C").arg(folder).args(["describe", "--tags", "--exact-match", "--match", "*sdk-*"]).output().ok()?;
+    let tag =
+        git.arg("-C").arg(folder).args(["describe", "--tags", "--exact-match", "--match", "*sdk-*"]).output().ok()?;
     version_in(std::str::from_utf8(&tag.stdout).ok()?)
 }
 
 fn from_records(path: &Path, release: Option<&str>) -> Result<Output> {
     let release = release.map(str::to_owned).or_else(|| version_in_name(path));
-    let release = release.with_context(|| format!("{}: name LLVM's version, as in `--release 22.1.8`", path.display()))?;
+    let release =
+        release.with_context(|| format!("{}: name LLVM's version, as in `--release 22.1.8`", path.display()))?;
     if path == Path::new("-") {
         return Ok(amd::import(Path::new("<stdin>"), std::io::stdin(), &release)?);
     }
@@ -115,31 +117,52 @@ fn from_source_tree(tree: &Path, release: Option<&str>, tblgen: Option<&Path>) -
     const TARGET: &str = "lib/Target/AMDGPU";
     let main = Path::new(TARGET).join("AMDGPU.td");
     let llvm = [tree.join("llvm"), tree.to_owned()].into_iter().find(|folder| folder.join(&main).is_file());
-    let llvm = llvm.with_context(|| format!("{}: this is no LLVM source tree, since it has no {}", tree.display(), main.display()))?;
+    let llvm = llvm.with_context(|| {
+        format!("{}: this is no LLVM source tree, since it has no {}", tree.display(), main.display())
+    })?;
     let release = release.map(str::to_owned).or_else(|| version_of_tree(&llvm));
-    let release = release.with_context(|| format!("{}: name LLVM's version, as in `--release 22.1.8`", tree.display()))?;
+    let release =
+        release.with_context(|| format!("{}: name LLVM's version, as in `--release 22.1.8`", tree.display()))?;
     let names = [format!("llvm-tblgen-{}", release.split('.').next().unwrap_or_default()), "llvm-tblgen".to_owned()];
-    let installed = || names.iter().map(PathBuf::from).find(|name| Command::new(name).arg("--version").output().is_ok());
+    let installed =
+        || names.iter().map(PathBuf::from).find(|name| Command::new(name).arg("--version").output().is_ok());
     let tblgen = tblgen.map(Path::to_owned).or_else(installed);
-    let tblgen = tblgen.with_context(|| format!("a source tree needs {}: install it, or name it with --tblgen", names.join(" or ")))?;
+    let tblgen = tblgen
+        .with_context(|| format!("a source tree needs {}: install it, or name it with --tblgen", names.join(" or ")))?;
     let mut command = Command::new(tblgen);
-    command.arg("--print-records").arg("-I").arg(llvm.join("include")).arg("-I").arg(llvm.join(TARGET)).arg(llvm.join(&main));
+    command
+        .arg("--print-records")
+        .arg("-I")
+        .arg(llvm.join("include"))
+        .arg("-I")
+        .arg(llvm.join(TARGET))
+        .arg(llvm.join(&main));
     from_program(&mut command, &llvm.join(main), &release)
 }
 
 fn version_of_tree(llvm: &Path) -> Option<String> {
     let text = std::fs::read_to_string(llvm.join("../cmake/Modules/LLVMVersion.cmake")).ok()?;
-    let part = |name: &str| text.split_once(&format!("set(LLVM_VERSION_{name} "))?.1.split_once(')')?.0.trim().parse::<u32>().ok();
+    let part = |name: &str| {
+        text.split_once(&format!("set(LLVM_VERSION_{name} "))?.1.split_once(')')?.0.trim().parse::<u32>().ok()
+    };
     Some(format!("{}.{}.{}", part("MAJOR")?, part("MINOR")?, part("PATCH")?))
 }
 
 /// Imports what `command` prints, as it comes. Errors name `path`.
 fn from_program(command: &mut Command, path: &Path, release: &str) -> Result<Output> {
     let program = command.get_program().display().to_string();
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {program}"))?;
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .spawn()
+        .with_context(|| format!("cannot start {program}"))?;
     let tables = amd::import(path, child.stdout.take().context("the pipe is missing")?, release);
     let status = child.wait()?;
     // A program that is cut off by a fault in its output has no status of its own.
-    ensure!(status.success() || tables.is_err() && status.code().is_none(), "{}: {program} failed ({status})", path.display());
+    ensure!(
+        status.success() || tables.is_err() && status.code().is_none(),
+        "{}: {program} failed ({status})",
+        path.display()
+    );
     Ok(tables?)
 }

@@ -8,9 +8,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::condition::ProcessorSet;
+use super::overlay;
 use super::processors::Processors;
 use super::tables::{self, LayoutRow, Rows, SignatureRow, Tables};
-use super::overlay;
 use crate::update::{Change, Difference, Draft, Item, Report, Task, Update, compare};
 use crate::{Output, Result, Source};
 
@@ -38,7 +38,10 @@ impl Release {
         let tables = Tables::read(open)?;
         let processors = Processors::new(&tables)?;
         let meets = |(line, text): &(usize, String)| {
-            processors.availability(text).map(|it| it.processors()).map_err(|cause| tables.conditions.error(*line, cause))
+            processors
+                .availability(text)
+                .map(|it| it.processors())
+                .map_err(|cause| tables.conditions.error(*line, cause))
         };
         let available = tables.conditions.rows.iter().map(meets).collect::<Result<_>>()?;
         let layouts = Rows::<(String, LayoutRow)>::read(&open(tables::LAYOUTS)?)?;
@@ -52,23 +55,29 @@ impl Release {
         Ok(Self { tables, processors, available, fields, operands, opcodes })
     }
 
-    /// No two opcodes may have one encoding on one processor, unless an overlay under `root` makes them one.
+    /// No two opcodes may have one encoding on one processor, unless an overlay under `root` renames or removes one.
     fn check_distinct(&self, root: &Path) -> Result<()> {
         let overlay = Rows::<Value>::read(&Source::read(root, opcodes_overlay())?)?;
-        let canonical = |name: &str| {
-            let renames = |row: &&Value| row["rename"].is_string() && row["opcodes"].as_str().is_some_and(|it| overlay::matches_any(it, name));
-            overlay.iter().find(renames).and_then(|row| row["rename"].as_str()).unwrap_or(name).to_owned()
+        let is_settled = |name: &str| {
+            let mut settling = overlay.iter().filter(|row| row["rename"].is_string() || row["remove"] == true);
+            settling.any(|row| row["opcodes"].as_str().is_some_and(|patterns| overlay::matches_any(patterns, name)))
         };
-        let differ = |a: &str, b: &str| a != b && canonical(a) != canonical(b);
+        let differ = |a: &str, b: &str| a != b && !is_settled(a) && !is_settled(b);
         let (table, mut seen) = (&self.tables.instructions, BTreeMap::<_, Vec<usize>>::new());
         for (index, (line, row)) in table.rows.iter().enumerate() {
             let (layout, processors) = (&self.tables.layouts[row.layout], self.having(index));
             let twins = seen.entry((layout.size, layout.mask, row.bits)).or_default();
-            let clashes = |&&other: &&usize| !(self.having(other) & processors).is_empty() && differ(&table[other].opcode, &row.opcode);
+            let clashes = |&&other: &&usize| {
+                !(self.having(other) & processors).is_empty() && differ(&table[other].opcode, &row.opcode)
+            };
             if let Some(&other) = twins.iter().find(clashes) {
                 let on = self.describe(self.having(other) & processors, self.processors.all());
-                let cause = format!("{} and {} would both be {:#x} on {on}", table[other].mnemonic, row.mnemonic, row.bits);
-                return Err(table.error(*line, format!("{cause}; if they are one instruction, rename one in {}", opcodes_overlay())));
+                let cause =
+                    format!("{} and {} would both be {:#x} on {on}", table[other].mnemonic, row.mnemonic, row.bits);
+                return Err(table.error(
+                    *line,
+                    format!("{cause}; if they are one instruction, remove one in {}", opcodes_overlay()),
+                ));
             }
             twins.push(index);
         }
@@ -95,7 +104,9 @@ impl Release {
             if generation.iter().all(|&index| set.contains(index)) {
                 names.push(format!("GFX{}", list[generation[0]].generation));
             } else {
-                names.extend(generation.iter().filter(|&&index| set.contains(index)).map(|&index| list[index].name.clone()));
+                names.extend(
+                    generation.iter().filter(|&&index| set.contains(index)).map(|&index| list[index].name.clone()),
+                );
             }
         }
         if names.is_empty() { "no processor".into() } else { names.join(", ") }
@@ -104,11 +115,11 @@ impl Release {
     fn processor_items(&self) -> Vec<Item> {
         let item = |(index, processor): (usize, &super::Processor)| {
             let features = self.processors.features.values().filter(|feature| feature.processors.contains(index));
-            let has = |rows: &&Vec<usize>| rows.iter().any(|&row| self.having(row).contains(index));
+
             Item {
                 name: processor.name.clone(),
                 aliases: processor.aliases.clone(),
-                summary: format!("GFX{}, with {} instructions", processor.generation, self.opcodes.values().filter(has).count()),
+                summary: format!("GFX{}", processor.generation),
                 sets: vec![("features", features.map(|feature| feature.name.clone()).collect())],
                 ..Item::default()
             }
@@ -128,13 +139,26 @@ impl Release {
             // The lowest encoding on the first processor that has it, which a renaming leaves alone.
             let lowest = |&processor: &usize| {
                 let own = rows.iter().filter(|&&row| self.having(row).contains(processor));
-                let lowest = own.map(|&row| &self.tables.instructions[row]).map(|row| (self.tables.layouts[row.layout].size, row.bits)).min()?;
+                let lowest = own
+                    .map(|&row| &self.tables.instructions[row])
+                    .map(|row| (self.tables.layouts[row.layout].size, row.bits))
+                    .min()?;
                 Some(format!("{:#x} on {}", lowest.1, self.processors.list[processor].name))
             };
-            let others: BTreeSet<_> = rows.iter().map(|&row| self.tables.instructions[row].mnemonic.as_str()).filter(|it| it != name).collect();
-            let spelled = if others.is_empty() { String::new() } else { format!("as {} ", Vec::from_iter(others).join(" or ")) };
+            let others: BTreeSet<_> = rows
+                .iter()
+                .map(|&row| self.tables.instructions[row].mnemonic.as_str())
+                .filter(|it| it != name)
+                .collect();
+            let spelled =
+                if others.is_empty() { String::new() } else { format!("as {} ", Vec::from_iter(others).join(" or ")) };
             let summary = format!("{spelled}on {}", self.describe(all, self.processors.all()));
-            Item { name: name.clone(), number: common.iter().find_map(lowest).unwrap_or_default(), summary, ..Item::default() }
+            Item {
+                name: name.clone(),
+                number: common.iter().find_map(lowest).unwrap_or_default(),
+                summary,
+                ..Item::default()
+            }
         };
         self.opcodes.iter().map(item).collect()
     }
@@ -144,7 +168,10 @@ impl Release {
         for (alias, mnemonic, _) in self.tables.aliases.iter() {
             targets.entry(alias).or_default().insert(mnemonic.clone());
         }
-        targets.into_iter().map(|(name, set)| Item { name: name.clone(), sets: vec![("meanings", set)], ..Item::default() }).collect()
+        targets
+            .into_iter()
+            .map(|(name, set)| Item { name: name.clone(), sets: vec![("meanings", set)], ..Item::default() })
+            .collect()
     }
 }
 
@@ -161,7 +188,14 @@ pub fn update(root: &Path, tables: &Output) -> Result<Update> {
     let mut files: BTreeMap<_, _> = texts.into_iter().map(|(name, text)| (name, text.into())).collect();
     // Records come without their licence.
     files.extend(std::fs::read(root.join(path_of(LICENSE))).map(|text| (LICENSE.to_owned(), text)));
-    let mut draft = Draft { report, folder: tables::FOLDER, files, package: "compiler/isa", remedies: Vec::new(), stand_ins: Vec::new() };
+    let mut draft = Draft {
+        report,
+        folder: tables::FOLDER,
+        files,
+        package: "compiler/isa",
+        remedies: Vec::new(),
+        stand_ins: Vec::new(),
+    };
     match &old {
         Ok(old) => compare_releases(old, &new, &mut draft),
         Err(error) => draft.report.tasks.push(Task::new(format!("Nothing was compared, since {error}"))),
@@ -192,7 +226,10 @@ fn compare_releases(old: &Release, new: &Release, draft: &mut Draft) {
     let words = |release: &Release| release.tables.traits.iter().flatten().cloned().collect::<BTreeSet<_>>();
     let unheard: Vec<_> = words(new).difference(&words(old)).cloned().collect();
     if !unheard.is_empty() {
-        let text = format!("Decide whether overlays should give these new traits of instructions a meaning: {}", unheard.join(", "));
+        let text = format!(
+            "Decide whether overlays should give these new traits of instructions a meaning: {}",
+            unheard.join(", ")
+        );
         draft.report.tasks.push(Task::new(text));
     }
 }
@@ -230,7 +267,9 @@ fn compare_rows(sides: [(&Release, &Vec<usize>); 2]) -> Vec<(Difference, String)
     let forms = sides.map(|(release, rows)| rows.iter().map(|&row| release.spelling(row)).collect::<BTreeSet<_>>());
     // The rest is compared in the forms that both have, unless it was respelled and there are none.
     let is_kept = |form: &String| forms[0].is_disjoint(&forms[1]) || forms.iter().all(|side| side.contains(form));
-    let kept = sides.map(|(release, rows)| (release, rows.iter().filter(|&&row| is_kept(&release.spelling(row))).collect::<Vec<_>>()));
+    let kept = sides.map(|(release, rows)| {
+        (release, rows.iter().filter(|&&row| is_kept(&release.spelling(row))).collect::<Vec<_>>())
+    });
     let gather = |aspect: &str, words: fn(&Release, &tables::Instruction) -> Vec<String>| {
         let [before, after] = kept.each_ref().map(|(release, rows)| {
             rows.iter().flat_map(|&&row| words(release, &release.tables.instructions[row])).collect::<BTreeSet<_>>()
@@ -256,10 +295,16 @@ fn ask_about_processors(root: &Path, old: Option<&Release>, new: &Release, repor
         if rows.iter().any(|row| row["name"] == processor.name) {
             continue;
         }
-        let is_new = |name: &String| old.is_some_and(|old| old.processors.features.get(name).is_none_or(|it| it.processors.is_empty()));
+        let is_new = |name: &String| {
+            old.is_some_and(|old| old.processors.features.get(name).is_none_or(|it| it.processors.is_empty()))
+        };
         let features = new.processors.features.values().filter(|it| it.processors.contains(index) && is_new(&it.name));
         let features: Vec<_> = features.map(|feature| feature.name.as_str()).collect();
-        let features = if features.is_empty() { String::new() } else { format!(" and its new features ({})", features.join(", ")) };
+        let features = if features.is_empty() {
+            String::new()
+        } else {
+            format!(" and its new features ({})", features.join(", "))
+        };
         let text = format!(
             "Give {} its ELF number, which AMDGPUUsage lists as EF_AMDGPU_MACH. `compile` refuses it until you have \
              checked its hazards{features} and set `reviewed`",

@@ -92,11 +92,16 @@ pub(super) fn compile<'a>(items: &'a Items<'a>, ir: &'a ir::Model, dialect: &'a 
 }
 
 /// Each rule's and clause's place, its targets, and the names that it uses.
-pub(super) fn survey<'a>(items: &'a Items<'a>, ir: &'a ir::Model, dialect: &'a dyn Dialect) -> Result<Vec<(Place<'a>, Targets, Vec<String>)>> {
+pub(super) fn survey<'a>(
+    items: &'a Items<'a>,
+    ir: &'a ir::Model,
+    dialect: &'a dyn Dialect,
+) -> Result<Vec<(Place<'a>, Targets, Vec<String>)>> {
     let library = Library::new(items, ir, dialect)?;
     let rules = items.rules.iter().map(|(pattern, clause)| library.rule(pattern, clause));
     let all = rules.chain(items.definitions.iter().map(|definition| library.clause(definition)));
-    all.map(|found| found.map(|it| (it.place, it.targets, it.code.uses.into_iter().map(|(name, _)| name).collect()))).collect()
+    all.map(|found| found.map(|it| (it.place, it.targets, it.code.uses.into_iter().map(|(name, _)| name).collect())))
+        .collect()
 }
 
 impl Gives {

@@ -15,11 +15,21 @@ impl Import {
         self.complete_from(root);
         let new = Model::without_overlays(&self)?;
         let old = Self::vendored(root).and_then(|old| Model::without_overlays(&old));
-        let mut report = Report::new("SPIRV-Headers", old.as_ref().ok().map(|old| old.release.clone()), new.release.clone());
-        report.tasks.extend(new.unknown_fields.iter().map(|field| Task::new(format!("Decide whether this matters: {field}"))));
+        let mut report =
+            Report::new("SPIRV-Headers", old.as_ref().ok().map(|old| old.release.clone()), new.release.clone());
+        report
+            .tasks
+            .extend(new.unknown_fields.iter().map(|field| Task::new(format!("Decide whether this matters: {field}"))));
         let manifest = self.manifest().into_bytes();
         let files = self.files.into_iter().chain([(MANIFEST.to_owned(), manifest)]).collect();
-        let draft = Draft { report, folder: KHRONOS, files, package: "compiler/spirv", remedies: Vec::new(), stand_ins: Vec::new() };
+        let draft = Draft {
+            report,
+            folder: KHRONOS,
+            files,
+            package: "compiler/spirv",
+            remedies: Vec::new(),
+            stand_ins: Vec::new(),
+        };
         let sets = Source::read(root, sets_path()).and_then(|source| source.json::<Value>())?;
         let mut comparison = Comparison { draft, new: &new, sets };
         match &old {
@@ -56,7 +66,10 @@ impl Comparison<'_> {
         for (index, set) in self.new.sets.iter().enumerate() {
             if self.set_fact(&set.file, "import").is_none() {
                 let row = |rust: &str, import: &str| json!({"file": set.file, "rust": rust, "import": import, "since": self.new.release});
-                let text = format!("Name the extended set of {}. Its specification gives the string for OpExtInstImport", set.file);
+                let text = format!(
+                    "Name the extended set of {}. Its specification gives the string for OpExtInstImport",
+                    set.file
+                );
                 self.draft.report.tasks.push(Task::new(text).with_entry(sets_path(), row("…", "…")));
                 let name = format!("Unnamed{index}");
                 self.draft.stand_ins.push((sets_path(), "sets", row(&name, &name)));
@@ -68,7 +81,13 @@ impl Comparison<'_> {
         let new = self.new;
         if old.version != new.version {
             let detail = format!("the newest was {}", old.version);
-            self.draft.report.changes.push(Change::new("version", "", &new.version.to_string(), Difference::Changed, detail));
+            self.draft.report.changes.push(Change::new(
+                "version",
+                "",
+                &new.version.to_string(),
+                Difference::Changed,
+                detail,
+            ));
         }
         self.instructions(&old.core, &new.core, "", "Op");
 
@@ -97,15 +116,23 @@ impl Comparison<'_> {
             self.enumerants(&old.kinds[from], &new.kinds[to], &after[to].name);
         }
 
-        let extensions = |model: &Model| model.extensions.iter().map(|name| Item { name: name.clone(), ..Item::default() }).collect::<Vec<_>>();
+        let extensions = |model: &Model| {
+            model.extensions.iter().map(|name| Item { name: name.clone(), ..Item::default() }).collect::<Vec<_>>()
+        };
         compare("extension", "", &extensions(old), &extensions(new), &mut self.draft.report.changes);
-        let tool = |(number, name): &(u16, String)| Item { name: number.to_string(), summary: name.clone(), aspects: vec![("name", name.clone())], ..Item::default() };
+        let tool = |(number, name): &(u16, String)| Item {
+            name: number.to_string(),
+            summary: name.clone(),
+            aspects: vec![("name", name.clone())],
+            ..Item::default()
+        };
         let [before, after] = [old, new].map(|model| model.generators.iter().map(tool).collect::<Vec<_>>());
         compare("generator", "", &before, &after, &mut self.draft.report.changes);
 
         let removed = self.draft.report.changes.iter().filter(|change| change.difference == Difference::Removed);
         if removed.into_iter().any(|change| ["instruction", "enumerant"].contains(&change.subject)) {
-            let text = format!("To keep a removed instruction or enumerant, copy its old entry into a fragment in {FOLDER}");
+            let text =
+                format!("To keep a removed instruction or enumerant, copy its old entry into a fragment in {FOLDER}");
             self.draft.report.tasks.push(Task::new(text));
         }
     }
@@ -132,7 +159,9 @@ impl Comparison<'_> {
 
     fn enumerants(&mut self, old: &Kind, new: &Kind, scope: &str) {
         let model = self.new;
-        let describe = |it: &Enumerant| item(model, &it.name, &it.aliases, it.value, ("parameters", &it.parameters), &it.requirements);
+        let describe = |it: &Enumerant| {
+            item(model, &it.name, &it.aliases, it.value, ("parameters", &it.parameters), &it.requirements)
+        };
         let [before, after] = [old, new].map(|kind| kind.enumerants.iter().map(describe).collect::<Vec<_>>());
         for (from, to) in compare("enumerant", scope, &before, &after, &mut self.draft.report.changes) {
             let (from, to) = (&old.enumerants[from], &new.enumerants[to]);
@@ -157,14 +186,22 @@ impl Comparison<'_> {
             Value::from_iter(fields.into_iter().filter(|(_, value)| !value.is_empty()))
         };
         if kept != new {
-            let text = format!("Keep the Rust signature of {name}, if its old operands still describe its words; else mend its users");
-            self.propose(old_name, text, json!({"kind": kind, "name": name, "operands": Value::from_iter(kept.iter().map(row))}));
+            let text = format!(
+                "Keep the Rust signature of {name}, if its old operands still describe its words; else mend its users"
+            );
+            self.propose(
+                old_name,
+                text,
+                json!({"kind": kind, "name": name, "operands": Value::from_iter(kept.iter().map(row))}),
+            );
         }
     }
 
     fn propose(&mut self, old_name: &str, text: String, mut row: Value) {
         (row["since"], row["reason"]) = (self.new.release.as_str().into(), "It keeps callers building.".into());
-        self.draft.remedies.push((old_name.to_owned(), Task::new(text).with_entry(format!("{FOLDER}/corrections.json"), row)));
+        self.draft
+            .remedies
+            .push((old_name.to_owned(), Task::new(text).with_entry(format!("{FOLDER}/corrections.json"), row)));
     }
 }
 
@@ -182,10 +219,19 @@ fn quantifier(operand: &Operand) -> &'static str {
 }
 
 /// Capabilities go by their names in `new`, so that renaming one does not change all that needs it.
-fn item(new: &Model, name: &str, aliases: &[String], number: u32, (aspect, operands): (&'static str, &[Operand]), needs: &Requirements) -> Item {
+fn item(
+    new: &Model,
+    name: &str,
+    aliases: &[String],
+    number: u32,
+    (aspect, operands): (&'static str, &[Operand]),
+    needs: &Requirements,
+) -> Item {
     let operand = |it: &Operand| format!("{}{} {}", short_kind(it), quantifier(it), it.name).trim_end().to_owned();
     let version = |version: Option<super::Version>| version.map_or(String::new(), |version| version.to_string());
-    let capability = |name: &String| new.kind("Capability").and_then(|kind| kind.enumerant(name)).map_or(name, |it| &it.name).clone();
+    let capability = |name: &String| {
+        new.kind("Capability").and_then(|kind| kind.enumerant(name)).map_or(name, |it| &it.name).clone()
+    };
     Item {
         name: name.to_owned(),
         aliases: aliases.to_vec(),
@@ -197,6 +243,9 @@ fn item(new: &Model, name: &str, aliases: &[String], number: u32, (aspect, opera
             ("last version", version(needs.last_version)),
             ("status", if needs.provisional { "provisional" } else { "final" }.to_owned()),
         ],
-        sets: vec![("capabilities", needs.capabilities.iter().map(capability).collect()), ("extensions", needs.extensions.iter().cloned().collect())],
+        sets: vec![
+            ("capabilities", needs.capabilities.iter().map(capability).collect()),
+            ("extensions", needs.extensions.iter().cloned().collect()),
+        ],
     }
 }

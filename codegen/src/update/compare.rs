@@ -38,16 +38,27 @@ impl Change {
 }
 
 /// Appends the differences to `changes`, and returns the index in `old` and in `new` of each item that both have.
-pub(crate) fn compare(subject: &'static str, scope: &str, old: &[Item], new: &[Item], changes: &mut Vec<Change>) -> Vec<(usize, usize)> {
+pub(crate) fn compare(
+    subject: &'static str,
+    scope: &str,
+    old: &[Item],
+    new: &[Item],
+    changes: &mut Vec<Change>,
+) -> Vec<(usize, usize)> {
     let mut partners: Vec<Option<usize>> = vec![None; new.len()];
     let mut is_taken = vec![false; old.len()];
-    let keys: [fn(&Item) -> Vec<&String>; 3] =
-        [|item| vec![&item.name], |item| [&item.name].into_iter().chain(&item.aliases).collect(), |item| vec![&item.number]];
+    let keys: [fn(&Item) -> Vec<&String>; 3] = [
+        |item| vec![&item.name],
+        |item| [&item.name].into_iter().chain(&item.aliases).collect(),
+        |item| vec![&item.number],
+    ];
     for keys in keys {
         let free = old.iter().enumerate().filter(|&(index, _)| !is_taken[index]);
-        let free: FxHashMap<_, _> = free.flat_map(|(index, item)| keys(item).into_iter().map(move |key| (key, index))).collect();
+        let free: FxHashMap<_, _> =
+            free.flat_map(|(index, item)| keys(item).into_iter().map(move |key| (key, index))).collect();
         for (item, partner) in new.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
-            let mut found = keys(item).into_iter().filter(|key| !key.is_empty()).filter_map(|key| free.get(key).copied());
+            let mut found =
+                keys(item).into_iter().filter(|key| !key.is_empty()).filter_map(|key| free.get(key).copied());
             *partner = found.find(|&index| !std::mem::replace(&mut is_taken[index], true));
         }
     }
@@ -65,11 +76,18 @@ pub(crate) fn compare(subject: &'static str, scope: &str, old: &[Item], new: &[I
         if before.number != item.number {
             changes.push(change(item, Difference::Renumbered, format!("from {} to {}", before.number, item.number)));
         }
-        let aliases = |it: &Item| it.aliases.iter().filter(|&name| ![&before.name, &item.name].contains(&name)).cloned().collect();
+        let aliases = |it: &Item| {
+            it.aliases.iter().filter(|&name| ![&before.name, &item.name].contains(&name)).cloned().collect()
+        };
         let or_none = |value: &str| if value.is_empty() { "none".to_owned() } else { value.to_owned() };
         let aspects = before.aspects.iter().zip(&item.aspects).filter(|(a, b)| a != b);
-        let aspects = aspects.map(|((aspect, from), (_, to))| format!("{aspect} from {} to {}", or_none(from), or_none(to)));
-        let sets = before.sets.iter().zip(&item.sets).filter_map(|((aspect, from), (_, to))| Change::between(aspect, from, to));
+        let aspects =
+            aspects.map(|((aspect, from), (_, to))| format!("{aspect} from {} to {}", or_none(from), or_none(to)));
+        let sets = before
+            .sets
+            .iter()
+            .zip(&item.sets)
+            .filter_map(|((aspect, from), (_, to))| Change::between(aspect, from, to));
         let details = aspects.chain(sets).chain(Change::between("aliases", &aliases(before), &aliases(item)));
         changes.extend(details.map(|detail| change(item, Difference::Changed, detail)));
     }

@@ -26,7 +26,8 @@ pub(super) fn fill(folder: &Path, files: &BTreeMap<String, Vec<u8>>) -> io::Resu
 
 pub(super) fn replace(root: &Path, folder: &str, files: &BTreeMap<String, Vec<u8>>) -> io::Result<()> {
     let destination = root.join(folder);
-    let is_same = |(name, bytes): (&String, &Vec<u8>)| std::fs::read(destination.join(name)).is_ok_and(|old| old == *bytes);
+    let is_same =
+        |(name, bytes): (&String, &Vec<u8>)| std::fs::read(destination.join(name)).is_ok_and(|old| old == *bytes);
     if files_under(root, folder).len() == files.len() && files.iter().all(is_same) {
         return Ok(());
     }

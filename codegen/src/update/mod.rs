@@ -53,7 +53,8 @@ impl Draft {
                 self.remedies.retain(|(name, _)| report.breaks.iter().any(|broken| broken.concerns(name)));
             }
             Err(error) => {
-                let error = error.to_string().replace(&format!("{}{}", copy.path().display(), std::path::MAIN_SEPARATOR), "");
+                let error =
+                    error.to_string().replace(&format!("{}{}", copy.path().display(), std::path::MAIN_SEPARATOR), "");
                 let advice = "mend this, then import again to see the public Rust names and any further fault";
                 report.tasks.insert(0, Task::new(format!("`cargo xtask regen` stops: {error}; {advice}")));
             }

@@ -17,7 +17,9 @@ impl Page {
     fn plain(&self, text: &str) -> String {
         let escape = |c: char| match c {
             _ if c.is_control() => c.escape_default().to_string(),
-            '\\' | '*' | '_' | '[' | ']' | '<' | '&' | '#' | '|' | '@' | '~' | '`' if self.is_markdown => format!("\\{c}"),
+            '\\' | '*' | '_' | '[' | ']' | '<' | '&' | '#' | '|' | '@' | '~' | '`' if self.is_markdown => {
+                format!("\\{c}")
+            }
             _ => c.to_string(),
         };
         text.chars().map(escape).collect()
@@ -74,7 +76,11 @@ impl Report {
         let mut page = Page { text: String::new(), is_markdown };
         let from = self.from.as_ref().map_or(String::new(), |from| format!("{from} to "));
         let title = page.plain(&format!("{} {from}{}", self.source, self.to));
-        page.text = format!("{}{title}{}\n", if is_markdown { "# " } else { "" }, if self.written { "" } else { " (not imported)" });
+        page.text = format!(
+            "{}{title}{}\n",
+            if is_markdown { "# " } else { "" },
+            if self.written { "" } else { " (not imported)" }
+        );
         self.render_changes(&mut page);
         if !self.mentions.is_empty() {
             page.heading("Overlays, rules and code that this touches");
@@ -85,15 +91,21 @@ impl Report {
                 lines.entry(&mention.name).or_default().insert(mention.line);
             }
             let list = |lines: BTreeSet<usize>| lines.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-            let names: Vec<_> = lines.into_iter().map(|(name, lines)| format!("{} ({})", page.code(name), list(lines))).collect();
+            let names: Vec<_> =
+                lines.into_iter().map(|(name, lines)| format!("{} ({})", page.code(name), list(lines))).collect();
             page.bullet(&format!("{}: {}", page.code(&file[0].file), names.join(", ")));
         }
         if self.new_rust_names > 0 || !self.breaks.is_empty() {
             page.heading(&format!("Public Rust names: {} new, {} broken", self.new_rust_names, self.breaks.len()));
         }
         for broken in &self.breaks {
-            let change = |after: &String| format!("was {}, and becomes {}", page.code(&broken.before), page.code(after));
-            page.bullet(&format!("{} {}", page.code(&broken.path), broken.after.as_ref().map_or("goes".into(), change)));
+            let change =
+                |after: &String| format!("was {}, and becomes {}", page.code(&broken.before), page.code(after));
+            page.bullet(&format!(
+                "{} {}",
+                page.code(&broken.path),
+                broken.after.as_ref().map_or("goes".into(), change)
+            ));
         }
         page.heading("Left for a person");
         for task in &self.tasks {
@@ -102,7 +114,8 @@ impl Report {
             task.entry.iter().for_each(|entry| page.row(entry));
         }
         let regen = page.code("cargo xtask regen");
-        let last = if self.written { format!("Run {regen} and the tests.") } else { format!("Import it, and run {regen}.") };
+        let last =
+            if self.written { format!("Run {regen} and the tests.") } else { format!("Import it, and run {regen}.") };
         page.bullet(&last);
         page.text
     }
@@ -121,7 +134,11 @@ impl Report {
             page.heading(&format!("{count} {subject}{} {difference}", if count == 1 { "" } else { "s" }));
             let mut lines: BTreeMap<_, (usize, Vec<String>)> = BTreeMap::new();
             for (index, change) in group.iter().enumerate() {
-                lines.entry((&change.scope, &change.detail)).or_insert((index, Vec::new())).1.push(page.code(&change.name));
+                lines
+                    .entry((&change.scope, &change.detail))
+                    .or_insert((index, Vec::new()))
+                    .1
+                    .push(page.code(&change.name));
             }
             let mut lines: Vec<_> = lines.into_iter().collect();
             lines.sort_by_key(|(_, (first, _))| *first);

@@ -30,7 +30,11 @@ pub(super) fn compare(root: &Path, package: &str, output: &Output) -> (usize, Ve
     // The fields of a variant that goes are no further news.
     let is_news = |path: &str| !path.split_once('.').is_some_and(|(variant, _)| is_gone(variant));
     let broken = before.iter().filter(|&(path, signature)| after.get(path) != Some(signature) && is_news(path));
-    let broken = broken.map(|(path, signature)| Break { path: path.clone(), before: signature.clone(), after: after.get(path).cloned() });
+    let broken = broken.map(|(path, signature)| Break {
+        path: path.clone(),
+        before: signature.clone(),
+        after: after.get(path).cloned(),
+    });
     (added, broken.collect())
 }
 
@@ -48,7 +52,11 @@ fn items(list: &[Item], module: &str, api: &mut Api) {
     for item in list {
         match item {
             Item::Mod(inner) if is_public(&inner.vis) => {
-                items(inner.content.as_ref().map_or(&[], |content| &content.1), &format!("{module}{}::", inner.ident), api);
+                items(
+                    inner.content.as_ref().map_or(&[], |content| &content.1),
+                    &format!("{module}{}::", inner.ident),
+                    api,
+                );
             }
             Item::Enum(declared) if is_public(&declared.vis) => {
                 for variant in &declared.variants {
@@ -65,7 +73,9 @@ fn items(list: &[Item], module: &str, api: &mut Api) {
                     ImplItem::Macro(it) => method_of_macro(&it.mac),
                     _ => None,
                 });
-                api.extend(members.map(|(name, signature)| (format!("{module}{}::{name}", text(&block.self_ty)), signature)));
+                api.extend(
+                    members.map(|(name, signature)| (format!("{module}{}::{name}", text(&block.self_ty)), signature)),
+                );
             }
             _ => {}
         }
@@ -74,7 +84,10 @@ fn items(list: &[Item], module: &str, api: &mut Api) {
 
 /// The types that a caller gives, in order. The names of parameters are no part of a signature.
 fn signature(signature: &Signature) -> String {
-    let types = signature.inputs.iter().filter_map(|input| if let FnArg::Typed(it) = input { Some(text(&it.ty)) } else { None });
+    let types = signature
+        .inputs
+        .iter()
+        .filter_map(|input| if let FnArg::Typed(it) = input { Some(text(&it.ty)) } else { None });
     format!("fn({}) {}", types.collect::<Vec<_>>().join(", "), text(&signature.output)).trim_end().to_owned()
 }
 
@@ -93,5 +106,7 @@ fn method_of_macro(call: &syn::Macro) -> Option<(String, String)> {
 
 fn text(tokens: &impl ToTokens) -> String {
     let spaced = tokens.to_token_stream().to_string();
-    [(" :: ", "::"), (" < ", "<"), (" >", ">"), ("& ", "&"), (" ,", ",")].iter().fold(spaced, |text, (from, to)| text.replace(from, to))
+    [(" :: ", "::"), (" < ", "<"), (" >", ">"), ("& ", "&"), (" ,", ",")]
+        .iter()
+        .fold(spaced, |text, (from, to)| text.replace(from, to))
 }

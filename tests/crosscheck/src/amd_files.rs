@@ -62,7 +62,8 @@ fn ours(text: &str, folder: Option<&Path>) -> Result<Vec<u8>> {
 /// The relocatable object that llvm-mc makes of `source`, and the code object that ld.lld makes of that.
 fn llvm(context: &Context, source: &Path) -> Result<[Vec<u8>; 2]> {
     let text = std::fs::read_to_string(source)?;
-    let id = text.split_once(&format!("\"{TRIPLE}--")).and_then(|(_, rest)| rest.split('"').next()).context("no target")?;
+    let id =
+        text.split_once(&format!("\"{TRIPLE}--")).and_then(|(_, rest)| rest.split('"').next()).context("no target")?;
     let folder = tempfile::tempdir_in(context.scratch(""))?;
     let [relocatable, linked] = ["a.o", "a.hsaco"].map(|name| folder.path().join(name));
     let mut settings = id.split(':');
@@ -123,8 +124,10 @@ fn in_each_wave(processors: impl Iterator<Item = Processor>) -> Vec<Target> {
 
 /// Every directive of a descriptor on every processor: the same bytes where we take it, and a refusal where we do not.
 pub(crate) fn descriptors(context: &Context) -> Result<()> {
-    const VALUES: [u32; 26] = [0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 90, 91, 96, 97, 100, 101, 102, 103, 105, 256, 257, 512, 513, 1025];
-    let processors = Processor::all().filter(|it| context.full || PROCESSORS.contains(&it.name()) || it.name() == "gfx802");
+    const VALUES: [u32; 26] =
+        [0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 90, 91, 96, 97, 100, 101, 102, 103, 105, 256, 257, 512, 513, 1025];
+    let processors =
+        Processor::all().filter(|it| context.full || PROCESSORS.contains(&it.name()) || it.name() == "gfx802");
     let targets = in_each_wave(processors.filter(|it| it.elf_machine().is_some() && context.selects(it.name())));
     let check = |&target: &Target| {
         let header = format!(".amdgcn_target \"{TRIPLE}--{target}\"\n");
@@ -161,10 +164,13 @@ fn describe(target: &Target) -> String {
 
 fn kernel_with(target: Target, field: Field, value: u32) -> String {
     let name = format!("{}_{value}", field.name());
-    let mut text = format!(".text\n.globl {name}\n.p2align 8\n{name}: s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel {name}\n");
+    let mut text =
+        format!(".text\n.globl {name}\n.p2align 8\n{name}: s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel {name}\n");
     let wave = (Field::WavefrontSize32, u32::from(target.wave == WaveSize::Wave32));
     let others = [(Field::NextFreeVgpr, 100), (Field::NextFreeSgpr, 11), (Field::AccumOffset, 4), wave];
-    for (field, value) in others.into_iter().filter(|it| it.0 != field && it.0.exists_on(target.processor)).chain([(field, value)]) {
+    for (field, value) in
+        others.into_iter().filter(|it| it.0 != field && it.0.exists_on(target.processor)).chain([(field, value)])
+    {
         _ = writeln!(text, ".amdhsa_{} {value}", field.name());
     }
     text + ".end_amdhsa_kernel\n"
@@ -234,15 +240,21 @@ fn compile(context: &Context, path: &Path, processor: &str, to: &Path) -> Result
 /// Seeded words for each generation, a million with `--full`, through `dis` and `as`. This needs no outside tool.
 pub(crate) fn random_words(context: &Context) -> Result<()> {
     let words = if context.full { 1_000_000 } else { 50_000 };
-    let targets = in_each_wave(PROCESSORS.into_iter().filter(|name| context.selects(name)).filter_map(Processor::from_name));
+    let targets =
+        in_each_wave(PROCESSORS.into_iter().filter(|name| context.selects(name)).filter_map(Processor::from_name));
     let check = |&target: &Target| {
         let mut bytes = vec![0; 4 * words];
-        fastrand::Rng::with_seed(u64::from(target.wave.lanes()) << 8 | target.processor.index() as u64).fill(&mut bytes);
+        fastrand::Rng::with_seed(u64::from(target.wave.lanes()) << 8 | target.processor.index() as u64)
+            .fill(&mut bytes);
         let text = dis::disassemble_raw(&bytes, target, &Default::default());
         let mut options = asm::Options::from(target);
         options.raw = true;
         let again = asm::assemble(&text, &options);
-        ensure!(again.is_ok_and(|again| again.bytes == bytes), "the words come back changed:{}", culprits(&bytes, target));
+        ensure!(
+            again.is_ok_and(|again| again.bytes == bytes),
+            "the words come back changed:{}",
+            culprits(&bytes, target)
+        );
         let instructions = text.lines().filter(|line| line.starts_with('\t') && !line.starts_with("\t.")).count();
         println!("{}: {words} words, {instructions} instructions", describe(&target));
         Ok(())
@@ -258,7 +270,11 @@ fn culprits(mut bytes: &[u8], target: Target) -> String {
         let words;
         (words, bytes) = bytes.split_at(decoded.as_ref().map_or(4, |decoded| decoded.size));
         let code = decoded.and_then(|it| Some((it.inst, encode(&it.inst, target).ok()?)));
-        let Some((inst, code)) = code.filter(|(_, code)| code.words().iter().flat_map(|word| word.to_le_bytes()).eq(words.iter().copied())) else { continue };
+        let Some((inst, code)) =
+            code.filter(|(_, code)| code.words().iter().flat_map(|word| word.to_le_bytes()).eq(words.iter().copied()))
+        else {
+            continue;
+        };
         let text = inst.display(target).to_string();
         let again = parse(&text, target).map(|inst| encode(&inst, target).map(|code| code.words().to_vec()).ok());
         if !again.as_ref().is_ok_and(|again| again.as_deref() == Some(code.words())) {

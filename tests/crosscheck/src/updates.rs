@@ -36,7 +36,13 @@ impl<'a> Checkout<'a> {
     }
 
     /// Imports a release and regenerates, and returns the report. `between` is what a person would do between the two.
-    fn update(&self, set: &str, input: &Path, release: &str, between: impl FnOnce() -> made_up::Outcome) -> Result<Value> {
+    fn update(
+        &self,
+        set: &str,
+        input: &Path,
+        release: &str,
+        between: impl FnOnce() -> made_up::Outcome,
+    ) -> Result<Value> {
         let start = std::time::Instant::now();
         let report = output(self.xtask()?.args(["import", set, "--format", "json", "--release", release]).arg(input))?;
         between().map_err(|error| anyhow!(error))?;
@@ -67,7 +73,8 @@ impl<'a> Checkout<'a> {
     fn check_unchanged(&self) -> Result<()> {
         let [ours, copy] = [root(), &self.path].map(contents);
         let (ours, copy) = (ours?, copy?);
-        let differing: BTreeSet<_> = ours.keys().chain(copy.keys()).filter(|&path| ours.get(path) != copy.get(path)).collect();
+        let differing: BTreeSet<_> =
+            ours.keys().chain(copy.keys()).filter(|&path| ours.get(path) != copy.get(path)).collect();
         ensure!(differing.is_empty(), "the tree did not end as it began: {differing:?}");
         println!("the tree ends as it began: {} files", ours.len());
         Ok(())
@@ -99,12 +106,19 @@ fn text(value: &Value) -> &str {
 
 /// The changes of a report that have this subject and one of these differences.
 fn changes<'r>(report: &'r Value, subject: &'r str, differences: &'r [&str]) -> impl Iterator<Item = &'r Value> {
-    list(&report["changes"]).iter().filter(move |it| it["subject"] == subject && differences.contains(&text(&it["difference"])))
+    list(&report["changes"])
+        .iter()
+        .filter(move |it| it["subject"] == subject && differences.contains(&text(&it["difference"])))
 }
 
 fn agree(what: &str, reported: BTreeSet<String>, found: BTreeSet<String>) -> Result<()> {
     let only = |a: &BTreeSet<String>, b| a.difference(b).take(10).cloned().collect::<Vec<_>>();
-    ensure!(reported == found, "{what}: only in the report {:?}; only in the diff {:?}", only(&reported, &found), only(&found, &reported));
+    ensure!(
+        reported == found,
+        "{what}: only in the report {:?}; only in the diff {:?}",
+        only(&reported, &found),
+        only(&found, &reported)
+    );
     println!("  {what}: {} in both", found.len());
     Ok(())
 }
@@ -124,7 +138,10 @@ fn numbered(folder: &Path) -> Result<Numbered> {
         let parsed = spelled.strip_prefix("0x").map_or(spelled.parse(), |digits| u64::from_str_radix(digits, 16)).ok();
         let entry = all.entry((kind.to_owned(), item[number].as_u64().or(parsed).context("no number")?)).or_default();
         entry.0.extend(list(&item["aliases"]).iter().chain([&item[name]]).map(|name| text(name).to_owned()));
-        entry.1 = list(&item[operands]).iter().map(|it| format!("{}{}", text(&it["kind"]), text(&it["quantifier"]))).collect();
+        entry.1 = list(&item[operands])
+            .iter()
+            .map(|it| format!("{}{}", text(&it["kind"]), text(&it["quantifier"])))
+            .collect();
     }
     Ok(all)
 }
@@ -135,19 +152,28 @@ fn check_spirv_report(report: &Value, old: &Path, new: &Path) -> Result<()> {
     let is_common = |kind: &str| [&old, &new].iter().all(|side| side.keys().any(|key| key.0 == kind));
     let reported = |differences: &[&str], side: &Numbered, keep: fn(&str) -> bool| {
         let all = changes(report, "instruction", differences).chain(changes(report, "enumerant", differences));
-        let key = |it: &Value| side.iter().find(|(key, item)| key.0 == it["scope"] && item.0.contains(text(&it["name"]))).map(|it| it.0);
-        all.filter(|it| keep(text(&it["detail"]))).filter_map(key).map(|key| format!("{key:?}")).collect::<BTreeSet<_>>()
+        let key = |it: &Value| {
+            side.iter().find(|(key, item)| key.0 == it["scope"] && item.0.contains(text(&it["name"]))).map(|it| it.0)
+        };
+        all.filter(|it| keep(text(&it["detail"])))
+            .filter_map(key)
+            .map(|key| format!("{key:?}"))
+            .collect::<BTreeSet<_>>()
     };
-    let only_in = |a: &Numbered, b: &Numbered| a.keys().filter(|key| is_common(&key.0) && !b.contains_key(key)).map(|key| format!("{key:?}")).collect();
+    let only_in = |a: &Numbered, b: &Numbered| {
+        a.keys().filter(|key| is_common(&key.0) && !b.contains_key(key)).map(|key| format!("{key:?}")).collect()
+    };
     agree("numbers that came", reported(&["added", "renumbered"], &new, |_| true), only_in(&new, &old))?;
     agree("numbers that went", reported(&["removed", "renumbered"], &old, |_| true), only_in(&old, &new))?;
     let both = || old.iter().filter_map(|(key, before)| Some((format!("{key:?}"), before, new.get(key)?)));
     let renamed = both().filter(|(_, a, b)| a.0 != b.0).map(|it| it.0).collect::<BTreeSet<_>>();
-    let mut said = reported(&["renamed", "changed"], &new, |detail| detail.starts_with("was ") || detail.starts_with("aliases"));
+    let mut said =
+        reported(&["renamed", "changed"], &new, |detail| detail.starts_with("was ") || detail.starts_with("aliases"));
     // Which of an item's names comes first is not in this diff.
     said.retain(|key| both().any(|(other, a, b)| other == *key && a.0 != b.0));
     agree("other names", said, renamed)?;
-    let changed = reported(&["changed"], &new, |detail| detail.starts_with("operands") || detail.starts_with("parameters"));
+    let changed =
+        reported(&["changed"], &new, |detail| detail.starts_with("operands") || detail.starts_with("parameters"));
     let retyped = both().filter(|(_, a, b)| a.1 != b.1).map(|it| it.0).collect::<BTreeSet<_>>();
     // The report also counts an operand's new name.
     agree("other kinds of operands", changed.intersection(&retyped).cloned().collect(), retyped)
@@ -190,16 +216,26 @@ fn names_in_records(context: &Context, path: &Path) -> Result<[BTreeSet<String>;
     let mut names: [BTreeSet<String>; 3] = Default::default();
     each_record(context, path, |record| {
         let Some(header) = record.lines().next().filter(|header| header.starts_with("def ")) else { return Ok(()) };
-        let field = |name: &str| record.split_once(&format!(" {name} = ")).and_then(|(_, rest)| rest.lines().next()).unwrap_or("");
-        let word = |name: &str| field(name).trim_start_matches(['"', ' ']).split(['"', ' ', '$', '{']).next().unwrap_or("").to_lowercase();
+        let field = |name: &str| {
+            record.split_once(&format!(" {name} = ")).and_then(|(_, rest)| rest.lines().next()).unwrap_or("")
+        };
+        let word = |name: &str| {
+            field(name).trim_start_matches(['"', ' ']).split(['"', ' ', '$', '{']).next().unwrap_or("").to_lowercase()
+        };
         let is = |class: &str| header.split(' ').any(|word| word == class);
         if is("ProcessorModel") {
             names[0].extend(Some(word("Name")).filter(|name| name.starts_with("gfx")));
         } else if is("SubtargetFeature") {
             names[1].extend(Some(word("Name")).filter(|name| !name.is_empty()));
-        } else if is("InstSI") && field("isPseudo") == "0;" && field("isCodeGenOnly") == "0;" && !field("Inst").is_empty() {
+        } else if is("InstSI")
+            && field("isPseudo") == "0;"
+            && field("isCodeGenOnly") == "0;"
+            && !field("Inst").is_empty()
+        {
             let name = word("AsmString");
-            let bare = ["_dpp", "_sdwa", "_e32", "_e64"].iter().fold(name.as_str(), |name, suffix| name.trim_end_matches(suffix));
+            let bare = ["_dpp", "_sdwa", "_e32", "_e64"]
+                .iter()
+                .fold(name.as_str(), |name, suffix| name.trim_end_matches(suffix));
             names[2].insert(bare.to_owned());
         }
         Ok(())
@@ -221,13 +257,18 @@ pub(crate) fn amd(context: &Context) -> Result<()> {
     let (old, new) = (names_in_records(context, &old)?, names_in_records(context, &new)?);
     for (index, subject) in ["processor", "feature"].into_iter().enumerate() {
         for (difference, a, b) in [("added", &new, &old), ("removed", &old, &new)] {
-            let reported = changes(&report, subject, &[difference]).map(|it| text(&it["name"]).to_lowercase()).collect();
+            let reported =
+                changes(&report, subject, &[difference]).map(|it| text(&it["name"]).to_lowercase()).collect();
             agree(&format!("{subject}s {difference}"), reported, a[index].difference(&b[index]).cloned().collect())?;
         }
     }
     let all = changes(&report, "instruction", &["added", "removed", "renamed", "changed"]);
     let words = all.flat_map(|it| [text(&it["name"]), text(&it["detail"])]).flat_map(|it| it.split([' ', ',', ';']));
-    let said: BTreeSet<_> = words.map(|word| ["_dpp", "_sdwa", "_e32", "_e64"].iter().fold(word, |word, end| word.trim_end_matches(end)).to_owned()).collect();
+    let said: BTreeSet<_> = words
+        .map(|word| {
+            ["_dpp", "_sdwa", "_e32", "_e64"].iter().fold(word, |word, end| word.trim_end_matches(end)).to_owned()
+        })
+        .collect();
     let mnemonics: BTreeSet<_> = old[2].symmetric_difference(&new[2]).cloned().collect();
     agree("mnemonics that came or went", said.intersection(&mnemonics).cloned().collect(), mnemonics)?;
     checkout.check_unchanged()
@@ -236,18 +277,29 @@ pub(crate) fn amd(context: &Context) -> Result<()> {
 /// Writes the newest records, with a processor like gfx1103 that has an instruction like `v_xor3_b32` more.
 fn made_up_records(context: &Context, to: &Path) -> Result<()> {
     let mut file = std::io::BufWriter::new(std::fs::File::create(to)?);
-    each_record(context, &context.shared(format!("upstream/llvm-{}-AMDGPU.records.zst", LLVM_RELEASES[1]))?, |record| {
-        file.write_all(record.as_bytes())?;
-        if record.starts_with("def V_XOR3_B32_e64_gfx11 ") {
-            let renamed = record.replace("XOR3", "MADE_UP").replace("xor3", "made_up").replace("isGFX10Plus,", "HasMadeUpInsts,");
-            // The format's bits, and then the opcode: 0x240 becomes 0x2f0.
-            file.write_all(renamed.replace("1, 1, 0, 1, 0, 1, 1, 0, 0, 1, 0, 0, 0,", "1, 1, 0, 1, 0, 1, 1, 0, 1, 1, 1, 1, 0,").as_bytes())?;
-        } else if record.contains(" Name = \"gfx1103\";") {
-            let copy = record.replace("def anonymous_", "def anonymous_99").replace("gfx1103", "gfx1109");
-            file.write_all(copy.replace("> Features = [", "> Features = [FeatureMadeUpInsts, ").as_bytes())?;
-        }
-        Ok(())
-    })?;
+    each_record(
+        context,
+        &context.shared(format!("upstream/llvm-{}-AMDGPU.records.zst", LLVM_RELEASES[1]))?,
+        |record| {
+            file.write_all(record.as_bytes())?;
+            if record.starts_with("def V_XOR3_B32_e64_gfx11 ") {
+                let renamed = record
+                    .replace("XOR3", "MADE_UP")
+                    .replace("xor3", "made_up")
+                    .replace("isGFX10Plus,", "HasMadeUpInsts,");
+                // The format's bits, and then the opcode: 0x240 becomes 0x2f0.
+                file.write_all(
+                    renamed
+                        .replace("1, 1, 0, 1, 0, 1, 1, 0, 0, 1, 0, 0, 0,", "1, 1, 0, 1, 0, 1, 1, 0, 1, 1, 1, 1, 0,")
+                        .as_bytes(),
+                )?;
+            } else if record.contains(" Name = \"gfx1103\";") {
+                let copy = record.replace("def anonymous_", "def anonymous_99").replace("gfx1103", "gfx1109");
+                file.write_all(copy.replace("> Features = [", "> Features = [FeatureMadeUpInsts, ").as_bytes())?;
+            }
+            Ok(())
+        },
+    )?;
     Ok(file.write_all(&std::fs::read(root().join("tests/updates/amd/made-up.records"))?)?)
 }
 
@@ -256,23 +308,30 @@ pub(crate) fn made_up(context: &Context) -> Result<()> {
     if !context.full {
         return Err(opsmith_harness::Skipped("it rebuilds opsmith, so it needs --full".into()).into());
     }
-    let (checkout, release, records) = (Checkout::new(context)?, context.scratch("release"), context.scratch("records"));
+    let (checkout, release, records) =
+        (Checkout::new(context)?, context.scratch("release"), context.scratch("records"));
     let at = |path: &str| checkout.path.join(path);
     made_up::spirv_release(root(), &release).map_err(|error| anyhow!(error))?;
-    checkout.update("spirv", &release, made_up::SPIRV_RELEASE, || made_up::add_row(&at("grammars/spirv/sets.json"), "sets", made_up::SET_ROW))?;
+    checkout.update("spirv", &release, made_up::SPIRV_RELEASE, || {
+        made_up::add_row(&at("grammars/spirv/sets.json"), "sets", made_up::SET_ROW)
+    })?;
     made_up_records(context, &records)?;
     checkout.update("amd", &records, made_up::AMD_RELEASE, || {
         std::fs::copy(at("tests/updates/amd/made-up.rules"), at("grammars/rules/amd/made-up.rules"))?;
         made_up::add_row(&at("grammars/amd/overlays/processors.json"), "rows", made_up::PROCESSOR_ROW)
     })?;
 
-    let opsmith = |arguments: &str| checkout.cargo(&format!("run --package opsmith --no-default-features -- {arguments}"));
+    let opsmith =
+        |arguments: &str| checkout.cargo(&format!("run --package opsmith --no-default-features -- {arguments}"));
     opsmith("as tests/updates/spirv/made-up.spvasm -o made-up.spv")?;
     let printed = opsmith("dis made-up.spv --raw-id --no-header --no-indent")?;
     ensure!(printed == std::fs::read_to_string(at("tests/updates/spirv/made-up.spvasm"))?, "it prints as\n{printed}");
     ensure!(opsmith("explain OpBlendMADEUP")?.contains("3DBlendMADEUP"), "`explain` lacks the capability");
     let compiled = opsmith("compile made-up.spv --target vulkan1.3 --emit asm -o -")?;
-    ensure!(["OpBlendMADEUP", "Twice", "SPV_MADEUP_blend"].iter().all(|name| compiled.contains(name)), "it compiles to\n{compiled}");
+    ensure!(
+        ["OpBlendMADEUP", "Twice", "SPV_MADEUP_blend"].iter().all(|name| compiled.contains(name)),
+        "it compiles to\n{compiled}"
+    );
     println!("the made-up SPIR-V is assembled, printed, explained and compiled");
     for (processor, is_expected) in [("gfx1109", true), ("gfx1103", false)] {
         let code = opsmith(&format!("compile tests/updates/amd/made-up.ll --target {processor} --emit asm -o -"))?;

@@ -263,7 +263,9 @@ impl<'o> Assembler<'o> {
         let mut operands =
             Operands { reader: Reader { symbols: &mut self.symbols, here }, is_eager: false, deferred: false };
         let mut parsed = parse_with(text, target, &mut operands);
-        if let Err(first) = &parsed && operands.deferred {
+        if let Err(first) = &parsed
+            && operands.deferred
+        {
             // A distance between labels is a literal where it can be, as with LLVM, but also fits other fields.
             operands.is_eager = true;
             let again = parse_with(text, target, &mut operands);

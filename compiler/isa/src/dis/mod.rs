@@ -157,7 +157,8 @@ impl<'a> Printer<'a> {
         // The linker makes the global offset table anew, with its slots in the order in which symbols are first named.
         let got = unit.sections.iter().position(|section| self.is_linked && section.name == ".got");
         let slots = self.relocations.values().filter(|relocation| Some(relocation.at.section) == got);
-        let mut unlinked: Vec<_> = unit.relocations.iter().filter(|it| it.kind.uses_got()).map(|it| it.symbol).collect();
+        let mut unlinked: Vec<_> =
+            unit.relocations.iter().filter(|it| it.kind.uses_got()).map(|it| it.symbol).collect();
         unlinked.sort_unstable();
         self.names.declare_ahead(&mut text, slots.map(|relocation| relocation.symbol).chain(unlinked));
         for relocation in &unit.relocations {

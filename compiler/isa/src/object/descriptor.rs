@@ -279,7 +279,8 @@ impl Descriptor {
             };
             descriptor.put(field, settings.get(field).unwrap_or(default))?;
         }
-        descriptor.target = target.with_wave(descriptor.wave()).map_err(|error| (Field::WavefrontSize32, error.to_string()))?;
+        descriptor.target =
+            target.with_wave(descriptor.wave()).map_err(|error| (Field::WavefrontSize32, error.to_string()))?;
         descriptor.count_user_sgprs(settings)?;
         descriptor.count_vgprs(settings)?;
         descriptor.count_sgprs(settings)?;
