@@ -1270,6 +1270,12 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             let root = cx.function().result(inst);
             let shape = cx.type_of(root);
             let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x80))
+                && cx.flags(inst).contains(Flags::APPROXIMATE | Flags::RELAXED)
+                && let [value_x] = operands
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x20))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -1281,13 +1287,6 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
                 && cx.target().processor.supports(Opcode::VAddF32)
-            {
-                return true;
-            }
-            if kind.intersects(Kinds(0x80))
-                && cx.flags(inst).contains(Flags::APPROXIMATE)
-                && let [value_x] = operands
-                && cx.target().processor.supports(Opcode::VAddF64)
             {
                 return true;
             }
@@ -3149,7 +3148,7 @@ fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VCeilF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCeilF16, &[], &[t0])[0];
         return Some(t1);
@@ -3157,7 +3156,7 @@ fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VCeilF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCeilF32, &[], &[t0])[0];
         return Some(t1);
@@ -3165,7 +3164,7 @@ fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VCeilF64)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCeilF64, &[], &[t0])[0];
         return Some(t1);
@@ -3216,7 +3215,7 @@ fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
-        cx.fired("grammars/rules/amd/float.rules:46");
+        cx.fired("grammars/rules/amd/float.rules:48");
         let t0 = cx.term(value_x);
         let t1 = emit_turns(cx, t0);
         let t2 = cx.machine::<1usize>(Opcode::VCosF32, &[], &[t1])[0];
@@ -3257,7 +3256,7 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:37");
+        cx.fired("grammars/rules/amd/float.rules:39");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VExpF16, &[], &[t0])[0];
         return Some(t1);
@@ -3265,7 +3264,7 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:37");
+        cx.fired("grammars/rules/amd/float.rules:39");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VExpF32, &[], &[t0])[0];
         return Some(t1);
@@ -3464,7 +3463,7 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
-        cx.fired("grammars/rules/amd/float.rules:58");
+        cx.fired("grammars/rules/amd/float.rules:60");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF16F32, &[], &[t0])[0];
         return Some(t1);
@@ -3472,7 +3471,7 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x20))
     {
-        cx.fired("grammars/rules/amd/float.rules:58");
+        cx.fired("grammars/rules/amd/float.rules:60");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32F16, &[], &[t0])[0];
         return Some(t1);
@@ -3480,7 +3479,7 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x80))
     {
-        cx.fired("grammars/rules/amd/float.rules:58");
+        cx.fired("grammars/rules/amd/float.rules:60");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32F64, &[], &[t0])[0];
         return Some(t1);
@@ -3488,7 +3487,7 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
-        cx.fired("grammars/rules/amd/float.rules:58");
+        cx.fired("grammars/rules/amd/float.rules:60");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF64F32, &[], &[t0])[0];
         return Some(t1);
@@ -3503,7 +3502,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
-        cx.fired("grammars/rules/amd/float.rules:59");
+        cx.fired("grammars/rules/amd/float.rules:61");
         let t0 = cx.term(value_x);
         let t1 = cx.constant(Type::F32, 0u64);
         let t2 = cx.machine::<1usize>(Opcode::VCvtPkrtzF16F32, &[], &[t0, t1])[0];
@@ -3591,7 +3590,7 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VFloorF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFloorF16, &[], &[t0])[0];
         return Some(t1);
@@ -3599,7 +3598,7 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VFloorF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFloorF32, &[], &[t0])[0];
         return Some(t1);
@@ -3607,7 +3606,7 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VFloorF64)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFloorF64, &[], &[t0])[0];
         return Some(t1);
@@ -3693,7 +3692,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst0) = cx.produced_by(value_m, Op::Fmax)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/float.rules:41");
+        cx.fired("grammars/rules/amd/float.rules:43");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -3704,7 +3703,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst1) = cx.produced_by(value_m, Op::Fmax)
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/float.rules:41");
+        cx.fired("grammars/rules/amd/float.rules:43");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -3749,7 +3748,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst0) = cx.produced_by(value_m, Op::Fmin)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/float.rules:41");
+        cx.fired("grammars/rules/amd/float.rules:43");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -3760,7 +3759,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst1) = cx.produced_by(value_m, Op::Fmin)
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/float.rules:41");
+        cx.fired("grammars/rules/amd/float.rules:43");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -3987,7 +3986,7 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VAddF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:35");
+        cx.fired("grammars/rules/amd/float.rules:36");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFractF16, &[], &[t0])[0];
         return Some(t1);
@@ -3995,7 +3994,7 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VAddF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:35");
+        cx.fired("grammars/rules/amd/float.rules:36");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFractF32, &[], &[t0])[0];
         return Some(t1);
@@ -4008,13 +4007,13 @@ fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/amd/float.rules:51");
+        cx.fired("grammars/rules/amd/float.rules:53");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFrexpExpI32F32, &[], &[t0])[0];
         return Some(t1);
     }
     if let [value_x] = operands && cx.is(value_x, Kinds(0x80)) {
-        cx.fired("grammars/rules/amd/float.rules:51");
+        cx.fired("grammars/rules/amd/float.rules:53");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFrexpExpI32F64, &[], &[t0])[0];
         return Some(t1);
@@ -4027,13 +4026,13 @@ fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/amd/float.rules:50");
+        cx.fired("grammars/rules/amd/float.rules:52");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFrexpMantF32, &[], &[t0])[0];
         return Some(t1);
     }
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
-        cx.fired("grammars/rules/amd/float.rules:50");
+        cx.fired("grammars/rules/amd/float.rules:52");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VFrexpMantF64, &[], &[t0])[0];
         return Some(t1);
@@ -4138,7 +4137,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && cx.target().processor.supports(Opcode::VAddF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:34");
+        cx.fired("grammars/rules/amd/float.rules:35");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1usize>(Opcode::VSubF16, &[], &[t0, t1])[0];
@@ -4147,14 +4146,14 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands
         && cx.target().processor.supports(Opcode::VAddF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:34");
+        cx.fired("grammars/rules/amd/float.rules:35");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1usize>(Opcode::VSubF32, &[], &[t0, t1])[0];
         return Some(t2);
     }
     if kind.intersects(Kinds(0x80)) && let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/amd/float.rules:31");
+        cx.fired("grammars/rules/amd/float.rules:30");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.neg(t1);
@@ -4171,7 +4170,7 @@ fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
-        cx.fired("grammars/rules/amd/float.rules:56");
+        cx.fired("grammars/rules/amd/float.rules:58");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtI32F32, &[], &[t0])[0];
         let t2 = emit_kept_scalar(cx, t1);
@@ -4180,7 +4179,7 @@ fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x80))
     {
-        cx.fired("grammars/rules/amd/float.rules:56");
+        cx.fired("grammars/rules/amd/float.rules:58");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtI32F64, &[], &[t0])[0];
         let t2 = emit_kept_scalar(cx, t1);
@@ -4196,7 +4195,7 @@ fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
-        cx.fired("grammars/rules/amd/float.rules:55");
+        cx.fired("grammars/rules/amd/float.rules:57");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtU32F32, &[], &[t0])[0];
         let t2 = emit_kept_scalar(cx, t1);
@@ -4205,7 +4204,7 @@ fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x80))
     {
-        cx.fired("grammars/rules/amd/float.rules:55");
+        cx.fired("grammars/rules/amd/float.rules:57");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtU32F64, &[], &[t0])[0];
         let t2 = emit_kept_scalar(cx, t1);
@@ -4839,7 +4838,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x, value_n] = operands
         && cx.is(value_n, Kinds(0x8))
     {
-        cx.fired("grammars/rules/amd/float.rules:49");
+        cx.fired("grammars/rules/amd/float.rules:51");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.machine::<1usize>(Opcode::VLdexpF32, &[], &[t0, t1])[0];
@@ -4848,7 +4847,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x, value_n] = operands
         && cx.is(value_n, Kinds(0x8))
     {
-        cx.fired("grammars/rules/amd/float.rules:49");
+        cx.fired("grammars/rules/amd/float.rules:51");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.machine::<1usize>(Opcode::VLdexpF64, &[], &[t0, t1])[0];
@@ -4876,7 +4875,7 @@ fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:38");
+        cx.fired("grammars/rules/amd/float.rules:40");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VLogF16, &[], &[t0])[0];
         return Some(t1);
@@ -4884,7 +4883,7 @@ fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:38");
+        cx.fired("grammars/rules/amd/float.rules:40");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VLogF32, &[], &[t0])[0];
         return Some(t1);
@@ -5315,7 +5314,7 @@ fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VRndneF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VRndneF16, &[], &[t0])[0];
         return Some(t1);
@@ -5323,7 +5322,7 @@ fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VRndneF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VRndneF32, &[], &[t0])[0];
         return Some(t1);
@@ -5331,7 +5330,7 @@ fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VRndneF64)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VRndneF64, &[], &[t0])[0];
         return Some(t1);
@@ -5343,10 +5342,19 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     let root = cx.function().result(inst);
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x80))
+        && cx.flags(inst).contains(Flags::APPROXIMATE | Flags::RELAXED)
+        && let [value_x] = operands
+    {
+        cx.fired("grammars/rules/amd/float.rules:32");
+        let t0 = cx.term(value_x);
+        let t1 = cx.machine::<1usize>(Opcode::VRsqF64, &[], &[t0])[0];
+        return Some(t1);
+    }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:25");
+        cx.fired("grammars/rules/amd/float.rules:38");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VRsqF16, &[], &[t0])[0];
         return Some(t1);
@@ -5354,17 +5362,9 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:25");
+        cx.fired("grammars/rules/amd/float.rules:38");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VRsqF32, &[], &[t0])[0];
-        return Some(t1);
-    }
-    if kind.intersects(Kinds(0x80)) && cx.flags(inst).contains(Flags::APPROXIMATE)
-        && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF64)
-    {
-        cx.fired("grammars/rules/amd/float.rules:25");
-        let t0 = cx.term(value_x);
-        let t1 = cx.machine::<1usize>(Opcode::VRsqF64, &[], &[t0])[0];
         return Some(t1);
     }
     None
@@ -5794,7 +5794,7 @@ fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
-        cx.fired("grammars/rules/amd/float.rules:46");
+        cx.fired("grammars/rules/amd/float.rules:48");
         let t0 = cx.term(value_x);
         let t1 = emit_turns(cx, t0);
         let t2 = cx.machine::<1usize>(Opcode::VSinF32, &[], &[t1])[0];
@@ -5974,7 +5974,7 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:36");
+        cx.fired("grammars/rules/amd/float.rules:37");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VSqrtF16, &[], &[t0])[0];
         return Some(t1);
@@ -5982,7 +5982,7 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.target().processor.supports(Opcode::VAddF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:36");
+        cx.fired("grammars/rules/amd/float.rules:37");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VSqrtF32, &[], &[t0])[0];
         return Some(t1);
@@ -5997,7 +5997,7 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
-        cx.fired("grammars/rules/amd/float.rules:54");
+        cx.fired("grammars/rules/amd/float.rules:56");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32I32, &[], &[t0])[0];
         return Some(t1);
@@ -6005,7 +6005,7 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
-        cx.fired("grammars/rules/amd/float.rules:54");
+        cx.fired("grammars/rules/amd/float.rules:56");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF64I32, &[], &[t0])[0];
         return Some(t1);
@@ -6051,7 +6051,7 @@ fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VTruncF16)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VTruncF16, &[], &[t0])[0];
         return Some(t1);
@@ -6059,7 +6059,7 @@ fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VTruncF32)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VTruncF32, &[], &[t0])[0];
         return Some(t1);
@@ -6067,7 +6067,7 @@ fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands
         && cx.target().processor.supports(Opcode::VTruncF64)
     {
-        cx.fired("grammars/rules/amd/float.rules:28");
+        cx.fired("grammars/rules/amd/float.rules:27");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VTruncF64, &[], &[t0])[0];
         return Some(t1);
@@ -6299,7 +6299,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand001]) = cx.operands(inst00)
         && cx.is_int(operand001, 8u64) && cx.is_int(operand01, 255u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:66");
+        cx.fired("grammars/rules/amd/float.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte1, &[], &[t0])[0];
         return Some(t1);
@@ -6313,7 +6313,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand011]) = cx.operands(inst01)
         && cx.is_int(operand011, 8u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:66");
+        cx.fired("grammars/rules/amd/float.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte1, &[], &[t0])[0];
         return Some(t1);
@@ -6326,7 +6326,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand001]) = cx.operands(inst00)
         && cx.is_int(operand001, 16u64) && cx.is_int(operand01, 255u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:66");
+        cx.fired("grammars/rules/amd/float.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte2, &[], &[t0])[0];
         return Some(t1);
@@ -6340,7 +6340,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand011]) = cx.operands(inst01)
         && cx.is_int(operand011, 16u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:66");
+        cx.fired("grammars/rules/amd/float.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte2, &[], &[t0])[0];
         return Some(t1);
@@ -6353,7 +6353,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand001]) = cx.operands(inst00)
         && cx.is_int(operand001, 24u64) && cx.is_int(operand01, 255u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:66");
+        cx.fired("grammars/rules/amd/float.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte3, &[], &[t0])[0];
         return Some(t1);
@@ -6367,7 +6367,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand011]) = cx.operands(inst01)
         && cx.is_int(operand011, 24u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:66");
+        cx.fired("grammars/rules/amd/float.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte3, &[], &[t0])[0];
         return Some(t1);
@@ -6382,7 +6382,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand0001]) = cx.operands(inst000)
         && cx.is_int(operand0001, 8u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:67");
+        cx.fired("grammars/rules/amd/float.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte1, &[], &[t0])[0];
         return Some(t1);
@@ -6397,7 +6397,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand0001]) = cx.operands(inst000)
         && cx.is_int(operand0001, 16u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:67");
+        cx.fired("grammars/rules/amd/float.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte2, &[], &[t0])[0];
         return Some(t1);
@@ -6412,7 +6412,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand0001]) = cx.operands(inst000)
         && cx.is_int(operand0001, 24u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:67");
+        cx.fired("grammars/rules/amd/float.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte3, &[], &[t0])[0];
         return Some(t1);
@@ -6423,7 +6423,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is_int(operand01, 255u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:62");
+        cx.fired("grammars/rules/amd/float.rules:64");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte0, &[], &[t0])[0];
         return Some(t1);
@@ -6434,7 +6434,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([operand00, value_x]) = cx.operands(inst0)
         && cx.is_int(operand00, 255u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:62");
+        cx.fired("grammars/rules/amd/float.rules:64");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte0, &[], &[t0])[0];
         return Some(t1);
@@ -6445,7 +6445,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is_int(operand01, 24u64)
     {
-        cx.fired("grammars/rules/amd/float.rules:64");
+        cx.fired("grammars/rules/amd/float.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte3, &[], &[t0])[0];
         return Some(t1);
@@ -6455,7 +6455,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x2))
     {
-        cx.fired("grammars/rules/amd/float.rules:63");
+        cx.fired("grammars/rules/amd/float.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32Ubyte0, &[], &[t0])[0];
         return Some(t1);
@@ -6463,7 +6463,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
-        cx.fired("grammars/rules/amd/float.rules:53");
+        cx.fired("grammars/rules/amd/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF32U32, &[], &[t0])[0];
         return Some(t1);
@@ -6471,7 +6471,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
-        cx.fired("grammars/rules/amd/float.rules:53");
+        cx.fired("grammars/rules/amd/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.machine::<1usize>(Opcode::VCvtF64U32, &[], &[t0])[0];
         return Some(t1);
@@ -7603,13 +7603,13 @@ pub(crate) fn emit_to_truth(cx: &mut Context, term_x: Term) -> Term {
 pub(crate) fn emit_turns(cx: &mut Context, term_x: Term) -> Term {
     let shape = cx.term_type(term_x);
     if cx.target().has(Feature::TrigReducedRange) {
-        cx.fired("grammars/rules/amd/float.rules:44");
+        cx.fired("grammars/rules/amd/float.rules:46");
         let t0 = cx.float(Type::F32, 0.15915494309189535f64);
         let t1 = cx.machine::<1usize>(Opcode::VMulF32, &[], &[term_x, t0])[0];
         let t2 = cx.machine::<1usize>(Opcode::VFractF32, &[], &[t1])[0];
         return t2;
     }
-    cx.fired("grammars/rules/amd/float.rules:45");
+    cx.fired("grammars/rules/amd/float.rules:47");
     let t0 = cx.float(Type::F32, 0.15915494309189535f64);
     let t1 = cx.machine::<1usize>(Opcode::VMulF32, &[], &[term_x, t0])[0];
     return t1;
