@@ -1,7 +1,7 @@
 //! Inserts the waits for memory, each as late as it can stand and for as little as is needed.
 
 use opsmith_ir::Arena;
-use opsmith_isa::{Counter, Feature, Opcode, Property, Role, Special, Target, Unit, Waitcnt};
+use opsmith_isa::{Counter, Feature, Opcode, Role, Special, Target, Unit, Waitcnt};
 use smallvec::SmallVec;
 
 use crate::machine::{self, BlockId, File, Function, Inst, Kind, Operand};
@@ -181,7 +181,8 @@ impl Counters {
             Unit::Lds => state.issue(Queue::Lds, true, result()),
             unit @ (Unit::Buffer | Unit::Global | Unit::Scratch | Unit::Flat) => {
                 let (result, is_access) = (result(), opcode.access_bytes().is_some());
-                let is_store = is_access && opcode.is(Property::MayStore);
+                let data = find(|operand| operand.role == Role::Vdata);
+                let is_store = data.is_some();
                 let queue = if self.counts_stores && is_store && result.is_none() { Queue::Store } else { Queue::Load };
                 // Cache controls are counted, but promise no order.
                 state.issue(queue, is_access && unit != Unit::Flat, result);
@@ -190,7 +191,7 @@ impl Counters {
                     state.issue(Queue::Lds, false, result);
                 }
                 if is_store && self.target.has(Feature::LateStoreData) {
-                    state.issue(Queue::StoreData, true, find(|operand| operand.role == Role::Vdata));
+                    state.issue(Queue::StoreData, true, data);
                 }
             }
             _ => {}
@@ -220,7 +221,7 @@ impl Counters {
             list.extend((counts != Waitcnt::default()).then(|| (Opcode::SWaitcnt, counts.pack(processor))));
         }
         let create = |(opcode, count): (Opcode, u16)| {
-            let operands = [Operand::read(Role::Simm16, i64::from(count)), Operand::read(Role::Sdst, Special::Null)];
+            let operands = [Operand::read(Role::Simm16, i64::from(count)), Operand::read(Role::Src0, Special::Null)];
             function.create(Kind::Machine(opcode), &operands[..1 + usize::from(opcode == Opcode::SWaitcntVscnt)], true)
         };
         list.into_iter().map(create).collect()

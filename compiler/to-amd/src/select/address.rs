@@ -122,9 +122,10 @@ impl Selector<'_> {
     /// The operands with which `opcode` reaches `address`.
     pub(super) fn locate(&mut self, route: Route, opcode: Opcode, address: Address) -> Operands {
         let range = offset_range(self.target, opcode);
+        let needs_register = address.offset.is_some() || !range.contains(&address.constant);
         let range = match route {
             Route::Global => range,
-            Route::Scalar if address.offset.is_some() && !self.target.has(Feature::Gfx9Insts) => 0..=0,
+            Route::Scalar if needs_register && !self.target.has(Feature::Gfx9Insts) => 0..=0,
             Route::Flat => 0..=0,
             _ => 0..=*range.end(),
         };

@@ -114,7 +114,7 @@ impl Selector<'_> {
             !operands.iter().any(|operand| operand.access.writes()) || operands.iter().any(writes_state);
         if let Some(opcode) = kind.opcode().filter(|opcode| opcode.unit() != Unit::Valu) {
             let implicit = opcode.implicit_defs();
-            has_effect |= implicit.contains(Implicit::EXEC) || opcode.is(Property::MayStore);
+            has_effect |= implicit.contains(Implicit::EXEC) || opcode.is(Property::Atomic);
             self.in_scc.take_if(|_| implicit.contains(Implicit::SCC));
         }
         self.insts.push(self.code.create(kind, operands, has_effect));
@@ -142,7 +142,7 @@ impl Selector<'_> {
 
     /// Whether the result of the current instruction is the same in all lanes.
     pub(crate) fn is_uniform(&self) -> bool {
-        !self.divergence.is_divergent(self.function.result(self.root))
+        !self.is_whole_wave && !self.divergence.is_divergent(self.function.result(self.root))
     }
 
     /// The dwords that a value of this type takes.

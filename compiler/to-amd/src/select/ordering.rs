@@ -36,7 +36,7 @@ impl Selector<'_> {
             return;
         }
         let (is_atomic, is_system) = (opcode.is(Property::Atomic), self.is_system_wide());
-        let is_load = !opcode.is(Property::MayStore);
+        let is_load = !operands.iter().any(|operand| operand.role == Role::Vdata);
         let fields = if self.target.has(Feature::Gfx12Insts) {
             [(Role::Scope, rules::cache_scope(is_system)), (Role::Glc, 0)]
         } else if self.target.has(Feature::Gfx940Insts) {
