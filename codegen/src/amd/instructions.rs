@@ -9,11 +9,11 @@ use super::Interner;
 use super::condition::ProcessorSet;
 use super::names::{Member, members, variant};
 use super::operand::{FieldEntry, FillerEntry, Names, OperandEntry};
-use super::overlay::{Context, Entry, Overlay, Reasons};
+use super::overlay::{Context, Entry, Overlay, Reasons, matches_any};
 use super::processors::Availability;
 use super::shape::{Form, Parts, Shape};
 use super::tables::{ImageRow, Instruction, Tables};
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{Symbol, Vocabulary};
 use crate::Result;
 
 const MEMORY_PROPERTIES: [&str; 2] = ["MayLoad", "MayStore"];
@@ -75,6 +75,8 @@ pub(super) struct Instructions {
 #[serde(deny_unknown_fields)]
 struct Correction {
     mnemonics: Option<Names>,
+    /// Patterns for the first word's fixed bits, in eight hexadecimal digits.
+    word: Option<String>,
     /// The new name. `=` stands for the mnemonic.
     rename: Option<String>,
     #[serde(default)]
@@ -134,7 +136,7 @@ impl Instructions {
             roles,
         };
         this.add_imported_facts(tables, &overlays, &renamed);
-        this.add_rows(tables, &overlays, &groups, &renamed)?;
+        this.add_rows(tables, &overlays, &groups, vocabulary)?;
         this.check_distinct(tables)?;
         for (alias, mnemonic, condition) in tables.aliases.iter() {
             *this.aliases.entry((alias.clone(), mnemonic.clone())).or_default() |= conditions[*condition].processors();
@@ -179,7 +181,7 @@ impl Instructions {
         tables: &Tables,
         overlays: &Overlays,
         groups: &Groups,
-        renamed: &FxHashMap<&str, &str>,
+        vocabulary: &Vocabulary,
     ) -> Result<()> {
         let (mut shapes, mut profiles, mut cache) = (Interner::default(), Interner::default(), FxHashMap::default());
         for (index, (name, group)) in groups.iter().enumerate() {
@@ -189,17 +191,29 @@ impl Instructions {
             // Opcodes that the same entries name share their shapes.
             let profile =
                 profiles.index(([lines(&operands), lines(&fields), lines(&fillers), lines(&formats)], atomic));
+            let dimensions = vocabulary.dimensions(self.opcodes[index].properties.contains("Multisampled"));
             let mut rows: Vec<Row> = Vec::new();
-            for &Corrected { line, row, partner, availability } in group {
+            let results: &[bool] =
+                if self.opcodes[index].properties.contains("OptionalResult") { &[false, true] } else { &[false] };
+            let variants =
+                group.iter().flat_map(|row| results.iter().map(move |&without_result| (row, without_result)));
+            for (&Corrected { line, row, partner, availability }, without_result) in variants {
                 let error = |cause: String| tables.instructions.error(line, format!("{}: {cause}", row.mnemonic));
-                let partner = partner.map(|partner| match self.find(partner) {
-                    Some(_) => partner,
-                    None => renamed.get(partner).copied().unwrap_or(partner),
-                });
+                if let Some(partner) = partner.filter(|partner| self.find(partner).is_none()) {
+                    return Err(error(format!("its second half, {partner}, is no instruction of its own; rename it")));
+                }
                 let selects =
                     |name| self.find(name).is_some_and(|index| self.opcodes[index].properties.contains("Selects"));
                 let selects = partner.map_or([false; 2], |partner| [selects(name), selects(partner)]);
-                let key = (row.layout, row.signature, row.traits, availability.processors(), profile, selects);
+                let key = (
+                    row.layout,
+                    row.signature,
+                    row.traits,
+                    availability.processors(),
+                    profile,
+                    selects,
+                    without_result,
+                );
                 let shape = match cache.get(&key) {
                     Some(&shape) => shape,
                     None => {
@@ -222,10 +236,17 @@ impl Instructions {
                             partner,
                             selects,
                             atomic,
+                            without_result,
                         };
                         *cache.entry(key).or_insert(shapes.index(parts.build().map_err(error)?))
                     }
                 };
+                if self.opcodes[index]
+                    .image
+                    .is_some_and(|image| !address_fits(image, &shapes.items[shape], &dimensions))
+                {
+                    continue;
+                }
                 let bits = row.bits | shapes.items[shape].bits;
                 let is_same = |other: &&mut Row| {
                     (other.shape, other.bits, other.availability.true16) == (shape, bits, availability.true16)
@@ -259,17 +280,24 @@ impl Instructions {
         Ok(())
     }
 
-    /// No two opcodes may have one encoding on one processor.
+    /// On one processor, no two opcodes may have one encoding, and no instruction may have two.
     fn check_distinct(&self, tables: &Tables) -> Result<()> {
         let mut seen: FxHashMap<_, Vec<&Row>> = FxHashMap::default();
-        for row in &self.rows {
+        for (index, row) in self.rows.iter().enumerate() {
             let mask = self.shapes[row.shape].mask;
             let others = seen.entry((mask, row.bits & mask)).or_default();
-            let clashes = |other: &&&Row| {
+            let meets = |other: &Row| {
                 let (a, b) = (row.availability, other.availability);
-                other.opcode != row.opcode && !(a.wave32 & b.wave32 | a.wave64 & b.wave64).is_empty()
+                !(a.wave32 & b.wave32 | a.wave64 & b.wave64).is_empty()
             };
-            if let Some(other) = others.iter().find(clashes) {
+            let is_twin = |other: &&Row| {
+                meets(other) && other.bits != row.bits && self.shapes[other.shape].reads_like(&self.shapes[row.shape])
+            };
+            if let Some(other) = self.rows[self.opcodes[row.opcode].rows.start..index].iter().find(is_twin) {
+                let cause = format!("{} has a second encoding, on line {}; remove one", row.mnemonic, other.line);
+                return Err(tables.instructions.error(row.line, cause));
+            }
+            if let Some(other) = others.iter().find(|other| other.opcode != row.opcode && meets(other)) {
                 let cause = format!("{} has the encoding of {}, on line {}", row.mnemonic, other.mnemonic, other.line);
                 return Err(tables.instructions.error(row.line, cause));
             }
@@ -277,6 +305,21 @@ impl Instructions {
         }
         Ok(())
     }
+}
+
+/// The records have an encoding for every number of address registers up to the highest. Some no dimension calls for.
+fn address_fits(image: ImageRow, shape: &Shape, dimensions: &[&Symbol]) -> bool {
+    let parts: Vec<_> = shape.operands.iter().filter(|operand| operand.role.starts_with("Vaddr")).collect();
+    let [before @ .., last] = parts.as_slice() else { return true };
+    let fits = |(coordinates, gradients): (u8, u8), a16: bool| {
+        let components = u8::from(image.coordinates) * coordinates + u8::from(image.lod);
+        let gradients =
+            if image.g16 { (gradients / 2).next_multiple_of(2) } else { u8::from(image.gradients) * gradients };
+        let registers = image.extra + gradients + components.div_ceil(1 + u8::from(a16));
+        usize::from(registers).checked_sub(before.len() + 1).is_some_and(|spare| last.class.widths >> spare & 1 != 0)
+    };
+    shape.operands.iter().all(|operand| operand.role != "Dim")
+        || dimensions.iter().any(|dimension| fits(dimension.pair, false) || fits(dimension.pair, true))
 }
 
 fn lines<T>(entries: &[&Entry<T>]) -> Vec<usize> {
@@ -345,13 +388,23 @@ impl Overlays {
             let pair = run[0].1.opcode.as_str();
             let (imported, partner) = pair.split_once(" :: ").map_or((pair, None), |(x, y)| (x, Some(y)));
             let entries = self.corrections.for_opcode(imported);
+            let partner = partner.map(|name| {
+                let renames = |entry: &&Entry<Correction>| entry.names_opcodes() && entry.value.rename.is_some();
+                self.corrections
+                    .for_opcode(name)
+                    .into_iter()
+                    .find(renames)
+                    .and_then(|entry| entry.take().rename.as_deref())
+                    .unwrap_or(name)
+            });
             for (line, row) in run {
                 let (mut name, mut availability) = (imported, conditions[row.condition]);
                 for entry in &entries {
-                    let Correction { mnemonics, rename, remove, .. } = &entry.value;
+                    let Correction { mnemonics, word, rename, remove, .. } = &entry.value;
                     if mnemonics.as_ref().is_some_and(|names| !names.contains(&row.mnemonic))
                         || (entry.on & availability.processors()).is_empty()
                         || !entry.applies(row.traits, &tables.signatures[row.signature])
+                        || word.as_ref().is_some_and(|word| !matches_any(word, &format!("{:08x}", row.bits as u32)))
                     {
                         continue;
                     }

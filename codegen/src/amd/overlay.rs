@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::condition::{self, ProcessorSet};
 use super::processors::Processors;
-use super::signature::{Signature, Word};
+use super::signature::Signature;
 use super::tables::{Rows, Tables};
 use crate::{Error, Result, Source};
 
@@ -87,8 +87,8 @@ impl<T> Entry<T> {
 
     /// Whether it applies to a row, of an opcode for which [`Overlay::for_opcode`] gave it.
     pub(super) fn applies(&self, traits: usize, signature: &Signature) -> bool {
-        let has = |word: &String| signature.words.iter().any(|other| matches!(other, Word::Text(text) if text == word));
-        self.traits.as_ref().is_none_or(|applies| applies[traits]) && self.having.as_ref().is_none_or(has)
+        self.traits.as_ref().is_none_or(|applies| applies[traits])
+            && self.having.as_ref().is_none_or(|word| signature.has(word))
     }
 }
 

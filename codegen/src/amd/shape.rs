@@ -54,6 +54,17 @@ pub(super) struct Shape {
     pub partner: Option<(String, String)>,
 }
 
+impl Shape {
+    /// Whether the two take the same operands in the same form.
+    pub(super) fn reads_like(&self, other: &Self) -> bool {
+        let outline =
+            |operand: &Operand| (operand.class, operand.implied, operand.fields.first().map(|field| field.range));
+        (self.form, self.size, &self.partner, &self.syntax) == (other.form, other.size, &other.partner, &other.syntax)
+            && self.operands.iter().map(|operand| &operand.role).eq(other.operands.iter().map(|operand| &operand.role))
+            && self.operands.iter().map(outline).eq(other.operands.iter().map(outline))
+    }
+}
+
 /// What a shape is made from. The overlay entries are those for the row's opcode.
 pub(super) struct Parts<'a> {
     pub layout: &'a Layout,
@@ -66,6 +77,8 @@ pub(super) struct Parts<'a> {
     /// For each half, whether a lane mask chooses between its sources.
     pub selects: [bool; 2],
     pub atomic: bool,
+    /// Whether to leave out the result of an atomic.
+    pub without_result: bool,
     pub roles: &'a [Member],
     pub operands: &'a [&'a Entry<OperandEntry>],
     pub fields: &'a [&'a Entry<FieldEntry>],
@@ -307,11 +320,15 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    fn has_result(&self) -> bool {
+        !self.parts.without_result && self.parts.signature.operands.iter().any(|operand| operand.is_output)
+    }
+
     /// Which sources, and whether the result, a list of bits speaks of.
     fn listed(&self, entry: &FieldEntry) -> u8 {
         let last = (0..3).rfind(|index| self.parts.signature.operand(&format!("src{index}")).is_some());
         let sources = entry.sources.unwrap_or(last.map_or(0, |last| last + 1)).min(3);
-        ((1 << sources) - 1) | (u8::from(entry.result) << 3)
+        ((1 << sources) - 1) | (u8::from(entry.result && self.has_result()) << 3)
     }
 
     /// Places a field. It is left out if this encoding has no bits for it.
@@ -339,8 +356,7 @@ impl<'a> Builder<'a> {
             operand.implied = 1;
         }
         if entry.returns && self.parts.atomic {
-            let returns = self.parts.signature.operands.iter().any(|operand| operand.is_output);
-            self.fix(&mut operand, 1, returns.into());
+            self.fix(&mut operand, 1, self.has_result().into());
         }
         if let (1.., Some((min, max))) = (entry.bias, entry.range) {
             let (min, max) = (min as u64 + u64::from(entry.bias), max as u64 + u64::from(entry.bias));
@@ -394,6 +410,10 @@ impl<'a> Builder<'a> {
         let vcc = |role: &str| Ok::<_, String>(Operand::new(role, Kind::Vcc, Class::parse("s1")?));
         let has = |shape: &Shape, role: &str| shape.operands.iter().any(|operand| operand.role == role);
         let is_short = matches!(self.shape.form, Form::E32 | Form::Sdwa | Form::Dpp16 | Form::Dpp8);
+        // The SDWA compares of GFX8 have it only in their syntax.
+        if matches!(self.parts.signature.words.first(), Some(Word::Text(text)) if text == "vcc") {
+            self.shape.defs.insert("vcc".into());
+        }
         if (is_short || has(&self.shape, "Sdst")) && self.shape.defs.remove("vcc") && !has(&self.shape, "Sdst") {
             let position = usize::from(has(&self.shape, "Vdst"));
             self.shape.operands.insert(position, Operand { def: true, used: false, ..vcc("Sdst")? });
@@ -420,7 +440,9 @@ impl<'a> Builder<'a> {
         let declared = &self.parts.signature.operands;
         let role_of = |name: &str| self.placed.iter().find(|(placed, _)| *placed == name).map(|(_, role)| role);
         for hidden in declared.iter().filter(|hidden| hidden.name != "old" && role_of(&hidden.name).is_none()) {
-            let Accepts::Value(_) = hidden.accepts else { continue };
+            if matches!(hidden.accepts, Accepts::Field(_)) || hidden.is_output && self.parts.without_result {
+                continue;
+            }
             let input = declared.iter().find(|other| other.tied_to.as_ref() == Some(&hidden.name));
             let twin = hidden
                 .tied_to
@@ -475,7 +497,7 @@ fn narrow(operand: &mut Operand) {
     }
     if (operand.class.has("vgpr") || operand.class.has("agpr")) && !operand.covers("VECTOR") {
         operand.implied = bit("VECTOR");
-        for word in ["sgpr", "inline", "literal", "m0", "exec", "exec_hi", "null", "aperture", "lds_direct"] {
+        for word in ["sgpr", "inline", "literal", "m0", "exec", "exec_hi", "null", "lds_direct"] {
             operand.class.set(word, false);
         }
     }

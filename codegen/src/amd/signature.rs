@@ -83,7 +83,7 @@ impl Layout {
 }
 
 /// The words of a register class that the generated `Class` flags have, in the order of their bits.
-pub(super) const CLASS_FLAGS: [&str; 15] = [
+pub(super) const CLASS_FLAGS: [&str; 14] = [
     "sgpr",
     "vgpr",
     "agpr",
@@ -93,7 +93,6 @@ pub(super) const CLASS_FLAGS: [&str; 15] = [
     "exec",
     "exec_hi",
     "null",
-    "aperture",
     "lds_direct",
     "lo128",
     "unaligned",
@@ -198,7 +197,7 @@ pub(super) struct Signature {
 impl Signature {
     pub(super) fn parse(SignatureRow(syntax, operands): &SignatureRow) -> Result<Self, String> {
         let operands = operands.iter().map(|text| declared(text)).collect::<Result<Vec<_>, _>>()?;
-        let suffix_length = if syntax.starts_with('_') { syntax.find(' ').unwrap_or(syntax.len()) } else { 0 };
+        let suffix_length = if syntax.starts_with("  ") { 1 } else { syntax.find(' ').unwrap_or(syntax.len()) };
         let (suffix, syntax) = syntax.split_at(suffix_length);
         let spaced = syntax.replace('$', " $").replace(',', " ").replace('[', " [ ").replace(']', " ");
         let word = |word: &str| match word.strip_prefix('$') {
@@ -208,6 +207,18 @@ impl Signature {
         };
         let words = spaced.split_whitespace().map(word).collect::<Result<_, _>>()?;
         Ok(Self { suffix: suffix.into(), words, operands })
+    }
+
+    /// Whether the syntax has a word; or an operand must be an `accumulator`, or may be a vector `tuple`.
+    pub(super) fn has(&self, word: &str) -> bool {
+        let any = |test: fn(Class) -> bool| {
+            self.operands.iter().any(|operand| matches!(operand.accepts, Accepts::Value(class) if test(class)))
+        };
+        match word {
+            "accumulator" => any(|class| class.has("agpr") && !class.has("vgpr")),
+            "tuple" => any(|class| class.has("vgpr") && class.dwords() > 1),
+            _ => self.words.iter().any(|other| matches!(other, Word::Text(text) if text == word)),
+        }
     }
 
     pub(super) fn operand(&self, name: &str) -> Option<&Declared> {

@@ -118,6 +118,14 @@ impl Vocabulary {
         Ok(this)
     }
 
+    /// The dimensions that an image may have.
+    pub(super) fn dimensions(&self, multisampled: bool) -> Vec<&Symbol> {
+        let set = |name: &str| self.symbols.get(name).into_iter().flatten();
+        set("dimension")
+            .filter(|symbol| !multisampled || set("multisampled").any(|other| other.value == symbol.value))
+            .collect()
+    }
+
     fn add_special(&mut self, entry: &Entry<Special>) -> Result<(), String> {
         let special = &entry.value;
         variant(&special.name)?;
@@ -125,7 +133,7 @@ impl Vocabulary {
         if namesakes.peek().is_none() != special.doc.is_some() {
             return Err(format!("the first entry for {}, and no other, needs a `doc`", special.name));
         }
-        if namesakes.any(|&(_, on)| !(on & entry.on).is_empty()) {
+        if namesakes.any(|(other, on)| other.code != special.code && !(*on & entry.on).is_empty()) {
             return Err(format!("{} has two codes on one processor", special.name));
         }
         if let Some(class) = special.class.as_deref().filter(|class| !CLASS_FLAGS.contains(class)) {

@@ -60,7 +60,11 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     // A row that fixes more bits is a special case of one that fixes fewer.
     let mut rows: Vec<_> = instructions.rows.iter().enumerate().collect();
     rows.sort_by_cached_key(|(_, row)| {
-        (!row.availability.true16, Reverse(instructions.shapes[row.shape].mask.count_ones()))
+        // A sample with no result has the bits of one whose result is v0, and the hardware runs it as that.
+        let shape = &instructions.shapes[row.shape];
+        let is_alias = instructions.opcodes[row.opcode].properties.contains("Sampler")
+            && shape.operands.iter().all(|operand| !operand.def);
+        (is_alias, !row.availability.true16, Reverse(shape.mask.count_ones()))
     });
     let mut tree = Tree::default();
     let generations: BTreeSet<_> = model.processors().iter().map(|processor| processor.generation).collect();

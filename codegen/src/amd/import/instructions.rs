@@ -117,7 +117,9 @@ pub(super) fn instructions(records: &Records) -> Result<Vec<Instruction>> {
             conditions.insert(record.text("Predicates"), processors::condition(records, record)?);
         }
         let condition = conditions[record.text("Predicates")].clone();
-        let syntax = format!("{suffix} {}", syntax.trim()).trim().to_owned();
+        // LLVM prints a second space before the operands of some image instructions.
+        let suffix = if syntax.starts_with("  ") && !syntax.trim().is_empty() { " " } else { suffix };
+        let syntax = format!("{suffix} {}", syntax.trim()).trim_end().to_owned();
         let widths: Vec<_> = operands.iter_mut().map(take_width).collect();
         let traits = Vec::from_iter(traits).join(" ");
         let row = Instruction { opcode, mnemonic, condition, bits, layout, syntax, traits, operands };

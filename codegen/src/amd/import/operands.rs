@@ -101,11 +101,10 @@ impl<'a> Operands<'a> {
             .filter_map(|&(prefix, letter)| has(prefix).then_some(letter))
             .collect();
         let extras = [
-            (" m0", members.contains("M0") && bits != 1),
+            (" m0", members.contains("M0")),
             (" exec", members.contains("EXEC") || members.contains("EXEC_LO")),
             (" exec_hi", members.contains("EXEC_HI")),
             (" null", has("SGPR_NULL")),
-            (" aperture", has("SRC_SHARED_BASE")),
             (" lds_direct", has("LDS_DIRECT")),
             (" lo128", class.name.contains("Lo128")),
         ];

@@ -13,11 +13,12 @@ pub(crate) enum Constant {
     Literal64(u64),
 }
 
-/// Which of a float constant's formats an operand reads. Integer operands of up to 32 bits read the `f32`.
+/// Which of a float constant's formats an operand reads. Integer operands of up to 32 bits read the `f32`, and so does
+/// an `f16` on a processor that can only convert one.
 #[inline]
-fn float_format(ty: Type) -> usize {
+fn float_format(ty: Type, processor: Processor) -> usize {
     match ty {
-        Type::F16 | Type::V2F16 => 0,
+        Type::F16 | Type::V2F16 if processor.has(Feature::_16BitInsts) => 0,
         Type::Bf16 | Type::V2Bf16 => 1,
         Type::B64 | Type::F64 => 3,
         _ => 2,
@@ -51,7 +52,8 @@ pub(crate) fn inline_code(bits: u64, ty: Type, processor: Processor) -> Option<u
             return Some(code + signed.abs_diff(first.into()) as u8);
         }
     }
-    let float = FLOAT_CONSTANTS.iter().find(|float| float.bits[float_format(ty)] == bits)?;
+    let format = float_format(ty, processor);
+    let float = FLOAT_CONSTANTS.iter().find(|float| float.bits[format] == bits)?;
     float.on.contains(processor).then_some(float.code)
 }
 
@@ -86,7 +88,10 @@ impl Constant {
         let code = match () {
             () if !info.allows(class::INLINE) => None,
             () if splats(info, target) => {
-                inline_code(bits >> 16, Type::F16, target.processor).filter(|_| bits >> 16 == bits & 0xffff)
+                let is_integer = |code: &u8| inline_integer(*code).is_some();
+                let float = inline_code(bits >> 16, ty, target.processor)
+                    .filter(|code| !is_integer(code) && bits >> 16 == bits & 0xffff);
+                float.or(inline_code(bits, ty, target.processor).filter(is_integer))
             }
             () => inline_code(bits, ty, target.processor),
         };
@@ -112,8 +117,10 @@ impl Constant {
                 let float =
                     || FLOAT_CONSTANTS.iter().find(|float| float.code == code && float.on.contains(target.processor));
                 let integer = inline_integer(code).map(|value| value as u64 & mask(ty));
-                let bits = integer.or_else(|| Some(float()?.bits[float_format(ty)]))?;
-                return Some(if splats(info, target) { (bits & 0xffff) * 0x1_0001 } else { bits }.into());
+                let copies = || if splats(info, target) { 0x1_0001 } else { 1 };
+                return integer
+                    .or_else(|| Some(float()?.bits[float_format(ty, target.processor)] * copies()))
+                    .map(Operand::from);
             }
             Self::Literal(word) if ty == Type::F64 => (u64::from(word) << 32, Operand::Literal(word)),
             Self::Literal(word) => (word.into(), Operand::Literal(word)),

@@ -117,7 +117,7 @@ impl Reader<'_> {
 
     #[inline]
     fn field(&self, inst: &mut Inst, info: &OperandInfo, bits: u64) -> Option<()> {
-        let Some(field) = info.field(self.target.processor) else { return (bits == 0).then_some(()) };
+        let Some(field) = info.field(self.target.processor) else { return (info.implied == 0).then_some(()) };
         let spare = info.covered.leading_zeros() % 64;
         let value =
             if field.range.0 < 0 { (bits << spare) as i64 >> spare } else { bits as i64 - i64::from(field.bias) };
@@ -217,10 +217,10 @@ impl Reader<'_> {
         for info in self.encoding.operands() {
             let required = widths::required(inst, self.encoding, info, self.target);
             if let (Some(reg), Some(dwords)) = (inst.reg(info.role()), required) {
-                let reg = Reg { dwords, ..reg };
-                let fits = reg.end() <= self.target.processor.limits().addressable_vgprs;
-                info.widths(self.target.wave).find(|&width| width == dwords && fits)?;
-                inst.set(info.role(), reg);
+                let dwords = info.widths(self.target.wave).find(|&width| widths::fits(info.role(), width, dwords))?;
+                let reg = Some(Reg { dwords, ..reg })
+                    .filter(|reg| reg.end() <= self.target.processor.limits().addressable_vgprs);
+                inst.set(info.role(), reg?);
             }
         }
         Some(())

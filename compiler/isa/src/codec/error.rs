@@ -95,7 +95,7 @@ impl fmt::Display for EncodeError {
 }
 
 fn explain(fault: Fault, encoding: Encoding, target: Target) -> String {
-    let (processor, mnemonic) = (target.processor, format!("{}{}", encoding.mnemonic(), encoding.suffix()));
+    let (processor, mnemonic) = (target.processor, format!("{}{}", encoding.mnemonic(), encoding.suffix().trim()));
     let info = fault.role.and_then(|role| encoding.operand(role));
     let spelled = info.and_then(|info| info.field(processor)).map(|field| field.name).filter(|name| !name.is_empty());
     let role = spelled.map(str::to_owned).or(fault.role.map(Role::name)).unwrap_or_default();

@@ -54,6 +54,16 @@ pub fn encode(inst: &Inst, target: Target) -> Result<Code, EncodeError> {
     select(inst, target, encode_as).map(|(_, code)| code)
 }
 
+impl Encoding {
+    /// The bytes of an instruction in this encoding, even if [`encode`] would choose another.
+    pub fn encode(self, inst: &Inst, target: Target) -> Result<Code, EncodeError> {
+        if !candidates(inst, target).any(|encoding| encoding == self) {
+            return Err(EncodeError::unsupported(inst, target));
+        }
+        encode_as(inst, self, target).map(|packed| packed.code).map_err(|fault| EncodeError::new(fault, self, target))
+    }
+}
+
 /// Checks that an instruction is legal: its operands' kinds, ranges and alignment, the constant bus, and so on.
 pub fn check(inst: &Inst, target: Target) -> Result<(), EncodeError> {
     encode(inst, target).map(drop)

@@ -3,8 +3,8 @@
 use super::{Cause, Constant, Fault};
 use crate::generated::symbols::{LITERAL32_CODE, LITERAL64_CODE, class, code};
 use crate::inst::{dpp_symbol, roles_of};
-use crate::tables::{Kind, Style, scatter};
-use crate::{Encoding, Half, Inst, Operand, OperandInfo, Reg, RegFile, Role, Special, SrcMods, Target};
+use crate::tables::{Kind, SpecialRow, Style, scatter};
+use crate::{Encoding, Form, Half, Inst, Operand, OperandInfo, Reg, RegFile, Role, Special, SrcMods, Target};
 
 const MAX_WORDS: usize = 6;
 /// The bit of a 7-bit register number that the short forms use for the high half, and SDWA for a mask that is not `vcc`.
@@ -160,7 +160,9 @@ impl Packer<'_> {
             Some(_) => return Err(Cause::Class),
         };
         let is_named = match field.style {
-            Style::ExportTarget => field.symbols.valued(value, self.target.processor).is_some(),
+            Style::ExportTarget | Style::TemporalHint => {
+                field.symbols.valued(value | info.implied as i64, self.target.processor).is_some()
+            }
             Style::DppCtrl => dpp_symbol(field.symbols.on(self.target.processor), value).is_some(),
             _ => true,
         };
@@ -199,11 +201,12 @@ impl Packer<'_> {
         let mut bits = match operand {
             Operand::Reg(reg) => self.register(info, reg)?,
             Operand::Special(special) => {
-                let row = special.row(self.target.processor).ok_or(Cause::NoSpecial(special))?;
-                if !info.allows(row.class) || row.widths & info.width_mask(self.target.wave) == 0 {
-                    return Err(Cause::Class);
-                }
-                row.code.into()
+                let Target { processor, wave, .. } = self.target;
+                let fits = |row: &&SpecialRow| row.on.contains(processor) && row.widths & info.width_mask(wave) != 0;
+                let row = special.rows().find(fits).filter(|row| info.allows(row.class));
+                row.ok_or_else(|| if special.exists_on(processor) { Cause::Class } else { Cause::NoSpecial(special) })?
+                    .code
+                    .into()
             }
             _ => self.constant(info, operand)?,
         };
@@ -284,8 +287,11 @@ impl Packer<'_> {
         {
             constant = Constant::Literal64(bits as u64);
         }
-        if !self.target.takes_literal(form) || form == crate::Form::E64 && matches!(constant, Constant::Literal64(_)) {
+        if !self.target.takes_literal(form) {
             return Err(Cause::NoLiteral);
+        }
+        if form == Form::E64 && matches!(constant, Constant::Literal64(_)) {
+            return Err(Cause::Inexact);
         }
         if self.literal.replace(constant).is_some_and(|other| other != constant) {
             return Err(Cause::Rule("an instruction has only one literal, so two that differ do not fit"));

@@ -5,13 +5,11 @@ use crate::generated::symbols::MULTISAMPLED;
 use crate::tables::Kind;
 use crate::{
     DppCtrl, Encoding, Feature, Form, Format, Implicit, Inst, Operand, Property, Reg, RegFile, Role, Special, Target,
-    Unit,
+    Type, Unit,
 };
 
 const SOURCES: [Role; 3] = [Role::Src0, Role::Src1, Role::Src2];
 const SECOND_SOURCES: [Role; 3] = [Role::Src0Y, Role::Src1Y, Role::Src2Y];
-/// Old assemblers had no tuples of 5 to 7 registers, so an image address of that size may be given as 8.
-const PADDED_ADDRESSES: std::ops::RangeInclusive<u8> = 5..=8;
 
 type Checked = Result<(), Fault>;
 
@@ -63,9 +61,8 @@ impl Context<'_> {
         for info in self.encoding.operands() {
             let (role, required) = (info.role(), widths::required(self.inst, self.encoding, info, self.target));
             let (Some(reg), Some(required)) = (self.inst.reg(role), required) else { continue };
-            let is_padded =
-                role == Role::Vaddr && reg.dwords == *PADDED_ADDRESSES.end() && PADDED_ADDRESSES.contains(&required);
-            if reg.dwords != required && !is_padded {
+
+            if !widths::fits(role, reg.dwords, required) {
                 let address = widths::image_address(self.inst, self.target).filter(|_| role.is_address());
                 return fault(role, Cause::Width(address.unwrap_or(required)));
             }
@@ -93,6 +90,11 @@ impl Context<'_> {
                 self.is_vgpr(Role::Src0),
                 Role::Src0,
                 "a source that is relative to m0 must be a vector register",
+            ),
+            Form::Sdwa if self.is(Property::Accumulates) && !target.has(Feature::Gfx9Insts) => require(
+                inst.imm(Role::DstSel) == Role::DstSel.default_value(),
+                Role::DstSel,
+                "an accumulator is a whole register",
             ),
             Form::Dpp16 | Form::Dpp8 | Form::E64Dpp16 | Form::E64Dpp8 => self.dpp().and_then(|()| self.selections()),
             Form::Dual | Form::Dual3 => self.pair(),
@@ -126,17 +128,19 @@ impl Context<'_> {
             }
             count <= limit
         };
-        let implicit = [(Implicit::VCC, Special::vcc(target.wave)), (Implicit::M0, Special::M0)];
+        let implicit = [(Implicit::VCC, Special::Vcc), (Implicit::M0, Special::M0)];
         if let Some(&(_, special)) = implicit.iter().find(|&&(register, _)| encoding.implicit_uses().contains(register))
         {
             read(special.into());
         }
         if encoding.operands().any(|info| matches!(info.kind, Kind::Vcc) && info.is_use()) {
-            read(Special::vcc(target.wave).into());
+            // As in LLVM, it is not the same read as a `vcc_lo` among the sources.
+            read(Special::Vcc.into());
         }
         for info in encoding.operands() {
             let role = info.role();
             let operand = match inst.get(role) {
+                _ if matches!(info.kind, Kind::Vcc) => continue,
                 _ if packed.literal_roles >> (role as u8 & 127) & 1 != 0 => {
                     Operand::Imm(info.ty().bits().max(32).into())
                 }
@@ -178,6 +182,16 @@ impl Context<'_> {
     /// The selections of halves that the fields have room for, and the hardware does not support.
     fn selections(&self) -> Checked {
         let Self { inst, encoding, target } = *self;
+        if self.is(Property::Packed) && target.has(Feature::Gfx12Insts) {
+            for (bit, role) in SOURCES.into_iter().enumerate() {
+                let is_pair = encoding.operand(role).is_some_and(|info| info.ty() == Type::V2F32);
+                let is_scalar =
+                    inst.get(role).is_some_and(|operand| is_scalar(operand) || operand == Special::Null.into());
+                let high = if inst.has(Role::OpSelHi) { inst.imm(Role::OpSelHi) } else { -1 };
+                let rule = "both halves read the first of two scalar registers, so its op_sel and op_sel_hi must be 0";
+                require(!is_pair || !is_scalar || (inst.imm(Role::OpSel) | high) >> bit & 1 == 0, role, rule)?;
+            }
+        }
         if !self.is(Property::Dot) {
             return Ok(());
         }
@@ -250,6 +264,11 @@ impl Context<'_> {
             let rule = "before gfx90a, loads and stores cannot use accumulation registers";
             require(!is_accumulator || target.has(Feature::VectorMemoryAgprs), role, rule)?;
         }
+        require(
+            inst.get(Role::Saddr) != Some(Special::Null.into()),
+            Role::Saddr,
+            "null here means no register; write off",
+        )?;
         if self.is(Property::Gws) && target.processor.limits().vgpr_alignment > 1 {
             let is_even = inst.reg(Role::Data0).is_none_or(|reg| reg.index % 2 == 0);
             require(is_even, Role::Data0, "this processor reads the value from an even register")?;
@@ -262,11 +281,9 @@ impl Context<'_> {
         if inst.opcode.image_address().is_some() {
             let channels = inst.imm(Role::Dmask);
             let is_whole = matches!(channels, 1 | 3 | 15);
-            require(
-                is_whole || !self.is(Property::Atomic),
-                Role::Dmask,
-                "the dmask of an atomic must be 0x1, 0x3 or 0xf",
-            )?;
+            let is_restricted =
+                self.is(Property::Atomic) || self.is(Property::Sampler) && !inst.has(Role::Vdst) && channels != 0;
+            require(is_whole || !is_restricted, Role::Dmask, "the dmask must be 0x1, 0x3 or 0xf")?;
             let is_single = channels.count_ones() == 1;
             require(is_single || !self.is(Property::Gather4), Role::Dmask, "the dmask of a gather must have one bit")?;
             let has_samples = MULTISAMPLED.valued(inst.imm(Role::Dim), target.processor).is_some();

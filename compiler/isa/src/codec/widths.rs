@@ -6,6 +6,11 @@ use crate::{Encoding, Feature, Inst, OperandInfo, Property, Role, Target};
 /// The bits of a matrix element in the format that takes the most registers.
 const WIDEST_ELEMENT: u8 = 8;
 
+/// Old assemblers had no tuples of 5 to 7 registers, so an image address of that size may be given as 8.
+pub(super) fn fits(role: Role, dwords: u8, required: u8) -> bool {
+    dwords == required || role == Role::Vaddr && dwords == 8 && (5..8).contains(&required)
+}
+
 /// Whether [`required`] has anything to say about an encoding.
 #[inline]
 pub(super) fn vary(encoding: Encoding) -> bool {

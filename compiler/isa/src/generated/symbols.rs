@@ -15,12 +15,11 @@ pub(crate) mod class {
     pub(crate) const EXEC: u16 = 64;
     pub(crate) const EXEC_HI: u16 = 128;
     pub(crate) const NULL: u16 = 256;
-    pub(crate) const APERTURE: u16 = 512;
-    pub(crate) const LDS_DIRECT: u16 = 1024;
-    pub(crate) const LO128: u16 = 2048;
-    pub(crate) const UNALIGNED: u16 = 4096;
-    pub(crate) const SPLAT: u16 = 8192;
-    pub(crate) const HALF: u16 = 16384;
+    pub(crate) const LDS_DIRECT: u16 = 512;
+    pub(crate) const LO128: u16 = 1024;
+    pub(crate) const UNALIGNED: u16 = 2048;
+    pub(crate) const SPLAT: u16 = 4096;
+    pub(crate) const HALF: u16 = 8192;
 }
 /// The bits of a register operand's code above its number.
 pub(crate) mod code {
@@ -481,9 +480,12 @@ pub(crate) static SPECIALS: &[SpecialRow] = &[
     SpecialRow { special: Special::M0, name: "m0", text: "m0", code: 125, widths: 0x1, class: 0x20, on: Set(0x1fff8000000000) },
     SpecialRow { special: Special::Null, name: "null", text: "null", code: 125, widths: 0xffffffff, class: 0x100, on: Set(0x7ffc000000) },
     SpecialRow { special: Special::Null, name: "null", text: "null", code: 124, widths: 0xffffffff, class: 0x100, on: Set(0x1fff8000000000) },
-    SpecialRow { special: Special::Scc, name: "scc", text: "src_scc", code: 253, widths: 0x3, class: 0x1, on: Set(0x1fffffffffffff) },
-    SpecialRow { special: Special::Vccz, name: "vccz", text: "src_vccz", code: 251, widths: 0x3, class: 0x1, on: Set(0x7fffffffff) },
-    SpecialRow { special: Special::Execz, name: "execz", text: "src_execz", code: 252, widths: 0x3, class: 0x1, on: Set(0x7fffffffff) },
+    SpecialRow { special: Special::Scc, name: "scc", text: "src_scc", code: 253, widths: 0x1, class: 0x1, on: Set(0x1fffffffffffff) },
+    SpecialRow { special: Special::Scc, name: "scc", text: "src_scc", code: 253, widths: 0x2, class: 0x8, on: Set(0x1fffffffffffff) },
+    SpecialRow { special: Special::Vccz, name: "vccz", text: "src_vccz", code: 251, widths: 0x1, class: 0x1, on: Set(0x7fffffffff) },
+    SpecialRow { special: Special::Vccz, name: "vccz", text: "src_vccz", code: 251, widths: 0x2, class: 0x8, on: Set(0x7fffffffff) },
+    SpecialRow { special: Special::Execz, name: "execz", text: "src_execz", code: 252, widths: 0x1, class: 0x1, on: Set(0x7fffffffff) },
+    SpecialRow { special: Special::Execz, name: "execz", text: "src_execz", code: 252, widths: 0x2, class: 0x8, on: Set(0x7fffffffff) },
     SpecialRow { special: Special::FlatScratch, name: "flat_scratch", text: "flat_scratch", code: 104, widths: 0x2, class: 0x1, on: Set(0x1f8) },
     SpecialRow { special: Special::FlatScratchLo, name: "flat_scratch_lo", text: "flat_scratch_lo", code: 104, widths: 0x1, class: 0x1, on: Set(0x1f8) },
     SpecialRow { special: Special::FlatScratchHi, name: "flat_scratch_hi", text: "flat_scratch_hi", code: 105, widths: 0x1, class: 0x1, on: Set(0x1f8) },
@@ -499,14 +501,16 @@ pub(crate) static SPECIALS: &[SpecialRow] = &[
     SpecialRow { special: Special::Tma, name: "tma", text: "tma", code: 110, widths: 0x2, class: 0x1, on: Set(0x3fff) },
     SpecialRow { special: Special::TmaLo, name: "tma_lo", text: "tma_lo", code: 110, widths: 0x1, class: 0x1, on: Set(0x3fff) },
     SpecialRow { special: Special::TmaHi, name: "tma_hi", text: "tma_hi", code: 111, widths: 0x1, class: 0x1, on: Set(0x3fff) },
-    SpecialRow { special: Special::SharedBase, name: "shared_base", text: "src_shared_base", code: 235, widths: 0x3, class: 0x200, on: Set(0x1fffffffffc000) },
-    SpecialRow { special: Special::SharedLimit, name: "shared_limit", text: "src_shared_limit", code: 236, widths: 0x3, class: 0x200, on: Set(0x1fffffffffc000) },
-    SpecialRow { special: Special::PrivateBase, name: "private_base", text: "src_private_base", code: 237, widths: 0x3, class: 0x200, on: Set(0x1fffffffffc000) },
-    SpecialRow { special: Special::PrivateLimit, name: "private_limit", text: "src_private_limit", code: 238, widths: 0x3, class: 0x200, on: Set(0x1fffffffffc000) },
-    SpecialRow { special: Special::PopsExitingWaveId, name: "pops_exiting_wave_id", text: "src_pops_exiting_wave_id", code: 239, widths: 0x3, class: 0x1, on: Set(0x7fffffc000) },
-    SpecialRow { special: Special::FlatScratchBaseLo, name: "flat_scratch_base_lo", text: "src_flat_scratch_base_lo", code: 230, widths: 0x3, class: 0x1, on: Set(0x18000000000000) },
+    SpecialRow { special: Special::SharedBase, name: "shared_base", text: "src_shared_base", code: 235, widths: 0x3, class: 0x8, on: Set(0x1fffffffffc000) },
+    SpecialRow { special: Special::SharedLimit, name: "shared_limit", text: "src_shared_limit", code: 236, widths: 0x3, class: 0x8, on: Set(0x1fffffffffc000) },
+    SpecialRow { special: Special::PrivateBase, name: "private_base", text: "src_private_base", code: 237, widths: 0x3, class: 0x8, on: Set(0x1fffffffffc000) },
+    SpecialRow { special: Special::PrivateLimit, name: "private_limit", text: "src_private_limit", code: 238, widths: 0x3, class: 0x8, on: Set(0x1fffffffffc000) },
+    SpecialRow { special: Special::PopsExitingWaveId, name: "pops_exiting_wave_id", text: "src_pops_exiting_wave_id", code: 239, widths: 0x1, class: 0x1, on: Set(0x7fffffc000) },
+    SpecialRow { special: Special::PopsExitingWaveId, name: "pops_exiting_wave_id", text: "src_pops_exiting_wave_id", code: 239, widths: 0x2, class: 0x8, on: Set(0x7fffffc000) },
+    SpecialRow { special: Special::FlatScratchBaseLo, name: "flat_scratch_base_lo", text: "src_flat_scratch_base_lo", code: 230, widths: 0x1, class: 0x1, on: Set(0x18000000000000) },
+    SpecialRow { special: Special::FlatScratchBaseLo, name: "flat_scratch_base_lo", text: "src_flat_scratch_base_lo", code: 230, widths: 0x2, class: 0x8, on: Set(0x18000000000000) },
     SpecialRow { special: Special::FlatScratchBaseHi, name: "flat_scratch_base_hi", text: "src_flat_scratch_base_hi", code: 231, widths: 0x1, class: 0x1, on: Set(0x18000000000000) },
-    SpecialRow { special: Special::LdsDirect, name: "lds_direct", text: "src_lds_direct", code: 254, widths: 0x1, class: 0x400, on: Set(0x7ffd2fffff) },
+    SpecialRow { special: Special::LdsDirect, name: "lds_direct", text: "src_lds_direct", code: 254, widths: 0x1, class: 0x200, on: Set(0x7ffd2fffff) },
 ];
 
 pub(crate) const LITERAL32_CODE: u8 = 255;

@@ -69,7 +69,10 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub(super) fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        self.at += usize::from(found);
+        // Not `+= usize::from(found)`, which rustc 1.95 miscompiles when the caller branches on the result.
+        if found {
+            self.at += 1;
+        }
         found
     }
 

@@ -191,7 +191,9 @@ pub(super) fn print_value(
         Style::Symbol | Style::OutputModifier | Style::ExportTarget | Style::Channel => {
             name_or(field.symbols.valued(value, processor))
         }
-        Style::TemporalHint => name_or(hint(field, value, inst.imm(Role::Scope), target)),
+        Style::TemporalHint => {
+            name_or(hint(field, value, inst.imm(Role::Scope), target).or(field.symbols.valued(value, processor)))
+        }
         Style::Optional if value == 0 => {}
         Style::Branch => decimal(unsigned as i64, text),
         Style::Hex | Style::DppCtrl => {

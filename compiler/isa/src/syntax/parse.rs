@@ -8,14 +8,14 @@ use super::sources::Source;
 use super::{Expressions, Fixup, FixupKind, ParseError, Parsed, Value, fields};
 use crate::codec::{Cause, Fault, encode_as};
 use crate::generated::symbols::{MAX_OPERANDS, class};
-use crate::tables::{Kind, Mnemonic, Piece, Style};
-use crate::{Encoding, Feature, Form, Inst, Operand, OperandInfo, RegFile, Role, Target};
+use crate::tables::{Field, Kind, Mnemonic, Piece, Style};
+use crate::{Encoding, Feature, Form, Format, Inst, Operand, OperandInfo, Property, RegFile, Role, Special, Target};
 
 const SUFFIXES: [(&str, &[Form]); 5] = [
     ("_e32", &[Form::E32, Form::Native]),
-    ("_e64", &[Form::E64]),
+    ("_e64", &[Form::E64, Form::Dual3]),
     ("_e64_dpp", &[Form::E64Dpp16, Form::E64Dpp8]),
-    ("_dpp", &[Form::Dpp16, Form::Dpp8, Form::E64Dpp16, Form::E64Dpp8]),
+    ("_dpp", &[Form::Dpp16, Form::Dpp8]),
     ("_sdwa", &[Form::Sdwa]),
 ];
 
@@ -53,10 +53,9 @@ pub fn parse_with(line: &str, target: Target, expressions: &mut dyn Expressions)
     };
     let (name, forms) = split_suffix(word);
     let mut closest: Option<(Rank, Failure, Encoding)> = None;
-    for encoding in Mnemonic::find(name).into_iter().flat_map(|mnemonic| mnemonic.encodings(target)) {
-        if forms.is_some_and(|forms| !forms.contains(&encoding.form())) {
-            continue;
-        }
+    let encodings = Mnemonic::find(name).into_iter().flat_map(|mnemonic| mnemonic.encodings(target));
+    let encodings = encodings.filter(|encoding| forms.is_none_or(|forms| forms.contains(&encoding.form())));
+    for encoding in encodings.clone() {
         cursor.at = operands;
         let mut attempt = Attempt::new(encoding, start..operands);
         let failure = match attempt.read(&mut cursor).and_then(|()| attempt.encode(target)) {
@@ -66,6 +65,14 @@ pub fn parse_with(line: &str, target: Target, expressions: &mut dyn Expressions)
         let rank = attempt.rank(&failure);
         if closest.as_ref().is_none_or(|(best, ..)| rank > *best) {
             closest = Some((rank, failure, encoding));
+        }
+    }
+    // The `vcc` of a short form may be left out.
+    for encoding in encodings.filter(|encoding| encoding.operands().any(|info| matches!(info.kind, Kind::Vcc))) {
+        cursor.at = operands;
+        let mut attempt = Attempt { omits_vcc: true, ..Attempt::new(encoding, start..operands) };
+        if let Ok(parsed) = attempt.read(&mut cursor).and_then(|()| attempt.encode(target)) {
+            return Ok(parsed);
         }
     }
     Err(match closest {
@@ -91,6 +98,7 @@ struct Attempt {
     fixup: Option<(Fixup, Role)>,
     /// The first operand that is well formed and cannot be held.
     refused: Option<Fault>,
+    omits_vcc: bool,
     is_read: bool,
 }
 
@@ -99,7 +107,16 @@ impl Attempt {
     fn new(encoding: Encoding, mnemonic: Range<usize>) -> Self {
         let mut inst = Inst::new(encoding.opcode());
         (inst.form, inst.partner) = (encoding.form(), encoding.partner());
-        Self { encoding, inst, mnemonic, spans: [(0, 0); MAX_OPERANDS], fixup: None, refused: None, is_read: false }
+        Self {
+            encoding,
+            inst,
+            mnemonic,
+            spans: [(0, 0); MAX_OPERANDS],
+            fixup: None,
+            refused: None,
+            omits_vcc: false,
+            is_read: false,
+        }
     }
 
     fn rank(&self, failure: &Failure) -> Rank {
@@ -150,9 +167,13 @@ impl Attempt {
     fn positional(&mut self, cursor: &mut Cursor, index: usize, info: &OperandInfo) -> Parse<()> {
         let (role, start, target) = (info.role(), cursor.at, cursor.target);
         let field = info.field(target.processor);
-        if cursor.at_end() && !matches!(info.kind, Kind::Vcc) {
-            let is_optional = field.is_some_and(|field| field.style == Style::Optional);
-            return if is_optional { Ok(()) } else { Err(cursor.here(Reason::TooFew)) };
+        let is_optional = field.is_some_and(|field| field.style == Style::Optional || role == Role::Offset);
+        if is_optional && (cursor.at_end() || self.modifier(cursor).is_some()) {
+            self.inst.set(role, 0);
+            return Ok(());
+        }
+        if cursor.at_end() && !(self.omits_vcc && matches!(info.kind, Kind::Vcc)) {
+            return Err(cursor.here(Reason::TooFew));
         }
         match (info.kind, field) {
             (_, Some(field)) if field.style == Style::Branch => match cursor.number(false)? {
@@ -163,26 +184,15 @@ impl Attempt {
             (_, Some(field)) => self.inst.set(role, fields::read_value(cursor, field, &self.inst)?),
             (Kind::ExportSource, _) if cursor.eat_word("off") => {}
             (Kind::Vcc, _) => {
-                // It may be left out, so anything else is the next operand, unless there is none or it is a lane mask.
-                let vcc = crate::Special::vcc(target.wave).into();
-                let operand = cursor.register()?.filter(|&operand| {
-                    let is_last = cursor.at_end() && role == Role::Src2;
-                    operand == vcc || is_last || role == Role::Sdst && self.has_all_operands(cursor, index)
-                });
-                self.inst.set(role, operand.unwrap_or(vcc));
-                cursor.at = if operand.is_some() { cursor.at } else { start };
+                let given = if self.omits_vcc { None } else { cursor.register()? };
+                if given.is_none() && !self.omits_vcc {
+                    return Err(cursor.here(Reason::Expected("vcc")));
+                }
+                self.inst.set(role, given.unwrap_or(Special::vcc(target.wave).into()));
             }
             _ => self.source(cursor, index, info)?,
         }
         Ok(())
-    }
-
-    /// Whether the rest of the line has a comma before each of the operands that follow this one.
-    fn has_all_operands(&self, cursor: &Cursor, index: usize) -> bool {
-        let rest = cursor.text[cursor.at..].split(':').next().unwrap_or_default();
-        let needed =
-            self.encoding.operands().skip(index + 1).filter(|info| matches!(info.kind, Kind::Plain | Kind::SdwaSource));
-        rest.bytes().filter(|&byte| byte == b',').count() >= needed.count() || cursor.text[cursor.at..].contains('[')
     }
 
     #[inline]
@@ -194,7 +204,16 @@ impl Attempt {
             cursor.eat(b',');
         }
         let (role, start) = (info.role(), cursor.start());
-        let (source, mods) = cursor.source(info)?;
+        let (source, mods) = cursor.source(info, self.inst.form)?;
+        // Where an image address may be a list of separate registers, a list is never a tuple.
+        if role == Role::Vaddr
+            && cursor.byte(start) == b'['
+            && cursor.text[start..cursor.at].contains(',')
+            && self.encoding.format() == Format::Mimg
+            && cursor.target.has(Feature::NsaEncoding)
+        {
+            return Err(Failure { span: start..start + 1, reason: Reason::Expected("a tuple of registers") });
+        }
         let refuse = |cause| Some(Fault { role: Some(role), cause, progress: index as u8 });
         match source {
             // The encoder takes a whole register for its low half, but the text must not mix the two spellings.
@@ -229,13 +248,29 @@ impl Attempt {
         }
     }
 
+    /// The field that the next word names, with its operand and the operand's index.
+    #[inline]
+    fn modifier(&self, cursor: &mut Cursor) -> Option<(usize, &'static OperandInfo, &'static Field)> {
+        let (word, processor) = (cursor.peek_word(), cursor.target.processor);
+        self.encoding.operands().enumerate().find_map(|(index, info)| {
+            Some((index, info, info.field(processor).filter(|field| fields::is_named(field, word, processor))?))
+        })
+    }
+
     /// A modifier such as `glc` or `offset:4`.
     fn named(&mut self, cursor: &mut Cursor) -> Parse<()> {
-        let (start, word, processor) = (cursor.start(), cursor.peek_word(), cursor.target.processor);
-        let found = self.encoding.operands().enumerate().find_map(|(index, info)| {
-            Some((index, info, info.field(processor).filter(|field| fields::is_named(field, word, processor))?))
-        });
-        let (index, info, field) = found.ok_or_else(|| cursor.here(Reason::UnknownModifier))?;
+        let (start, word) = (cursor.start(), cursor.peek_word());
+        let Some((index, info, field)) = self.modifier(cursor) else {
+            // An atomic with no result has no bit for `glc`, and may still say `noglc`.
+            let is_denied = self.inst.opcode.is(Property::Atomic)
+                && word.strip_prefix("no").is_some_and(|name| {
+                    let others = cursor.target.encodings(self.inst.opcode).flat_map(Encoding::operands);
+                    others
+                        .filter(|info| info.marks_result())
+                        .any(|info| info.field(cursor.target.processor).is_some_and(|field| field.name == name))
+                });
+            return if is_denied && cursor.eat_word(word) { Ok(()) } else { Err(cursor.here(Reason::UnknownModifier)) };
+        };
         if self.inst.has(info.role()) && !fields::comes_in_parts(word) {
             return Err(cursor.here(Reason::Repeated));
         }
@@ -250,7 +285,7 @@ impl Attempt {
         let role = info.role();
         match (info.kind, info.field(cursor.target.processor)) {
             (Kind::Tied(other), _) => self.inst.get(other).into_iter().for_each(|operand| self.inst.set(role, operand)),
-            (Kind::Vcc, _) => self.inst.set(role, crate::Special::vcc(cursor.target.wave)),
+            (Kind::Vcc, _) => self.inst.set(role, Special::vcc(cursor.target.wave)),
             (_, Some(field)) => {
                 let is_selector = info.covered == 0 || info.marks_result();
                 if field.required && !self.inst.has(role) || is_selector && self.inst.imm(role) & 1 == 0 {

@@ -5,8 +5,9 @@ use std::fmt;
 use super::fields;
 use super::sources::integer_operand;
 use crate::codec::{Constant, canonical, float_text, inline_integer};
+use crate::generated::symbols::class;
 use crate::tables::{Field, Kind, Piece, Style};
-use crate::{Decoded, Encoding, Half, Inst, Operand, OperandInfo, Reg, SrcMods, Target, Type};
+use crate::{Decoded, Encoding, Form, Half, Inst, Operand, OperandInfo, Reg, SrcMods, Target, Type};
 
 /// Appends an instruction's text. One that has no encoding on the target is shown by its roles instead.
 pub fn print(inst: &Inst, target: Target, text: &mut String) {
@@ -98,7 +99,7 @@ fn print_as(inst: &Inst, encoding: Encoding, target: Target, text: &mut String, 
         (Some(field), Some(label)) if field.style == Style::Branch => text.push_str(label),
         (Some(field), _) => fields::print_value(inst.imm(info.role()), info, field, inst, target, text),
         (None, _) => match inst.source(info.role()) {
-            Some((operand, mods)) => print_source(operand, mods, info, target, text, label),
+            Some((operand, mods)) => print_source((operand, mods), info, inst.form, target, text, label),
             None => text.push_str("off"),
         },
     };
@@ -109,7 +110,21 @@ fn print_as(inst: &Inst, encoding: Encoding, target: Target, text: &mut String, 
             fields::print_named(value, info, field, inst, target, text);
         }
     };
+    let mnemonic_end = text.len() + encoding.mnemonic().len();
     lay_out(encoding, target, text, positional, named);
+    // An assembler takes the shortest form that fits, so a longer one needs a suffix even where LLVM prints none.
+    let (shorter, suffix) = match inst.form {
+        Form::E64 => (Form::E32, "_e64"),
+        Form::Sdwa => (Form::E32, "_sdwa"),
+        Form::Dual3 => (Form::Dual, "_e64"),
+        _ => return,
+    };
+    if encoding.suffix().is_empty()
+        && target.encoding(inst.opcode, shorter).is_some()
+        && crate::check(&inst.in_form(shorter), target).is_ok()
+    {
+        text.insert_str(mnemonic_end, suffix);
+    }
 }
 
 /// An encoding's syntax, with the names of its operands, and brackets around what is optional.
@@ -131,9 +146,9 @@ pub(crate) fn template(encoding: Encoding, target: Target) -> String {
 
 #[inline]
 fn print_source(
-    operand: Operand,
-    mods: SrcMods,
+    (operand, mods): (Operand, SrcMods),
     info: &OperandInfo,
+    form: Form,
     target: Target,
     text: &mut String,
     label: Option<&str>,
@@ -154,7 +169,15 @@ fn print_source(
         Operand::Special(special) => text.push_str(special.name()),
         _ => match (Constant::choose(operand, info, target), label) {
             (Ok(Constant::Literal(_) | Constant::Literal64(_)), Some(label)) => text.push_str(label),
-            (Ok(constant), _) => print_constant(constant, info, target, text),
+            // A float in the text would give only the low half.
+            (Ok(Constant::Inline(code)), _)
+                if info.allows(class::SPLAT)
+                    && inline_integer(code).is_none()
+                    && let Operand::Imm(bits @ 0x1_0000..) = operand =>
+            {
+                hex(bits as u64, text)
+            }
+            (Ok(constant), _) => print_constant(constant, info, form, target, text),
             (Err(_), _) => text.push_str(&format!("{operand:?}")),
         },
     }
@@ -179,9 +202,10 @@ pub(crate) fn print_register(reg: Reg, text: &mut String) {
 }
 
 /// Uses the plainest spelling that reads back as the same bits.
-fn print_constant(constant: Constant, info: &OperandInfo, target: Target, text: &mut String) {
+fn print_constant(constant: Constant, info: &OperandInfo, form: Form, target: Target, text: &mut String) {
     let reads_back = |value: i64| {
-        integer_operand(value, info, target).and_then(|operand| Constant::choose(operand, info, target)) == Ok(constant)
+        integer_operand(value, info, form, target).and_then(|operand| Constant::choose(operand, info, target))
+            == Ok(constant)
     };
     let (wrapper, bits) = match constant {
         Constant::Inline(code) => return print_inline(code, info.ty(), text),

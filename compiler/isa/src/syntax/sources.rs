@@ -6,7 +6,7 @@ use super::cursor::{Cursor, Number, Parse};
 use super::failure::Reason;
 use crate::codec::{Cause, Constant};
 use crate::tables::Kind;
-use crate::{Accept, Feature, Operand, OperandInfo, SrcMods, Target, Type};
+use crate::{Accept, Feature, Form, Operand, OperandInfo, SrcMods, Target, Type};
 
 pub(super) enum Source {
     Operand(Operand),
@@ -16,11 +16,12 @@ pub(super) enum Source {
 }
 
 impl Cursor<'_> {
+    /// Except in a pair, which has a longer form with them, modifiers for which the encoding has no bits are applied to a constant.
     #[inline]
-    pub(super) fn source(&mut self, info: &OperandInfo) -> Parse<(Source, SrcMods)> {
+    pub(super) fn source(&mut self, info: &OperandInfo, form: Form) -> Parse<(Source, SrcMods)> {
         match self.register()? {
             Some(register) => Ok((Source::Operand(register), SrcMods::NONE)),
-            None => self.modified_source(info),
+            None => self.modified_source(info, form),
         }
     }
 
@@ -31,12 +32,12 @@ impl Cursor<'_> {
             return Ok(false);
         }
         let operand = self.at;
-        let negates = self.peek() == b'|' || self.eat_call("abs") || self.register()?.is_some();
+        let negates = self.peek() == b'|' || self.eat_call("abs") || self.eat_call("lit") || self.register()?.is_some();
         self.at = if negates { operand } else { start };
         Ok(negates)
     }
 
-    fn modified_source(&mut self, info: &OperandInfo) -> Parse<(Source, SrcMods)> {
+    fn modified_source(&mut self, info: &OperandInfo, form: Form) -> Parse<(Source, SrcMods)> {
         let sext = self.eat_call("sext");
         let minus = self.eat_negation()?;
         let neg = !minus && self.eat_call("neg");
@@ -52,7 +53,7 @@ impl Cursor<'_> {
                     progress: 0,
                 })));
             }
-            None => self.constant(info, bars, &mut mods)?,
+            None => self.constant(info, bars, form, &mut mods)?,
         };
         for (opened, closing) in [(bars, b'|'), (abs, b')'), (neg, b')'), (sext, b')')] {
             if opened {
@@ -62,15 +63,15 @@ impl Cursor<'_> {
         Ok((source, mods))
     }
 
-    fn constant(&mut self, info: &OperandInfo, primary: bool, mods: &mut SrcMods) -> Parse<Source> {
+    fn constant(&mut self, info: &OperandInfo, primary: bool, form: Form, mods: &mut SrcMods) -> Parse<Source> {
         let (one_word, two_words) = (self.eat_call("lit"), self.eat_call("lit64"));
         let number = self.number(primary && !one_word && !two_words)?;
         for _ in 0..u8::from(one_word) + u8::from(two_words) {
             self.expect(b')')?;
         }
         let ty = info.ty();
-        // Where the encoding has no modifiers, they are applied to the constant.
-        let folds = !info.takes_neg() && matches!(ty, Type::F16 | Type::Bf16 | Type::F32 | Type::F64);
+        let folds =
+            form != Form::Dual && !info.takes_neg() && matches!(ty, Type::F16 | Type::Bf16 | Type::F32 | Type::F64);
         let (neg, abs) = (folds && mods.neg, folds && mods.abs);
         let fold = |bits: i64, width: u32| (bits & !(i64::from(abs) << (width - 1))) ^ i64::from(neg) << (width - 1);
         let operand = match number {
@@ -80,12 +81,14 @@ impl Cursor<'_> {
             Number::Integer(value) if one_word => {
                 fits(value, 32).map(|()| Operand::Literal(fold(value, ty.bits()) as u32))
             }
-            Number::Integer(value) => integer_operand(fold(value, ty.bits()), info, self.target),
+            Number::Integer(value) => integer_operand(fold(value, ty.bits()), info, form, self.target),
             Number::Float(value) => {
                 float_operand(f64::from_bits(fold(value.to_bits() as i64, 64) as u64), info, self.target).and_then(
                     |operand| match operand {
                         Operand::Imm(bits) if two_words => Ok(Operand::Literal64(bits as u64)),
-                        Operand::Imm(bits) if one_word && ty.bits() == 64 && bits as u32 != 0 => Err(Cause::Inexact),
+                        Operand::Imm(bits) if one_word && (ty == Type::B64 || ty == Type::F64 && bits as u32 != 0) => {
+                            Err(Cause::Inexact)
+                        }
                         Operand::Imm(bits) if one_word => Ok(Operand::Literal((bits >> (ty.bits() / 64 * 32)) as u32)),
                         operand => Ok(operand),
                     },
@@ -107,10 +110,10 @@ fn is_inline(bits: i64, info: &OperandInfo, target: Target) -> bool {
 }
 
 /// The operand for an integer in the text.
-pub(super) fn integer_operand(value: i64, info: &OperandInfo, target: Target) -> Result<Operand, Cause> {
+pub(super) fn integer_operand(value: i64, info: &OperandInfo, form: Form, target: Target) -> Result<Operand, Cause> {
     let stored = |word: u32| Constant::Literal(word).operand(info, target).ok_or(Cause::Class);
     let is_mandatory = matches!(info.kind, Kind::Constant);
-    let has_two_words = target.has(Feature::Literal64);
+    let has_two_words = target.has(Feature::Literal64) && form != Form::E64;
     match info.ty() {
         Type::F64 | Type::B64 if is_inline(value, info, target) => Ok(value.into()),
         // 32 bits are the high half of a double.
@@ -137,6 +140,9 @@ fn float_operand(value: f64, info: &OperandInfo, target: Target) -> Result<Opera
         Type::B64 if is_inline(value.to_bits() as i64, info, target) => return Ok(value.into()),
         Type::B64 => {
             return Err(Cause::Rule("a 64-bit integer operand takes only the floats that are inline constants"));
+        }
+        Type::F16 if is_inline((value as f32).to_bits().into(), info, target) && value != 0.0 => {
+            return Ok((value as f32).into());
         }
         Type::F16 | Type::V2F16 => {
             let half = f16::from_f64(value);

@@ -99,7 +99,7 @@ impl Mnemonic {
 
     /// What it may mean on a target, in the order in which an assembler tries them.
     #[inline]
-    pub(crate) fn encodings(&self, target: Target) -> impl Iterator<Item = Encoding> + use<> {
+    pub(crate) fn encodings(&self, target: Target) -> impl Iterator<Item = Encoding> + Clone + use<> {
         let runs = self.1.iter().filter(move |run| run.2.contains(target.processor));
         runs.flat_map(Run::encodings).filter(move |encoding| encoding.exists_on(target))
     }

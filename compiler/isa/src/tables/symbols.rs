@@ -39,13 +39,9 @@ impl Special {
         SPECIALS.iter().filter(move |row| row.special == self)
     }
 
-    pub(crate) fn row(self, processor: Processor) -> Option<&'static SpecialRow> {
-        self.rows().find(|row| row.on.contains(processor))
-    }
-
     /// Whether a processor has it.
     pub fn exists_on(self, processor: Processor) -> bool {
-        self.row(processor).is_some()
+        self.rows().any(|row| row.on.contains(processor))
     }
 
     /// How LLVM prints it.
