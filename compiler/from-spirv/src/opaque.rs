@@ -1,7 +1,7 @@
 //! Instructions, types and constants that the IR carries as they are.
 
 use opsmith_ir::{self as ir, Attribute, Diagnostic, Flags, Opaque, OpaqueOperand, Signedness, Type, Value};
-use opsmith_spirv::{Category, Decoration, ExtSet, Id, Instruction, Op};
+use opsmith_spirv::{Category, Decoration, ExtSet, Id, ImageOperands, Instruction, Kind, Op};
 
 use crate::ids::Entry;
 use crate::{Reader, Result, generated};
@@ -69,6 +69,9 @@ impl<'a> Reader<'a> {
         for operand in self.source.operands(inst).skip(skipped) {
             match (operand.id(), operand.kind.category()) {
                 (Some(id), _) => operands.push(self.opaque_id(id, values.as_deref_mut())?),
+                _ if operand.kind == Kind::ImageOperands => {
+                    operands.push(OpaqueOperand::Word(operand.word() & !self.implied_extension(inst.id(0)).0));
+                }
                 (_, Category::String) => operands.push(OpaqueOperand::Text(operand.string().into_owned())),
                 (_, Category::Unknown)
                     if !matches!(inst.op(), Op::Decorate | Op::MemberDecorate | Op::ExecutionMode) =>
@@ -81,6 +84,17 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(operands)
+    }
+
+    /// The image operand that says no more than the type of `image` does. Versions before 1.4 lack it.
+    fn implied_extension(&self, image: Id) -> ImageOperands {
+        let declaration = self.source.type_of(image).and_then(|ty| self.source.def(ty));
+        let parts = std::iter::successors(declaration, |ty| self.source.def(ty.id(0)));
+        match parts.take(3).find(|ty| ty.op() == Op::TypeInt).map(|texel| texel.arg(1)) {
+            Some(0) => ImageOperands::ZeroExtend,
+            Some(_) => ImageOperands::SignExtend,
+            None => ImageOperands::None,
+        }
     }
 
     fn opaque_id(&mut self, id: Id, values: Option<&mut Vec<Value>>) -> Result<OpaqueOperand> {

@@ -8,6 +8,7 @@
 //! | `! TEXT` | What it printed does not hold this |
 //! | `file NAME` | Takes the file's text as what was printed |
 //! | `job JSON` | Runs the file on the interpreter, and compiled on the simulator |
+//! | `through TARGETS` | Also runs that job on what each SPIR-V target makes of the file, optimized and not |
 //! | `= ARG TYPE: NUMBERS` | Each of those runs left this in that buffer |
 
 use std::path::{Path, PathBuf};
@@ -55,6 +56,7 @@ impl Session<'_> {
             "!" => {}
             "file" => (self.printed, self.matched) = (std::fs::read_to_string(self.expand(rest))?, 0),
             "job" => self.run_everywhere(rest)?,
+            "through" => self.run_through(rest)?,
             "=" => self.compare(rest)?,
             _ => return Ok(false),
         }
@@ -91,6 +93,16 @@ impl Session<'_> {
         }
         self.results =
             ["source"].into_iter().chain(crate::PROCESSORS).map(|name| self.folder.path().join(name)).collect();
+        Ok(())
+    }
+
+    fn run_through(&mut self, targets: &str) -> Result<()> {
+        for (target, level) in targets.split(' ').flat_map(|target| [(target, ""), (target, " -O0")]) {
+            let name = format!("{target}{}", level.trim());
+            self.opsmith(&format!("compile %s --target {target} -o %t/code{level}"), 0)?;
+            self.opsmith(&format!("run %t/code --job %t/job.json --out %t/{name}"), 0)?;
+            self.results.push(self.folder.path().join(name));
+        }
         Ok(())
     }
 

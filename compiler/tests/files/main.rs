@@ -4,7 +4,7 @@ mod builtins;
 mod commands;
 
 datatest_stable::harness! {
-    { test = commands::check, root = "../tests/commands", pattern = r"\.(ll|vert|frag|comp|glsl|wgsl|hlsl|txt)$" },
+    { test = commands::check, root = "../tests/commands", pattern = r"\.(ll|ir|spvasm|vert|frag|comp|glsl|wgsl|hlsl|txt)$" },
     { test = builtins::check, root = "../tests/builtins", pattern = r"\.txt$" },
 }
 

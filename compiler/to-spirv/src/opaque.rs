@@ -75,6 +75,10 @@ impl Context<'_> {
     pub(crate) fn opaque_global(&mut self, id: OpaqueId, form: Option<Form>) -> Id {
         let (op, words) = self.globally(|cx| cx.opaque_words(id, &[]));
         let (ty, decorations) = (form.map(|form| self.type_id(form)), self.pool[id].decorations.clone());
+        // What a decoration names must be declared before what it decorates.
+        for decoration in &decorations {
+            self.globally(|cx| cx.opaque_operands(&decoration.operands, &[], &mut Vec::new()));
+        }
         let result = if op.is_type() && decorations.is_empty() {
             self.out.emit_result(op, None, &words)
         } else {

@@ -46,8 +46,10 @@ impl Profile {
         };
         let has_storage_class =
             StorageClass::StorageBuffer.info().is_some_and(|info| target.supports(info.requirements));
-        let has_variable_pointers =
-            declares(Capability::VariablePointers) || declares(Capability::VariablePointersStorageBuffer);
+        // Where the target has none, or cannot compare them, they become offsets like those of other inputs.
+        let kinds = [Capability::VariablePointers, Capability::VariablePointersStorageBuffer];
+        let has_variable_pointers = kinds.into_iter().any(|kind| declares(kind) && target.supports_capability(kind))
+            && (target.version() >= Version::V1_4 || !compares_pointers(module));
         Ok(Self {
             target,
             is_kernel,
@@ -100,8 +102,13 @@ impl Profile {
         out.capability(if self.is_kernel { Capability::Kernel } else { Capability::Shader });
         out.memory_model(self.addressing, self.memory_model);
         for capability in input.capabilities.iter().copied().map(Capability) {
-            if !capability.is_shown_by_use() && self.target.supports_capability(capability) {
-                out.capability(capability);
+            let is_supported = self.target.supports_capability(capability);
+            match capability {
+                Capability::ShaderLayer | Capability::ShaderViewportIndex if !is_supported => {
+                    out.capability(Capability::ShaderViewportIndexLayerEXT);
+                }
+                _ if is_supported && !capability.is_shown_by_use() => out.capability(capability),
+                _ => {}
             }
         }
         if !self.target.lists_extensions() {
@@ -128,6 +135,14 @@ fn is_kernel(module: &ir::Module, target: &Target) -> Result<bool, Diagnostic> {
             ))
         }
     }
+}
+
+fn compares_pointers(module: &ir::Module) -> bool {
+    let mut found = false;
+    for function in module.functions.values() {
+        function.walk(ir::Function::BODY, &mut |inst| found |= function[inst].op == ir::Op::PtrEq);
+    }
+    found
 }
 
 fn strides(module: &ir::Module) -> FxHashMap<ir::Type, u32> {

@@ -4,11 +4,21 @@ use fastrand::Rng;
 use opsmith_ir::eval::{self, FloatModes};
 use opsmith_ir::{Op, Pool, Slot, Type, text, verify};
 use opsmith_job::{Arg, ArgKind, Job};
+use opsmith_opt::Level;
 
 use crate::Stage;
+use crate::spirv::through_spirv;
 
 const SCALARS: [Type; 7] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64];
 const CASES: usize = 96;
+
+/// What is done to a subject before it runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    Lowered,
+    KernelSpirv,
+    ShaderSpirv,
+}
 
 /// One operation with its types. The last operand may be a constant.
 struct Subject {
@@ -38,7 +48,7 @@ fn typings(op: Op) -> Vec<(Type, Vec<Type>)> {
 }
 
 impl Subject {
-    fn text(&self) -> String {
+    fn text(&self, route: Route) -> String {
         let name = |ty| text::type_name(&Pool::default(), ty);
         let (mut body, mut operands) = (String::new(), Vec::new());
         for (place, &ty) in self.operands.iter().enumerate() {
@@ -47,9 +57,15 @@ impl Subject {
             operands.push(constant.map_or(format!("%x{place}"), |bits| format!("{} {bits:#x}", name(ty))));
         }
         let (op, result, flags) = (self.op, name(self.result), if self.is_approximate { "[approximate]" } else { "" });
+        let (start, parameters, rows) = match route {
+            Route::ShaderSpirv => {
+                ("struct $R { r: [i64] }\nglobal storage @r: $R set 0 binding 0\nentry compute", "", "@r")
+            }
+            _ => ("entry kernel", "%rows: ptr<global>", "%rows"),
+        };
         format!(
-            "opsmith-ir 1\nentry kernel \"k\" @k size ({CASES}, 1, 1)\nfunc @k(%rows: ptr<global>) {{\n%id = builtin<local_id 0>
-             %row = ptr_index<i64 stride 40> %rows, %id\n{body}%y: {result} = {op}{flags} {}
+            "opsmith-ir 1\n{start} \"k\" @k size ({CASES}, 1, 1)\nfunc @k({parameters}) {{\n%id = builtin<local_id 0>
+             %row = ptr_index<i64 stride 40> {rows}, %id\n{body}%y: {result} = {op}{flags} {}
              %out = ptr_offset %row, 32\nstore<{result}> %out, %y\nreturn\n}}",
             operands.join(", ")
         )
@@ -118,17 +134,23 @@ impl Subject {
     }
 
     /// The first case that comes out wrong.
-    fn failure(&self, rng: &mut Rng) -> Option<String> {
-        let module = text::parse(&self.text()).ok().filter(|module| verify(module).is_ok())?;
+    fn failure(&self, route: Route, rng: &mut Rng) -> Option<String> {
+        let module = text::parse(&self.text(route)).ok().filter(|module| verify(module).is_ok())?;
         let row =
             |_| std::array::from_fn(|place| if place < self.operands.len() { self.operand(place, rng) } else { 0 });
         let rows: Vec<[u64; 4]> = (0..CASES).map(row).collect();
         let mut job = Job::new([1; 3]);
         let bytes = rows.iter().flat_map(|row| row.iter().chain(&[0])).flat_map(|bits| bits.to_le_bytes());
-        job.args.push(Arg::new(ArgKind::Buffer(None), bytes.collect::<Vec<_>>()));
-        let name = self.text().lines().find(|line| line.contains("%y:"))?.trim().to_owned()
+        let slot = (route == Route::ShaderSpirv).then_some(opsmith_job::Slot { set: 0, binding: 0, element: None });
+        job.args.push(Arg::new(ArgKind::Buffer(slot), bytes.collect::<Vec<_>>()));
+        let name = self.text(route).lines().find(|line| line.contains("%y:"))?.trim().to_owned()
             + &format!(" on {:?}", self.operands[0]);
-        let lowered = match Stage::Lowered.apply(&module, &job, 32) {
+        let lowered = match route {
+            Route::Lowered => Stage::Lowered.apply(&module, &job, 32).map_err(|fault| fault.to_string()),
+            Route::KernelSpirv => through_spirv(&module, "spirv64", Level::Minimal),
+            Route::ShaderSpirv => through_spirv(&module, "vulkan1.2", Level::Minimal),
+        };
+        let lowered = match lowered {
             Ok(lowered) => lowered,
             Err(fault) => return Some(format!("{name}: {fault}")),
         };
@@ -158,8 +180,12 @@ impl Subject {
 }
 
 fn check(subjects: impl IntoIterator<Item = Subject>) {
+    check_by(Route::Lowered, subjects);
+}
+
+fn check_by(route: Route, subjects: impl IntoIterator<Item = Subject>) {
     let mut rng = Rng::with_seed(std::env::var("OPSMITH_SEED").map_or(1, |seed| seed.parse().expect("a number")));
-    let failures: Vec<_> = subjects.into_iter().filter_map(|subject| subject.failure(&mut rng)).collect();
+    let failures: Vec<_> = subjects.into_iter().filter_map(|subject| subject.failure(route, &mut rng)).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -199,4 +225,15 @@ fn division_by_constants_is_exact() {
             ..subject
         })
     }));
+}
+
+#[test]
+fn what_is_selected_for_spirv_matches_its_definition() {
+    // The others are one instruction each, whose precision is the driver's.
+    let is_exact = |subject: &Subject| {
+        !subject.result.is_float() || !(subject.op.is_costly() || matches!(subject.op, Op::Sqrt | Op::Rsqrt))
+    };
+    for route in [Route::KernelSpirv, Route::ShaderSpirv] {
+        check_by(route, subjects(false).filter(is_exact));
+    }
 }

@@ -9,7 +9,9 @@ mod emulation;
 mod expression;
 mod passes;
 mod program;
+mod spirv;
 mod statement;
 
 pub use passes::{Baseline, Stage, check_passes};
 pub use program::Program;
+pub use spirv::{check_spirv, to_spirv};

@@ -799,16 +799,6 @@ pub(crate) fn covers(cx: &impl Matcher, inst: Inst) -> bool {
             }
             false
         }
-        Op::QuantizeF16 => {
-            let Some(operands) = cx.operands::<1usize>(inst) else { return false };
-            let root = cx.function().result(inst);
-            let shape = cx.type_of(root);
-            let kind = cx.pool().kind(shape);
-            if let [value_x] = operands {
-                return true;
-            }
-            false
-        }
         Op::Rcp => {
             let Some(operands) = cx.operands::<1usize>(inst) else { return false };
             let root = cx.function().result(inst);
@@ -2249,7 +2239,7 @@ fn rewrite_cbrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -2311,7 +2301,7 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:67");
+        cx.fired("grammars/rules/spirv/float.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -2330,7 +2320,7 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:96");
+        cx.fired("grammars/rules/spirv/float.rules:104");
         let t0 = cx.term(value_y);
         let t1 = cx.shaped(Type::I16, shape);
         let t2 = cx
@@ -2415,7 +2405,7 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:96");
+        cx.fired("grammars/rules/spirv/float.rules:104");
         let t0 = cx.term(value_y);
         let t1 = cx.shaped(Type::I32, shape);
         let t2 = cx
@@ -2500,7 +2490,7 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x80)) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:96");
+        cx.fired("grammars/rules/spirv/float.rules:104");
         let t0 = cx.term(value_y);
         let t1 = cx.shaped(Type::I64, shape);
         let t2 = cx
@@ -2668,7 +2658,7 @@ fn rewrite_cospi(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -2732,7 +2722,7 @@ fn rewrite_determinant(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:88");
+        cx.fired("grammars/rules/spirv/float.rules:96");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -2876,7 +2866,7 @@ fn rewrite_erf(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -2899,7 +2889,7 @@ fn rewrite_erfc(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -2961,7 +2951,7 @@ fn rewrite_exp10(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -2977,7 +2967,7 @@ fn rewrite_exp10(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:53");
+        cx.fired("grammars/rules/spirv/float.rules:61");
         let t0 = cx.term(value_x);
         let t1 = cx.float(cx.term_type(t0), 3.321928094887362f64);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -3051,7 +3041,7 @@ fn rewrite_expm1(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -3137,7 +3127,7 @@ fn rewrite_face_forward(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:87");
+        cx.fired("grammars/rules/spirv/float.rules:95");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -3188,7 +3178,7 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
     if cx.flags(inst).contains(Flags::NO_NAN)
         && let [value_x, value_low, value_high] = operands && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:79");
+        cx.fired("grammars/rules/spirv/float.rules:87");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_low);
         let t2 = cx.term(value_high);
@@ -3206,7 +3196,7 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_low, value_high] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:64");
+        cx.fired("grammars/rules/spirv/float.rules:72");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_low);
         let t2 = cx.term(value_high);
@@ -3224,7 +3214,7 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_low, value_high] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:80");
+        cx.fired("grammars/rules/spirv/float.rules:88");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_low);
         let t2 = cx.term(value_high);
@@ -3272,7 +3262,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let value_narrowed = root && let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:71");
+        cx.fired("grammars/rules/spirv/float.rules:79");
         let t0 = cx.term(value_x);
         let t1 = cx
             .convert_towards_zero(
@@ -3284,7 +3274,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40)) && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:103");
+        cx.fired("grammars/rules/spirv/float.rules:111");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(Type::F16, shape);
         let t2 = cx
@@ -3394,7 +3384,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x80)) && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:103");
+        cx.fired("grammars/rules/spirv/float.rules:111");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(Type::F16, shape);
         let t2 = cx
@@ -3504,7 +3494,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x80)) && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:103");
+        cx.fired("grammars/rules/spirv/float.rules:111");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(Type::F32, shape);
         let t2 = cx
@@ -4074,7 +4064,7 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     if cx.flags(inst).contains(Flags::FUSE) && let [value_x, value_y, value_z] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:81");
+        cx.fired("grammars/rules/spirv/float.rules:89");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -4092,7 +4082,7 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y, value_z] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:65");
+        cx.fired("grammars/rules/spirv/float.rules:73");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -4110,7 +4100,7 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:82");
+        cx.fired("grammars/rules/spirv/float.rules:90");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -4503,7 +4493,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if cx.flags(inst).contains(Flags::NO_NAN) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:77");
+        cx.fired("grammars/rules/spirv/float.rules:85");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4520,7 +4510,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_y] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:63");
+        cx.fired("grammars/rules/spirv/float.rules:71");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4537,7 +4527,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_y] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:78");
+        cx.fired("grammars/rules/spirv/float.rules:86");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4627,7 +4617,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if cx.flags(inst).contains(Flags::NO_NAN) && let [value_x, value_y] = operands
         && !(cx.kernel())
     {
-        cx.fired("grammars/rules/spirv/float.rules:75");
+        cx.fired("grammars/rules/spirv/float.rules:83");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4644,7 +4634,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_y] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:62");
+        cx.fired("grammars/rules/spirv/float.rules:70");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4661,7 +4651,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_y] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:76");
+        cx.fired("grammars/rules/spirv/float.rules:84");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4685,7 +4675,7 @@ fn rewrite_fmix(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y, value_z] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:57");
+        cx.fired("grammars/rules/spirv/float.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -4703,7 +4693,7 @@ fn rewrite_fmix(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:58");
+        cx.fired("grammars/rules/spirv/float.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -4895,7 +4885,7 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:66");
+        cx.fired("grammars/rules/spirv/float.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_x);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -4923,7 +4913,7 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:83");
+        cx.fired("grammars/rules/spirv/float.rules:91");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -4996,23 +4986,47 @@ fn rewrite_fsign(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:40");
+        cx.fired("grammars/rules/spirv/float.rules:50");
         let t0 = cx.term(value_x);
-        let t1 = cx.shaped(cx.pool().component(shape), shape);
+        let t1 = cx.shaped(Type::BOOL, shape);
         let t2 = cx
+            .emit(
+                Opcode::Core(spv::Op::IsNan),
+                Operands {
+                    spread: 1,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        let t3 = cx.term(value_x);
+        let t4 = cx.term(value_x);
+        let t5 = cx.shaped(cx.pool().component(shape), shape);
+        let t6 = cx
             .emit(
                 Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::sign.0),
                 Operands {
                     spread: 0,
                     is_scoped: false,
                 },
-                t1,
-                &[t0],
+                t5,
+                &[t4],
             );
-        return Some(t2);
+        let t7 = cx.shaped(cx.pool().component(shape), shape);
+        let t8 = cx
+            .emit(
+                Opcode::Core(spv::Op::Select),
+                Operands {
+                    spread: 7,
+                    is_scoped: false,
+                },
+                t7,
+                &[t2, t3, t6],
+            );
+        return Some(t8);
     }
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:41");
+        cx.fired("grammars/rules/spirv/float.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -5201,7 +5215,7 @@ fn rewrite_hypot(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:50");
+        cx.fired("grammars/rules/spirv/float.rules:56");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -5450,7 +5464,7 @@ fn rewrite_inverse(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:89");
+        cx.fired("grammars/rules/spirv/float.rules:97");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -5618,7 +5632,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_n] = operands && cx.is(value_n, Kinds(0x8)) && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:68");
+        cx.fired("grammars/rules/spirv/float.rules:76");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -5635,7 +5649,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if let [value_x, value_n] = operands && cx.is(value_n, Kinds(0x6)) && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:69");
+        cx.fired("grammars/rules/spirv/float.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.shaped(Type::I32, shape);
@@ -5663,7 +5677,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if let [value_x, value_n] = operands && cx.is(value_n, Kinds(0x10)) && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:70");
+        cx.fired("grammars/rules/spirv/float.rules:78");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.constant(cx.term_type(t1), 65535u64);
@@ -5715,7 +5729,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t11);
     }
     if let [value_x, value_n] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:84");
+        cx.fired("grammars/rules/spirv/float.rules:92");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_n);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -5778,7 +5792,7 @@ fn rewrite_lgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -5840,7 +5854,7 @@ fn rewrite_log10(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -5856,7 +5870,7 @@ fn rewrite_log10(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:54");
+        cx.fired("grammars/rules/spirv/float.rules:62");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -5891,7 +5905,7 @@ fn rewrite_log1p(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6307,7 +6321,7 @@ fn rewrite_pack_half2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:92");
+        cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6330,7 +6344,7 @@ fn rewrite_pack_snorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:92");
+        cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6353,7 +6367,7 @@ fn rewrite_pack_snorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:92");
+        cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6376,7 +6390,7 @@ fn rewrite_pack_unorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:92");
+        cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6399,7 +6413,7 @@ fn rewrite_pack_unorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:92");
+        cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -6716,8 +6730,83 @@ fn rewrite_quantize_f16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let root = cx.function().result(inst);
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
-    if let [value_x] = operands {
-        cx.fired("grammars/rules/spirv/float.rules:20");
+    if let [value_x] = operands && cx.kernel() {
+        cx.fired("grammars/rules/spirv/float.rules:51");
+        let t0 = cx.term(value_x);
+        let t1 = cx.shaped(Type::F16, shape);
+        let t2 = cx
+            .emit(
+                Opcode::Core(spv::Op::FConvert),
+                Operands {
+                    spread: 1,
+                    is_scoped: false,
+                },
+                t1,
+                &[t0],
+            );
+        let t3 = cx.shaped(Type::F32, shape);
+        let t4 = cx
+            .emit(
+                Opcode::Core(spv::Op::FConvert),
+                Operands {
+                    spread: 1,
+                    is_scoped: false,
+                },
+                t3,
+                &[t2],
+            );
+        let term_rounded = t4;
+        let t6 = cx.shaped(Type::F32, shape);
+        let t7 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::fabs.0),
+                Operands {
+                    spread: 1,
+                    is_scoped: false,
+                },
+                t6,
+                &[term_rounded],
+            );
+        let t8 = cx.float(cx.term_type(t7), 0.00006103515625f64);
+        let t9 = cx.shaped(Type::BOOL, shape);
+        let t10 = cx
+            .emit(
+                Opcode::Core(spv::Op::FOrdLessThan),
+                Operands {
+                    spread: 3,
+                    is_scoped: false,
+                },
+                t9,
+                &[t7, t8],
+            );
+        let t11 = cx.term(value_x);
+        let t12 = cx.float(cx.term_type(t11), 0f64);
+        let t13 = cx.shaped(Type::F32, shape);
+        let t14 = cx
+            .emit(
+                Opcode::Extended(spv::ExtSet::OpenCl, spv::ext::OpenCl::copysign.0),
+                Operands {
+                    spread: 3,
+                    is_scoped: false,
+                },
+                t13,
+                &[t12, t11],
+            );
+        let t15 = cx.shaped(Type::F32, shape);
+        let t16 = cx
+            .emit(
+                Opcode::Core(spv::Op::Select),
+                Operands {
+                    spread: 7,
+                    is_scoped: false,
+                },
+                t15,
+                &[t10, t14, term_rounded],
+            );
+        return Some(t16);
+    }
+    if let [value_x] = operands && !(cx.kernel()) {
+        cx.fired("grammars/rules/spirv/float.rules:60");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(Type::F32, shape);
         let t2 = cx
@@ -6764,7 +6853,7 @@ fn rewrite_reflect(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_normal] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:85");
+        cx.fired("grammars/rules/spirv/float.rules:93");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_normal);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -6788,7 +6877,7 @@ fn rewrite_refract(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_normal, value_ratio] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:86");
+        cx.fired("grammars/rules/spirv/float.rules:94");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_normal);
         let t2 = cx.term(value_ratio);
@@ -6813,7 +6902,7 @@ fn rewrite_remainder(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:50");
+        cx.fired("grammars/rules/spirv/float.rules:56");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.shaped(cx.pool().component(shape), shape);
@@ -7497,7 +7586,7 @@ fn rewrite_sinpi(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -8164,7 +8253,7 @@ fn rewrite_smoothstep(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x, value_y, value_z] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:57");
+        cx.fired("grammars/rules/spirv/float.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -8182,7 +8271,7 @@ fn rewrite_smoothstep(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:58");
+        cx.fired("grammars/rules/spirv/float.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -8563,7 +8652,7 @@ fn rewrite_tanpi(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -8586,7 +8675,7 @@ fn rewrite_tgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.kernel() {
-        cx.fired("grammars/rules/spirv/float.rules:49");
+        cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9475,7 +9564,7 @@ fn rewrite_unpack_half2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:93");
+        cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9498,7 +9587,7 @@ fn rewrite_unpack_snorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:93");
+        cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9521,7 +9610,7 @@ fn rewrite_unpack_snorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:93");
+        cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9544,7 +9633,7 @@ fn rewrite_unpack_unorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:93");
+        cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx
@@ -9567,7 +9656,7 @@ fn rewrite_unpack_unorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
     if let [value_x] = operands && !(cx.kernel()) {
-        cx.fired("grammars/rules/spirv/float.rules:93");
+        cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
         let t1 = cx.shaped(cx.pool().component(shape), shape);
         let t2 = cx

@@ -37,7 +37,7 @@ impl Merges {
 }
 
 impl Legalizer<'_> {
-    fn cannot_be_merged(&self, value: Value) -> bool {
+    pub(super) fn cannot_be_merged(&self, value: Value) -> bool {
         self.is_logical(value) && !self.is_variable_pointer(value)
     }
 
@@ -147,6 +147,14 @@ impl Legalizer<'_> {
     /// Replaces `ptr_eq`.
     pub(super) fn compare(&mut self, inst: Inst) -> Result<bool> {
         let [left, right] = [0, 1].map(|place| self.encode(self.builder.function.operands(inst)[place]));
+        // Two numbers must mean two variables, which is not so of pointers that were loaded or picked by an index.
+        let is_variable = |&root: &Value| {
+            let producer = self.builder.function.producer(root);
+            root.is_constant() || producer.is_some_and(|inst| self.builder.function[inst].op == Op::Variable)
+        };
+        if !self.merges.numbers.keys().all(is_variable) {
+            return Err(self.error("pointers into unknown variables are compared"));
+        }
         let equal = [0, 1].map(|part| self.builder.op(Op::Ieq, &[left[part], right[part]]));
         let both = self.builder.op(Op::And, &equal);
         self.replacements.insert(self.builder.function.result(inst), both);

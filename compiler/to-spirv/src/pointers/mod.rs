@@ -173,7 +173,9 @@ impl Legalizer<'_> {
             (op, _) if op == Op::Select || op.is_structured() || op.is_terminator() && op != Op::Return => {
                 self.pass_merged(inst)?
             }
-            (Op::PtrEq, _) if self.raw_operand(inst, 0).is_some() => return self.compare(inst),
+            (Op::PtrEq, _) if self.raw_operand(inst, 0).is_some() || self.cannot_be_merged(first) => {
+                return self.compare(inst);
+            }
             (_, Attribute::Opaque(id)) if !self.builder.function.results(inst).is_empty() => {
                 self.check_operands(inst, 0)?;
                 self.set_pointee(inst, self.builder.pool[id].pointee.map_or(Pointee::Any, Pointee::Typed));
