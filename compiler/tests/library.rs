@@ -99,8 +99,8 @@ fn any_control_flow_keeps_its_meaning() -> opsmith::Result<()> {
         if seed % 5 == 0 {
             let spirv = module.compile(&"spirv64".parse()?, &CompileOptions::default())?.bytes;
             assert_eq!(read("maze.spv", spirv)?.run(&job, &Default::default())?.buffers[&0], expected, "seed {seed}");
-            //AMD             let code = module.compile(&"gfx1100".parse()?, &CompileOptions::default())?.bytes;
-            //AMD             assert_eq!(opsmith::simulate(&code, &job, &Default::default())?.buffers[&0], expected, "seed {seed}");
+            let code = module.compile(&"gfx1100".parse()?, &CompileOptions::default())?.bytes;
+            assert_eq!(opsmith::simulate(&code, &job, &Default::default())?.buffers[&0], expected, "seed {seed}");
         }
     }
     Ok(())

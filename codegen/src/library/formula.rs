@@ -8,7 +8,7 @@ use heck::{ToShoutySnakeCase, ToUpperCamelCase};
 use crate::{ir, spirv};
 
 /// The steps that `opsmith-library` has Rust for, with their least and most operands.
-const HELPERS: [(&str, usize, usize); 16] = [
+const HELPERS: [(&str, usize, usize); 17] = [
     ("at", 2, 2),
     ("bits", 1, 1),
     ("convert_signed", 1, 1),
@@ -25,6 +25,7 @@ const HELPERS: [(&str, usize, usize); 16] = [
     ("swap_bytes", 1, 1),
     ("truth", 1, 1),
     ("fold", 1, 2),
+    ("across", 3, 3),
 ];
 const SCOPES: [&str; 3] = ["subgroup", "workgroup", "device"];
 
@@ -120,7 +121,7 @@ impl<'a> Formula<'a> {
         let argument = || argument.clone().ok_or(format!("`{name}` needs an operation or a scope in brackets"));
         let helper = HELPERS.iter().find(|helper| helper.0 == name);
         let (action, least, most) = match (self.ir.operation(name), helper) {
-            (_, Some(&("fold", least, most))) => (format!("A::Fold({})", argument()?), least, most),
+            (_, Some(&("fold" | "across", least, most))) => (format!("A::{camel}({})", argument()?), least, most),
             (_, Some(&(_, least, most))) => (format!("A::Helper(Helper::{camel})"), least, most),
             (Some(_), _) if name == "barrier" || name == "fence" => (format!("A::{camel}({})", argument()?), 1, 2),
             (Some(operation), _) => {

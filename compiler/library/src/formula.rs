@@ -26,6 +26,8 @@ pub(crate) enum Action {
     Group(Op, Op),
     /// Combines all the components of its operands, in order.
     Fold(Op),
+    /// Combines one value from each of the first so many subgroups, through a place in workgroup memory.
+    Across(Op),
     Builtin(Builtin),
     /// The operands of these two are OpenCL's fence flags, and perhaps its memory scope.
     Barrier(Scope),
@@ -158,6 +160,7 @@ impl Call<'_> {
                 }
                 total?
             }
+            Action::Across(op) => across(b, op, operands[0], operands[1], operands[2])?,
             Action::Builtin(builtin) => component(b, builtin, operands[0]),
             Action::Barrier(scope) => {
                 return Some(effect(b, Op::Barrier, Attribute::Barrier(scope, fence(b, scope, operands)), &[]));
@@ -217,6 +220,32 @@ fn literal_type(builder: &Builder<'_>, action: Action, place: usize, given: &Val
         }
         _ => Type::I32,
     }
+}
+
+fn across(builder: &mut Builder<'_>, op: Op, value: Value, scratch: Value, count: Value) -> Option<Value> {
+    let (ty, pointer) = (builder.type_of(value), builder.type_of(scratch));
+    let (access, [zero, one]) = (Access::of(ty), [0, 1].map(|number| builder.pool.i32(number)));
+    let slot = |builder: &mut Builder<'_>, index| {
+        builder.value(Op::PtrIndex, Attribute::Element(ty, ty.bits() / 8), pointer, &[scratch, index])
+    };
+    let barrier = Attribute::Barrier(Scope::Workgroup, fence(builder, Scope::Workgroup, &[one]));
+    let own = builder.builtin(Builtin::SubgroupId, 0);
+    let place = slot(builder, own);
+    builder.store(access, place, value);
+    builder.inst(Op::Barrier, barrier, &[]);
+    let private = builder.pool.pointer(AddressSpace::Function);
+    let total = builder.value(Op::Variable, Attribute::Access(access), private, &[]);
+    let identity = builder.pool.scalar(ty, op.identity(ty)?);
+    builder.store(access, total, identity);
+    builder.count(zero, count, one, |builder, index| {
+        let place = slot(builder, index);
+        let operands = [total, place].map(|pointer| builder.load(access, pointer));
+        let combined = builder.op(op, &operands);
+        builder.store(access, total, combined);
+    });
+    // The next call may write its slot as soon as all have read.
+    builder.inst(Op::Barrier, barrier, &[]);
+    Some(builder.load(access, total))
 }
 
 /// Past the last axis, sizes are 1 and all else is 0.

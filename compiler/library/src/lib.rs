@@ -101,6 +101,12 @@ impl Function {
         if let Meaning::Special(special) = self.clauses[0].meaning { Some(special) } else { None }
     }
 
+    /// Whether it takes one more argument than its callers give: workgroup memory with a result for each subgroup.
+    pub fn needs_scratch(self) -> bool {
+        let is_across = |step: &formula::Step| matches!(step.action, formula::Action::Across(_));
+        matches!(self.clauses[0].meaning, Meaning::Formula(steps, _) if steps.iter().any(is_across))
+    }
+
     /// How it takes integers of a width that the IR lacks, if it does.
     pub fn widen(self) -> Option<Widen> {
         self.clauses[0].widen

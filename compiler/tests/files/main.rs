@@ -9,4 +9,4 @@ datatest_stable::harness! {
 }
 
 /// The processors on whose simulators programs are run.
-const PROCESSORS: [&str; 0] = [];
+const PROCESSORS: [&str; 2] = ["gfx900", "gfx1100"];

@@ -1,11 +1,14 @@
 //! Measures opsmith beside its peers, in the same run. Each module is one task of `cargo xtask bench`.
 
 mod amd_assembler;
+mod llvm_reader;
 
 use opsmith_harness::Task;
 
 #[rustfmt::skip]
 const TASKS: &[Task] = &[
+    Task { name: "llvm-reader", about: "How fast LLVM IR is read", run: llvm_reader::speed },
+    Task { name: "llvm-growth", about: "What ten times the blocks cost the structurizer", run: llvm_reader::growth },
     Task { name: "amd-assembler", about: "as and dis, beside llvm-mc and llvm-objdump", run: amd_assembler::run },
 ];
 

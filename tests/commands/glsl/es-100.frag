@@ -4,7 +4,7 @@
 // > OpImageSampleExplicitLod
 // Raising keeps the lines.
 // $1 compile %s -DBROKEN --target vulkan1.3 -o %t/a --diagnostics short
-// > es-100.frag:23:5: error: `missing`: undeclared identifier
+// > es-100.frag:23:5: error: `missing`: no matching
 #extension GL_OES_standard_derivatives : enable
 #extension GL_EXT_shader_texture_lod : require
 #if !defined(GL_ES) || __VERSION__ != 100

@@ -1,6 +1,7 @@
 //! Compares opsmith with outside tools, live. Each module is one task of `cargo xtask crosscheck`.
 
 mod amd_files;
+mod front_ends;
 mod simulator;
 mod updates;
 
@@ -12,6 +13,10 @@ use opsmith_harness::Task;
 
 #[rustfmt::skip]
 const TASKS: &[Task] = &[
+    Task { name: "source-glsl", about: "GLSL of every stage and age, against spirv-val", run: front_ends::glsl },
+    Task { name: "source-wgsl", about: "WGSL, against spirv-val, and for gfx1100", run: front_ends::wgsl },
+    Task { name: "source-inline-types", about: "Inline SPIR-V types, through spirv-val and spirv-as", run: front_ends::inline_types },
+    Task { name: "source-triples", about: "Triples, extension lists and the translator mode, against llc", run: front_ends::triples },
     Task { name: "passes", about: "The cases on the interpreter after lowering; with --full, after each stage", run: passes::run },
     Task { name: "amd-files", about: "Hand-written AMD assembly, against llvm-mc and ld.lld", run: amd_files::files },
     Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },

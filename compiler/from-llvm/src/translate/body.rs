@@ -26,8 +26,6 @@ pub(super) enum Item {
     Packet(Packet),
     /// A pointer into a typed buffer, which only loads and stores may use.
     Texel(Texel),
-    /// An `alloca` that is stored to once, and stands for the local that is stored.
-    Cell,
 }
 
 #[derive(Clone, Copy)]
@@ -40,7 +38,7 @@ pub(super) struct Local {
 /// What is worked out once for a function, however often it is inlined.
 pub(super) struct Outline {
     pub(super) plan: Plan,
-    /// By local: the `alloca`s that only the first block stores to, once, and whose address goes nowhere.
+    /// By local: the `alloca`s whose address goes nowhere, and whose one store comes before all their loads.
     pub(super) cells: Vec<bool>,
 }
 
@@ -93,39 +91,51 @@ impl<'a> Context<'a> {
             });
             let ties: Vec<_> =
                 tokens.filter_map(|(token, block)| Some((function.locals[token as usize].block?, block))).collect();
-            Rc::new(Outline {
-                plan: Plan::new(blocks.map(successors).collect(), &ties),
-                cells: cells(module, function),
-            })
+            let plan = Plan::new(blocks.map(successors).collect(), &ties);
+            Rc::new(Outline { cells: cells(module, function, &plan), plan })
         };
         self.outlines.entry(symbol).or_insert_with(make).clone()
     }
 }
 
-fn cells(module: &syntax::Module<'_>, function: &syntax::Function<'_>) -> Vec<bool> {
-    let first_block = function.insts(0);
+fn cells(module: &syntax::Module<'_>, function: &syntax::Function<'_>, plan: &Plan) -> Vec<bool> {
     let mut types = Vec::new();
-    for inst in first_block {
+    for inst in function.insts(0) {
         if let (Kind::Alloca { element, .. }, Some(local), []) = (inst.kind, inst.result, module.operands(inst)) {
             types.resize(function.locals.len(), None);
-            types[local as usize] = Some((element, false));
+            types[local as usize] = Some(element);
         }
     }
-    for (index, inst) in function.insts.iter().enumerate().take(if types.is_empty() { 0 } else { usize::MAX }) {
-        let operands = module.operands(inst);
-        for (place, operand) in operands.iter().enumerate() {
-            let syntax::Value::Local(local) = operand.value else { continue };
-            let cell = &mut types[local as usize];
-            *cell = cell.and_then(|(ty, is_stored)| match inst.kind {
-                Kind::Load { .. } if inst.ty == ty => Some((ty, is_stored)),
-                Kind::Store { .. } if place == 0 && operands[1].ty == ty && index < first_block.len() && !is_stored => {
-                    Some((ty, true))
+    let (mut stores, mut loads) = (vec![None; types.len()], Vec::new());
+    let marks_lifetime = |callee: &Operand| {
+        module
+            .symbol_behind(callee.value)
+            .is_some_and(|symbol| module.symbol(symbol).name.starts_with("llvm.lifetime."))
+    };
+    for block in 0..if types.is_empty() { 0 } else { function.blocks.len() as BlockId } {
+        for (index, inst) in function.insts(block).iter().enumerate() {
+            let operands = module.operands(inst);
+            for (place, operand) in operands.iter().enumerate() {
+                let syntax::Value::Local(local) = operand.value else { continue };
+                let local = local as usize;
+                match inst.kind {
+                    Kind::Load { .. } if types[local] == Some(inst.ty) => loads.push((local, block, index)),
+                    Kind::Store { .. }
+                        if place == 0 && types[local] == Some(operands[1].ty) && stores[local].is_none() =>
+                    {
+                        stores[local] = Some((block, index));
+                    }
+                    Kind::Call { .. } if marks_lifetime(&operands[0]) => {}
+                    _ => types[local] = None,
                 }
-                _ => None,
-            });
+            }
         }
     }
-    types.into_iter().map(|cell| cell.is_some_and(|(_, is_stored)| is_stored)).collect()
+    for (local, block, index) in loads {
+        stores[local]
+            .take_if(|&mut (home, place)| if home == block { place > index } else { !plan.dominates(home, block) });
+    }
+    types.into_iter().zip(stores).map(|(ty, store)| ty.is_some() && store.is_some()).collect()
 }
 
 impl Frame {
@@ -161,10 +171,6 @@ impl<'c, 'a> Body<'c, 'a> {
         self.frame.locals[local as usize] = Some(Local { item, origin: self.here(), block: self.frame.block });
     }
 
-    pub(super) fn stored_in_cell(&self, local: LocalId) -> Option<Item> {
-        self.frame.locals[local as usize].map(|local| local.item).filter(|item| !matches!(item, Item::Cell))
-    }
-
     /// Translates an instruction that is neither a phi nor a terminator.
     pub(super) fn instruction(&mut self, walk: Walk<'_, 'a>, inst: &Inst<'a>) -> Result<()> {
         self.cx.position = inst.position;
@@ -173,18 +179,15 @@ impl<'c, 'a> Body<'c, 'a> {
             _ => None,
         };
         let item = match (inst.kind, cell, inst.result) {
-            (Kind::Alloca { .. }, _, Some(local)) if walk.outline.cells.get(local as usize) == Some(&true) => {
-                Some(Item::Cell)
-            }
+            (Kind::Alloca { .. }, _, Some(local)) if walk.outline.cells.get(local as usize) == Some(&true) => None,
             (Kind::Store { .. }, Some(cell), _) => {
                 let item = self.item(Some(walk), self.cx.source.operands(inst)[1])?;
                 self.define(cell, item);
                 None
             }
-            (Kind::Load { .. }, Some(cell), _) => match self.stored_in_cell(cell) {
-                Some(item) => Some(item),
-                None => Some(self.item(None, Operand { ty: inst.ty, value: syntax::Value::Undefined })?),
-            },
+            (Kind::Load { .. }, Some(cell), _) => {
+                Some(self.item(Some(walk), Operand { ty: inst.ty, value: syntax::Value::Local(cell) })?)
+            }
             _ => self.operation(Some(walk), inst)?,
         };
         if let (Some(local), Some(item)) = (inst.result, item) {
@@ -267,7 +270,6 @@ impl<'c, 'a> Body<'c, 'a> {
             Item::Value(value) => Ok(value),
             Item::Packet(packet) => self.cx.refuse(format_args!("using a pointer to {packet} for anything but a load")),
             Item::Texel(_) => self.cx.refuse("using a typed buffer's element for anything but a load or a store"),
-            Item::Cell => Err(self.cx.error("a value is used before it is defined")),
         }
     }
 
@@ -350,7 +352,7 @@ impl<'c, 'a> Body<'c, 'a> {
             Item::Texel(texel) => {
                 Item::Texel(Texel { image: carry(texel.image)?, index: carry(texel.index)?, ..texel })
             }
-            item @ (Item::Packet(_) | Item::Cell) => item,
+            item @ Item::Packet(_) => item,
         })
     }
 }

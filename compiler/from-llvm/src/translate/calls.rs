@@ -239,6 +239,9 @@ impl<'a> Body<'_, 'a> {
             values.push(value);
         }
         let mut result = self.cx.ty(inst.ty)?;
+        if function.needs_scratch() {
+            values.push(self.cx.scratch(result));
+        }
         let odd = self.cx.odd_width(inst.ty).filter(|bits| *bits > 1 || function.widen().is_some());
         match (odd, values.first()) {
             (Some(_), Some(first)) if arguments[0].ty == inst.ty => result = self.type_of(*first),

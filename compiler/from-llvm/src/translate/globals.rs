@@ -43,6 +43,15 @@ impl<'a> Context<'a> {
         Ok(id)
     }
 
+    /// Workgroup memory for one `element` from each subgroup. The largest workgroup has so many of four lanes.
+    pub(super) fn scratch(&mut self, element: opsmith_ir::Type) -> Value {
+        const MAX_SUBGROUPS: u32 = 256;
+        *self.scratch.entry(element).or_insert_with(|| {
+            let ty = self.ir.pool.array(element, MAX_SUBGROUPS, None);
+            self.ir.add_global(Global::new(ty, AddressSpace::Workgroup))
+        })
+    }
+
     fn decorations(&self, symbol: SymbolId) -> Vec<Annotation> {
         let list =
             self.source.symbol(symbol).attachment("spirv.Decorations").map_or(&[][..], |list| self.source.tuple(list));

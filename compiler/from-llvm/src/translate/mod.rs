@@ -45,6 +45,7 @@ struct Context<'a> {
     /// Nameless structs, by their members.
     tuples: FxHashMap<Box<[ir::Type]>, ir::Type>,
     globals: FxHashMap<SymbolId, GlobalId>,
+    scratch: FxHashMap<ir::Type, ir::Value>,
     functions: FxHashMap<SymbolId, FunctionId>,
     library: FxHashMap<SymbolId, Option<opsmith_library::Function>>,
     outlines: FxHashMap<SymbolId, Rc<body::Outline>>,
@@ -79,6 +80,7 @@ pub(crate) fn module(source: &syntax::Module<'_>, options: &Options) -> Result<O
         member_offsets: FxHashMap::default(),
         tuples: FxHashMap::default(),
         globals: FxHashMap::default(),
+        scratch: FxHashMap::default(),
         functions: FxHashMap::default(),
         library: FxHashMap::default(),
         outlines: FxHashMap::default(),

@@ -8213,7 +8213,13 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t9 = cx.emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t6, t8]);
         let term_scaled = t9;
         let t11 = cx
-            .emit(Op::Rsqrt, Attribute::None, Flags::APPROXIMATE, None, &[term_scaled]);
+            .emit(
+                Op::Rsqrt,
+                Attribute::None,
+                Flags::APPROXIMATE | Flags::RELAXED,
+                None,
+                &[term_scaled],
+            );
         let term_estimate = t11;
         let t13 = cx
             .emit(
@@ -8263,7 +8269,13 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t9 = cx.emit(Op::Ldexp, Attribute::None, Flags::NONE, None, &[t6, t8]);
         let term_scaled = t9;
         let t11 = cx
-            .emit(Op::Rsqrt, Attribute::None, Flags::APPROXIMATE, None, &[term_scaled]);
+            .emit(
+                Op::Rsqrt,
+                Attribute::None,
+                Flags::APPROXIMATE | Flags::RELAXED,
+                None,
+                &[term_scaled],
+            );
         let term_estimate = t11;
         let t13 = cx
             .emit(
