@@ -2,6 +2,7 @@
 
 mod amd_assembler;
 mod llvm_reader;
+mod compile;
 
 use opsmith_harness::Task;
 
@@ -9,6 +10,7 @@ use opsmith_harness::Task;
 const TASKS: &[Task] = &[
     Task { name: "llvm-reader", about: "How fast LLVM IR is read", run: llvm_reader::speed },
     Task { name: "llvm-growth", about: "What ten times the blocks cost the structurizer", run: llvm_reader::growth },
+    Task { name: "compile", about: "ggml's kernels for AMD; with --aco, beside Mesa's ACO", run: compile::run },
     Task { name: "amd-assembler", about: "as and dis, beside llvm-mc and llvm-objdump", run: amd_assembler::run },
 ];
 
