@@ -78,3 +78,29 @@ fn transfer(holdings: &mut Holdings, to: u16, from: u16) {
     holdings.retain(|&(_, place)| place != to);
     holdings.extend(moved);
 }
+
+#[cfg(test)]
+mod tests {
+    use opsmith_isa::Role;
+
+    use super::*;
+    use crate::machine::{Block, BlockId, Exit, Test};
+
+    /// A loop that reads a value from before it, and then writes another to `register`.
+    fn looping(register: u16) -> Function {
+        let mut function = Function::default();
+        let [outer, inner] = [(); 2].map(|()| function.fresh(File::Scalar, 1));
+        let mut mention = |access, tuple, physical| function.create(Kind::Mention, &[Operand { physical, ..Operand::new(Role::Src0, access, tuple) }], true);
+        let (before, body) = (vec![mention(Access::Write, outer, 0)], vec![mention(Access::Read, outer, 0), mention(Access::Write, inner, register)]);
+        for (insts, exit) in [(before, Exit::Next), (body, Exit::Branch(Test::FlagSet, BlockId(1))), (Vec::new(), Exit::End)] {
+            function.blocks.push(Block { insts, exit, ..Block::default() });
+        }
+        function
+    }
+
+    #[test]
+    fn a_value_that_is_overwritten_before_the_next_round_is_caught() {
+        assert_eq!(check(&looping(1)), Ok(()));
+        assert!(check(&looping(0)).is_err_and(|fault| fault.contains("Scalar 0 does not hold")));
+    }
+}

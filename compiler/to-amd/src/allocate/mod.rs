@@ -7,13 +7,14 @@
 mod assign;
 pub(crate) mod check;
 mod coalesce;
+mod registers;
 mod spill;
 
 use opsmith_isa::Target;
 
 use crate::live::Ranges;
 use crate::machine::{File, Function};
-use assign::Assignment;
+use assign::Assigner;
 
 /// How many registers a kernel may use.
 #[derive(Debug, Clone, Copy)]
@@ -54,7 +55,8 @@ pub(crate) fn alignment(target: Target, file: File, len: u8) -> u8 {
 pub(crate) fn allocate(function: &mut Function, target: Target, budget: Budget) -> Result<Usage, Exhausted> {
     let ranges = Ranges::of(function);
     let webs = coalesce::Webs::of(function, &ranges, target);
-    let fit = |file, limit| Assignment::fit(function, &ranges, &webs, target, file, limit).ok_or(Exhausted(file));
+    let assigner = Assigner::new(function, &ranges, &webs, target);
+    let fit = |file, limit| assigner.fit(file, limit).ok_or(Exhausted(file));
     let scalar = fit(File::Scalar, budget.sgprs.saturating_sub(1))?;
     let lane_vgprs = scalar.slots.div_ceil(target.wave.lanes());
     let vector = fit(File::Vector, budget.vgprs.saturating_sub(lane_vgprs))?;

@@ -6,8 +6,9 @@
 use opsmith_ir::Arena;
 use opsmith_isa::Role;
 
-use super::assign::{Assignment, Location, Owner, Request};
+use super::assign::{Assignment, Location};
 use super::coalesce::Webs;
+use super::registers::{Owner, Request};
 use crate::live::{Point, Ranges, Span, numbered};
 use crate::machine::{Access, Constraint, File, Function, Inst, Kind, Operand, Vreg};
 
@@ -34,8 +35,8 @@ pub(super) fn relieve(
         (Owner::Web(leader), Constraint::None | Constraint::PrefersVcc) => {
             // Its operands still take registers at its first and last instruction.
             let freed: Point =
-                request.spans.iter().map(|span| span.end.saturating_sub(span.start).saturating_sub(2)).sum();
-            (freed > 0).then(|| (freed as f32 / costs[leader.first], leader.first))
+                request.spans.iter().map(|(_, span)| span.end.saturating_sub(span.start).saturating_sub(2)).sum();
+            (freed > 0).then(|| (freed as f32 / costs[leader], leader))
         }
         _ => None,
     };
@@ -45,7 +46,7 @@ pub(super) fn relieve(
     let mut excess = excess(requests, ranges, goal);
     let mut is_victim = Arena::<Vreg, bool>::filled(function.vregs.len(), false);
     for ((_, leader), request) in candidates {
-        let within = |span: &Span| {
+        let within = |(_, span): &(u8, Span)| {
             excess.partition_point(|(at, _)| *at <= span.start)..excess.partition_point(|(at, _)| *at + 1 < span.end)
         };
         let parts: Vec<_> = request.spans.iter().map(within).filter(|part| !part.is_empty()).collect();
@@ -57,13 +58,16 @@ pub(super) fn relieve(
 
     let before = spilled.len();
     spilled.extend(
-        requests.extract_if(.., |request| matches!(request.owner, Owner::Web(leader) if is_victim[leader.first])),
+        requests.extract_if(.., |request| matches!(request.owner, Owner::Web(leader) if is_victim[leader])),
     );
     for (_, point, inst) in numbered(function).filter(|(.., inst)| !is_idle(function, webs, inst)) {
+        // A reload for whole-wave code writes all lanes too.
+        let is_whole_wave = |operand: &Operand| operand.vregs().any(|vreg| function.vregs[vreg].constraint == Constraint::WholeWave);
+        let constraint = if function.operands(inst).iter().any(is_whole_wave) { Constraint::WholeWave } else { Constraint::None };
         for (index, operand) in inst.operand_range().zip(function.operands(inst)) {
             if let Some(tuple) = operand.tuple().filter(|_| leader_of(operand).is_some_and(|leader| is_victim[leader]))
             {
-                requests.push(Request::for_operand(index, Span::of_access(point, operand.access), tuple.len));
+                requests.push(Request::for_operand(index, Span::of_access(point, operand.access), tuple.len, constraint));
             }
         }
     }
@@ -72,7 +76,7 @@ pub(super) fn relieve(
 
 /// The points at which more than `goal` registers are needed, and how many more.
 fn excess(requests: &[Request], ranges: &Ranges, goal: u32) -> Vec<(Point, i32)> {
-    let levels = ranges.levels(requests.iter().flat_map(|request| &request.spans));
+    let levels = ranges.levels(requests.iter().flat_map(|request| &request.spans).map(|(_, span)| span));
     (0..).zip(levels.into_iter().map(|level| level - goal as i32)).filter(|(_, over)| *over > 0).collect()
 }
 
@@ -103,7 +107,8 @@ pub(super) fn rewrite(function: &mut Function, webs: &Webs, [scalar, vector]: [&
                     (if info.file == File::Vector { vector } else { scalar }, u16::from(info.offset(home)));
                 function.operands[index].physical =
                     match (assignment.locations[info.tuple.first], assignment.temporaries.get(&index)) {
-                        (Location::Register(first), _) => first + offset,
+                        (Location::Nowhere, _) => 0,
+(Location::Register(first), _) => first + offset,
                         (Location::Slot(first), None) => NOWHERE + first + offset,
                         (Location::Slot(first), Some(&physical)) => {
                             let mut transfer = |kind, access| {

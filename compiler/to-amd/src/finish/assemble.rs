@@ -6,6 +6,7 @@ use opsmith_isa::object::DataReference;
 use opsmith_isa::{self as isa, Feature, Opcode, Reg, Role, Special, Target};
 
 use crate::machine::{self, Access, BlockId, Exit, File, Function, Inst, Kind, Place, Test, VCC};
+use crate::rules;
 
 /// The branch offset that some processors mishandle.
 const FAULTY_OFFSET: i64 = 0x3f;
@@ -148,10 +149,22 @@ fn convert(function: &Function, inst: &Inst, target: Target) -> Result<isa::Inst
             real.set_mods(operand.role, operand.mods);
         }
     }
+    if let Some(short) = accumulating(&real, target) {
+        return Ok(short);
+    }
     match inst.kind {
         Kind::Machine(opcode) if opcode.unit() == isa::Unit::Valu => {
             isa::shortest(&real, target).map_err(|error| illegal(&real, &error))
         }
         _ => Ok(real),
     }
+}
+
+/// The short form of a multiply-add whose result replaces its addend.
+fn accumulating(inst: &isa::Inst, target: Target) -> Option<isa::Inst> {
+    let opcode = rules::ACCUMULATING[rules::MULTIPLY_ADDS.iter().position(|&opcode| opcode == inst.opcode)?];
+    let mut short = *inst;
+    short.opcode = opcode;
+    let is_in_place = inst.get(Role::Vdst) == inst.get(Role::Src2) && inst.mods(Role::Src2) == isa::SrcMods::default();
+    (is_in_place && target.processor.supports(opcode)).then(|| isa::shortest(&short, target).ok())?.filter(|short| short.form == isa::Form::E32)
 }

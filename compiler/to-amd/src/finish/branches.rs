@@ -1,9 +1,9 @@
 //! Tidies branches once allocation has shown which copies, and so which blocks, are empty.
 
 use opsmith_ir::Key;
-use opsmith_isa::Unit;
+use opsmith_isa::{Opcode, Special, Unit};
 
-use crate::machine::{BlockId, Exit, File, Function, Inst, Test};
+use crate::machine::{BlockId, Exit, File, Function, Inst, Operand, Place, Test};
 
 /// Running this many instructions with no lanes costs no more than branching over them.
 const LONGEST_UNSKIPPED: usize = 6;
@@ -21,6 +21,7 @@ pub(super) fn tidy(function: &mut Function) {
             *old = new;
         }
     }
+    drop_overwritten_exec(function);
     let is_target = empty_unreachable(function);
     for block in function.blocks.keys() {
         let Some(target) = function.blocks[block].exit.target() else { continue };
@@ -33,6 +34,26 @@ pub(super) fn tidy(function: &mut Function) {
             // A branch over a jump is the opposite branch to where that jump goes.
             (function.blocks[block].exit, function.blocks[jump].exit) =
                 (Exit::Branch(test.opposite(), far), Exit::Next);
+        }
+    }
+}
+
+/// Removes each last move to EXEC that only another such move, or the end, follows.
+fn drop_overwritten_exec(function: &mut Function) {
+    let sets_exec = |function: &Function, inst: &Inst| {
+        let is_exec = |operand: &Operand| matches!(operand.place, Place::Special(Special::Exec | Special::ExecLo));
+        matches!(inst.kind.opcode(), Some(Opcode::SMovB32 | Opcode::SMovB64)) && function.operands(inst).iter().all(|operand| is_exec(operand) == operand.access.writes())
+    };
+    for block in function.blocks.keys().rev() {
+        let next = match function.blocks[block].exit {
+            Exit::Next => block.next(),
+            Exit::Jump(target) => target,
+            _ => continue,
+        };
+        let next = &function.blocks[destination(function, next)];
+        let is_overwritten = next.insts.first().map_or(next.exit == Exit::End, |first| sets_exec(function, first));
+        if is_overwritten && function.blocks[block].insts.last().is_some_and(|last| sets_exec(function, last)) {
+            function.blocks[block].insts.pop();
         }
     }
 }

@@ -62,3 +62,35 @@ pub(super) fn add(function: &mut Function, reach: usize) {
         function.blocks.push(block);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::{Kind, Test};
+
+    #[test]
+    fn every_branch_keeps_its_target_and_comes_within_reach() {
+        const REACH: usize = 40;
+        let mut function = Function::default();
+        // A block is known by the slot that its instructions name.
+        for block in 0..30 {
+            let insts = vec![function.create(Kind::Spill(block), &[], true); 1 + usize::from(block) * 5 % 23];
+            let exit = Exit::Branch(Test::FlagSet, BlockId::new(usize::from(block) * 7 % 30));
+            function.blocks.push(Block { insts, exit, ..Block::default() });
+        }
+        add(&mut function, REACH);
+
+        let blocks = function.blocks.values();
+        let mut branches = 0;
+        for (mut at, block) in blocks.iter().enumerate().filter(|(_, block)| matches!(block.exit, Exit::Branch(..))) {
+            let mut next = block.exit.target();
+            while let Some(target) = next.map(Key::index) {
+                assert!(blocks[at.min(target)..at.max(target)].iter().map(|block| block.insts.len()).sum::<usize>() < REACH);
+                (at, next) = (target, blocks[target].exit.target());
+            }
+            assert_eq!(blocks[at].insts[0].kind, Kind::Spill(branches * 7 % 30));
+            branches += 1;
+        }
+        assert_eq!(branches, 30);
+    }
+}

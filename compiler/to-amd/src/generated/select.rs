@@ -3302,6 +3302,54 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     let root = cx.function().result(inst);
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_m, value_z] = operands
+        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && cx.flags(inst0).contains(Flags::FUSE)
+        && let Some([value_x, value_y]) = cx.operands(inst0)
+        && cx.target().processor.supports(Opcode::VFmaMixF32)
+        && cx.has_half(value_x, value_y) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/float.rules:77");
+        let t0 = cx.mixed(Opcode::VFmaMixF32, value_x, value_y, value_z);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_m, value_z] = operands
+        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && cx.flags(inst0).contains(Flags::FUSE)
+        && let Some([value_y, value_x]) = cx.operands(inst0)
+        && cx.target().processor.supports(Opcode::VFmaMixF32)
+        && cx.has_half(value_x, value_y) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/float.rules:77");
+        let t0 = cx.mixed(Opcode::VFmaMixF32, value_x, value_y, value_z);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_z, value_m] = operands
+        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && cx.flags(inst1).contains(Flags::FUSE)
+        && let Some([value_x, value_y]) = cx.operands(inst1)
+        && cx.target().processor.supports(Opcode::VFmaMixF32)
+        && cx.has_half(value_x, value_y) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/float.rules:77");
+        let t0 = cx.mixed(Opcode::VFmaMixF32, value_x, value_y, value_z);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_z, value_m] = operands
+        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && cx.flags(inst1).contains(Flags::FUSE)
+        && let Some([value_y, value_x]) = cx.operands(inst1)
+        && cx.target().processor.supports(Opcode::VFmaMixF32)
+        && cx.has_half(value_x, value_y) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/float.rules:77");
+        let t0 = cx.mixed(Opcode::VFmaMixF32, value_x, value_y, value_z);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
         && let [value_m, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
@@ -3618,6 +3666,22 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     let root = cx.function().result(inst);
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
+    if kind.intersects(Kinds(0x40)) && let [value_x, value_y, value_z] = operands
+        && cx.target().processor.supports(Opcode::VFmaMixF32)
+        && cx.has_half(value_x, value_y)
+    {
+        cx.fired("grammars/rules/amd/float.rules:76");
+        let t0 = cx.mixed(Opcode::VFmaMixF32, value_x, value_y, value_z);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x40)) && let [value_y, value_x, value_z] = operands
+        && cx.target().processor.supports(Opcode::VFmaMixF32)
+        && cx.has_half(value_x, value_y)
+    {
+        cx.fired("grammars/rules/amd/float.rules:76");
+        let t0 = cx.mixed(Opcode::VFmaMixF32, value_x, value_y, value_z);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
         && let [value_x, value_y, value_z] = operands
         && cx.target().processor.supports(Opcode::VAddF16)
@@ -7755,6 +7819,16 @@ pub(crate) fn emit_xor_long(cx: &mut Context, term_x: Term, term_y: Term) -> Ter
     let t6 = cx.pair(t2, t5);
     return t6;
 }
+pub(crate) const MULTIPLY_ADDS: &[Opcode] = &[
+    Opcode::VFmaF32,
+    Opcode::VMadF32,
+    Opcode::VFmaF64,
+];
+pub(crate) const ACCUMULATING: &[Opcode] = &[
+    Opcode::VFmacF32,
+    Opcode::VMacF32,
+    Opcode::VFmacF64,
+];
 pub(crate) const SCALAR_LOADS: &[Opcode] = &[
     Opcode::SLoadDword,
     Opcode::SLoadDwordx2,

@@ -50,8 +50,8 @@ impl Route {
     }
 }
 
-/// The most that a pair of LDS addresses can lie from their register, in elements.
-const PAIR_REACH: i64 = 255;
+/// Two LDS addresses are counted in elements from their register, and can be this far on with room to spare.
+const PAIR_REACH: i64 = 128;
 
 impl Selector<'_> {
     /// The type in memory that the current instruction accesses, and its alignment.
@@ -83,10 +83,7 @@ impl Selector<'_> {
             pieces.filter(move |piece| piece.bytes <= left && route.allows(piece.bytes >> u8::from(is_paired), align))
         };
         let is_near = |piece: &Piece| {
-            let (element, first) = (i64::from(piece.bytes / 2), address.constant + i64::from(start));
-            first % element == 0
-                && (0..PAIR_REACH).contains(&(first / element))
-                && self.target.has(Feature::LdsOffsetsWrap)
+            (address.constant + i64::from(start)) % i64::from(piece.bytes / 2) == 0 && self.target.has(Feature::LdsOffsetsWrap)
         };
         let pairs =
             if route == Route::Lds { [rules::LDS_PAIR_LOADS, rules::LDS_PAIR_STORES][direction as usize] } else { &[] };
@@ -102,8 +99,10 @@ impl Selector<'_> {
         if !piece.is_paired {
             return self.locate(route, piece.opcode, Address { constant, ..address });
         }
-        let mut operands = self.locate(route, piece.opcode, Address { constant: 0, ..address });
-        let first = constant / i64::from(piece.bytes / 2);
+        let element = i64::from(piece.bytes / 2);
+        let reach = if constant < (2 * PAIR_REACH - 1) * element { 2 * PAIR_REACH - 1 } else { PAIR_REACH };
+        let near = self.fitted(route, Address { constant, ..address }, 0..=reach * element - 1);
+        let (mut operands, first) = (self.locate(route, piece.opcode, Address { constant: 0, ..near }), near.constant / element);
         operands.extend([Operand::read(Role::Offset0, first), Operand::read(Role::Offset1, first + 1)]);
         operands
     }

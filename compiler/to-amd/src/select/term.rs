@@ -201,6 +201,14 @@ impl Selector<'_> {
         self.copied(words, file)
     }
 
+    /// One dword in a register of either file, with its sign changes applied.
+    pub(crate) fn in_register(&mut self, term: Term) -> Term {
+        match self.plain(term).at(0) {
+            word @ Word::Reg(_) => Term::word(word),
+            word => Term::of(self.in_file(&[word], File::Scalar), Type::I32),
+        }
+    }
+
     /// A term of any length for `words`.
     pub(super) fn gathered(&mut self, words: &[Word], file: File) -> Term {
         match *words {
