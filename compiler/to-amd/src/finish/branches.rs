@@ -15,13 +15,13 @@ pub(super) fn tidy(function: &mut Function) {
             function.blocks[block].exit = if is_needed { Exit::Branch(Test::NoLanes, target) } else { Exit::Next };
         }
     }
+    drop_overwritten_exec(function);
     for block in function.blocks.keys().rev() {
         let target = function.blocks[block].exit.target().map(|target| destination(function, target));
         if let Some((old, new)) = function.blocks[block].exit.target_mut().zip(target) {
             *old = new;
         }
     }
-    drop_overwritten_exec(function);
     let is_target = empty_unreachable(function);
     for block in function.blocks.keys() {
         let Some(target) = function.blocks[block].exit.target() else { continue };
