@@ -7,7 +7,11 @@ use opsmith_codegen::{Model, Output, Result, Source, ir, rules};
 
 static MODEL: LazyLock<Model> = LazyLock::new(|| Model::read(Path::new("..")).expect("the grammars are sound"));
 
-fn check(path: &Path, text: String, generate: impl FnOnce(Source, &mut Output) -> Result<()>) -> datatest_stable::Result<()> {
+fn check(
+    path: &Path,
+    text: String,
+    generate: impl FnOnce(Source, &mut Output) -> Result<()>,
+) -> datatest_stable::Result<()> {
     let mut output = Output::default();
     let actual = match generate(Source::new(path.file_name().ok_or("no name")?, text), &mut output) {
         Ok(()) => output.files().map(|(_, text)| text).collect(),

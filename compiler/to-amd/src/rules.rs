@@ -153,8 +153,12 @@ impl Context<'_> {
     /// The f16 that `value` is widened from: its register's value, and whether it is the high half of that.
     fn half_of(&self, value: Value) -> Option<(Value, bool)> {
         let operand = |value, op| self.produced_by(value, op).map(|inst| self.function.operands(inst));
-        let half = operand(value, Op::Fconvert).map(|operands| operands[0]).filter(|&half| Matcher::type_of(self, half) == Type::F16)?;
-        let shift = operand(half, Op::Bitcast).and_then(|bits| operand(bits[0], Op::Narrow)).and_then(|word| operand(word[0], Op::Lshr));
+        let half = operand(value, Op::Fconvert)
+            .map(|operands| operands[0])
+            .filter(|&half| Matcher::type_of(self, half) == Type::F16)?;
+        let shift = operand(half, Op::Bitcast)
+            .and_then(|bits| operand(bits[0], Op::Narrow))
+            .and_then(|word| operand(word[0], Op::Lshr));
         let high = shift.filter(|shift| self.is_int(shift[1], 16) && Matcher::type_of(self, shift[0]) == Type::I32);
         Some(high.map_or((half, false), |shift| (shift[0], true)))
     }

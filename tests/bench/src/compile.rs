@@ -11,8 +11,13 @@ use serde_json::Value;
 /// What is measured without `--full`.
 const SAMPLE: [&str; 5] = ["add_f32_f32_f32", "rms_norm_f32", "soft_max_f32", "dequant_q4_0", "matmul_f32_f32_fp32.s"];
 /// The processors that ACO can be run for here, with its name for each and the wave size.
-const FAMILIES: [(&str, &str, &str); 5] =
-    [("gfx600", "tahiti", "64"), ("gfx900", "vega10", "64"), ("gfx1030", "navi21", "32"), ("gfx1100", "navi31", "32"), ("gfx1200", "gfx1200", "32")];
+const FAMILIES: [(&str, &str, &str); 5] = [
+    ("gfx600", "tahiti", "64"),
+    ("gfx900", "vega10", "64"),
+    ("gfx1030", "navi21", "32"),
+    ("gfx1100", "navi31", "32"),
+    ("gfx1200", "gfx1200", "32"),
+];
 /// ACO's time is the best of as many.
 const RUNS: usize = 3;
 
@@ -25,7 +30,11 @@ fn name(module: &Path) -> String {
 
 fn ours(context: &Context, module: &Path) -> Result<Figures> {
     let mut command = context.opsmith()?;
-    command.arg("compile").arg(module).args(["--target", &context.target, "--stats", "json", "-o"]).arg(context.scratch("out"));
+    command
+        .arg("compile")
+        .arg(module)
+        .args(["--target", &context.target, "--stats", "json", "-o"])
+        .arg(context.scratch("out"));
     let mut runs = Vec::new();
     for _ in 0..RUNS {
         let stats: BTreeMap<String, Value> = serde_json::from_slice(&output(&mut command)?)?;
@@ -38,21 +47,28 @@ fn ours(context: &Context, module: &Path) -> Result<Figures> {
 
 /// ACO's figures, if it can compile the module.
 fn aco(context: &Context, module: &Path) -> Result<Option<Figures>> {
-    let (_, family, wave) = FAMILIES.iter().find(|(processor, ..)| *processor == context.target).context("ACO is not set up for this target")?;
+    let (_, family, wave) = FAMILIES
+        .iter()
+        .find(|(processor, ..)| *processor == context.target)
+        .context("ACO is not set up for this target")?;
     let done = Command::new(root().join("tools/aco-stats")).args([family, wave]).arg(module).output()?;
     let text = String::from_utf8(done.stdout)?;
     let mut rows = text.lines().map(|line| line.split('\t'));
     let header = rows.next().with_context(|| format!("aco-stats failed: {}", String::from_utf8_lossy(&done.stderr)))?;
-    let figure = |(key, value): (&str, &str)| Some((if key == "ms" { "compile_ms" } else { key }.to_owned(), value.parse().ok()?));
+    let figure = |(key, value): (&str, &str)| {
+        Some((if key == "ms" { "compile_ms" } else { key }.to_owned(), value.parse().ok()?))
+    };
     Ok(rows.next().map(|row| header.zip(row).filter_map(figure).collect()))
 }
 
 pub(crate) fn run(context: &Context) -> Result<()> {
-    let mut modules: Vec<PathBuf> = std::fs::read_dir(context.shared("bench/spirv")?)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    let mut modules: Vec<PathBuf> =
+        std::fs::read_dir(context.shared("bench/spirv")?)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
     modules.retain(|module| module.extension().is_some_and(|it| it == "spv") && context.selects(&name(module)));
     modules.retain(|module| context.full || SAMPLE.contains(&&*name(module)));
     modules.sort();
-    let read = |path: &PathBuf| Ok::<BTreeMap<String, Figures>, anyhow::Error>(serde_json::from_slice(&std::fs::read(path)?)?);
+    let read =
+        |path: &PathBuf| Ok::<BTreeMap<String, Figures>, anyhow::Error>(serde_json::from_slice(&std::fs::read(path)?)?);
     let mut earlier = context.compare.as_ref().map(read).transpose()?.unwrap_or_default();
     let peer = if context.aco { "ACO" } else { "the earlier run" };
 
@@ -61,7 +77,8 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     for module in &modules {
         let figures = ours(context, module)?;
         let [ms, megabytes, instructions, vgprs, waves, scratch] =
-            ["compile_ms", "megabytes", "instructions", "vgprs", "waves_per_simd", "scratch_bytes"].map(|key| figures[key]);
+            ["compile_ms", "megabytes", "instructions", "vgprs", "waves_per_simd", "scratch_bytes"]
+                .map(|key| figures[key]);
         print!("{:<52}{ms:>8.2}{megabytes:>6.0}{instructions:>8}{vgprs:>6}{waves:>6}{scratch:>8}", name(module));
         if let Some(other) = if context.aco { aco(context, module)? } else { earlier.remove(&name(module)) } {
             let [ms, instructions, waves] = ["compile_ms", "instructions", "waves_per_simd"].map(|key| other[key]);
@@ -72,8 +89,16 @@ pub(crate) fn run(context: &Context) -> Result<()> {
         all.insert(name(module), figures);
     }
     let total = |key: &str| all.values().map(|figures| figures[key]).sum::<f64>();
-    let (most_memory, with_scratch) = (all.values().map(|it| it["megabytes"]).fold(0.0, f64::max), all.values().filter(|it| it["scratch_bytes"] > 0.0).count());
-    println!("{} modules: {:.1} ms, {} instructions, at most {most_memory:.0} MB, {with_scratch} with scratch", all.len(), total("compile_ms"), total("instructions"));
+    let (most_memory, with_scratch) = (
+        all.values().map(|it| it["megabytes"]).fold(0.0, f64::max),
+        all.values().filter(|it| it["scratch_bytes"] > 0.0).count(),
+    );
+    println!(
+        "{} modules: {:.1} ms, {} instructions, at most {most_memory:.0} MB, {with_scratch} with scratch",
+        all.len(),
+        total("compile_ms"),
+        total("instructions")
+    );
     if !pairs.is_empty() {
         summarize(peer, &pairs);
     }
@@ -84,7 +109,8 @@ fn summarize(peer: &str, pairs: &[(Figures, Figures)]) {
     // Ours over theirs: in total, in geometric mean, and at worst.
     let ratios = |key: &str| {
         let each = || pairs.iter().map(|(ours, theirs)| ours[key] / theirs[key]);
-        let total = pairs.iter().map(|(ours, _)| ours[key]).sum::<f64>() / pairs.iter().map(|(_, theirs)| theirs[key]).sum::<f64>();
+        let total = pairs.iter().map(|(ours, _)| ours[key]).sum::<f64>()
+            / pairs.iter().map(|(_, theirs)| theirs[key]).sum::<f64>();
         [total, (each().map(f64::ln).sum::<f64>() / pairs.len() as f64).exp(), each().fold(0.0, f64::max)]
     };
     println!("beside {peer}, on {} modules:", pairs.len());

@@ -1,8 +1,8 @@
 //! Measures opsmith beside its peers, in the same run. Each module is one task of `cargo xtask bench`.
 
 mod amd_assembler;
-mod llvm_reader;
 mod compile;
+mod llvm_reader;
 
 use opsmith_harness::Task;
 

@@ -50,7 +50,9 @@ impl<'a> Assigner<'a> {
                 match (operand.place, operand.role) {
                     (Place::Special(Special::Vcc), _) => vcc_writes.push(point + 1),
                     (Place::Virtual(tuple), Role::Vdst) => result = Some(tuple.first),
-                    (Place::Virtual(tuple), Role::Src2) if function.file(tuple) == File::Vector => addend = Some(tuple.first),
+                    (Place::Virtual(tuple), Role::Src2) if function.file(tuple) == File::Vector => {
+                        addend = Some(tuple.first)
+                    }
                     _ => {}
                 }
             }
@@ -62,7 +64,11 @@ impl<'a> Assigner<'a> {
     fn requests(&self, file: File) -> Vec<Request> {
         let Self { function, webs, .. } = self;
         let mut requests = Vec::new();
-        for (vreg, info) in function.vregs.iter().filter(|&(vreg, info)| info.file == file && info.tuple.first == vreg && webs.home[vreg] == vreg) {
+        for (vreg, info) in function
+            .vregs
+            .iter()
+            .filter(|&(vreg, info)| info.file == file && info.tuple.first == vreg && webs.home[vreg] == vreg)
+        {
             let (mut spans, mut hull) = (SmallVec::new(), Span::EMPTY);
             for (dword, part) in (0..).zip(info.tuple.iter()).filter(|&(_, part)| !webs.hulls[part].is_empty()) {
                 hull = hull.hull(webs.hulls[part]);
@@ -70,7 +76,13 @@ impl<'a> Assigner<'a> {
             }
             let is_far = info.constraint == Constraint::PrefersVcc && !self.ranges.is_local(vreg);
             let constraint = if is_far { Constraint::None } else { info.constraint };
-            requests.extend((!hull.is_empty()).then_some(Request { owner: Owner::Web(vreg), len: info.tuple.len, spans, hull, constraint }));
+            requests.extend((!hull.is_empty()).then_some(Request {
+                owner: Owner::Web(vreg),
+                len: info.tuple.len,
+                spans,
+                hull,
+                constraint,
+            }));
         }
         requests
     }
@@ -93,7 +105,8 @@ impl<'a> Assigner<'a> {
         let mut slots = Registers::new(spilled.iter().map(|request| usize::from(request.len)).sum());
         for request in Request::in_order(&spilled) {
             let Owner::Web(leader) = request.owner else { continue };
-            assignment.locations[leader] = Location::Slot(slots.take(slots.find(request, 1)?, request).try_into().ok()?);
+            assignment.locations[leader] =
+                Location::Slot(slots.take(slots.find(request, 1)?, request).try_into().ok()?);
         }
         assignment.slots = slots.used() as u32;
         Some(assignment)
@@ -101,10 +114,12 @@ impl<'a> Assigner<'a> {
 
     fn place(&self, requests: &[Request], file: File, limit: u32) -> Option<Assignment> {
         let (mut registers, mut vcc_free_from) = (Registers::new(limit as usize), 0);
-        let (mut locations, mut temporaries) = (Arena::filled(self.function.vregs.len(), Location::Nowhere), FxHashMap::default());
+        let (mut locations, mut temporaries) =
+            (Arena::filled(self.function.vregs.len(), Location::Nowhere), FxHashMap::default());
         for request in Request::in_order(requests) {
             let is_vcc_free = || {
-                let next_write = self.vcc_writes.get(self.vcc_writes.partition_point(|&write| write < request.hull.start));
+                let next_write =
+                    self.vcc_writes.get(self.vcc_writes.partition_point(|&write| write < request.hull.start));
                 vcc_free_from <= request.hull.start && next_write.is_none_or(|&write| write >= request.hull.end)
             };
             let register = match request.constraint {
@@ -112,10 +127,14 @@ impl<'a> Assigner<'a> {
                     vcc_free_from = request.hull.end;
                     usize::from(VCC)
                 }
-                Constraint::Input(register) => registers.fits(register.into(), request).then(|| registers.take(register.into(), request))?,
+                Constraint::Input(register) => {
+                    registers.fits(register.into(), request).then(|| registers.take(register.into(), request))?
+                }
                 _ => {
                     let align = alignment(self.target, file, request.len).into();
-                    let wished = self.wish(request, &locations).filter(|&first| first % align == 0 && registers.fits(first, request));
+                    let wished = self
+                        .wish(request, &locations)
+                        .filter(|&first| first % align == 0 && registers.fits(first, request));
                     registers.take(wished.or_else(|| registers.find(request, align))?, request)
                 }
             } as u16;

@@ -90,9 +90,16 @@ mod tests {
     fn looping(register: u16) -> Function {
         let mut function = Function::default();
         let [outer, inner] = [(); 2].map(|()| function.fresh(File::Scalar, 1));
-        let mut mention = |access, tuple, physical| function.create(Kind::Mention, &[Operand { physical, ..Operand::new(Role::Src0, access, tuple) }], true);
-        let (before, body) = (vec![mention(Access::Write, outer, 0)], vec![mention(Access::Read, outer, 0), mention(Access::Write, inner, register)]);
-        for (insts, exit) in [(before, Exit::Next), (body, Exit::Branch(Test::FlagSet, BlockId(1))), (Vec::new(), Exit::End)] {
+        let mut mention = |access, tuple, physical| {
+            function.create(Kind::Mention, &[Operand { physical, ..Operand::new(Role::Src0, access, tuple) }], true)
+        };
+        let (before, body) = (
+            vec![mention(Access::Write, outer, 0)],
+            vec![mention(Access::Read, outer, 0), mention(Access::Write, inner, register)],
+        );
+        for (insts, exit) in
+            [(before, Exit::Next), (body, Exit::Branch(Test::FlagSet, BlockId(1))), (Vec::new(), Exit::End)]
+        {
             function.blocks.push(Block { insts, exit, ..Block::default() });
         }
         function

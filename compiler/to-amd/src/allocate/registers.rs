@@ -35,7 +35,12 @@ impl Request {
     /// By their starts. Inputs come first, as their places are fixed; wide tuples before narrow ones, which fit anywhere.
     pub(super) fn in_order(requests: &[Self]) -> impl Iterator<Item = &Self> {
         let key = |(index, request): (usize, &Self)| {
-            (!matches!(request.constraint, Constraint::Input(_)), request.hull.start, Reverse(request.len), index as u32)
+            (
+                !matches!(request.constraint, Constraint::Input(_)),
+                request.hull.start,
+                Reverse(request.len),
+                index as u32,
+            )
         };
         let mut keys: Vec<_> = requests.iter().enumerate().map(key).collect();
         keys.sort();
@@ -72,14 +77,16 @@ impl Registers {
     pub(super) fn fits(&self, first: usize, request: &Request) -> bool {
         let is_free = |&(dword, span): &(u8, Span)| {
             let register = first + usize::from(dword);
-            self.is_free(register, span) && (request.constraint != Constraint::WholeWave || self.lanes_until[register] <= span.start)
+            self.is_free(register, span)
+                && (request.constraint != Constraint::WholeWave || self.lanes_until[register] <= span.start)
         };
         first + usize::from(request.len) <= self.busy_until.len() && request.spans.iter().all(is_free)
     }
 
     pub(super) fn find(&self, request: &Request, align: usize) -> Option<usize> {
         let &(dword, span) = request.spans.first()?;
-        let candidates = self.busy_until.get(dword.into()..)?.iter().enumerate().filter(|&(_, &until)| until <= span.start);
+        let candidates =
+            self.busy_until.get(dword.into()..)?.iter().enumerate().filter(|&(_, &until)| until <= span.start);
         candidates.map(|(first, _)| first).find(|&first| first & (align - 1) == 0 && self.fits(first, request))
     }
 

@@ -57,17 +57,22 @@ pub(super) fn relieve(
     }
 
     let before = spilled.len();
-    spilled.extend(
-        requests.extract_if(.., |request| matches!(request.owner, Owner::Web(leader) if is_victim[leader])),
-    );
+    spilled.extend(requests.extract_if(.., |request| matches!(request.owner, Owner::Web(leader) if is_victim[leader])));
     for (_, point, inst) in numbered(function).filter(|(.., inst)| !is_idle(function, webs, inst)) {
         // A reload for whole-wave code writes all lanes too.
-        let is_whole_wave = |operand: &Operand| operand.vregs().any(|vreg| function.vregs[vreg].constraint == Constraint::WholeWave);
-        let constraint = if function.operands(inst).iter().any(is_whole_wave) { Constraint::WholeWave } else { Constraint::None };
+        let is_whole_wave =
+            |operand: &Operand| operand.vregs().any(|vreg| function.vregs[vreg].constraint == Constraint::WholeWave);
+        let constraint =
+            if function.operands(inst).iter().any(is_whole_wave) { Constraint::WholeWave } else { Constraint::None };
         for (index, operand) in inst.operand_range().zip(function.operands(inst)) {
             if let Some(tuple) = operand.tuple().filter(|_| leader_of(operand).is_some_and(|leader| is_victim[leader]))
             {
-                requests.push(Request::for_operand(index, Span::of_access(point, operand.access), tuple.len, constraint));
+                requests.push(Request::for_operand(
+                    index,
+                    Span::of_access(point, operand.access),
+                    tuple.len,
+                    constraint,
+                ));
             }
         }
     }
@@ -108,7 +113,7 @@ pub(super) fn rewrite(function: &mut Function, webs: &Webs, [scalar, vector]: [&
                 function.operands[index].physical =
                     match (assignment.locations[info.tuple.first], assignment.temporaries.get(&index)) {
                         (Location::Nowhere, _) => 0,
-(Location::Register(first), _) => first + offset,
+                        (Location::Register(first), _) => first + offset,
                         (Location::Slot(first), None) => NOWHERE + first + offset,
                         (Location::Slot(first), Some(&physical)) => {
                             let mut transfer = |kind, access| {

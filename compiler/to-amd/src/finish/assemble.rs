@@ -166,5 +166,7 @@ fn accumulating(inst: &isa::Inst, target: Target) -> Option<isa::Inst> {
     let mut short = *inst;
     short.opcode = opcode;
     let is_in_place = inst.get(Role::Vdst) == inst.get(Role::Src2) && inst.mods(Role::Src2) == isa::SrcMods::default();
-    (is_in_place && target.processor.supports(opcode)).then(|| isa::shortest(&short, target).ok())?.filter(|short| short.form == isa::Form::E32)
+    (is_in_place && target.processor.supports(opcode))
+        .then(|| isa::shortest(&short, target).ok())?
+        .filter(|short| short.form == isa::Form::E32)
 }

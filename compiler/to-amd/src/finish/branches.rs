@@ -42,7 +42,8 @@ pub(super) fn tidy(function: &mut Function) {
 fn drop_overwritten_exec(function: &mut Function) {
     let sets_exec = |function: &Function, inst: &Inst| {
         let is_exec = |operand: &Operand| matches!(operand.place, Place::Special(Special::Exec | Special::ExecLo));
-        matches!(inst.kind.opcode(), Some(Opcode::SMovB32 | Opcode::SMovB64)) && function.operands(inst).iter().all(|operand| is_exec(operand) == operand.access.writes())
+        matches!(inst.kind.opcode(), Some(Opcode::SMovB32 | Opcode::SMovB64))
+            && function.operands(inst).iter().all(|operand| is_exec(operand) == operand.access.writes())
     };
     for block in function.blocks.keys().rev() {
         let next = match function.blocks[block].exit {

@@ -67,7 +67,7 @@ impl Expander<'_> {
         let last = self.out.last().filter(|last| last.kind == Kind::Machine(Opcode::SMovB32))?;
         let &[low_to, low_from] = self.function.operands(last) else { return None };
         let is_pair = |low: Operand, high: Operand| {
-            low.tuple().is_some() && low.physical % 2 == 0 && low.physical + 1 == high.physical
+            low.tuple().is_some() && low.physical.is_multiple_of(2) && low.physical + 1 == high.physical
         };
         match (low_from.place, from.place) {
             _ if !is_pair(low_to, to) => None,

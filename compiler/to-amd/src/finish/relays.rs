@@ -85,7 +85,9 @@ mod tests {
         for (mut at, block) in blocks.iter().enumerate().filter(|(_, block)| matches!(block.exit, Exit::Branch(..))) {
             let mut next = block.exit.target();
             while let Some(target) = next.map(Key::index) {
-                assert!(blocks[at.min(target)..at.max(target)].iter().map(|block| block.insts.len()).sum::<usize>() < REACH);
+                assert!(
+                    blocks[at.min(target)..at.max(target)].iter().map(|block| block.insts.len()).sum::<usize>() < REACH
+                );
                 (at, next) = (target, blocks[target].exit.target());
             }
             assert_eq!(blocks[at].insts[0].kind, Kind::Spill(branches * 7 % 30));

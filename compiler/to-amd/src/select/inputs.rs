@@ -227,8 +227,11 @@ impl Selector<'_> {
                 let runs = (0..=CHUNK.ilog2())
                     .map(|power| (low >> power << power, 1 << power))
                     .filter(|(start, len)| first + start + len <= end);
-                let (start, len) =
-                    runs.clone().find(|(start, len)| start + len > high).or(runs.last()).unwrap_or((low, 1));
+                let (start, len) = runs
+                    .clone()
+                    .find(|(start, len)| start + len > high)
+                    .or(runs.clone().next_back())
+                    .unwrap_or((low, 1));
                 self.load_scalars(segment, 4 * (first + start), tuple.part(start as u8, len as u8));
                 used &= u8::MAX.unbounded_shl(start + len);
             }

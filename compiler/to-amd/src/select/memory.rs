@@ -83,7 +83,8 @@ impl Selector<'_> {
             pieces.filter(move |piece| piece.bytes <= left && route.allows(piece.bytes >> u8::from(is_paired), align))
         };
         let is_near = |piece: &Piece| {
-            (address.constant + i64::from(start)) % i64::from(piece.bytes / 2) == 0 && self.target.has(Feature::LdsOffsetsWrap)
+            (address.constant + i64::from(start)) % i64::from(piece.bytes / 2) == 0
+                && self.target.has(Feature::LdsOffsetsWrap)
         };
         let pairs =
             if route == Route::Lds { [rules::LDS_PAIR_LOADS, rules::LDS_PAIR_STORES][direction as usize] } else { &[] };
@@ -102,7 +103,8 @@ impl Selector<'_> {
         let element = i64::from(piece.bytes / 2);
         let reach = if constant < (2 * PAIR_REACH - 1) * element { 2 * PAIR_REACH - 1 } else { PAIR_REACH };
         let near = self.fitted(route, Address { constant, ..address }, 0..=reach * element - 1);
-        let (mut operands, first) = (self.locate(route, piece.opcode, Address { constant: 0, ..near }), near.constant / element);
+        let (mut operands, first) =
+            (self.locate(route, piece.opcode, Address { constant: 0, ..near }), near.constant / element);
         operands.extend([Operand::read(Role::Offset0, first), Operand::read(Role::Offset1, first + 1)]);
         operands
     }
