@@ -3,6 +3,7 @@
 mod amd_assembler;
 mod compile;
 mod llvm_reader;
+mod spirv_tools;
 
 use opsmith_harness::Task;
 
@@ -12,6 +13,7 @@ const TASKS: &[Task] = &[
     Task { name: "llvm-growth", about: "What ten times the blocks cost the structurizer", run: llvm_reader::growth },
     Task { name: "compile", about: "ggml's kernels for AMD; with --aco, beside Mesa's ACO", run: compile::run },
     Task { name: "amd-assembler", about: "as and dis, beside llvm-mc and llvm-objdump", run: amd_assembler::run },
+    Task { name: "spirv-tools", about: "as, dis and validate beside SPIRV-Tools, and the library beside rspirv", run: spirv_tools::run },
 ];
 
 fn main() -> std::process::ExitCode {

@@ -6,6 +6,7 @@ mod simulator;
 mod updates;
 
 mod passes;
+mod spirv;
 
 mod amd_instructions;
 
@@ -32,6 +33,9 @@ const TASKS: &[Task] = &[
     Task { name: "updates-made-up", about: "Made-up releases, through to the rebuilt command", run: updates::made_up },
     Task { name: "amd-instructions", about: "Every AMD encoding, and illegal operands, against llvm-mc and llvm-objdump", run: amd_instructions::run },
     Task { name: "amd-words", about: "Random words decode to text that gives the same words", run: amd_instructions::words::run },
+    Task { name: "spirv-text", about: "dis and as on real modules, against SPIRV-Tools", run: spirv::text::run },
+    Task { name: "spirv-grammar", about: "dis and as on every opcode and enumerant, against SPIRV-Tools", run: spirv::grammar::run },
+    Task { name: "spirv-validate", about: "validate on real modules and their mutants, against spirv-val", run: spirv::mutants::run },
 ];
 
 fn main() -> std::process::ExitCode {

@@ -563,9 +563,11 @@ impl Op {
     pub const CooperativeMatrixLengthNV: Self = Self(5362);
     pub const BeginInvocationInterlockEXT: Self = Self(5364);
     pub const EndInvocationInterlockEXT: Self = Self(5365);
+    pub const CooperativeMatrixReduceEXT: Self = Self(5366);
     pub const CooperativeMatrixReduceNV: Self = Self(5366);
     pub const CooperativeMatrixLoadTensorNV: Self = Self(5367);
     pub const CooperativeMatrixStoreTensorNV: Self = Self(5368);
+    pub const CooperativeMatrixPerElementOpEXT: Self = Self(5369);
     pub const CooperativeMatrixPerElementOpNV: Self = Self(5369);
     pub const TypeTensorLayoutNV: Self = Self(5370);
     pub const TypeTensorViewNV: Self = Self(5371);
@@ -910,7 +912,9 @@ impl Op {
     pub const CompositeConstructContinuedINTEL: Self = Self(6096);
     pub const ConvertFToBF16INTEL: Self = Self(6116);
     pub const ConvertBF16ToFINTEL: Self = Self(6117);
+    pub const ControlBarrierArriveEXT: Self = Self(6142);
     pub const ControlBarrierArriveINTEL: Self = Self(6142);
+    pub const ControlBarrierWaitEXT: Self = Self(6143);
     pub const ControlBarrierWaitINTEL: Self = Self(6143);
     pub const ArithmeticFenceEXT: Self = Self(6145);
     pub const TaskSequenceCreateALTERA: Self = Self(6163);
@@ -3270,10 +3274,15 @@ impl Decoration {
             4469..= 4470 | 5300 | 5355..= 5356 | 5634
         )
     }
-    /// Whether one target can have it only once.
+    /// Whether one target may have it several times.
     #[inline]
-    pub const fn is_single(self) -> bool {
-        matches!(self.0, 1..= 7 | 11 | 30..= 35)
+    pub const fn is_repeatable(self) -> bool {
+        matches!(
+            self.0, 38 | 5599 | 5602 | 5607..= 5608 | 5624..= 5628 | 5635 | 5822..= 5823
+            | 5825..= 5836 | 5883..= 5885 | 5899..= 5902 | 5905 | 5907 | 5909 | 5914..=
+            5915 | 5917..= 5919 | 5921 | 5944 | 6080 | 6085 | 6087 | 6140 | 6151 | 6170 |
+            6172..= 6173 | 6175..= 6183 | 6188 | 6190..= 6191 | 6247 | 6442..= 6443
+        )
     }
     /// Whether it says how a varying is interpolated.
     #[inline]
@@ -3681,6 +3690,7 @@ impl Capability {
     pub const DemoteToHelperInvocation: Self = Self(5379);
     pub const DemoteToHelperInvocationEXT: Self = Self(5379);
     pub const DisplacementMicromapNV: Self = Self(5380);
+    pub const RayTracingOpacityMicromapKHR: Self = Self(5381);
     pub const RayTracingOpacityMicromapEXT: Self = Self(5381);
     pub const ShaderInvocationReorderNV: Self = Self(5383);
     pub const ShaderInvocationReorderEXT: Self = Self(5388);
@@ -3695,8 +3705,10 @@ impl Capability {
     pub const PushConstantBanksNV: Self = Self(5423);
     pub const LongVectorEXT: Self = Self(5425);
     pub const Shader64BitIndexingEXT: Self = Self(5426);
+    pub const CooperativeMatrixReductionsEXT: Self = Self(5430);
     pub const CooperativeMatrixReductionsNV: Self = Self(5430);
     pub const CooperativeMatrixConversionsNV: Self = Self(5431);
+    pub const CooperativeMatrixPerElementOperationsEXT: Self = Self(5432);
     pub const CooperativeMatrixPerElementOperationsNV: Self = Self(5432);
     pub const CooperativeMatrixTensorAddressingNV: Self = Self(5433);
     pub const CooperativeMatrixBlockLoadsNV: Self = Self(5434);
@@ -3784,6 +3796,7 @@ impl Capability {
     pub const AtomicFloat16AddEXT: Self = Self(6095);
     pub const DebugInfoModuleINTEL: Self = Self(6114);
     pub const BFloat16ConversionINTEL: Self = Self(6115);
+    pub const SplitBarrierEXT: Self = Self(6141);
     pub const SplitBarrierINTEL: Self = Self(6141);
     pub const ArithmeticFenceEXT: Self = Self(6144);
     pub const FPGAClusterAttributesV2ALTERA: Self = Self(6150);

@@ -1139,7 +1139,7 @@ pub(crate) static E_Capability: [Enumerant; 287] = [
     enumerant("FragmentShaderPixelInterlockEXT", 5378, &[], R_E_Capability_5363),
     enumerant("DemoteToHelperInvocation", 5379, &[], R_E_Capability_5379).aliased(&["DemoteToHelperInvocationEXT"]),
     enumerant("DisplacementMicromapNV", 5380, &[], R_E_Capability_5380),
-    enumerant("RayTracingOpacityMicromapEXT", 5381, &[], R_E_Capability_5381),
+    enumerant("RayTracingOpacityMicromapKHR", 5381, &[], R_E_Capability_5381).aliased(&["RayTracingOpacityMicromapEXT"]),
     enumerant("ShaderInvocationReorderNV", 5383, &[], R_E_Capability_5383),
     enumerant("ShaderInvocationReorderEXT", 5388, &[], R_E_Capability_5388),
     enumerant("BindlessTextureNV", 5390, &[], R_E_Capability_5390),
@@ -1153,9 +1153,9 @@ pub(crate) static E_Capability: [Enumerant; 287] = [
     enumerant("PushConstantBanksNV", 5423, &[], R_E_Capability_5423),
     enumerant("LongVectorEXT", 5425, &[], R_E_Capability_5425),
     enumerant("Shader64BitIndexingEXT", 5426, &[], R_E_Capability_5426),
-    enumerant("CooperativeMatrixReductionsNV", 5430, &[], R_E_Capability_5430),
+    enumerant("CooperativeMatrixReductionsEXT", 5430, &[], R_E_Capability_5430).aliased(&["CooperativeMatrixReductionsNV"]),
     enumerant("CooperativeMatrixConversionsNV", 5431, &[], R_E_Capability_5430),
-    enumerant("CooperativeMatrixPerElementOperationsNV", 5432, &[], R_E_Capability_5430),
+    enumerant("CooperativeMatrixPerElementOperationsEXT", 5432, &[], R_E_Capability_5430).aliased(&["CooperativeMatrixPerElementOperationsNV"]),
     enumerant("CooperativeMatrixTensorAddressingNV", 5433, &[], R_E_Capability_5430),
     enumerant("CooperativeMatrixBlockLoadsNV", 5434, &[], R_E_Capability_5430),
     enumerant("CooperativeVectorTrainingNV", 5435, &[], R_E_Capability_5394),
@@ -1221,7 +1221,7 @@ pub(crate) static E_Capability: [Enumerant; 287] = [
     enumerant("AtomicFloat16AddEXT", 6095, &[], R_E_Capability_6095),
     enumerant("DebugInfoModuleINTEL", 6114, &[], R_E_Capability_6114),
     enumerant("BFloat16ConversionINTEL", 6115, &[], R_E_Capability_6115),
-    enumerant("SplitBarrierINTEL", 6141, &[], R_E_Capability_6141),
+    enumerant("SplitBarrierEXT", 6141, &[], R_E_Capability_6141).aliased(&["SplitBarrierINTEL"]),
     enumerant("ArithmeticFenceEXT", 6144, &[], R_E_Capability_6144),
     enumerant("FPGAClusterAttributesV2ALTERA", 6150, &[], R_E_Capability_6150).aliased(&["FPGAClusterAttributesV2INTEL"]),
     enumerant("FPGAKernelAttributesv2INTEL", 6161, &[], R_E_ExecutionMode_5896),
@@ -2409,10 +2409,10 @@ pub(crate) static CORE: [InstructionInfo; 871] = [
     instruction("OpCooperativeMatrixLengthNV", 5362, "Reserved", O_Op_4460, R_Op_5358),
     instruction("OpBeginInvocationInterlockEXT", 5364, "Reserved", &[], R_Op_5364).typed(&typing::Op_252),
     instruction("OpEndInvocationInterlockEXT", 5365, "Reserved", &[], R_Op_5364).typed(&typing::Op_252),
-    instruction("OpCooperativeMatrixReduceNV", 5366, "Arithmetic", O_Op_5366, R_Op_5366),
+    instruction("OpCooperativeMatrixReduceEXT", 5366, "Arithmetic", O_Op_5366, R_Op_5366).aliased(&["OpCooperativeMatrixReduceNV"]),
     instruction("OpCooperativeMatrixLoadTensorNV", 5367, "Memory", O_Op_5367, R_E_TensorAddressingOperands_1),
     instruction("OpCooperativeMatrixStoreTensorNV", 5368, "Memory", O_Op_5368, R_E_TensorAddressingOperands_1),
-    instruction("OpCooperativeMatrixPerElementOpNV", 5369, "Function", O_Op_5369, R_Op_5369),
+    instruction("OpCooperativeMatrixPerElementOpEXT", 5369, "Function", O_Op_5369, R_Op_5369).aliased(&["OpCooperativeMatrixPerElementOpNV"]),
     instruction("OpTypeTensorLayoutNV", 5370, "Type-Declaration", O_Op_5370, R_Op_5370),
     instruction("OpTypeTensorViewNV", 5371, "Type-Declaration", O_Op_5371, R_Op_5370),
     instruction("OpCreateTensorLayoutNV", 5372, "Reserved", O_Op_1, R_Op_5370),
@@ -2688,11 +2688,11 @@ pub(crate) static CORE: [InstructionInfo; 871] = [
     instruction("OpTypeStructContinuedINTEL", 6090, "Type-Declaration", O_Op_6090, R_Op_6090),
     instruction("OpConstantCompositeContinuedINTEL", 6091, "Constant-Creation", O_Op_6091, R_Op_6090),
     instruction("OpSpecConstantCompositeContinuedINTEL", 6092, "Constant-Creation", O_Op_6091, R_Op_6090),
-    instruction("OpCompositeConstructContinuedINTEL", 6096, "Composite", O_Op_44, R_Op_6090),
+    instruction("OpCompositeConstructContinuedINTEL", 6096, "Composite", O_Op_6091, R_Op_6090),
     instruction("OpConvertFToBF16INTEL", 6116, "Conversion", O_Op_109, R_Op_6116),
     instruction("OpConvertBF16ToFINTEL", 6117, "Conversion", O_Op_6117, R_Op_6116),
-    instruction("OpControlBarrierArriveINTEL", 6142, "Barrier", O_Op_224, R_Op_6142),
-    instruction("OpControlBarrierWaitINTEL", 6143, "Barrier", O_Op_224, R_Op_6142),
+    instruction("OpControlBarrierArriveEXT", 6142, "Barrier", O_Op_224, R_Op_6142).aliased(&["OpControlBarrierArriveINTEL"]),
+    instruction("OpControlBarrierWaitEXT", 6143, "Barrier", O_Op_224, R_Op_6142).aliased(&["OpControlBarrierWaitINTEL"]),
     instruction("OpArithmeticFenceEXT", 6145, "Miscellaneous", O_Op_6145, R_Op_6145),
     instruction("OpTaskSequenceCreateALTERA", 6163, "@exclude", O_Op_6163, R_Op_6163).aliased(&["OpTaskSequenceCreateINTEL"]),
     instruction("OpTaskSequenceAsyncALTERA", 6164, "@exclude", O_Op_6164, R_Op_6163).aliased(&["OpTaskSequenceAsyncINTEL"]),
@@ -3342,7 +3342,7 @@ pub(crate) static I_Tosa: [InstructionInfo; 66] = [
 
 // Sorted by length first, which settles most comparisons.
 #[rustfmt::skip]
-pub(crate) static OP_NAMES: [(&str, u16); 925] = [
+pub(crate) static OP_NAMES: [(&str, u16); 929] = [
     ("OpAll", 155),
     ("OpAny", 154),
     ("OpDot", 148),
@@ -3795,6 +3795,7 @@ pub(crate) static OP_NAMES: [(&str, u16); 925] = [
     ("OpArbitraryFloatLEINTEL", 5853),
     ("OpArbitraryFloatLTINTEL", 5852),
     ("OpAtomicCompareExchange", 230),
+    ("OpControlBarrierWaitEXT", 6143),
     ("OpGroupNonUniformBallot", 339),
     ("OpHitObjectGetHitKindNV", 5267),
     ("OpHitObjectGetRayTMaxNV", 5274),
@@ -3892,6 +3893,7 @@ pub(crate) static OP_NAMES: [(&str, u16); 925] = [
     ("OpArbitraryFloatPowRINTEL", 5881),
     ("OpArbitraryFloatSqrtINTEL", 5859),
     ("OpArbitraryFloatSubALTERA", 5847),
+    ("OpControlBarrierArriveEXT", 6142),
     ("OpControlBarrierWaitINTEL", 6143),
     ("OpCooperativeMatrixLoadNV", 5359),
     ("OpCooperativeVectorLoadNV", 5302),
@@ -4000,6 +4002,7 @@ pub(crate) static OP_NAMES: [(&str, u16); 925] = [
     ("OpCooperativeMatrixConvertNV", 5293),
     ("OpCooperativeMatrixLengthKHR", 4460),
     ("OpCooperativeMatrixMulAddKHR", 4459),
+    ("OpCooperativeMatrixReduceEXT", 5366),
     ("OpGroupNonUniformPartitionNV", 5296),
     ("OpGroupNonUniformShuffleDown", 348),
     ("OpHitObjectGetCurrentTimeEXT", 5320),
@@ -4111,6 +4114,7 @@ pub(crate) static OP_NAMES: [(&str, u16); 925] = [
     ("OpUntypedVariableLengthArrayINTEL", 6244),
     ("OpCompositeConstructContinuedINTEL", 6096),
     ("OpConvertHandleToSampledImageINTEL", 6531),
+    ("OpCooperativeMatrixPerElementOpEXT", 5369),
     ("OpHitObjectGetObjectRayDirectionNV", 5254),
     ("OpHitObjectGetWorldRayDirectionEXT", 5329),
     ("OpHitObjectReorderExecuteShaderEXT", 5310),
@@ -5518,7 +5522,7 @@ const O_Op_5911: &[OperandInfo] = &[RESULT, optional(Kind::IdRef, "Name")];
 const O_Op_5912: &[OperandInfo] = &[RESULT, id("Alias Domain"), optional(Kind::IdRef, "Name")];
 const O_Op_5913: &[OperandInfo] = &[RESULT, any(Kind::IdRef, "AliasScope 1")];
 const O_Op_5923: &[OperandInfo] = &[TYPE, RESULT, id("Input"), one(Kind::LiteralInteger, "S"), one(Kind::LiteralInteger, "I"), one(Kind::LiteralInteger, "rI"), one(Kind::LiteralInteger, "Q"), one(Kind::LiteralInteger, "O")];
-const O_Op_5946: &[OperandInfo] = &[TYPE, RESULT, id("Packet Size"), id("Packet Alignment")];
+const O_Op_5946: &[OperandInfo] = &[id("Pipe"), id("Pointer"), id("Packet Size"), id("Packet Alignment")];
 const R_Op_5946: &Requirements = &needs(&[Capability(5945)], &[], None, None, false);
 const O_Op_5949: &[OperandInfo] = &[TYPE, RESULT, id("Input")];
 const R_Op_5949: &Requirements = &needs(&[Capability(5948)], &[], None, None, false);

@@ -21,6 +21,12 @@ impl FloatFormat {
         FLOATS.iter().find(|format| format.width == width && format.encoding == encoding)
     }
 
+    /// The name of an encoding, whatever width it is given, or else of a width.
+    pub(super) fn name_of(width: u32, encoding: Option<u32>) -> Option<&'static str> {
+        let encoded = FLOATS.iter().find(|format| encoding.is_some() && format.encoding == encoding);
+        encoded.or(Self::find(width, None)).map(|format| format.name)
+    }
+
     fn top_exponent(&self) -> u64 {
         (1 << (self.width - 1 - self.fraction)) - 1
     }

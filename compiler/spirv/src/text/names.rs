@@ -97,8 +97,8 @@ impl<'a> Namer<'_, 'a> {
                     (None, _) => write!(draft, "i{width}"),
                 };
             }
-            Op::TypeFloat => match FloatFormat::find(width, instruction.args().get(1).copied()) {
-                Some(format) => draft.extend(format.name.bytes()),
+            Op::TypeFloat => match FloatFormat::name_of(width, instruction.args().get(1).copied()) {
+                Some(name) => draft.extend(name.bytes()),
                 None => _ = write!(draft, "fp{width}"),
             },
             Op::Constant => {

@@ -47,7 +47,7 @@ impl<'a> Validator<'_, 'a> {
                 continue;
             }
             let is_repeat = previous.replace(decorated).is_some_and(|other| other.key() == decorated.key());
-            ensure!(!is_repeat || !decoration.is_single(), instruction.whole(), "{target} already has {decoration}");
+            ensure!(!is_repeat || decoration.is_repeatable(), instruction.whole(), "{target} already has {decoration}");
             for (_, other) in EXCLUSIVE.iter().filter(|(first, _)| *first == decoration) {
                 ensure!(
                     self.decorations.find(target, member, *other).is_none(),

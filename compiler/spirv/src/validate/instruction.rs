@@ -94,11 +94,6 @@ impl<'m, 'a> Validator<'m, 'a> {
                     Category::Value | Category::Mask if kind.enumerants_in(word).any(|known| known.is_none()) => {
                         return self.unknown(spot, format_args!("{kind} {word}"), false);
                     }
-                    Category::String => {
-                        let used = crate::binary::string_bytes(operand.words).count() % 4;
-                        let padding = operand.words[operand.words.len() - 1] >> (8 * used);
-                        ensure!(padding == 0, spot, "a string must be padded with zeros");
-                    }
                     _ => {}
                 }
             }
