@@ -1,6 +1,33 @@
 //! SPIR-V without C++: tables, a reader, a builder, an assembler, a disassembler, a validator and reflection, all
 //! driven by the Khronos grammars.
 //!
+//! ```
+//! use opsmith_spirv::*;
+//!
+//! let target = Target::parse("vulkan1.3")?;
+//! let mut b = Builder::new(target.version());
+//! b.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
+//! let void = b.type_void();
+//! let signature = b.type_function(void, &[]);
+//! let main = b.function(void, FunctionControl::None, signature);
+//! b.label();
+//! b.r#return();
+//! b.function_end();
+//! b.entry_point(ExecutionModel::GLCompute, main, "main", &[]);
+//! b.execution_mode(main, ExecutionMode::local_size(64, 1, 1));
+//! b.declare_needs(&target)?;
+//! let words = b.finish()?;
+//!
+//! let module = Module::parse(&words)?;
+//! validate(&module, &target, &ValidateOptions::default())?;
+//! for instruction in module.instructions() {
+//!     if let Decoded::EntryPoint { name, .. } = module.decode(instruction) {
+//!         assert_eq!(name.to_string(), "main");
+//!     }
+//! }
+//! # Ok::<(), Error>(())
+//! ```
+//!
 //! # Invariants
 //! - Enums are open. An opcode or an enumerant that the grammar lacks survives reading, printing and writing.
 //! - A [`Module`] borrows its words, and has the operands that the grammar requires of each instruction it knows.

@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, anyhow};
 use opsmith_harness::{Context, measure, output};
-use opsmith_spirv::{Category, Header, Module, Op, Target, ValidateOptions, disassemble, words_from_bytes, words_to_bytes};
+use opsmith_spirv::{
+    Category, Header, Module, Op, Target, ValidateOptions, disassemble, words_from_bytes, words_to_bytes,
+};
 use rspirv::binary::{Consumer, Disassemble, ParseAction};
 
 const RUNS: usize = 5;
@@ -31,7 +33,11 @@ pub(crate) fn run(context: &Context) -> Result<()> {
         }
     }
     modules.sort();
-    println!("{} modules, {:.2} MB; each time is the sum of each module's best of {RUNS}", modules.len(), megabytes(&modules));
+    println!(
+        "{} modules, {:.2} MB; each time is the sum of each module's best of {RUNS}",
+        modules.len(),
+        megabytes(&modules)
+    );
     libraries(&modules)?;
 
     let smallest = save(context, "smallest", &opsmith_spirv::assemble(SMALLEST, &Default::default())?)?;
@@ -43,7 +49,8 @@ pub(crate) fn run(context: &Context) -> Result<()> {
         for files in &files {
             let pairs = commands(context, name, files)?.into_iter().zip(commands(context, name, &smallest)?);
             for (total, (mut whole, mut start_up)) in totals.iter_mut().zip(pairs) {
-                *total += best(|| output(whole.stdout(Stdio::null())))? - best(|| output(start_up.stdout(Stdio::null())))?;
+                *total +=
+                    best(|| output(whole.stdout(Stdio::null())))? - best(|| output(start_up.stdout(Stdio::null())))?;
             }
         }
         row(name, totals);
@@ -52,10 +59,15 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let largest = modules.iter().max_by_key(|words| words.len()).context("there are no modules")?;
     let large = [enlarge(&Module::parse(largest)?, 100)];
     let files = save(context, "large", &large[0])?;
-    println!("\non one module of {:.1} MB: time, and the growth of peak memory in multiples of its size", megabytes(&large));
+    println!(
+        "\non one module of {:.1} MB: time, and the growth of peak memory in multiples of its size",
+        megabytes(&large)
+    );
     for name in COMMANDS {
         let mut line = format!("{name:<10}");
-        for (mut whole, mut start_up) in commands(context, name, &files)?.into_iter().zip(commands(context, name, &smallest)?) {
+        for (mut whole, mut start_up) in
+            commands(context, name, &files)?.into_iter().zip(commands(context, name, &smallest)?)
+        {
             let (whole, start_up) = (measure(&mut whole, 1)?, measure(&mut start_up, 1)?);
             let growth = (whole.megabytes - start_up.megabytes) / megabytes(&large);
             line += &format!("{:>9.0} ms {growth:>5.1}x", whole.time.saturating_sub(start_up.time).as_secs_f64() * 1e3);
@@ -85,7 +97,8 @@ fn best<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
 }
 
 fn save(context: &Context, name: &str, words: &[u32]) -> Result<Files> {
-    let files = Files { binary: context.scratch(format!("{name}.spv")), text: context.scratch(format!("{name}.spvasm")) };
+    let files =
+        Files { binary: context.scratch(format!("{name}.spv")), text: context.scratch(format!("{name}.spvasm")) };
     fs::write(&files.binary, words_to_bytes(words))?;
     fs::write(&files.text, disassemble(&Module::parse(words)?, &Default::default()))?;
     Ok(files)
@@ -136,9 +149,11 @@ fn libraries(modules: &[Vec<u32>]) -> Result<()> {
             module.instructions().for_each(|it| module.operands(it).for_each(|operand| _ = black_box(operand)));
             Ok(())
         })?;
-        decoding[1] += best(|| rspirv::binary::parse_words(words, &mut Discard).map_err(|error| anyhow!("rspirv: {error}")))?;
+        decoding[1] +=
+            best(|| rspirv::binary::parse_words(words, &mut Discard).map_err(|error| anyhow!("rspirv: {error}")))?;
         printing[0] += best(|| Ok(disassemble(&Module::parse(words)?, &Default::default())))?;
-        printing[1] += best(|| Ok(rspirv::dr::load_words(words).map_err(|error| anyhow!("rspirv: {error}"))?.disassemble()))?;
+        printing[1] +=
+            best(|| Ok(rspirv::dr::load_words(words).map_err(|error| anyhow!("rspirv: {error}"))?.disassemble()))?;
         let text = disassemble(&Module::parse(words)?, &Default::default());
         alone[0] += best(|| Ok(opsmith_spirv::assemble(&text, &Default::default())?))?;
         alone[1] += best(|| Ok(opsmith_spirv::validate(&Module::parse(words)?, &target, &options)?))?;
@@ -155,11 +170,14 @@ fn enlarge(module: &Module, copies: u32) -> Vec<u32> {
     let functions = module.instructions().skip_while(|instruction| instruction.op() != Op::Function);
     let (start, bound) = (functions.clone().next().map_or(0, |first| first.offset()), module.header().bound);
     let mut words = module.words().to_vec();
-    for (copy, instruction) in (1..copies).flat_map(|copy| functions.clone().map(move |instruction| (copy, instruction))) {
+    for (copy, instruction) in
+        (1..copies).flat_map(|copy| functions.clone().map(move |instruction| (copy, instruction)))
+    {
         words.push(instruction.words()[0]);
         for operand in module.operands(instruction) {
             let is_id = operand.kind.is_id() || operand.kind.category() == Category::Result;
-            let is_local = is_id && module.def(opsmith_spirv::Id(operand.word())).is_some_and(|def| def.offset() >= start);
+            let is_local =
+                is_id && module.def(opsmith_spirv::Id(operand.word())).is_some_and(|def| def.offset() >= start);
             words.extend(operand.words.iter().map(|word| if is_local { word + copy * bound } else { *word }));
         }
     }

@@ -36,6 +36,7 @@ const TASKS: &[Task] = &[
     Task { name: "spirv-text", about: "dis and as on real modules, against SPIRV-Tools", run: spirv::text::run },
     Task { name: "spirv-grammar", about: "dis and as on every opcode and enumerant, against SPIRV-Tools", run: spirv::grammar::run },
     Task { name: "spirv-validate", about: "validate on real modules and their mutants, against spirv-val", run: spirv::mutants::run },
+    Task { name: "spirv-rules", about: "The verdicts of the validator's file tests, against spirv-val", run: spirv::rules::run },
 ];
 
 fn main() -> std::process::ExitCode {

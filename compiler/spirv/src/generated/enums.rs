@@ -1128,14 +1128,10 @@ impl Op {
     pub const fn is_graph(self) -> bool {
         matches!(self.0, 4182..= 4186)
     }
-    /// Whether an operand of it may be a type, a label, a function or a string.
+    /// Whether it is a core instruction of which any operand may be a type, a label, a function or a string.
     #[inline]
     pub const fn is_naming_non_values(self) -> bool {
-        matches!(
-            self.0, 8 | 12 | 52 | 54 | 57 | 245..= 247 | 249..= 251 | 292..= 296 | 325..=
-            326 | 4181..= 4186 | 4433 | 4460 | 5362 | 5366..= 5367 | 5369 | 5600 | 5609
-            ..= 5611 | 5911..= 5913 | 6163
-        )
+        matches!(self.0, 8 | 52 | 54 | 246..= 247 | 249 | 292..= 296 | 321 | 325..= 326)
     }
     /// Whether OpSpecConstantOp may name it in any module.
     #[inline]
@@ -1613,6 +1609,11 @@ impl FPFastMathMode {
     pub const AllowReassoc: Self = Self(0x20000);
     pub const AllowReassocINTEL: Self = Self(0x20000);
     pub const AllowTransform: Self = Self(0x40000);
+    /// Whether it allows any rewriting by the rules of real numbers.
+    #[inline]
+    pub const fn is_transforming(self) -> bool {
+        matches!(self.0, 262144)
+    }
 }
 
 mask!(SelectionControl, SelectionControl);
@@ -2249,6 +2250,11 @@ impl ExecutionMode {
     #[inline]
     pub const fn is_sizing_workgroups(self) -> bool {
         matches!(self.0, 17 | 38 | 4490)
+    }
+    /// Whether it asks for maximal reconvergence.
+    #[inline]
+    pub const fn is_reconverging(self) -> bool {
+        matches!(self.0, 6023)
     }
     /// Whether it says what the floats of one type permit.
     #[inline]
@@ -3278,10 +3284,11 @@ impl Decoration {
     #[inline]
     pub const fn is_repeatable(self) -> bool {
         matches!(
-            self.0, 38 | 5599 | 5602 | 5607..= 5608 | 5624..= 5628 | 5635 | 5822..= 5823
-            | 5825..= 5836 | 5883..= 5885 | 5899..= 5902 | 5905 | 5907 | 5909 | 5914..=
-            5915 | 5917..= 5919 | 5921 | 5944 | 6080 | 6085 | 6087 | 6140 | 6151 | 6170 |
-            6172..= 6173 | 6175..= 6183 | 6188 | 6190..= 6191 | 6247 | 6442..= 6443
+            self.0, 38 | 5599 | 5602 | 5607..= 5608 | 5624..= 5628 | 5635..= 5636 | 5822
+            ..= 5823 | 5825..= 5836 | 5883..= 5885 | 5899..= 5902 | 5905 | 5907 | 5909 |
+            5914..= 5915 | 5917..= 5919 | 5921 | 5944 | 6080 | 6085 | 6087 | 6140 | 6151
+            | 6170 | 6172..= 6173 | 6175..= 6183 | 6188 | 6190..= 6191 | 6247 | 6442..=
+            6443
         )
     }
     /// Whether it says how a varying is interpolated.

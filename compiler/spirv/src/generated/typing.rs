@@ -283,7 +283,8 @@ pub(crate) static BUILT_INS: [(u32, &[Check], Stages, Stages); 88] = [
 ];
 
 #[rustfmt::skip]
-pub(crate) static STAGES: [(Kind, u32, Stages); 61] = [
+pub(crate) static STAGES: [(Kind, u32, Stages); 62] = [
+    (Kind::Dim, 6, Stages(0x10)),
     (Kind::ExecutionMode, 0, Stages(0x8)),
     (Kind::ExecutionMode, 1, Stages(0x6)),
     (Kind::ExecutionMode, 2, Stages(0x6)),

@@ -104,7 +104,9 @@ impl<'m, 'a> Implied<'m, 'a> {
             if self.has_small_types {
                 self.small_values(instruction, found);
             }
-            if op.is_atomic() || op.is_barrier() {
+            // Elsewhere a scope is a parameter of a mask, which only the Vulkan memory model has.
+            let may_have_mask = self.memory_model == MemoryModel::Vulkan && instruction.args().len() > 2;
+            if op.is_atomic() || op.is_barrier() || may_have_mask && !op.is_non_uniform() && op != Op::ReadClockKHR {
                 self.scopes(instruction, found);
             }
         }
@@ -242,7 +244,8 @@ impl<'m, 'a> Implied<'m, 'a> {
                 choices!(StorageBuffer8BitAccess, StorageBuffer16BitAccess)
             }
             StorageClass::Uniform if flags & flag::BUFFER_BLOCK != 0 => {
-                choices!(UniformAndStorageBuffer8BitAccess, StorageBuffer16BitAccess)
+                let [_, int16, float16]: [&'static [C]; 3] = choices!(Int8, StorageBuffer16BitAccess);
+                [&[C::UniformAndStorageBuffer8BitAccess, C::StorageBuffer8BitAccess, C::Int8], int16, float16]
             }
             StorageClass::Uniform => choices!(UniformAndStorageBuffer8BitAccess, UniformAndStorageBuffer16BitAccess),
             StorageClass::PushConstant => choices!(StoragePushConstant8, StoragePushConstant16),
@@ -320,11 +323,11 @@ impl<'m, 'a> Implied<'m, 'a> {
     fn integer_dot(&self, dot: Instruction, found: &mut Found) {
         let Some(vector) = self.type_of(dot.id(0)) else { return };
         if vector.op() == Op::TypeInt {
-            found.advise("a packed vector", &[C::DotProductInput4x8BitPacked]);
+            found.require("a packed vector", &[C::DotProductInput4x8BitPacked]);
         } else if vector.arg(1) == 4 && self.get(vector.id(0)) == flag::INT8 {
-            found.advise("a vector of four bytes", &[C::DotProductInput4x8Bit, C::DotProductInputAll]);
+            found.require("a vector of four bytes", &[C::DotProductInput4x8Bit, C::DotProductInputAll]);
         } else {
-            found.advise("this vector type", &[C::DotProductInputAll]);
+            found.require("this vector type", &[C::DotProductInputAll]);
         }
     }
 

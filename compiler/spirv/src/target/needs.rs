@@ -26,16 +26,19 @@ impl Requirements {
 
     /// Whether the version or an extension brings it. Capabilities are a separate question.
     pub(crate) fn is_available(&self, version: Version, has: impl Fn(Extension) -> bool) -> bool {
-        // What names no extension of its own comes with its capability, if that is no older than it is.
-        let brings = |capability: &Capability| {
-            let first = capability.info().and_then(|info| info.requirements.version);
-            first.is_none_or(|first| Some(first) >= self.version)
-        };
         self.last_version.is_none_or(|last| version <= last)
             && (self.version.is_some_and(|first| first <= version)
                 || self.extensions.iter().any(|extension| has(*extension))
-                || self.extensions.is_empty() && self.capabilities.iter().any(brings)
-                || self.extensions.is_empty() && self.version.is_none())
+                || self.extensions.is_empty() && (self.version.is_none() || self.comes_with_capability()))
+    }
+
+    /// Whether each of its capabilities is as new as it is, so that whatever brings one brings it.
+    pub(crate) fn comes_with_capability(&self) -> bool {
+        let is_as_new = |capability: &Capability| {
+            let first = capability.info().and_then(|info| info.requirements.version);
+            first.is_none_or(|first| first > Version::V1_0 && Some(first) >= self.version)
+        };
+        !self.capabilities.is_empty() && self.capabilities.iter().all(is_as_new)
     }
 
     /// What would make it available in `version`, as the end of a sentence.

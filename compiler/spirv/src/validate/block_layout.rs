@@ -36,7 +36,7 @@ struct Layouts<'v, 'm, 'a> {
 
 impl Validator<'_, '_> {
     pub(super) fn check_block_layouts(&self) -> Checked {
-        if !self.is_shader || self.binds_heaps() {
+        if !self.is_vulkan || self.binds_heaps() {
             return Ok(());
         }
         let is_relaxed =
@@ -55,6 +55,16 @@ impl Validator<'_, '_> {
             {
                 layouts.check_structure(block, self.rules(pointer.storage, block), 0)?;
             }
+            let is_plain_array = pointee.is_array() && !pointee.has(holds::BLOCK | holds::UNKNOWN);
+            if let Some(array) =
+                self.module.def(pointee.id).filter(|_| is_plain_array && pointer.storage == S::PhysicalStorageBuffer)
+            {
+                ensure!(
+                    layouts.stride(pointee).is_some(),
+                    array.whole(),
+                    "an array in PhysicalStorageBuffer memory needs an ArrayStride"
+                );
+            }
         }
         Ok(())
     }
@@ -64,7 +74,7 @@ impl Validator<'_, '_> {
         let is_scalar =
             if storage == S::Workgroup { options.workgroup_scalar_block_layout } else { options.scalar_block_layout };
         match storage {
-            _ if options.skip_block_layout || !self.is_vulkan => Rules::Present,
+            _ if options.skip_block_layout => Rules::Present,
             _ if is_scalar => Rules::Scalar,
             S::Uniform if self.decorations.has(block.id, D::Block) && !options.uniform_buffer_standard_layout => {
                 Rules::Extended

@@ -8,10 +8,7 @@ use super::outline::{Block, Function, home};
 use super::types::{class, shape};
 use super::{Checked, Validator};
 use crate::text::NumberType;
-use crate::{
-    Capability, Category, Decoration, FunctionControl, Id, Instruction, LinkageType, LoopControl, Op, StorageClass,
-    Version,
-};
+use crate::{Capability, Category, Decoration, Id, Instruction, LinkageType, LoopControl, Op, StorageClass, Version};
 
 /// The control-flow graph of one function, whose blocks are counted from its first.
 pub(super) struct Flow<'a> {
@@ -22,7 +19,7 @@ pub(super) struct Flow<'a> {
     /// With an edge for each target, so a block may be there twice.
     pub(super) successors: Graph,
     /// Sorted, and so with any repeats side by side.
-    predecessors: Graph,
+    pub(super) predecessors: Graph,
     pub(super) dominators: Dominators,
     /// By block: the offset of the last phi that named it.
     marks: RefCell<Vec<usize>>,
@@ -89,11 +86,10 @@ impl<'a> Validator<'_, 'a> {
         ensure!(ty.op == Op::TypeFunction, function.at(1), "{} is not a function type", function.id(1));
         let (result, parameters) = (ty.element, self.members(ty).get(1..).unwrap_or_default());
         ensure!(function.result_type() == Some(result), function.at_type(), "{} returns {result}", ty.id);
-        let control = FunctionControl(function.arg(0));
-        let is_torn = control.contains(FunctionControl::Inline | FunctionControl::DontInline);
-        ensure!(!is_torn, function.at(0), "Inline and DontInline exclude each other");
 
-        let is_line = |instruction: &Instruction| matches!(instruction.op(), Op::Line | Op::NoLine);
+        let is_line = |instruction: &Instruction| {
+            matches!(instruction.op(), Op::Line | Op::NoLine) || self.is_debug_information(*instruction)
+        };
         let mut following = self.module.instructions_from(function).skip(1).filter(|next| !is_line(next)).peekable();
         let mut count = 0;
         while let Some(parameter) = following.next_if(|next| next.op() == Op::FunctionParameter) {

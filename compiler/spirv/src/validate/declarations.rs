@@ -126,14 +126,11 @@ impl<'a> Validator<'_, 'a> {
                     "Vulkan has no {} memory",
                     ty.storage
                 );
-                ensure!(
-                    element.op != Op::TypeFunction || !self.is_shader,
-                    at(1),
-                    "a shader cannot point to a function"
-                );
             }
             Op::TypeForwardPointer => {
                 let pointer = self.types.get(instruction.id(0));
+                let is_first = self.forward_pointers.get(&pointer.id) == Some(&instruction.offset());
+                ensure!(is_first, at(0), "{} is already forward-declared", pointer.id);
                 let is_structure =
                     pointer.op != Op::TypePointer || self.types.get(pointer.element).op == Op::TypeStruct;
                 ensure!(is_structure, at(0), "a forward pointer must point to a structure");

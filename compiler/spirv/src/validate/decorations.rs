@@ -3,10 +3,11 @@
 use super::types::{Type, class, holds, shape};
 use super::{Checked, Validator};
 pub(super) use crate::decorations::{Decorated, Decorations};
-use crate::{BuiltIn, Category, Decoration as D, Id, Instruction, Op, StorageClass as S, Version};
+use crate::{BuiltIn, Category, Decoration as D, FPFastMathMode, Id, Instruction, Op, StorageClass as S, Version};
 
 /// Decorations of which a target can have only one.
-const EXCLUSIVE: [(D, D); 4] = [
+const EXCLUSIVE: [(D, D); 5] = [
+    (D::FPFastMathMode, D::NoContraction),
     (D::Block, D::BufferBlock),
     (D::RowMajor, D::ColMajor),
     (D::Restrict, D::Aliased),
@@ -87,7 +88,7 @@ impl<'a> Validator<'_, 'a> {
                 (op.is_constant(), "a constant")
             }
             D::BuiltIn => (op.is_variable(), "a variable or a member"),
-            D::LinkageAttributes => (op.is_variable() || op == Op::Function, "a variable or a function"),
+
             D::RelaxedPrecision => (!op.is_type() || op == Op::TypeStruct, "a value or a member"),
             D::Uniform | D::UniformId => (!matches!(ty.op, Op::Nop | Op::TypeVoid), "a value"),
             D::NoSignedWrap | D::NoUnsignedWrap => (op.is_wrapping(), "integer arithmetic"),
@@ -154,6 +155,15 @@ impl<'a> Validator<'_, 'a> {
                 let each = if ty.width == 64 { 2 } else { 1 };
                 let fits = value % each == 0 && u64::from(value) + u64::from(ty.count) * u64::from(each) <= 4;
                 ensure!(fits, whole, "a {} that starts at component {value} does not fit in a location", ty.id);
+            }
+            D::FPFastMathMode => {
+                let (mode, prerequisites) =
+                    (FPFastMathMode(value), FPFastMathMode::AllowContractFastINTEL | FPFastMathMode::AllowReassocINTEL);
+                ensure!(
+                    !mode.bits().any(FPFastMathMode::is_transforming) || mode.contains(prerequisites),
+                    whole,
+                    "{mode} also needs {prerequisites}"
+                );
             }
             D::BuiltIn if self.is_vulkan => self.check_built_in(decorated)?,
             _ => {}

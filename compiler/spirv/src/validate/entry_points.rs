@@ -33,8 +33,10 @@ impl Entry<'_, '_> {
 
 impl<'a> Validator<'_, 'a> {
     pub(super) fn check_entry_points(&self, uses: &[Uses]) -> Checked {
-        let is_library = self.has(Capability::Linkage)
-            || self.capabilities.iter().any(|capability| capability.is_adding_entry_points());
+        if self.capabilities.iter().any(|capability| capability.is_adding_entry_points()) {
+            return Ok(());
+        }
+        let is_library = self.has(Capability::Linkage);
         let end = Spot::Header(self.module.words().len());
         ensure!(
             is_library || !self.entry_points.is_empty(),
@@ -194,6 +196,11 @@ pub(super) fn check_limit(entry: &Entry, &Limit { spot, subject, rule }: &Limit)
                 "{subject} needs the Fragment stage or a derivative group, and the {model} entry point {function} uses it"
             );
         }
+        Reach::LooseReconvergence => ensure!(
+            !entry.has_mode(Mode::is_reconverging),
+            spot,
+            "{subject} is not allowed with maximal reconvergence, which the entry point {function} asks for"
+        ),
         Reach::Interlock => ensure!(
             entry.has_mode(Mode::is_interlock),
             spot,

@@ -1,8 +1,9 @@
 //! Image types, and the instructions that sample, read, write and query images.
 
+use super::signature::Stages;
 use super::types::{Type, class, shape};
-use super::{Checked, Validator};
-use crate::{Capability, Dim, Id, ImageFormat, ImageOperands as Io, Instruction, Op, Version};
+use super::{Checked, Reach, Validator};
+use crate::{Capability, Dim, Id, ImageFormat, ImageOperands as Io, Instruction, Kind, Op, Version};
 
 /// The operands of an `OpTypeImage`.
 #[derive(Debug, Clone, Copy)]
@@ -294,6 +295,9 @@ impl<'a> Validator<'_, 'a> {
             at,
             "SubpassData can only be read by OpImageRead"
         );
+        if image.dim == Dim::SubpassData {
+            self.limit(at, "SubpassData", Reach::Only(Stages::of(Kind::Dim, image.dim.0)));
+        }
         let by_dim = match image.dim {
             _ if image.sampled != 2 => None,
             Dim::Dim1D => Some(Capability::Image1D),

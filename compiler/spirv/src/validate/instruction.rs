@@ -111,7 +111,8 @@ impl<'m, 'a> Validator<'m, 'a> {
         let is_enabled = capabilities.is_empty() || capabilities.iter().any(|capability| self.has(*capability));
         ensure!(is_enabled, spot, "{subject} needs the capability {}", one_of(capabilities));
         // An instruction's capability has already brought its extension, which may go by another name.
-        let has = |extension| need.word == 0 && !capabilities.is_empty() || self.extensions.contains(&extension);
+        let has =
+            |extension| self.extensions.contains(&extension) || need.word == 0 && requirements.comes_with_capability();
         let version = self.version;
         let is_available = requirements.is_available(version, has);
         ensure!(
@@ -185,19 +186,14 @@ impl<'m, 'a> Validator<'m, 'a> {
             return Ok(());
         }
         ensure!(!def.op().is_ext_inst(), spot, "{id} is non-semantic, so only non-semantic instructions can use it");
-        let names_a_type =
-            || self.module.operands(user).any(|operand| operand.index == word && operand.name.contains("Type"));
+        // Without a signature, what an extension's instruction takes is not known.
+        let is_untyped = op.info().is_some_and(|info| info.signature.is_none() && info.requirements.version.is_none());
         let is_allowed = match op {
             Op::Phi => def.op() == Op::Label,
             Op::ExtInst => word == 3 || self.module.ext_set(user.id(0)).is_none(),
             Op::FunctionCall => word == 3,
             Op::BranchConditional | Op::Switch => word > 1,
-            _ => {
-                op.is_type()
-                    || op.is_naming_non_values()
-                    || def.op().is_other_global()
-                    || def.op().is_type() && names_a_type()
-            }
+            _ => op.is_type() || op.is_naming_non_values() || is_untyped,
         };
         ensure!(is_allowed, spot, "{id} is not a value: it is defined by {}", def.op());
         Ok(())
@@ -237,6 +233,7 @@ impl<'m, 'a> Validator<'m, 'a> {
             }
             (_, Some(flow)) if op.is_terminator() => self.check_terminator(instruction, flow),
             _ if op.is_access_chain() => self.check_access_chain(instruction, 0),
+            _ if op.is_untyped_access_chain() => self.check_untyped_access_chain(instruction),
             _ if op.is_image() => self.check_image(instruction),
             _ if op.is_atomic() || op.is_barrier() || op.is_non_uniform() || op == Op::ReadClockKHR => {
                 self.check_synchronization(instruction)

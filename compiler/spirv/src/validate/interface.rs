@@ -6,7 +6,7 @@ use super::decorations::Decorated;
 use super::entry_points::{Entry, check_limit};
 use super::instruction::Uses;
 use super::signature::{Check, Stages, describe};
-use super::types::{Type, holds, shape};
+use super::types::{Type, class, holds, shape};
 use super::{Checked, Limit, Reach, Spot, Validator};
 use crate::generated::typing::BUILT_INS;
 use crate::{
@@ -18,10 +18,19 @@ const LOCATIONS: u64 = 4096;
 
 /// The components that an entry point's inputs and outputs take.
 struct Locations {
-    /// Whether it is an output, its Index, whether it is per patch, the location and the component.
-    taken: FxHashSet<((bool, u32, bool), u64, u32)>,
-    space: (bool, u32, bool),
+    /// Each component, after its space and its location.
+    taken: FxHashSet<(Space, u64, u32)>,
+    space: Space,
     spot: Spot,
+}
+
+/// Locations clash only within one of these.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Space {
+    is_output: bool,
+    is_patch: bool,
+    index: u32,
+    stream: u32,
 }
 
 fn built_in_rule(built_in: u32) -> Option<(&'static [Check], Stages, Stages)> {
@@ -35,6 +44,9 @@ impl<'a> Validator<'_, 'a> {
         let (built_in, whole) = (BuiltIn(decorated.value), decorated.instruction.whole());
         let has = |decoration| self.decorations.find(decorated.target, decorated.member, decoration).is_some();
         ensure!(!has(D::Location) && !has(D::Component), whole, "a built-in cannot have a location");
+        let is_level =
+            matches!(built_in, BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter) && decorated.member.is_none();
+        ensure!(!is_level || has(D::Patch), whole, "under Vulkan, {built_in} must be a Patch");
         let Some((checks, input, output)) = built_in_rule(built_in.0) else { return Ok(()) };
         let (ty, storage) = (self.decorated_type(decorated), self.types.of(decorated.target).storage);
         // What passes between stages may have an element for each vertex or primitive.
@@ -56,8 +68,8 @@ impl<'a> Validator<'_, 'a> {
     pub(super) fn check_interface(&self, entry: &Entry<'_, 'a>, reached: &[&Uses]) -> Checked {
         let (lists_all, mut listed) = (self.version >= Version::V1_4, FxHashSet::default());
         let mut locations =
-            Locations { taken: FxHashSet::default(), space: (false, 0, false), spot: entry.instruction.whole() };
-        let (mut built_ins, mut singles) = (FxHashSet::default(), FxHashSet::default());
+            Locations { taken: FxHashSet::default(), space: Space::default(), spot: entry.instruction.whole() };
+        let mut built_ins = FxHashSet::default();
         for (index, id) in
             entry.interface.iter().map(|id| Id(*id)).enumerate().filter(|(_, id)| !self.unknown_ids.contains(id))
         {
@@ -67,6 +79,13 @@ impl<'a> Validator<'_, 'a> {
             ensure!(is_varying || lists_all, at, "before SPIR-V 1.4, an interface lists only inputs and outputs");
             let is_new = listed.insert(id);
             ensure!(is_new || !lists_all, at, "{id} is listed twice");
+            self.check_binding(id, storage, at)?;
+            let block = self.types.innermost(self.pointee(id));
+            ensure!(
+                !block.has(holds::BUILT_IN) || self.is_block(block),
+                at,
+                "a structure of built-ins must be a Block"
+            );
             if is_new && self.is_vulkan && is_varying {
                 for decorated in self.built_ins_of(id) {
                     ensure!(
@@ -98,12 +117,11 @@ impl<'a> Validator<'_, 'a> {
         let mut candidates: Vec<_> =
             listed.union(&seen).filter(is_single).map(|id| self.types.of(*id).storage).collect();
         candidates.sort();
-        for storage in candidates {
-            ensure!(
-                singles.insert(storage),
-                entry.instruction.whole(),
-                "under Vulkan, an entry point has only one variable in {storage} memory"
-            );
+        if let Some(&[storage, _]) = candidates.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(entry
+                .instruction
+                .whole()
+                .fault(format_args!("under Vulkan, an entry point has only one variable in {storage} memory")));
         }
         Ok(())
     }
@@ -119,14 +137,19 @@ impl<'a> Validator<'_, 'a> {
         all.filter(|decorated| decorated.decoration == D::BuiltIn)
     }
 
-    fn check_used_variable(&self, entry: &Entry, id: Id, storage: S, spot: Spot) -> Checked {
-        let subject = storage.name().unwrap_or_default();
-        check_limit(entry, &Limit { spot, subject, rule: Reach::Only(Stages::of(Kind::StorageClass, storage.0)) })?;
-        if storage.is_descriptor() && !self.binds_heaps() {
+    fn check_binding(&self, id: Id, storage: S, spot: Spot) -> Checked {
+        if self.is_vulkan && storage.is_descriptor() && !self.binds_heaps() {
             for decoration in [D::DescriptorSet, D::Binding] {
                 ensure!(self.decorations.has(id, decoration), spot, "under Vulkan, {id} needs a {decoration}");
             }
         }
+        Ok(())
+    }
+
+    fn check_used_variable(&self, entry: &Entry, id: Id, storage: S, spot: Spot) -> Checked {
+        let subject = storage.name().unwrap_or_default();
+        check_limit(entry, &Limit { spot, subject, rule: Reach::Only(Stages::of(Kind::StorageClass, storage.0)) })?;
+        self.check_binding(id, storage, spot)?;
         for built_in in self.built_ins_of(id).map(|decorated| BuiltIn(decorated.value)) {
             let Some((_, input, output)) = built_in_rule(built_in.0) else { continue };
             let (model, stages) = (entry.model, if storage == S::Input { input } else { output });
@@ -146,7 +169,8 @@ impl<'a> Validator<'_, 'a> {
                 self.decorations.of(id).iter().any(|decorated| decorated.decoration.is_interpolation());
             ensure!(!is_interpolated, at, "under Vulkan, a {model} {storage} is not interpolated");
         }
-        if model == Model::Fragment && !is_output && ty.has(holds::DISCRETE) && ty.shape != 0 {
+        let is_discrete = ty.is(class::INT, shape::SCALAR | shape::VECTOR) || ty.op == Op::TypeFloat && ty.width == 64;
+        if model == Model::Fragment && !is_output && is_discrete {
             ensure!(
                 has(D::Flat),
                 at,
@@ -172,7 +196,12 @@ impl<'a> Validator<'_, 'a> {
             ty = self.types.get(ty.element);
         }
         let value = |target, member, decoration| self.decorations.value(target, member, decoration);
-        locations.space = (is_output, value(id, None, D::Index).unwrap_or(0), has(D::Patch));
+        locations.space = Space {
+            is_output,
+            is_patch: has(D::Patch),
+            index: value(id, None, D::Index).unwrap_or(0),
+            stream: value(id, None, D::Stream).unwrap_or(0),
+        };
         if let Some(location) = value(id, None, D::Location) {
             return self
                 .take_locations(ty, location.into(), value(id, None, D::Component).unwrap_or(0), locations)

@@ -125,11 +125,7 @@ impl<'a> Validator<'_, 'a> {
             Some([alignment]) => {
                 let (at, scalar) = (instruction.at(index + 1), self.types.get(pointer.element).width / 8);
                 ensure!(alignment.is_power_of_two(), at, "an alignment must be a power of two");
-                ensure!(
-                    *alignment >= scalar || !is_physical || !self.is_vulkan,
-                    at,
-                    "under Vulkan, this must be aligned to at least {scalar}"
-                );
+                ensure!(*alignment >= scalar || !is_physical, at, "this must be aligned to at least {scalar}");
             }
             _ => {
                 ensure!(!is_physical, instruction.whole(), "an access to PhysicalStorageBuffer memory must be Aligned")
@@ -232,6 +228,21 @@ impl<'a> Validator<'_, 'a> {
         Ok(())
     }
 
+    pub(super) fn check_untyped_access_chain(&self, chain: Instruction) -> Checked {
+        let (result, base) = (self.types.result_of(chain), self.pointer(chain, 1)?);
+        let is_untyped = result.is_pointer() && result.op != Op::TypePointer && result.storage == base.storage;
+        ensure!(is_untyped, chain.at_type(), "the result must be an untyped pointer into {}", base.storage);
+        ensure!(self.types.is_type(chain.id(0)), chain.at(0), "{} is not a type", chain.id(0));
+        for place in 2..chain.args().len() {
+            ensure!(
+                self.types.of(chain.id(place)).is(class::INT, shape::SCALAR),
+                chain.at(place),
+                "an index must be an integer scalar"
+            );
+        }
+        Ok(())
+    }
+
     fn check_element(&self, chain: Instruction, base: &Type) -> Checked {
         let needs_stride = self.is_shader && base.storage.is_explicitly_laid_out() && !self.binds_heaps();
         let has_stride = self.decorations.has(base.id, Decoration::ArrayStride);
@@ -293,8 +304,15 @@ impl<'a> Validator<'_, 'a> {
             at_type,
             "a Boolean has no form in {storage} memory"
         );
-        if self.is_logical_pointer(ty) {
-            let is_allowed = self.allows_variable_pointers(ty.storage) && matches!(storage, S::Function | S::Private);
+        let element = self.types.innermost(ty);
+        let is_local = matches!(storage, S::Function | S::Private);
+        ensure!(
+            is_local || element.shape != shape::COOPERATIVE,
+            at_type,
+            "a cooperative matrix can only be in Function or Private memory"
+        );
+        if self.is_logical_pointer(element) {
+            let is_allowed = self.allows_variable_pointers(element.storage) && is_local;
             ensure!(
                 is_allowed,
                 at_type,
@@ -328,11 +346,11 @@ impl<'a> Validator<'_, 'a> {
         let is_buffer_block = storage == S::Uniform && has(Decoration::BufferBlock);
         match storage {
             S::UniformConstant => {
-                let is_resource = self.types.innermost(ty).op.is_descriptor_type() || self.binds_heaps();
+                let is_resource = resource.op.is_descriptor_type() || self.binds_heaps();
                 ensure!(
                     is_resource,
                     at,
-                    "under Vulkan, UniformConstant memory holds only images, samplers and acceleration structures"
+                    "under Vulkan, UniformConstant memory holds only descriptors and arrays of them"
                 );
             }
             S::Uniform | S::StorageBuffer | S::PushConstant => {
@@ -352,11 +370,11 @@ impl<'a> Validator<'_, 'a> {
                 "under Vulkan, an unsized variable must be descriptors, with the capability RuntimeDescriptorArray"
             );
         }
-        let may_be_unsized = matches!(storage, S::StorageBuffer | S::ShaderRecordBufferKHR) || is_buffer_block;
+        let may_be_unsized = matches!(storage, S::StorageBuffer | S::Uniform | S::ShaderRecordBufferKHR);
         ensure!(
             !resource.has(holds::RUNTIME_ARRAY) || may_be_unsized,
             at,
-            "under Vulkan, only a storage buffer can hold a runtime array"
+            "under Vulkan, only a buffer can hold a runtime array"
         );
         let is_implicit = match storage {
             S::Function | S::Private => self.version > Version::V1_4,

@@ -150,6 +150,7 @@ enum Reach {
     Only(Stages),
     Derivatives,
     Interlock,
+    LooseReconvergence,
 }
 
 struct Validator<'m, 'a> {

@@ -85,6 +85,8 @@ impl<'a> Validator<'_, 'a> {
     fn section_of(&self, instruction: Instruction, current: Section) -> Checked<Section> {
         let op = instruction.op();
         Ok(match Section::of(op) {
+            // A decoration may name one, and an id is defined before a decoration's parameter uses it.
+            _ if op.is_other_global() && current <= Section::Annotations => Section::Annotations,
             Some(section) => section,
             None if current == Section::Graphs => current,
             None if op == Op::Function => current.max(Section::Declarations),
@@ -112,7 +114,14 @@ impl<'a> Validator<'_, 'a> {
                 self.is_shader = self.has(Capability::Shader);
             }
             op if op.is_extension() => {
-                self.extensions.extend(Extension::from_name(&instruction.string(usize::from(op != Op::Extension)).0));
+                let extension = Extension::from_name(&instruction.string(usize::from(op != Op::Extension)).0);
+                self.extensions.extend(extension);
+                // These came before the capabilities that do the same.
+                self.capabilities.extend(match extension {
+                    Some(Extension::SPV_AMD_gpu_shader_half_float) => Some(Capability::Float16),
+                    Some(Extension::SPV_AMD_gpu_shader_int16) => Some(Capability::Int16),
+                    _ => None,
+                });
             }
             Op::MemoryModel => self.addressing = AddressingModel(instruction.arg(0)),
             Op::EntryPoint => self.entry_points.push(instruction),
@@ -165,6 +174,7 @@ impl<'a> Validator<'_, 'a> {
         }
         Ok(match op {
             Op::Line | Op::NoLine => state,
+            _ if self.is_debug_information(instruction) => state,
             Op::FunctionParameter => {
                 ensure!(state == Parameters, whole, "a parameter must follow OpFunction or another parameter");
                 state
@@ -196,7 +206,6 @@ impl<'a> Validator<'_, 'a> {
                 ensure!(is_local, instruction.at(0), "a variable in a function must be in Function memory");
                 state
             }
-            _ if self.is_debug_information(instruction) => state,
             _ if op.info().is_none() => self.unknown_instruction(instruction, false).map(|()| Body)?,
             _ => {
                 ensure!(op != Op::Function && Section::of(op).is_none(), whole, "{op} cannot be in a function");

@@ -210,9 +210,11 @@ pub(super) fn describe((part, test): &Check, info: Option<&InstructionInfo>) -> 
     let operand = |part: &Part| match info.and_then(|info| info.args().get(usize::from(part.slot))) {
         Some(operand) if operand.quantity == Quantity::Any => format!("the first {}", operand.title()),
         Some(operand) => operand.title().to_owned(),
-        None => if info.is_some() { "the result" } else { "it" }.to_owned(),
+        None => "the result".to_owned(),
     };
     let name = |part: &Part| match part.step {
+        Step::Whole if info.is_none() => "its type".to_owned(),
+        Step::Element if info.is_none() => "its element type".to_owned(),
         Step::Whole => format!("the type of {}", operand(part)),
         Step::Component => format!("the component type of {}", operand(part)),
         Step::Element => format!("the column, element or pointee type of {}", operand(part)),

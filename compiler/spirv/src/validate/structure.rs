@@ -6,7 +6,7 @@
 use super::control::Flow;
 use super::dominators::{Dominators, Graph};
 use super::outline::Block;
-use super::{Checked, Validator};
+use super::{Checked, Reach, Validator};
 use crate::{Id, Op};
 
 const DEEPEST: u32 = 1023;
@@ -113,13 +113,26 @@ impl<'a> Validator<'_, 'a> {
         let order = std::mem::take(&mut structure.dominators.order);
         order.iter().try_for_each(|block| structure.place(*block as usize))?;
         order.iter().try_for_each(|block| structure.check_exits(*block as usize))?;
-        order.iter().try_for_each(|block| structure.check_header(*block as usize))
+        order.iter().try_for_each(|block| structure.check_header(*block as usize))?;
+        let is_join = |block: &usize| flow.predecessors.of(*block).chunk_by(u32::eq).nth(1).is_some();
+        if let Some(join) =
+            order.iter().map(|block| *block as usize).filter(is_join).find(|block| !structure.is_named(*block))
+        {
+            self.limit(blocks[join].label.whole(), "a join that no merge instruction names", Reach::LooseReconvergence);
+        }
+        Ok(())
     }
 }
 
 impl Structure<'_, '_> {
     fn label(&self, block: usize) -> Id {
         self.blocks[block].label.defined()
+    }
+
+    /// Whether it is a loop's header, a merge block, a continue target or a case.
+    fn is_named(&self, block: usize) -> bool {
+        let (role, above) = (self.roles[block], self.roles[self.dominators.parent(block)]);
+        role.continue_target != NONE || role.is_merge || role.case_of != NONE || above.continue_target == block
     }
 
     fn open(&mut self, sort: Sort, header: usize, entry: usize, parent: usize) -> usize {

@@ -36,8 +36,6 @@ pub(super) mod holds {
     pub(in crate::validate) const PHYSICAL_POINTER: u16 = 128;
     /// Something of which too little is known to check its uses.
     pub(in crate::validate) const UNKNOWN: u16 = 256;
-    /// A scalar that cannot be interpolated.
-    pub(in crate::validate) const DISCRETE: u16 = 512;
 }
 
 /// Later passes recurse over types, so their depth is bounded here. The specification limits structures alone.
@@ -229,12 +227,9 @@ impl<'a> Validator<'_, 'a> {
         let length = |id| self.constant(id).map_or(0, |length| length.try_into().unwrap_or(u32::MAX));
         ty = match op {
             Op::TypeBool => Type { holds: holds::BOOL, ..scalar(class::BOOL) },
-            Op::TypeInt if instruction.arg(1) == 0 => Type { holds: holds::DISCRETE, ..scalar(class::UINT) },
-            Op::TypeInt => Type { holds: holds::DISCRETE, ..scalar(class::SINT) },
-            Op::TypeFloat => {
-                let holds = if instruction.arg(0) == 64 { holds::DISCRETE } else { 0 };
-                Type { is_encoded: instruction.args().len() > 1, holds, ..scalar(class::FLOAT) }
-            }
+            Op::TypeInt if instruction.arg(1) == 0 => scalar(class::UINT),
+            Op::TypeInt => scalar(class::SINT),
+            Op::TypeFloat => Type { is_encoded: instruction.args().len() > 1, ..scalar(class::FLOAT) },
             Op::TypeVector => of_inner(shape::VECTOR, instruction.arg(1)),
             Op::TypeMatrix => of_inner(shape::MATRIX, instruction.arg(1)),
             Op::TypeArray => Type { element: first, count: length(instruction.id(1)), ..ty },

@@ -46,7 +46,8 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let mut only_ids = Vec::new();
     for kind in Kind::all() {
         let host = hosts.iter().find(|host| host.2.operands.iter().any(|operand| leads_to(operand.kind, kind)));
-        for enumerant in kind.enumerants() {
+        // An encoding needs its own width, which `numbers` gives it.
+        for enumerant in kind.enumerants().iter().filter(|_| kind.name() != "FPEncoding") {
             let name = format!("{kind} {}", enumerant.name);
             match host.and_then(|host| probe(name, host, Some((kind, enumerant.value)))) {
                 Some(probe) => probes.push(probe),
@@ -57,13 +58,18 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let enumerants = probes.len() - instructions;
     let operations = Op::all().filter(|op| op.is_shader_spec_operation() || op.is_kernel_spec_operation());
     let host = hosts.iter().find(|host| host.0 == Op::SpecConstantOp);
-    let inner = |op: Op| probe(format!("OpSpecConstantOp {op}"), host?, Some((Kind::LiteralSpecConstantOpInteger, op.0.into())));
+    let inner = |op: Op| {
+        probe(format!("OpSpecConstantOp {op}"), host?, Some((Kind::LiteralSpecConstantOpInteger, op.0.into())))
+    };
     probes.extend(operations.filter_map(inner));
     probes.extend(numbers(if context.full { 4000 } else { 400 }));
     probes.retain(|probe| context.selects(&probe.name));
 
     let failures = check(context, &probes)?;
-    println!("{instructions} instructions and {enumerants} enumerants; {} more are only ever the values of constants", only_ids.len());
+    println!(
+        "{instructions} instructions and {enumerants} enumerants; {} more are only ever the values of constants",
+        only_ids.len()
+    );
     ensure!(failures == 0, "{failures} differ");
     Ok(())
 }
@@ -75,22 +81,34 @@ fn leads_to(kind: Kind, wanted: Kind) -> bool {
 /// Appends each operand once, optional or not.
 fn operands(list: &[OperandInfo], wanted: &mut Wanted, words: &mut Vec<u32>) {
     for operand in list {
-        for &kind in if operand.kind.bases().is_empty() { std::slice::from_ref(&operand.kind) } else { operand.kind.bases() } {
+        for &kind in
+            if operand.kind.bases().is_empty() { std::slice::from_ref(&operand.kind) } else { operand.kind.bases() }
+        {
             let value = wanted.take_if(|(wanted, _)| *wanted == kind).map(|(_, value)| value);
             match kind.category() {
                 Category::ResultType => words.push(INT),
                 Category::Result => words.push(0),
                 Category::Id => words.push(VALUE),
                 Category::Float => words.push(2.5_f32.to_bits()),
-                Category::String => encode_string(words, if list.len() == 2 && list[0].kind == Kind::IdResult { "NonSemantic.Probe" } else { "a \"b\" \\ é" }),
+                Category::String => encode_string(
+                    words,
+                    if list.len() == 2 && list[0].kind == Kind::IdResult {
+                        "NonSemantic.Probe"
+                    } else {
+                        "a \"b\" \\ é"
+                    },
+                ),
                 Category::SpecOpcode => {
                     let op = value.map_or(Op::IAdd, |value| Op(value as u16));
                     words.push(op.0.into());
                     operands(op.info().map_or(&[], InstructionInfo::args), wanted, words);
                 }
                 Category::Value | Category::Mask => {
-                    let leading = |item: &&Enumerant| item.parameters.iter().any(|inner| Some(inner.kind) == wanted.map(|wanted| wanted.0));
-                    let chosen = value.and_then(|value| kind.enumerant(value)).or(kind.enumerants().iter().find(leading));
+                    let leading = |item: &&Enumerant| {
+                        item.parameters.iter().any(|inner| Some(inner.kind) == wanted.map(|wanted| wanted.0))
+                    };
+                    let chosen =
+                        value.and_then(|value| kind.enumerant(value)).or(kind.enumerants().iter().find(leading));
                     if let Some(enumerant) = chosen.or(kind.enumerants().first()) {
                         words.push(enumerant.value);
                         operands(enumerant.parameters, wanted, words);
@@ -104,10 +122,12 @@ fn operands(list: &[OperandInfo], wanted: &mut Wanted, words: &mut Vec<u32>) {
 
 /// Constants of each numeric type: the edges of its range, and random bits.
 fn numbers(count: usize) -> Vec<Probe> {
-    let integers = [8, 16, 32, 48, 64].into_iter().flat_map(|width| [0, 1].map(|signed| (Op::TypeInt, vec![0, width, signed])));
+    let integers =
+        [8, 16, 32, 48, 64].into_iter().flat_map(|width| [0, 1].map(|signed| (Op::TypeInt, vec![0, width, signed])));
     let encodings = Kind::all().filter(|kind| kind.name() == "FPEncoding").flat_map(Kind::enumerants);
     let encoded = encodings.map(|encoding| vec![0, if encoding.name.contains("16") { 16 } else { 8 }, encoding.value]);
-    let floats = [16, 32, 64].map(|width| vec![0, width]).into_iter().chain(encoded).map(|words| (Op::TypeFloat, words));
+    let floats =
+        [16, 32, 64].map(|width| vec![0, width]).into_iter().chain(encoded).map(|words| (Op::TypeFloat, words));
     let mut random = fastrand::Rng::with_seed(1);
     let probe = |(op, ty): (Op, Vec<u32>)| {
         let (unused, signed) = (64 - ty[1], op == Op::TypeInt && ty[2] == 1);
@@ -116,7 +136,10 @@ fn numbers(count: usize) -> Vec<Probe> {
             let bits = if signed { (top.cast_signed() >> unused).cast_unsigned() } else { top >> unused };
             (Op::Constant, [u32::MAX, 0, bits as u32, (bits >> 32) as u32][..3 + usize::from(unused < 32)].to_vec())
         });
-        Probe { name: format!("constants of {op} {:?}", &ty[1..]), instructions: std::iter::once((op, ty.clone())).chain(constants).collect() }
+        Probe {
+            name: format!("constants of {op} {:?}", &ty[1..]),
+            instructions: std::iter::once((op, ty.clone())).chain(constants).collect(),
+        }
     };
     integers.chain(floats).map(probe).collect()
 }
@@ -165,7 +188,10 @@ fn compare(context: &Context, words: &[u32], is_alone: bool) -> Result<()> {
     match spirv_dis(context, &binary, &[]) {
         // It has no printer for a few operand kinds, which spirv-as can still judge.
         Err(error) if is_alone && error.to_string().contains("Unhandled operand type") => {
-            println!("spirv-dis fails on `{}`, so only spirv-as judges it", ours.lines().last().unwrap_or_default().trim());
+            println!(
+                "spirv-dis fails on `{}`, so only spirv-as judges it",
+                ours.lines().last().unwrap_or_default().trim()
+            );
         }
         theirs => same_tokens(&ours, &theirs?)?,
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod grammar;
 pub(crate) mod mutants;
+pub(crate) mod rules;
 pub(crate) mod text;
 
 use std::fs;
@@ -50,7 +51,8 @@ fn sample(context: &Context, path: &Path) -> Result<Sample> {
         };
         output(command.arg(path).arg("-o").arg(out)).map(drop)
     };
-    let binary = if name.ends_with(".spv") { path.to_owned() } else { context.cached(format!("spirv/{name}.spv"), make)? };
+    let binary =
+        if name.ends_with(".spv") { path.to_owned() } else { context.cached(format!("spirv/{name}.spv"), make)? };
     let words = opsmith_spirv::words_from_bytes(&fs::read(&binary)?)?;
     Ok(Sample { name, binary, words, assembly: target.map(|target| (path.to_owned(), target)) })
 }
@@ -69,7 +71,9 @@ fn same_tokens(ours: &str, theirs: &str) -> Result<()> {
 fn same_words(ours: &[u32], theirs: &[u32]) -> Result<()> {
     let differs = |index: &usize| *index != 2 && ours.get(*index) != theirs.get(*index);
     match (0..ours.len().max(theirs.len())).find(differs) {
-        Some(index) => anyhow::bail!("word {index} is {:x?}, and from spirv-as {:x?}", ours.get(index), theirs.get(index)),
+        Some(index) => {
+            anyhow::bail!("word {index} is {:x?}, and from spirv-as {:x?}", ours.get(index), theirs.get(index))
+        }
         None => Ok(()),
     }
 }

@@ -25,10 +25,16 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let rejected = complaints.inspect(|(name, error)| println!("{name}: {error}")).count();
     println!("{} of {} modules are accepted", samples.len() - rejected, samples.len());
 
-    let batches = parallel(&samples, |sample| judge_mutants(context, sample)).into_iter().collect::<Result<Vec<_>>>()?;
-    let (invalid, valid): (Vec<_>, Vec<_>) = batches.into_iter().flatten().partition(|verdicts| verdicts.theirs.is_some());
-    let missed = tally("only spirv-val rejects", invalid.iter().filter(|it| it.ours.is_none()).filter_map(|it| it.theirs.as_deref()));
-    let excess = tally("only we reject", valid.iter().filter_map(|verdicts| verdicts.ours.as_ref()).map(Error::message));
+    let batches =
+        parallel(&samples, |sample| judge_mutants(context, sample)).into_iter().collect::<Result<Vec<_>>>()?;
+    let (invalid, valid): (Vec<_>, Vec<_>) =
+        batches.into_iter().flatten().partition(|verdicts| verdicts.theirs.is_some());
+    let missed = tally(
+        "only spirv-val rejects",
+        invalid.iter().filter(|it| it.ours.is_none()).filter_map(|it| it.theirs.as_deref()),
+    );
+    let excess =
+        tally("only we reject", valid.iter().filter_map(|verdicts| verdicts.ours.as_ref()).map(Error::message));
     let percent = |part: usize, whole: usize| 100.0 * part as f64 / whole.max(1) as f64;
     let (caught, wronged) = (percent(invalid.len() - missed, invalid.len()), percent(excess, valid.len()));
     println!("of {} mutants that spirv-val rejects, we reject {caught:.2}%", invalid.len());
@@ -59,10 +65,12 @@ fn tally<'m>(title: &str, messages: impl Iterator<Item = &'m str>) -> usize {
 
 fn judge_mutants(context: &Context, sample: &Sample) -> Result<Vec<Verdicts>> {
     let module = Module::parse(&sample.words)?;
-    let mut random = Rng::with_seed(sample.name.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31) ^ u64::from(byte)));
+    let mut random =
+        Rng::with_seed(sample.name.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31) ^ u64::from(byte)));
     // spirv-val is slow on the large workloads.
     let count = if sample.words.len() > 4000 { 5 } else { 40 };
-    let mutants: Vec<_> = (0..count).map(|index| mutate(&module, index % 5, &mut random)).filter(|it| *it != sample.words).collect();
+    let mutants: Vec<_> =
+        (0..count).map(|index| mutate(&module, index % 5, &mut random)).filter(|it| *it != sample.words).collect();
     let folder = context.scratch(&sample.name);
     fs::create_dir(&folder)?;
     let paths: Vec<_> = (0..mutants.len()).map(|index| folder.join(format!("{index}.spv"))).collect();
@@ -72,7 +80,10 @@ fn judge_mutants(context: &Context, sample: &Sample) -> Result<Vec<Verdicts>> {
     let mut verdicts = Vec::new();
     for (path, mutant) in paths.iter().zip(&mutants) {
         let theirs = match &together {
-            Some(said) => said.lines().find_map(|line| line.strip_prefix(&format!("error: {}:", path.display()))).map(str::to_owned),
+            Some(said) => said
+                .lines()
+                .find_map(|line| line.strip_prefix(&format!("error: {}:", path.display())))
+                .map(str::to_owned),
             // One mutant crashed it, so each is judged alone, and that one not at all.
             None => match spirv_val(context, path)? {
                 Some(said) => said.lines().find_map(|line| line.strip_prefix("error: ")).map(str::to_owned),
@@ -101,7 +112,8 @@ fn mutate(module: &Module, way: usize, random: &mut Rng) -> Vec<u32> {
             // Most opcodes of another shape do not even parse, so those that do are tried first.
             let shape = |op: Op| op.info().map(|info| (op.has_result(), op.has_result_type(), info.operands.len()));
             let is_common = random.bool();
-            let alike = Op::all().filter(|op| shape(*op) == shape(chosen.op()) && (!is_common || op.0 <= Op::PtrDiff.0));
+            let alike =
+                Op::all().filter(|op| shape(*op) == shape(chosen.op()) && (!is_common || op.0 <= Op::PtrDiff.0));
             let op = random.choice(alike.collect::<Vec<_>>()).filter(|op| *op != chosen.op()).unwrap_or(other.op());
             words[start] = words[start] & !0xffff | u32::from(op.0);
         }
@@ -118,11 +130,13 @@ fn change_operand(module: &Module, instruction: Instruction, random: &mut Rng, w
     let old = operand.word();
     let like_old = |def: &Instruction| module.def(opsmith_spirv::Id(old)).is_some_and(|old| old.op() == def.op());
     let new = match (operand.kind.category(), random.bool()) {
-        (Category::Id | Category::ResultType, true) => {
-            random.choice(module.instructions().filter(like_old).filter_map(|def| def.result()).collect::<Vec<_>>()).map(|id| id.0)
-        }
+        (Category::Id | Category::ResultType, true) => random
+            .choice(module.instructions().filter(like_old).filter_map(|def| def.result()).collect::<Vec<_>>())
+            .map(|id| id.0),
         (Category::Id | Category::ResultType | Category::Result, _) => Some(random.u32(1..module.header().bound)),
-        (Category::Value | Category::Mask, true) => random.choice(operand.kind.enumerants()).map(|enumerant| enumerant.value),
+        (Category::Value | Category::Mask, true) => {
+            random.choice(operand.kind.enumerants()).map(|enumerant| enumerant.value)
+        }
         (_, true) => Some(old ^ 1 << random.u32(..32)),
         (_, false) => Some(old.wrapping_add_signed(random.i32(-4..=4))),
     };

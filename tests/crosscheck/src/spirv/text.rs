@@ -11,7 +11,8 @@ use super::{Sample, same_tokens, same_words, samples, spirv_as, spirv_dis};
 pub(crate) fn run(context: &Context) -> Result<()> {
     let samples = samples(context)?;
     let results = parallel(&samples, |sample| compare(context, sample).with_context(|| sample.name.clone()));
-    let failures = results.iter().filter_map(|result| result.as_ref().err()).inspect(|error| println!("{error:#}")).count();
+    let failures =
+        results.iter().filter_map(|result| result.as_ref().err()).inspect(|error| println!("{error:#}")).count();
     println!("{} of {} modules print and assemble as with SPIRV-Tools", samples.len() - failures, samples.len());
     ensure!(failures == 0, "{failures} modules differ");
     Ok(())

@@ -1,0 +1,90 @@
+use opsmith_spirv::*;
+
+const SHADER: &str = include_str!("shader.spvasm");
+
+fn words(text: &str) -> Vec<u32> {
+    assemble(text, &AssembleOptions::default()).unwrap()
+}
+
+fn check(words: &[u32]) -> Result<Vec<Error>, Error> {
+    validate(&Module::parse(words)?, &Target::parse("vulkan1.3").unwrap(), &ValidateOptions::default())
+}
+
+#[test]
+fn every_truncation_is_refused_with_an_offset() {
+    let whole = words(SHADER);
+    assert_eq!(check(&whole), Ok(Vec::new()));
+    for length in 0..whole.len() {
+        assert!(matches!(check(&whole[..length]).unwrap_err().position(), Position::Word(word) if word <= length));
+    }
+    assert_eq!(words_from_bytes(&words_to_bytes(&whole)[..22]).unwrap_err().position(), Position::Word(5));
+}
+
+#[test]
+fn a_huge_bound_is_refused() {
+    let mut module = words(SHADER);
+    module[3] = u32::MAX;
+    assert_eq!(check(&module).unwrap_err().to_string(), "word 3: the id bound 4294967295 is over the limit of 4194303");
+}
+
+#[test]
+fn deep_types_are_refused_and_still_print() {
+    let start = "OpCapability Shader OpMemoryModel Logical GLSL450 %t0 = OpTypeInt 32 0 %one = OpConstant %t0 1";
+    for (nest, message) in
+        [("OpTypeStruct %# %#", "structures nest over 255 deep"), ("OpTypeArray %# %one", "types nest over 512 deep")]
+    {
+        let types: String =
+            (0..20_000).map(|n| format!(" %t{} = {}", n + 1, nest.replace('#', &format!("t{n}")))).collect();
+        assert_eq!(check(&words(&format!("{start}{types}"))).unwrap_err().message(), message);
+    }
+}
+
+#[test]
+fn deep_control_flow_is_refused() {
+    let nested = |depth: usize| {
+        let open = (0..depth)
+            .map(|n| format!("OpSelectionMerge %m{n} None OpBranchConditional %yes %b{n} %m{n} %b{n} = OpLabel "));
+        let close = (0..depth).rev().map(|n| format!("OpBranch %m{n} %m{n} = OpLabel "));
+        check(&words(&SHADER.replace("OpReturn", &(open.chain(close).collect::<String>() + "OpReturn"))))
+    };
+    assert_eq!(nested(1023), Ok(Vec::new()));
+    assert_eq!(nested(10_000).unwrap_err().message(), "control flow nests over 1023 deep");
+}
+
+#[test]
+fn an_error_shows_its_instruction_and_operand() {
+    let error = check(&words(&SHADER.replace("OpStore %place %scale", "OpStore %place %yes"))).unwrap_err();
+    assert_eq!(&error.instruction().unwrap()[error.operand().unwrap()], "%true");
+    assert!(error.message().ends_with("points to a %float, and this is a %bool"), "{error}");
+}
+
+/// Nothing panics, whatever a word is changed to, and what can be read prints as text that gives it back.
+#[test]
+fn damaged_modules_are_refused_or_survive_text() {
+    let (whole, mut random) = (words(SHADER), fastrand::Rng::with_seed(3));
+    let (mut printing, mut reading) = (DisassembleOptions::default(), AssembleOptions::default());
+    (printing.raw_id, reading.preserve_numeric_ids) = (true, true);
+    let mut valid = 0;
+    for _ in 0..3000 {
+        let mut damaged = whole.clone();
+        for _ in 0..random.usize(1..4) {
+            let word = &mut damaged[random.usize(5..whole.len())];
+            *word = [random.u32(1..40), *word ^ 1 << random.u32(..32), *word & !0xffff | random.u32(..420)]
+                [random.usize(..3)];
+        }
+        let Ok(module) = Module::parse(&damaged) else { continue };
+        valid += usize::from(check(&damaged).is_ok());
+        assert_eq!(reflect(&module).version, Version::V1_6);
+        let text = disassemble(&module, &printing);
+        let operands = || module.instructions().flat_map(|instruction| module.operands(instruction));
+        if operands().filter_map(Operand::id).all(|id| (1..MAX_BOUND).contains(&id.0)) {
+            // Text gives a number the type that is declared before it, and an extended instruction its set.
+            if let Ok(again) = assemble(&text, &reading) {
+                assert_eq!(again[5..], damaged[5..], "{text}");
+            } else {
+                assert!(check(&damaged).is_err(), "{text}");
+            }
+        }
+    }
+    assert!((1..1000).contains(&valid), "{valid} are valid");
+}
