@@ -26,6 +26,7 @@ const TASKS: &[Task] = &[
     Task { name: "sim-opencl", about: "llc's code for the OpenCL cases that need no library, on the simulator", run: simulator::opencl },
     Task { name: "sim-operations", about: "llc's code for each operation and type on the simulator, against lli", run: simulator::operations },
     Task { name: "sim-hazards", about: "The hazard tracker, against where llc puts its gaps", run: simulator::hazards },
+    Task { name: "sim-sequences", about: "The same on random sequences of instructions", run: simulator::sequences },
     Task { name: "sim-removals", about: "Working code with one wait or gap removed, which the simulator must catch", run: simulator::removals },
     Task { name: "amd-random", about: "Random words for each processor, through dis and as", run: amd_files::random_words },
     Task { name: "updates-spirv", about: "Three releases of the SPIR-V grammars, through import and regen", run: updates::spirv },

@@ -111,7 +111,7 @@ pub(crate) static HAZARDS: &[Hazard] = &[
         reason: "a store, or a load that overwrites its own address, must not be replayed with an earlier load", source: "LLVM's GCNHazardRecognizer",
         steps: &[
             Step { matches: |i| when((i.on(Unit::Buffer) || i.on(Unit::Flat) || i.on(Unit::Global) || i.on(Unit::Scratch) || i.on(Unit::Image)) && (i.results()).any(), || Registers::ALL), also: None, lasts: &[(|i| i.states(), 1)], until: None, keeps_age: false, at_once: false },],
-        victim: |i| when((i.on(Unit::Buffer) || i.on(Unit::Flat) || i.on(Unit::Global) || i.on(Unit::Scratch) || i.on(Unit::Image)) && (i.is(Property::MayStore) || (i.results() & i.operands()).any()), || Registers::ALL) },
+        victim: |i| when((i.on(Unit::Buffer) || i.on(Unit::Flat) || i.on(Unit::Global) || i.on(Unit::Scratch) || i.on(Unit::Image)) && ((i.role(Role::Vdata)).any() || (i.results() & i.operands()).any()), || Registers::ALL) },
     Hazard { name: "vccz-scalar-load", processors: 0x1ff, needs: Needs::Nothing, fix: Fix::WaitLgkm, by_opcode: false,
         reason: "a scalar load may corrupt vccz when it returns", source: "LLVM's SIInsertWaitcnts",
         steps: &[

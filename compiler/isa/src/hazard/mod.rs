@@ -210,7 +210,12 @@ impl Tracker {
         self.chains.retain(|chain| {
             let view = view.opened_by(chain.progress.opener);
             begun.extend(chain.take_step(chain.progress.step + 1, view));
-            chain.outlives(view)
+            let also = chain.progress.also;
+            let lives = chain.outlives(view);
+            // It would be out of order where it is.
+            let moves = lives && chain.progress.also != also;
+            begun.extend(moves.then_some(*chain));
+            lives && !moves
         });
         let mut hazards = self.hazards;
         while hazards != 0 {
@@ -255,8 +260,12 @@ impl Chain {
             }
         }
         if let Some(until) = step.until {
-            self.registers = self.registers & !until(view);
+            let ended = until(view);
+            self.registers = self.registers & !ended;
+            if step.also.is_some() {
+                self.progress.also = self.progress.also & !ended;
+            }
         }
-        self.registers.any()
+        self.registers.any() && self.progress.also.any()
     }
 }

@@ -77,8 +77,12 @@ impl<'a> View<'a> {
 
     fn implicit(&self, set: Implicit) -> Registers {
         let vcc = Registers::of(Special::vcc(self.target.wave).into());
-        // The tables give the union over all processors, and the LDS lost its limit in m0 with GFX9.
-        let ignores_m0 = self.on(Unit::Lds) && self.target.processor.generation() >= Generation::Gfx9 && !self.gds();
+        // The tables give the union over all processors and variants, and the LDS lost its limit in m0 with GFX9.
+        let ignores_m0 = match self.unit {
+            Unit::Lds => self.target.processor.generation() >= Generation::Gfx9 && !self.gds(),
+            Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch => !self.to_lds(),
+            _ => false,
+        };
         let only = |member, registers| if set.contains(member) { registers } else { Registers::NONE };
         only(Implicit::VCC, vcc)
             | only(Implicit::EXEC, Registers::EXEC)

@@ -3,20 +3,21 @@
 use std::collections::BTreeMap;
 
 use opsmith_isa::hazard::{Gap, Tracker};
-use opsmith_isa::{Inst, Opcode, Role};
+use opsmith_isa::{Feature, Form, Inst, Opcode, Role, Special, Target};
 
 use super::listing::Listing;
 
 /// If llc may have put the instruction there for a hazard: what is left of it when it gives one wait state less.
-pub(super) fn weakened(inst: &Inst) -> Option<Option<Inst>> {
+pub(super) fn weakened(inst: &Inst, target: Target) -> Option<Option<Inst>> {
     match (inst.opcode, inst.imm(Role::Simm16)) {
         (Opcode::SNop, count @ 1..) => Some(Some(inst.with(Role::Simm16, count - 1))),
         (Opcode::SNop | Opcode::SWaitcntDepctr | Opcode::VNop, _) => Some(None),
-        (Opcode::SMovB32, _) if inst.get(Role::Sdst) == Some(opsmith_isa::Special::Null.into()) => Some(None),
+        (Opcode::SWaitcntVscnt, 0) if target.has(Feature::LdsBranchVmemWarHazard) => Some(None),
+        (Opcode::SMovB32, _) if inst.get(Role::Sdst) == Some(Special::Null.into()) => Some(None),
         (Opcode::SMovB64 | Opcode::VMovB32, _)
             if inst.get(Role::Src0) == inst.get(Role::Sdst).or(inst.get(Role::Vdst)) =>
         {
-            matches!(inst.form, opsmith_isa::Form::Native | opsmith_isa::Form::E32).then_some(None)
+            matches!(inst.form, Form::Native | Form::E32).then_some(None)
         }
         _ => None,
     }
@@ -60,7 +61,7 @@ pub(super) struct Comparison {
 pub(super) fn compare(listing: &Listing, name: &str, result: &mut Comparison) {
     let (insts, target) = (&listing.insts, listing.target);
     let around = |index: usize| {
-        let lines = insts[index.saturating_sub(4)..insts.len().min(index + 3)].iter();
+        let lines = insts[index.saturating_sub(8)..insts.len().min(index + 3)].iter();
         lines.map(|inst| format!("\n        {}", inst.display(target))).collect::<String>()
     };
     let mut before = vec![None; insts.len()];
@@ -75,7 +76,7 @@ pub(super) fn compare(listing: &Listing, name: &str, result: &mut Comparison) {
         return;
     }
     for (index, state) in before.iter().enumerate() {
-        let (Some(rest), Some(state)) = (weakened(&insts[index]), state) else { continue };
+        let (Some(rest), Some(state)) = (weakened(&insts[index], target), state) else { continue };
         let inst_at = |at: usize| if at == index { rest.as_ref() } else { insts.get(at) };
         match explore(listing, inst_at, (index, state.clone()), &mut before.clone()) {
             Some((_, gap)) => *result.explained.entry(gap.hazard.name()).or_default() += 1,

@@ -1,13 +1,11 @@
 //! A kernel's instructions, to be walked, or changed and put back in their code object.
 
 use anyhow::{Context as _, Result};
-use opsmith_isa::object::CodeObject;
+use opsmith_isa::object::{CodeObject, LoadedKernel};
 use opsmith_isa::{Inst, Opcode, Property, Role, Target, Unit, decode, encode};
 
-pub(super) struct Listing<'a> {
-    object: &'a [u8],
-    /// Where the kernel's code is in the file, and its address.
-    start: usize,
+pub(super) struct Listing {
+    code: Vec<u8>,
     entry: u64,
     pub target: Target,
     pub insts: Vec<Inst>,
@@ -15,12 +13,14 @@ pub(super) struct Listing<'a> {
     offsets: Vec<usize>,
 }
 
-impl<'a> Listing<'a> {
-    /// Gives nothing for a kernel that computes addresses from its own, since its code cannot move.
-    pub(super) fn new(object: &'a [u8], kernel: Option<&str>) -> Result<Option<Self>> {
+impl Listing {
+    pub(super) fn named(object: &[u8], name: Option<&str>) -> Result<Option<Self>> {
         let loaded = CodeObject::read(object)?;
-        let kernel =
-            kernel.map_or(loaded.kernels().first(), |name| loaded.kernel(name)).context("there is no such kernel")?;
+        Self::of(&loaded, name.map_or(loaded.kernels().first(), |name| loaded.kernel(name)).context("no such kernel")?)
+    }
+
+    /// Gives nothing for a kernel that computes addresses from its own, since its code cannot move.
+    pub(super) fn of(loaded: &CodeObject, kernel: &LoadedKernel) -> Result<Option<Self>> {
         let code = &loaded.image()[kernel.entry as usize..][..kernel.code_bytes as usize];
         let (mut insts, mut offsets, mut at) = (Vec::new(), vec![0], 0);
         while at < code.len() {
@@ -32,9 +32,7 @@ impl<'a> Listing<'a> {
         if insts.iter().any(|inst| inst.opcode == Opcode::SGetpcB64) {
             return Ok(None);
         }
-        let start =
-            object.windows(code.len()).position(|bytes| bytes == code).context("the code is not in the file")?;
-        Ok(Some(Self { object, start, entry: kernel.entry, target: kernel.target, insts, offsets }))
+        Ok(Some(Self { code: code.into(), entry: kernel.entry, target: kernel.target, insts, offsets }))
     }
 
     pub(super) fn index_of(&self, address: u64) -> Option<usize> {
@@ -54,7 +52,7 @@ impl<'a> Listing<'a> {
     }
 
     /// The code object with another instruction of the same size in one's place, or with none.
-    pub(super) fn replacing(&self, index: usize, replacement: Option<Inst>) -> Result<Vec<u8>> {
+    pub(super) fn replacing(&self, object: &[u8], index: usize, replacement: Option<Inst>) -> Result<Vec<u8>> {
         let lost = if replacement.is_some() { 0 } else { self.offsets[index + 1] - self.offsets[index] };
         let moved = |at: usize| (self.offsets[at] - if at > index { lost } else { 0 }) as i64;
         let mut code = Vec::new();
@@ -65,11 +63,13 @@ impl<'a> Listing<'a> {
                 (_, _, Some(to)) => {
                     encode(&inst.with(Role::Simm16, (moved(to) - moved(at + 1)) / 4), self.target)?.append_to(&mut code)
                 }
-                _ => code.extend(&self.object[self.start..][self.offsets[at]..self.offsets[at + 1]]),
+                _ => code.extend(&self.code[self.offsets[at]..self.offsets[at + 1]]),
             }
         }
-        let mut object = self.object.to_vec();
-        object[self.start..][..code.len()].copy_from_slice(&code);
+        let start =
+            object.windows(self.code.len()).position(|bytes| bytes == self.code).context("the code is not there")?;
+        let mut object = object.to_vec();
+        object[start..][..code.len()].copy_from_slice(&code);
         Ok(object)
     }
 }

@@ -6,18 +6,21 @@ mod listing;
 mod llvm;
 mod operations;
 mod removal;
+mod sequences;
 
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use opsmith_harness::{Context, parallel};
+use opsmith_harness::{Context, output, parallel};
 use opsmith_isa::Target;
 use opsmith_isa::hazard::Hazard;
+use opsmith_isa::object::CodeObject;
 use opsmith_sim::Options;
 
 use self::case::Case;
 use self::listing::Listing;
 use self::llvm::label;
+use self::removal::Tally;
 
 /// The DPP strategy makes llc sum the lanes' atomics by cross-lane instructions.
 const OPERATION_FLAGS: &[&str] = &["-amdgpu-atomic-optimizer-strategy=DPP"];
@@ -108,7 +111,7 @@ pub(crate) fn operations(context: &Context) -> Result<()> {
             for job in prepared.jobs() {
                 let name =
                     format!("{}/{}/{}", label(target), prepared.program.name, job.entry.as_deref().unwrap_or_default());
-                let listing = Listing::new(&object, job.entry.as_deref())?;
+                let listing = Listing::named(&object, job.entry.as_deref())?;
                 opcodes.extend(listing.iter().flat_map(|listing| &listing.insts).map(|inst| inst.opcode.name()));
                 match opsmith_sim::run(&object, &job, &Options::default())
                     .map_err(Into::into)
@@ -126,61 +129,96 @@ pub(crate) fn operations(context: &Context) -> Result<()> {
 }
 
 pub(crate) fn hazards(context: &Context) -> Result<()> {
-    let programs = operations::programs();
     let mut sources = Vec::new();
-    for program in &programs {
-        sources.push((program.name.clone(), program.write(context)?, OPERATION_FLAGS));
+    for program in operations::programs() {
+        sources.push((program.write(context)?, program.name, OPERATION_FLAGS));
     }
     sources
-        .extend(tinygrad_cases(context)?.into_iter().map(|case| (case.name, case.folder.join("shader.ll"), &[][..])));
+        .extend(tinygrad_cases(context)?.into_iter().map(|case| (case.folder.join("shader.ll"), case.name, &[][..])));
+    let plan = plan(context, &sources, |source| &source.1, 16)?;
+    compare_gaps(
+        context,
+        parallel(&plan, |(target, sources)| {
+            let objects = sources.iter().map(|(path, name, flags)| {
+                Ok(llvm::compile(context, path, name, *target, flags)?.map(|object| (name.clone(), object)))
+            });
+            Ok((*target, objects.filter_map(Result::transpose).collect::<Result<_>>()?))
+        }),
+    )
+}
+
+pub(crate) fn sequences(context: &Context) -> Result<()> {
+    let mut targets = llvm::targets()?;
+    targets.retain(|&target| context.selects(&label(target)));
+    let count = if context.full { 500 } else { 50 };
+    compare_gaps(
+        context,
+        parallel(&targets, |&target| {
+            Ok((target, vec![("random".into(), sequences::compile(context, target, count)?)]))
+        }),
+    )
+}
+
+/// A target's code objects, by name.
+type Objects = (Target, Vec<(String, Vec<u8>)>);
+
+fn compare_gaps(context: &Context, objects: Vec<Result<Objects>>) -> Result<()> {
     let (mut failures, mut unmet) = (Vec::new(), Hazard::all().iter().map(Hazard::name).collect::<BTreeSet<_>>());
-    for (target, sources) in plan(context, &sources, |source| &source.0, 16)? {
-        let mut comparison = gaps::Comparison::default();
-        let objects = parallel(&sources, |(name, path, flags)| llvm::compile(context, path, name, target, flags));
-        for ((name, ..), object) in sources.iter().zip(objects) {
-            let Some(object) = object? else { continue };
-            for kernel in opsmith_isa::object::CodeObject::read(&object)?.kernels() {
+    for objects in objects {
+        let ((target, objects), mut comparison) = (objects?, gaps::Comparison::default());
+        for (name, object) in objects {
+            let loaded = CodeObject::read(&object)?;
+            ensure!(!loaded.kernels().is_empty(), "{name} has no kernel");
+            for kernel in loaded.kernels() {
                 let name = format!("{}/{name}/{}", label(target), kernel.name);
-                Listing::new(&object, Some(&kernel.name))?
-                    .inspect(|listing| gaps::compare(listing, &name, &mut comparison));
+                Listing::of(&loaded, kernel)?.inspect(|listing| gaps::compare(listing, &name, &mut comparison));
             }
         }
         let gaps::Comparison { missing, explained, unexplained } = comparison;
-        let total: usize = explained.values().sum();
+        let (total, spare) = (explained.values().sum::<usize>(), unexplained.len());
         println!(
-            "{:<12} {} gaps missing; of llc's, {total} are needed and {} are not: {explained:?}",
+            "{:<12} {} gaps missing; of llc's, {total} are needed and {spare} are not",
             label(target),
-            missing.len(),
-            unexplained.len()
+            missing.len()
         );
         if context.full {
             unexplained.iter().take(2).for_each(|gap| println!("    not needed: {gap}"));
         }
         unmet.retain(|name| !explained.contains_key(name));
-        failures.extend(missing);
+        failures.extend(missing.into_iter().take(2));
     }
     println!("hazards that this code never meets: {unmet:?}");
     conclude(&failures)
 }
 
+fn compile_with_opsmith(context: &Context, case: &Case, target: Target) -> Result<Option<Vec<u8>>> {
+    let mut command = context.opsmith()?;
+    command.arg("compile").arg(case.folder.join("shader.ll")).args(["-o", "-", "--target", target.processor.name()]);
+    output(command.args(["--wave", &target.wave.lanes().to_string()])).map(Some)
+}
+
 pub(crate) fn removals(context: &Context) -> Result<()> {
     let (cases, mut failures) = (tinygrad_cases(context)?, Vec::new());
-    let mut totals = [[0; 3]; 2];
-    for (target, cases) in plan(context, &cases, |case| &case.name, 6)? {
-        for tallies in parallel(&cases, |case| -> Result<_> {
-            let Some(object) = compile_case(context, case, target)? else { return Ok(None) };
-            removal::try_all(&object, &case.job, &format!("{}/{}", label(target), case.name)).map(Some)
-        }) {
-            for (total, tally) in totals.iter_mut().zip(tallies?.into_iter().flatten()) {
-                *total = [total[0] + tally.removed, total[1] + tally.needed, total[2] + tally.caught];
-                failures.extend(tally.missed);
-            }
+    let plan = plan(context, &cases, |case| &case.name, 6)?;
+    let runs: Vec<_> = plan.iter().flat_map(|(target, cases)| cases.iter().map(move |case| (*target, *case))).collect();
+    for (compiler, compile) in [("llc", compile_case as fn(&_, &_, _) -> _), ("opsmith", compile_with_opsmith)] {
+        let results = parallel(&runs, |&(target, case)| {
+            let name = format!("{compiler} for {}/{}", label(target), case.name);
+            let tallies = compile(context, case, target)
+                .and_then(|object| object.map(|object| removal::try_all(&object, &case.job, &name)).transpose());
+            tallies.map_err(|error| format!("{name}: {error:#}"))
+        });
+        for (kind, what) in ["waits", "gaps"].into_iter().enumerate() {
+            let tallies = results.iter().flatten().flatten().map(|tallies| &tallies[kind]);
+            let sum = |count: fn(&Tally) -> usize| tallies.clone().map(count).sum::<usize>();
+            let (removed, caught, needed) = (sum(|it| it.removed), sum(|it| it.caught), sum(|it| it.needed));
+            let missed = sum(|it| it.missed.len());
+            println!(
+                "{compiler:<8} {removed} {what} removed, {caught} caught; {needed} are provably needed, {missed} of them missed"
+            );
+            failures.extend(tallies.flat_map(|tally| tally.missed.clone()));
         }
-    }
-    for (what, [removed, needed, caught]) in ["waits", "gaps"].into_iter().zip(totals) {
-        println!(
-            "{removed} {what} removed from llc's code: {caught} caught, among them the {needed} that are provably needed"
-        );
+        failures.extend(results.into_iter().filter_map(Result::err));
     }
     conclude(&failures)
 }

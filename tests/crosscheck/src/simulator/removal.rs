@@ -33,7 +33,7 @@ struct Step<'a> {
 }
 
 fn is_wait(inst: &Inst) -> bool {
-    inst.opcode.name().starts_with("s_wait") && inst.opcode != Opcode::SWaitcntDepctr
+    inst.opcode.name().starts_with("s_wait") && !matches!(inst.opcode, Opcode::SWaitcntDepctr | Opcode::SWaitcntVscnt)
 }
 
 /// Whether the wait at `at` is the only one between a load and a read of its result by the same lanes. This knows
@@ -65,7 +65,7 @@ fn meets_a_hazard(listing: &Listing, path: &[Step], index: usize, rest: Option<&
 /// Gives the tallies of waits and of gaps.
 pub(super) fn try_all(object: &[u8], job: &Job, name: &str) -> Result<[Tally; 2]> {
     let mut tallies = [Tally::default(), Tally::default()];
-    let Some(listing) = Listing::new(object, job.entry.as_deref())? else { return Ok(tallies) };
+    let Some(listing) = Listing::named(object, job.entry.as_deref())? else { return Ok(tallies) };
     let (mut job, options) = (job.clone(), Options::default());
     job.groups = [1; 3];
     let mut path = Vec::new();
@@ -81,7 +81,7 @@ pub(super) fn try_all(object: &[u8], job: &Job, name: &str) -> Result<[Tally; 2]
         .iter()
         .filter(|&&index| is_wait(&listing.insts[index]))
         .map(|&index| (index, Some(Inst::new(Opcode::SNop).with(Role::Simm16, 0))));
-    let gaps = executed.iter().filter_map(|&index| Some((index, weakened(&listing.insts[index])?)));
+    let gaps = executed.iter().filter_map(|&index| Some((index, weakened(&listing.insts[index], listing.target)?)));
     for (tally, changes) in tallies.iter_mut().zip([waits.collect::<Vec<_>>(), gaps.collect()]) {
         for (index, rest) in changes.iter().step_by(changes.len().div_ceil(SAMPLE).max(1)) {
             let inst = &listing.insts[*index];
@@ -89,7 +89,7 @@ pub(super) fn try_all(object: &[u8], job: &Job, name: &str) -> Result<[Tally; 2]
                 true => (0..path.len()).any(|at| path[at].index == *index && guards_a_load(&path, at)),
                 false => meets_a_hazard(&listing, &path, *index, rest.as_ref()),
             };
-            let outcome = opsmith_sim::run(&listing.replacing(*index, *rest)?, &job, &options);
+            let outcome = opsmith_sim::run(&listing.replacing(object, *index, *rest)?, &job, &options);
             let caught = match outcome {
                 Err(error) if !matches!(error.kind, ErrorKind::Wait | ErrorKind::Hazard) => return Err(error.into()),
                 outcome => outcome.is_err(),
