@@ -3,6 +3,19 @@
 //! Read a [`Source`] into a [`Module`] once, then compile it for any number of [`Target`]s and constants, from any
 //! thread. The result is [`Compiled`] bytes with their reflection, or an [`Error`] full of [`Diagnostic`]s.
 //!
+//! ```
+//! use opsmith::{CompileOptions, Module, ReadOptions, Source};
+//!
+//! let text = "define spir_kernel void @answer(ptr addrspace(1) %out) {
+//!                 store i32 42, ptr addrspace(1) %out
+//!                 ret void
+//!             }";
+//! let module = Module::read(&Source::new("answer.ll", text), &ReadOptions::default())?;
+//! let code = module.compile(&"gfx1100".parse()?, &CompileOptions::default())?;
+//! assert_eq!(code.entry_points[0].arguments[0].size, 8);
+//! # Ok::<(), opsmith::Error>(())
+//! ```
+//!
 //! # Invariants
 //! - Nothing here prints, exits or opens a file. `#include` goes through [`ReadOptions::includer`].
 //! - The same input and options give the same bytes.

@@ -46,7 +46,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Compile shaders and kernels to SPIR-V or AMD machine code
-    Compile(compile::Options),
+    Compile(Box<compile::Options>),
     /// Assemble SPIR-V or AMD assembly
     As(assemble::Options),
     /// Disassemble a SPIR-V module or AMD machine code

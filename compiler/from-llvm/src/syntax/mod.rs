@@ -281,6 +281,8 @@ pub(crate) enum Kind<'a> {
     Unreachable,
     Aggregate,
     Splat,
+    /// The low and the high word of a literal of 65 to 128 bits.
+    WideInteger([u64; 2]),
     /// The text of `c"…"`.
     Bytes(&'a str),
     /// Says what it is, for the refusal.

@@ -63,10 +63,10 @@ impl<'a> Parser<'a> {
             ("undef" | "poison", _) => Value::Undefined,
             ("true", Type::Int(1)) => Value::Bits(1),
             ("false", Type::Int(1)) => Value::Bits(0),
-            (word, Type::Int(..=64)) => Value::Bits(integer(word)?),
+            (word, Type::Int(..=64)) => Value::Bits(integer(word)? as u64),
             (word, Type::Float(bits)) => Value::Bits(float(word, opsmith_ir::Type::float(*bits)?)?),
             // These types are refused where they are used.
-            (word, Type::Int(_) | Type::Other(_)) if word.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
+            (word, Type::Int(129..) | Type::Other(_)) if word.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
                 Value::Undefined
             }
             _ => return None,
@@ -86,6 +86,9 @@ impl<'a> Parser<'a> {
                 elements(self, b'}')?;
             }
             elements(self, b'>').map(|()| Kind::Aggregate)?
+        } else if let (Some(bits), Type::Int(65..)) = (integer(self.word()), &self.module.types[ty]) {
+            self.advance();
+            Kind::WideInteger([bits as u64, (bits >> 64) as u64])
         } else if self.eat_word("c") {
             Kind::Bytes(self.take(TokenKind::String, "a string")?)
         } else if self.eat_word("splat") {
@@ -140,10 +143,10 @@ fn name_of<'a>(token: &Token<'a>) -> Name<'a> {
     is_number.then(|| token.text.parse().ok()).flatten().map_or(Name::Text(token.text), Name::Number)
 }
 
-fn integer(word: &str) -> Option<u64> {
+fn integer(word: &str) -> Option<u128> {
     match word.strip_prefix("u0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => word.parse::<i64>().map(i64::cast_unsigned).or_else(|_| word.parse()).ok(),
+        Some(digits) => u128::from_str_radix(digits, 16).ok(),
+        None => word.parse::<i128>().map(i128::cast_unsigned).or_else(|_| word.parse()).ok(),
     }
 }
 

@@ -226,7 +226,13 @@ impl<'c, 'a> Body<'c, 'a> {
     }
 
     fn value_operation(&mut self, inst: &Inst<'a>, operands: &[Operand], values: &[Value]) -> Result<Option<Value>> {
+        let is_wide = |ty| self.high_bits(ty).is_some();
         Ok(Some(match inst.kind {
+            Kind::Arithmetic(_) | Kind::Compare(_) | Kind::Cast(_) | Kind::WideInteger(_)
+                if is_wide(inst.ty) || operands.first().is_some_and(|first| is_wide(first.ty)) =>
+            {
+                self.wide(inst, operands, values)?
+            }
             Kind::Arithmetic(op) => self.arithmetic(op, inst.ty, values)?,
             Kind::Compare(op) => self.compare(op, inst.ty, values)?,
             Kind::Ordered(is_ordered) => self.ordered(is_ordered, values),

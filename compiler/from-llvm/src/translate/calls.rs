@@ -232,7 +232,9 @@ impl<'a> Body<'_, 'a> {
         for argument in arguments {
             let mut value = self.item_value(walk, *argument)?;
             match (self.cx.odd_width(argument.ty), function.widen()) {
-                (Some(bits), Some(widen)) if argument.ty == arguments[0].ty => value = self.widen(value, bits, widen),
+                (Some(bits @ ..64), Some(widen)) if argument.ty == arguments[0].ty => {
+                    value = self.widen(value, bits, widen)
+                }
                 (Some(2..), _) => return self.cx.refuse(format_args!("`{name}`, with integers of this width,")),
                 _ => {}
             }
@@ -244,6 +246,7 @@ impl<'a> Body<'_, 'a> {
         }
         let odd = self.cx.odd_width(inst.ty).filter(|bits| *bits > 1 || function.widen().is_some());
         match (odd, values.first()) {
+            (Some(64..), _) => return self.cx.refuse(format_args!("`{name}`, with a result of over 64 bits,")),
             (Some(_), Some(first)) if arguments[0].ty == inst.ty => result = self.type_of(*first),
             (Some(_), _) if function.widen().is_none() => {
                 return self.cx.refuse(format_args!("`{name}`, with a result of this width,"));

@@ -154,7 +154,8 @@ impl Body<'_, '_> {
     /// The width of an integer that must be accessed in pieces.
     fn odd_in_memory(&self, ty: TypeId) -> Result<Option<u32>> {
         match self.cx.odd_width(ty) {
-            Some(_) if self.cx.source.types.scalar(ty) != ty => {
+            Some(128) => Ok(None),
+            Some(bits) if bits > 64 || self.cx.source.types.scalar(ty) != ty => {
                 self.cx.refuse(format_args!("`{}` in memory", self.cx.source.types.describe(ty)))
             }
             bits => Ok(bits.filter(|bits| *bits > 1)),

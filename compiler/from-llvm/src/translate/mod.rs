@@ -16,6 +16,7 @@ mod memory;
 mod packets;
 mod scopes;
 mod types;
+mod wide;
 
 use std::fmt::Display;
 use std::rc::Rc;

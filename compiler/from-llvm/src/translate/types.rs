@@ -73,6 +73,9 @@ impl Context<'_> {
         };
         match &self.source.types[id] {
             syntax::Type::Void => Ok(TypeInfo::plain(Type::VOID, 0, 1)),
+            &syntax::Type::Int(bits @ 65..=128) => {
+                Ok(TypeInfo::plain(self.ir.pool.vector(Type::I64, 2), bits.div_ceil(8), self.layout.align('i', bits)))
+            }
             &syntax::Type::Int(bits) => number(self, holder(bits), 'i', bits),
             &syntax::Type::Float(bits) => number(self, Type::float(bits), 'f', bits),
             &syntax::Type::Pointer(number) => {
