@@ -84,7 +84,8 @@ pub trait Matcher {
 
 /// Appends `position`, once, to the file that `OPSMITH_RULE_LOG` names. `cargo xtask coverage` sets it for the tests.
 fn log_rule(position: &'static str) {
-    static LOG: LazyLock<Option<Mutex<(File, HashSet<&str>)>>> = LazyLock::new(|| {
+    type Log = Mutex<(File, HashSet<&'static str>)>;
+    static LOG: LazyLock<Option<Log>> = LazyLock::new(|| {
         let file = File::options().append(true).open(std::env::var_os("OPSMITH_RULE_LOG")?).ok()?;
         Some(Mutex::new((file, HashSet::new())))
     });
