@@ -82,16 +82,19 @@ impl Regions {
     }
 
     /// How many there are.
+    #[inline]
     pub fn len(self) -> usize {
         self.len as usize
     }
 
     /// Whether there are none, as for any instruction that is not a construct.
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.len == 0
     }
 
     /// Each region in order.
+    #[inline]
     pub fn iter(self) -> impl DoubleEndedIterator<Item = Region> + ExactSizeIterator + Clone {
         (self.first..self.first + self.len).map(Region)
     }
@@ -195,11 +198,13 @@ impl Function {
     pub const BODY: Region = Region(0);
 
     /// How many values were ever made: the length of a side table.
+    #[inline]
     pub fn value_count(&self) -> usize {
         self.values.len()
     }
 
     /// How many instructions were ever made.
+    #[inline]
     pub fn inst_count(&self) -> usize {
         self.insts.len()
     }
@@ -323,6 +328,7 @@ impl Function {
     }
 
     /// Gives an instruction one more operand.
+    #[inline]
     pub fn add_operand(&mut self, inst: Inst, value: Value) {
         self.insts[inst].operands = self.extended(self.insts[inst].operands, value);
     }
@@ -334,6 +340,7 @@ impl Function {
     }
 
     /// Keeps the first `len` of an instruction's operands.
+    #[inline]
     pub fn truncate_operands(&mut self, inst: Inst, len: usize) {
         let list = &mut self.insts[inst].operands;
         list.len = list.len.min(len as u32);

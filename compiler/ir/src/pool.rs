@@ -17,6 +17,8 @@ pub struct Pool {
     types: Interner<TypeData>,
     structs: Arena<StructId, Struct>,
     constants: Interner<(Type, Constant)>,
+    /// The scalar constants again, under a key that is quicker to hash.
+    scalars: FxHashMap<(Type, u64), Value>,
     opaques: Interner<Opaque>,
 }
 
@@ -46,6 +48,7 @@ impl Default for Pool {
             types: Interner::new(),
             structs: Arena::default(),
             constants: Interner::new(),
+            scalars: FxHashMap::default(),
             opaques: Interner::new(),
         };
         for data in Type::FIXED {
@@ -62,6 +65,11 @@ impl Pool {
     /// The handle of a type.
     pub fn intern(&mut self, data: TypeData) -> Type {
         Type(self.types.intern(data))
+    }
+
+    /// The handle of a type, if it has one.
+    pub fn find(&self, data: TypeData) -> Option<Type> {
+        self.types.places.get(&data).copied().map(Type)
     }
 
     /// A vector of `len` elements, or the element itself if `len` is 1.
@@ -109,6 +117,9 @@ impl Pool {
     /// A vector's element; any other type itself.
     #[inline]
     pub fn component(&self, ty: Type) -> Type {
+        if ty.is_scalar() {
+            return ty;
+        }
         match self[ty] {
             TypeData::Vector { element, .. } => element,
             _ => ty,
@@ -149,6 +160,7 @@ impl Pool {
     }
 
     /// How many elements a composite has, if that is known.
+    #[inline]
     pub fn element_count(&self, ty: Type) -> Option<u32> {
         match self[ty] {
             TypeData::Vector { len, .. } | TypeData::Matrix { columns: len, .. } => Some(len.into()),
@@ -211,7 +223,9 @@ impl Pool {
     /// A scalar with the low bits of `bits`, or a vector of them.
     pub fn scalar(&mut self, ty: Type, bits: u64) -> Value {
         let element = self.component(ty);
-        let scalar = self.constant(element, Constant::Scalar(bits & element.mask()));
+        let bits = bits & element.mask();
+        let intern = || Value::constant(self.constants.intern((element, Constant::Scalar(bits))));
+        let scalar = *self.scalars.entry((element, bits)).or_insert_with(intern);
         if element == ty {
             return scalar;
         }
@@ -220,7 +234,7 @@ impl Pool {
 
     /// An `i32`.
     pub fn i32(&mut self, number: u32) -> Value {
-        self.constant(Type::I32, Constant::Scalar(number.into()))
+        self.scalar(Type::I32, number.into())
     }
 
     /// The float nearest to `number`, or a vector of them.

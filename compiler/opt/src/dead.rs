@@ -3,14 +3,7 @@
 use opsmith_ir::{Arena, Attribute, Definition, Flags, Function, Inst, InstData, Op, Pool, Region, Value};
 
 use crate::Values;
-
-/// Where a terminator sends its operands.
-#[derive(Debug, Clone, Copy)]
-enum Destination {
-    Results(Inst),
-    Parameters(Region),
-    Outside,
-}
+use crate::edge::Destination;
 
 #[derive(Debug, Clone, Copy, Default)]
 struct InstFacts {
@@ -19,6 +12,7 @@ struct InstFacts {
     /// For a construct, the last terminator that names it or ends one of its regions. For a terminator, the one before.
     edge: Option<Inst>,
     destination: Option<Destination>,
+    is_construct: bool,
     is_live: bool,
 }
 
@@ -73,6 +67,7 @@ impl Liveness<'_> {
                 self.keep(inst);
             }
             if let Attribute::Regions(regions) = data.attribute {
+                self.insts[inst].is_construct = true;
                 (0..).zip(function.results(inst)).for_each(|(place, &value)| self.places[value] = place);
                 regions.iter().enumerate().for_each(|(place, inner)| self.survey(inner, Some((inst, place))));
             } else if data.op.is_terminator() {
@@ -82,20 +77,10 @@ impl Liveness<'_> {
     }
 
     fn link(&mut self, exit: Inst, owner: Option<(Inst, usize)>) {
-        let function = self.function;
-        let parameters = |construct, place| Destination::Parameters(function.regions(construct).at(place));
-        let (construct, destination) = match (function[exit].op, function[exit].attribute, owner) {
-            (Op::Break, Attribute::Target(target), _) => (target, Destination::Results(target)),
-            (Op::Continue, Attribute::Target(target), _) => (target, parameters(target, 1)),
-            (Op::Yield, _, Some((owner, place))) if function[owner].op == Op::Loop => {
-                (owner, parameters(owner, 1 - place))
-            }
-            (Op::Yield, _, Some((owner, _))) => (owner, Destination::Results(owner)),
-            (Op::Fallthrough, _, Some((owner, place))) => (owner, parameters(owner, place + 1)),
-            _ => return self.insts[exit].destination = Some(Destination::Outside),
-        };
-        self.insts[exit].destination = Some(destination);
-        self.insts[exit].edge = self.insts[construct].edge.replace(exit);
+        if let Some((construct, destination)) = Destination::of(self.function, exit, owner) {
+            self.insts[exit].destination = Some(destination);
+            self.insts[exit].edge = self.insts[construct].edge.replace(exit);
+        }
     }
 
     #[inline]
@@ -131,10 +116,7 @@ impl Liveness<'_> {
                 if op.is_structured() {
                     operands = &operands[..op.info().operands.len()];
                     self.for_each_edge(inst, Self::keep);
-                } else if matches!(
-                    self.insts[inst].destination,
-                    Some(Destination::Results(_) | Destination::Parameters(_))
-                ) {
+                } else if self.insts[inst].destination.is_some() {
                     operands = &[];
                 }
                 operands.iter().for_each(|&operand| self.need(operand));
@@ -176,17 +158,15 @@ fn wanted(values: &[Value], receivers: &[Value], is_live: &Arena<Value, bool>) -
 
 fn sweep(function: &mut Function, region: Region, facts: &Arena<Inst, InstFacts>, is_live: &Arena<Value, bool>) {
     let mut insts = std::mem::take(&mut function[region].insts);
-    insts.retain(|&inst| facts[inst].is_live || facts[inst].destination.is_some());
-    for &inst in &insts {
+    let end = insts.last().copied();
+    insts.retain(|&inst| facts[inst].is_live || Some(inst) == end);
+    for &inst in insts.iter().filter(|&&inst| facts[inst].is_construct || Some(inst) == end) {
         let regions = function.regions(inst);
         regions.iter().for_each(|inner| sweep(function, inner, facts, is_live));
         let (fixed, receivers) = match facts[inst].destination {
-            Some(Destination::Results(construct)) => (0, function.results(construct)),
-            Some(Destination::Parameters(region)) => (0, function.parameters(region)),
-            None if !regions.is_empty() => {
-                (function[inst].op.info().operands.len(), function.parameters(regions.at(0)))
-            }
-            _ => continue,
+            Some(destination) => (0, destination.receivers(function)),
+            None if regions.is_empty() => continue,
+            None => (function[inst].op.info().operands.len(), function.parameters(regions.at(0))),
         };
         let (fixed, carried) = function.operands(inst).split_at(fixed);
         let operands: Values = fixed.iter().copied().chain(wanted(carried, receivers, is_live)).collect();

@@ -1,12 +1,13 @@
 //! Bits that are known to be zero. They also bound a number from above, and tell its alignment.
 
-use opsmith_ir::{Arena, Attribute, Builtin, EntryPoint, Function, Inst, Module, Op, Pool, Value};
+use opsmith_ir::{Arena, Attribute, Builtin, EntryPoint, Function, Inst, Module, Op, Pool, Stage, Value};
 
 /// What is fixed about the dispatches of an entry point.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Dispatch {
     pub group_size: Option<[u32; 3]>,
     pub subgroup_size: Option<u32>,
+    pub is_compute: bool,
     /// The most invocations in a workgroup.
     invocations: Option<u32>,
 }
@@ -19,6 +20,7 @@ impl Dispatch {
         Self {
             group_size,
             subgroup_size: None,
+            is_compute: entry.is_some_and(|entry| matches!(entry.stage, Stage::Compute | Stage::Kernel)),
             invocations: exact.or(entry.and_then(|entry| entry.max_workgroup_invocations)),
         }
     }
@@ -62,10 +64,11 @@ pub fn known_zeros(module: &Module, entry: &EntryPoint) -> Arena<Value, u64> {
 
 #[inline]
 pub(crate) fn zeros_of(pool: &Pool, function: &Function, zeros: &Arena<Value, u64>, value: Value) -> u64 {
-    let unused = !pool.component(function.type_of(pool, value)).mask();
+    let unused = || !pool.component(function.type_of(pool, value)).mask();
     match zeros.get(value) {
-        Some(zeros) => zeros | unused,
-        None => pool.splat_bits(value).map_or(unused, |bits| !bits),
+        Some(0) => unused(),
+        Some(&zeros) => zeros,
+        None => pool.splat_bits(value).map_or_else(unused, |bits| !bits),
     }
 }
 

@@ -10,6 +10,7 @@
 //! - No convergent instruction changes the set of lanes that run it, and no load runs where it did not before.
 
 mod dead;
+mod edge;
 #[rustfmt::skip]
 mod generated {
     pub(crate) mod expand;
@@ -22,6 +23,7 @@ mod place;
 mod promote;
 mod rewrite;
 mod rules;
+mod spaces;
 mod specialize;
 mod trips;
 mod walk;

@@ -6,7 +6,7 @@ use opsmith_ir::{
 
 use crate::promote::{self, Privates};
 use crate::walk::{self, Copying};
-use crate::{Rewriter, dead};
+use crate::{Rewriter, dead, spaces};
 
 /// How much to optimize.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,17 +68,25 @@ fn optimize_function(
     level: Level,
 ) -> Result<Function, Diagnostic> {
     let Module { pool, globals, functions, .. } = module;
-    let mut function = walk::copy(Rewriter::new(pool, globals, entry, level), Copying, &functions[id], functions)?;
+    let mut copied = walk::copy(Rewriter::new(pool, globals, entry, level), Copying, &functions[id], functions)?;
     let privates = entry.map(|_| Privates::of(pool, globals));
-    for _ in 0..MAX_ROUNDS {
-        dead::remove(pool, &mut function);
-        if !promote::promote(pool, &mut function, privates.as_ref()) {
-            return Ok(function);
+    for round in 0.. {
+        let function = &mut copied.function;
+        if round > 0 {
+            dead::remove(pool, function);
         }
-        function = walk::copy(Rewriter::new(pool, globals, entry, level), Copying, &function, functions)?;
+        let promotion = if round < MAX_ROUNDS { promote::promote(pool, function, privates.as_ref()) } else { break };
+        // With its inner loops unrolled, an outer one may be worth unrolling to promote what is left.
+        if promotion.did_any | spaces::infer(pool, function) || (promotion.left_any && copied.has_unrolled) {
+            copied = walk::copy(Rewriter::new(pool, globals, entry, level), Copying, function, functions)?;
+        } else if round > 0 {
+            break;
+        } else if !promotion.left_any {
+            dead::remove(pool, function);
+            break;
+        }
     }
-    dead::remove(pool, &mut function);
-    Ok(function)
+    Ok(copied.function)
 }
 
 /// The functions that opaque SPIR-V names.

@@ -142,8 +142,9 @@ impl<'a> Trips<'a> {
         let budget = match () {
             () if rewriter.level != Level::Full || flags.contains(Flags::KEEP) => Budget { trips: 0, instructions: 0 },
             () if flags.contains(Flags::FLATTEN) => MARKED,
-            () if self.facts.indexes_variable => INDEXING,
+            // Its size is not known until the loops within it are unrolled.
             () if self.facts.has_loop => Budget { trips: 0, instructions: 0 },
+            () if self.facts.indexes_variable => INDEXING,
             () => PLAIN,
         };
         let most = budget.trips.min(budget.instructions / self.facts.span.len() as u32).max(1);

@@ -59,6 +59,13 @@ struct Walk<'r, 'f, P> {
     calls: Vec<(FunctionId, Option<Label>)>,
     depth: usize,
     steps: usize,
+    has_unrolled: bool,
+}
+
+/// What a walk has made.
+pub(crate) struct Copied {
+    pub function: Function,
+    pub has_unrolled: bool,
 }
 
 /// Copies `source`, whose callees are among `functions`.
@@ -67,17 +74,17 @@ pub(crate) fn copy<P: Pass>(
     pass: P,
     source: &Function,
     functions: &Arena<FunctionId, Function>,
-) -> Result<Function, Diagnostic> {
+) -> Result<Copied, Diagnostic> {
     rewriter.reserve(source.inst_count());
     let mut walk =
-        Walk { rewriter, pass, functions, surveys: FxHashMap::default(), calls: Vec::new(), depth: 0, steps: 0 };
+        Walk { rewriter, pass, functions, surveys: FxHashMap::default(), calls: Vec::new(), depth: 0, steps: 0, has_unrolled: false };
     let mut frame = Frame::new(source, Rc::new(Survey::of(source)));
     for &parameter in source.parameters(Function::BODY) {
         let ty = source.type_of(walk.rewriter.pool, parameter);
         frame.map[parameter] = walk.rewriter.function.add_parameter(Function::BODY, ty);
     }
     walk.region(&mut frame, Function::BODY);
-    let mut function = walk.rewriter.finish()?;
+    let (has_unrolled, mut function) = (walk.has_unrolled, walk.rewriter.finish()?);
     function.name.clone_from(&source.name);
     function.result_types.clone_from(&source.result_types);
     function.parameter_details.clone_from(&source.parameter_details);
@@ -90,7 +97,7 @@ pub(crate) fn copy<P: Pass>(
             .value_names
             .extend(new.filter(|&new| !std::mem::replace(&mut is_named[new], true)).map(|new| (new, name.clone())));
     }
-    Ok(function)
+    Ok(Copied { function, has_unrolled })
 }
 
 impl<'f> Frame<'f> {
@@ -99,8 +106,15 @@ impl<'f> Frame<'f> {
     }
 
     #[inline]
+    fn get(&self, value: Value) -> Value {
+        self.map.get(value).copied().unwrap_or(value)
+    }
+
+    #[inline]
     fn mapped(&self, values: &[Value]) -> Values {
-        values.iter().map(|&value| self.map.get(value).copied().unwrap_or(value)).collect()
+        let mut mapped = Values::from_slice(values);
+        mapped.iter_mut().for_each(|value| *value = self.get(*value));
+        mapped
     }
 }
 
@@ -124,7 +138,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         let mut carried = carried.iter().copied();
         for &place in places {
             let ty = frame.source.type_of(self.rewriter.pool, place);
-            let value = if P::SPLITS_COMPOSITES { self.rewriter.join_leaves(ty, &mut carried) } else { carried.next() };
+            let value = if P::SPLITS_COMPOSITES && !ty.is_scalar() { self.rewriter.join_leaves(ty, &mut carried) } else { carried.next() };
             frame.map[place] = value.unwrap_or_else(|| self.rewriter.pool.undefined(ty));
         }
     }
@@ -158,9 +172,18 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
     #[inline(never)]
     fn instruction(&mut self, frame: &mut Frame<'_>, inst: Inst) {
         let (source, data) = (frame.source, &frame.source[inst]);
-        let (operands, result) = (frame.mapped(source.operands(inst)), source.results(inst).first().copied());
+        let (old, result) = (source.operands(inst), source.results(inst).first().copied());
+        let (mut short, long);
+        let operands: &[Value] = if old.len() <= 4 {
+            short = [Value::FALSE; 4];
+            short.iter_mut().zip(old).for_each(|(new, &old)| *new = frame.get(old));
+            &short[..old.len()]
+        } else {
+            long = frame.mapped(old);
+            &long
+        };
         let ty = result.map_or(Type::VOID, |result| source.type_of(self.rewriter.pool, result));
-        let new = Instruction { op: data.op, attribute: data.attribute, flags: data.flags, ty, operands: &operands };
+        let new = Instruction { op: data.op, attribute: data.attribute, flags: data.flags, ty, operands };
         if let (Some(value), Some(result)) = (self.pass.instruction(&mut self.rewriter, new), result) {
             frame.map[result] = value;
         }
@@ -269,7 +292,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         if regions.len() == 1 {
             return Some(0);
         }
-        let selector = self.rewriter.pool.bits(frame.mapped(&source.operands(inst)[..1])[0])?;
+        let selector = self.rewriter.pool.bits(frame.get(source.operands(inst)[0]))?;
         if source[inst].op == Op::If {
             return Some(usize::from(selector == 0));
         }
@@ -296,15 +319,18 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
     fn branches(&mut self, frame: &mut Frame<'f>, inst: Inst) -> Option<Values> {
         let (source, regions) = (frame.source, frame.source.regions(inst));
         let mut operands = self.arguments(frame, inst);
-        operands.insert(0, frame.mapped(&source.operands(inst)[..1])[0]);
+        operands.insert(0, frame.get(source.operands(inst)[0]));
         // Swapping the regions of an `if` saves a negation.
         let negated =
             self.rewriter.operands_of(operands[0], Op::Not).filter(|_| source[inst].op == Op::If).map(|it| it[0]);
         operands[0] = negated.unwrap_or(operands[0]);
         let label = self.rewriter.open(source[inst].op, source[inst].flags, &operands, regions.len());
+        let condition = Some(source.operands(inst)[0]).filter(|it| source[inst].op == Op::If && !it.is_constant());
+        let outside = condition.map(|condition| (condition, frame.map[condition]));
         for place in 0..regions.len() {
             let parameters = self.rewriter.enter(label, place);
             let (region, place) = (self.rewriter.region(), place ^ usize::from(negated.is_some()));
+            condition.inspect(|&condition| frame.map[condition] = if place == 0 { Value::TRUE } else { Value::FALSE });
             self.rewriter.function[region].case.clone_from(&source[regions.at(place)].case);
             match self.within(frame, Target { source: inst, leave: Some(label), trip: None }, place, Some(&parameters))
             {
@@ -313,6 +339,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
                 None => {}
             }
         }
+        outside.inspect(|&(condition, value)| frame.map[condition] = value);
         self.rewriter.close()
     }
 
@@ -322,6 +349,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         let count = Trips::new(frame.source, &frame.survey, &frame.map, inst).worth_unrolling(&self.rewriter);
         let Some(count) = count else { return self.rolled(frame, inst, &values) };
         let has_continue = frame.survey.loops[&inst].has_continue;
+        self.has_unrolled = true;
         self.in_block(true, |walk, leave| {
             for trip in 0..count {
                 if trip > 0 && walk.rewriter.function.inst_count() > MAX_UNROLLED {

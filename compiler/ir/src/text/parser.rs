@@ -48,13 +48,15 @@ impl<'a> Parser<'a> {
 
     pub(super) fn take(&mut self) -> Token<'a> {
         let token = self.peek();
-        self.next += usize::from(token.kind != Kind::End);
+        self.next = (self.next + 1).min(self.tokens.len() - 1);
         token
     }
 
     pub(super) fn eat(&mut self, text: &str) -> bool {
         let found = self.peek().text == text;
-        self.next += usize::from(found);
+        if found {
+            self.next += 1;
+        }
         found
     }
 

@@ -543,6 +543,78 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     let root = cx.function().result(inst);
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
+    if let [operand0, value_sum] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Sudot4)
+        && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
+        && cx.is_int(operand02, 0u64) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:79");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_sum);
+        let t3 = cx.emit(Op::Sudot4, Attribute::None, Flags::NONE, None, &[t0, t1, t2]);
+        return Some(t3);
+    }
+    if let [value_sum, operand1] = operands
+        && let Some(inst1) = cx.produced_by(operand1, Op::Sudot4)
+        && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
+        && cx.is_int(operand12, 0u64) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:79");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_sum);
+        let t3 = cx.emit(Op::Sudot4, Attribute::None, Flags::NONE, None, &[t0, t1, t2]);
+        return Some(t3);
+    }
+    if let [operand0, value_sum] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Sdot4)
+        && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
+        && cx.is_int(operand02, 0u64) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:79");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_sum);
+        let t3 = cx.emit(Op::Sdot4, Attribute::None, Flags::NONE, None, &[t0, t1, t2]);
+        return Some(t3);
+    }
+    if let [value_sum, operand1] = operands
+        && let Some(inst1) = cx.produced_by(operand1, Op::Sdot4)
+        && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
+        && cx.is_int(operand12, 0u64) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:79");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_sum);
+        let t3 = cx.emit(Op::Sdot4, Attribute::None, Flags::NONE, None, &[t0, t1, t2]);
+        return Some(t3);
+    }
+    if let [operand0, value_sum] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Udot4)
+        && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
+        && cx.is_int(operand02, 0u64) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:79");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_sum);
+        let t3 = cx.emit(Op::Udot4, Attribute::None, Flags::NONE, None, &[t0, t1, t2]);
+        return Some(t3);
+    }
+    if let [value_sum, operand1] = operands
+        && let Some(inst1) = cx.produced_by(operand1, Op::Udot4)
+        && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
+        && cx.is_int(operand12, 0u64) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:79");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_sum);
+        let t3 = cx.emit(Op::Udot4, Attribute::None, Flags::NONE, None, &[t0, t1, t2]);
+        return Some(t3);
+    }
     if let [operand0, value_y] = operands
         && let Some(inst0) = cx.produced_by(operand0, Op::Isub)
         && let Some([value_x, operand01]) = cx.operands(inst0) && operand01 == value_y
@@ -635,6 +707,32 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.term(value_y);
         let t2 = cx.emit(Op::Isub, Attribute::None, Flags::NONE, None, &[t0, t1]);
         return Some(t2);
+    }
+    if kind.intersects(Kinds(0x8)) && let [operand0, value_y] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+        && let Some([value_x, value_c]) = cx.operands(inst0)
+        && let Some(number_c) = cx.number(value_c) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:82");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.emit(Op::Iadd, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        let t3 = cx.term(value_c);
+        let t4 = cx.emit(Op::Iadd, Attribute::None, Flags::NONE, None, &[t2, t3]);
+        return Some(t4);
+    }
+    if kind.intersects(Kinds(0x8)) && let [value_y, operand1] = operands
+        && let Some(inst1) = cx.produced_by(operand1, Op::Iadd)
+        && let Some([value_x, value_c]) = cx.operands(inst1)
+        && let Some(number_c) = cx.number(value_c) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:82");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.emit(Op::Iadd, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        let t3 = cx.term(value_c);
+        let t4 = cx.emit(Op::Iadd, Attribute::None, Flags::NONE, None, &[t2, t3]);
+        return Some(t4);
     }
     None
 }
@@ -767,6 +865,20 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t5 = cx.shaped(Type::I64, shape);
         let t6 = cx.emit(Op::Zext, Attribute::None, Flags::NONE, Some(t5), &[t4]);
         return Some(t6);
+    }
+    if kind.intersects(Kinds(0x8)) && let [operand0, value_k] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+        && let Some([value_x, value_c]) = cx.operands(inst0)
+        && let Some(number_c) = cx.number(value_c)
+        && let Some(number_k) = cx.number(value_k) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:84");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_k);
+        let t2 = cx.emit(Op::Imul, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        let t3 = cx.constant(cx.term_type(t2), number_c.wrapping_mul(number_k));
+        let t4 = cx.emit(Op::Iadd, Attribute::None, Flags::NONE, None, &[t2, t3]);
+        return Some(t4);
     }
     None
 }
@@ -1340,6 +1452,20 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
     let root = cx.function().result(inst);
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
+    if let [value_c, operand1, value_x] = operands && operand1 == value_c {
+        cx.fired("grammars/rules/simplify/bits.rules:99");
+        let t0 = cx.term(value_c);
+        let t1 = cx.term(value_x);
+        let t2 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        return Some(t2);
+    }
+    if let [value_c, value_x, operand2] = operands && operand2 == value_c {
+        cx.fired("grammars/rules/simplify/bits.rules:98");
+        let t0 = cx.term(value_c);
+        let t1 = cx.term(value_x);
+        let t2 = cx.emit(Op::And, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        return Some(t2);
+    }
     if let [value_c, value_x, operand2] = operands && cx.is(value_x, Kinds(0x1))
         && cx.is_int(operand2, u64::from(true)) && cx.is_scalar(value_x)
     {
@@ -1570,6 +1696,25 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.term(value_count);
         let t2 = cx.emit(Op::Shl, Attribute::None, Flags::NONE, None, &[t0, t1]);
         return Some(t2);
+    }
+    if kind.intersects(Kinds(0x8)) && let [operand0, value_count] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+        && let Some([value_x, value_c]) = cx.operands(inst0)
+        && let Some(number_c) = cx.number(value_c)
+        && let Some(number_count) = cx.number(value_count) && cx.is_lowering()
+        && number_count < 32u64
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:83");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_count);
+        let t2 = cx.emit(Op::Shl, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        let t3 = cx
+            .constant(
+                cx.term_type(t2),
+                number_c.unbounded_shl(number_count.min(64) as u32),
+            );
+        let t4 = cx.emit(Op::Iadd, Attribute::None, Flags::NONE, None, &[t2, t3]);
+        return Some(t4);
     }
     None
 }

@@ -50,9 +50,10 @@ fn survey(module: &Module, function: &Function, privates: &Privates) -> Vec<Uses
             roots.insert(function.result(inst), all.len());
             all.push(Uses { ty: Some(access.ty), pointers: vec![function.result(inst)], ..Uses::default() });
         }
-        for (place, operand) in
-            function.operands(inst).iter().enumerate().filter(|_| !all.is_empty()).collect::<SmallVec<[_; 4]>>()
-        {
+        for (place, operand) in function.operands(inst).iter().enumerate() {
+            if all.is_empty() || function.type_of(&module.pool, *operand).is_scalar() {
+                continue;
+            }
             let Some(&root) = roots.get(operand) else { continue };
             match data.op {
                 _ if place > 0 || data.flags.contains(Flags::VOLATILE) => all[root].escapes = true,
@@ -116,7 +117,7 @@ pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) -> Result<(
             Copying,
             &function,
             functions,
-        )?;
+        )?.function;
     }
     dead::remove(pool, &mut function);
     functions[id] = function;

@@ -32,11 +32,11 @@ pub fn lower(module: &mut Module, backend: &dyn Backend) -> Result<(), Diagnosti
         let entry = &entry_points[place];
         functions[entry.function].value_names.clear();
         let rewriter = Rewriter::new(pool, globals, Some(entry), Level::Full).for_backend(backend);
-        let mut function = walk::copy(rewriter, Scalarizing, &functions[entry.function], functions)?;
+        let mut function = walk::copy(rewriter, Scalarizing, &functions[entry.function], functions)?.function;
         dead::remove(pool, &mut function);
         merge::merge_accesses(pool, &mut function);
         let rewriter = Rewriter::new(pool, globals, Some(entry), Level::Full).for_backend(backend).hoisting();
-        let mut function = walk::copy(rewriter, address::Finishing, &function, functions)?;
+        let mut function = walk::copy(rewriter, address::Finishing, &function, functions)?.function;
         dead::remove(pool, &mut function);
         functions[entry.function] = function;
     }
@@ -52,6 +52,8 @@ impl Pass for Scalarizing {
     fn instruction(&mut self, rewriter: &mut Rewriter<'_>, new: Instruction<'_>) -> Option<Value> {
         let (op, operands) = (new.op, new.operands);
         let results = match (op, new.attribute) {
+            (Op::Construct, _) => return Some(rewriter.value(new)),
+            (Op::Bitcast, _) if new.ty.is_scalar() && rewriter.type_of(operands[0]).is_scalar() => return Some(rewriter.value(new)),
             _ if op.is_elementwise() && new.ty.is_scalar() => return Some(rewriter.scalar(new)),
             (Op::Extract, Attribute::Index(index)) => return Some(rewriter.extract(operands[0], index)),
             (Op::Chain | Op::PtrIndex | Op::PtrOffset, _) => return Some(rewriter.lower_step(new)),
@@ -108,7 +110,7 @@ impl Rewriter<'_> {
     /// The leaves of the result of an operation on composites. Gives nothing for one that stays as it is.
     fn scalarize(&mut self, new: Instruction<'_>) -> Option<Values> {
         let (op, operands) = (new.op, new.operands);
-        if matches!(op, Op::Construct | Op::Ballot) || operands.is_empty() || !(op.is_pure() || op.is_convergent()) {
+        if op == Op::Ballot || operands.is_empty() || !(op.is_pure() || op.is_convergent()) {
             return None;
         }
         let [mut first, second, third] =

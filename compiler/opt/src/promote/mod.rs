@@ -8,7 +8,7 @@ mod survey;
 mod values;
 
 use opsmith_ir::{
-    AddressSpace, Arena, Constant, Function, Global, GlobalId, Linkage, OpaqueOperand, Pool, Type, Value,
+    AddressSpace, Arena, Constant, Function, Global, GlobalId, Inst, Key, Linkage, Op, OpaqueOperand, Pool, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -54,10 +54,19 @@ impl Privates {
     }
 }
 
-/// Promotes what it can, and says whether that was anything.
-pub(crate) fn promote(pool: &mut Pool, function: &mut Function, privates: Option<&Privates>) -> bool {
+/// What became of a function's variables.
+pub(crate) struct Promotion {
+    pub did_any: bool,
+    pub left_any: bool,
+}
+
+pub(crate) fn promote(pool: &mut Pool, function: &mut Function, privates: Option<&Privates>) -> Promotion {
+    let has_variable = (0..function.inst_count()).any(|inst| function[Inst::new(inst)].op == Op::Variable);
+    if !has_variable && privates.is_none_or(|privates| privates.globals.is_empty()) {
+        return Promotion { did_any: false, left_any: false };
+    }
     let mut survey = survey::Survey::of(pool, function, privates);
-    let Some(slots) = slots::Slots::of(pool, &mut survey, function.region_count()) else { return false };
-    values::replace(pool, function, &survey, &slots);
-    true
+    let slots = slots::Slots::of(pool, &mut survey, function.region_count());
+    let did_any = slots.inspect(|slots| values::replace(pool, function, &survey, slots)).is_some();
+    Promotion { did_any, left_any: survey.roots.values().iter().any(|root| root.is_pinned) }
 }

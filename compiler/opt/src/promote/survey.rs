@@ -77,7 +77,7 @@ impl Survey {
             let operands = function.operands(inst);
             let base = operands.first().and_then(|&first| self.place(first));
             let is_tame = base.is_some_and(|base| self.follow(pool, function, inst, base).is_some());
-            for &operand in &operands[usize::from(is_tame)..] {
+            for &operand in if is_tame { &operands[1..] } else { operands } {
                 self.place(operand).inspect(|place| self.roots[place.root].is_pinned = true);
             }
             match (function[inst].op, function[inst].attribute) {

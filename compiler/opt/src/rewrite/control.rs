@@ -55,6 +55,15 @@ impl Flow {
     pub(super) fn is_in_scope(&self, inst: Inst) -> bool {
         self.is_open[self.homes[inst]]
     }
+
+    pub(super) fn is_at_top(&self, inst: Inst) -> bool {
+        self.homes[inst] == Function::BODY
+    }
+
+    /// Whether a value can be used here, after a construct that began with `first_value`.
+    fn can_see(&self, function: &Function, value: Value, first_value: usize) -> bool {
+        value.is_constant() || value.index() < first_value || function.producer(value).is_some_and(|inst| self.is_in_scope(inst))
+    }
 }
 
 impl Rewriter<'_> {
@@ -66,9 +75,17 @@ impl Rewriter<'_> {
 
     #[inline]
     pub(super) fn append(&mut self, inst: Inst) {
-        self.flow.homes.grow(self.function.inst_count(), Function::BODY);
-        self.flow.homes[inst] = self.flow.region;
-        self.function[self.flow.region].insts.push(inst);
+        self.append_to(self.flow.region, inst);
+    }
+
+    /// An open construct is not listed yet, so what is appended to a region around it comes before it.
+    #[inline]
+    pub(super) fn append_to(&mut self, region: Region, inst: Inst) {
+        if self.flow.homes.get(inst).is_none() {
+            self.flow.homes.grow(2 * self.function.inst_count(), Function::BODY);
+        }
+        self.flow.homes[inst] = region;
+        self.function[region].insts.push(inst);
     }
 
     /// Appends a pure instruction before the innermost loop, if it runs on every trip with the same operands.
@@ -81,16 +98,14 @@ impl Rewriter<'_> {
         let is_on_every_trip = depth + 1 == self.flow.open.len();
         let Open { parent, first_value, ref mut hoisted, .. } = self.flow.open[depth];
         let (op, operands) = (self.function[inst].op, self.function.operands(inst));
-        let is_outside = |value: &Value| value.is_constant() || value.index() < first_value || hoisted.contains(value);
+        let is_outside = |value: &Value| value.is_constant() || value.index() < first_value || hoisted.contains(value) || self.function.producer(*value).is_some_and(|inst| self.flow.homes[inst] == Function::BODY);
         // A constant step of an address costs nothing where it is, and a register anywhere else.
         let is_worthwhile = op.is_elementwise() || matches!(op, Op::Bitcast | Op::Builtin);
         if !(is_on_every_trip && is_worthwhile && hoisted.len() < MAX_HOISTED && operands.iter().all(is_outside)) {
             return false;
         }
         hoisted.push(self.function.result(inst));
-        let inside = std::mem::replace(&mut self.flow.region, parent);
-        self.append(inst);
-        self.flow.region = inside;
+        self.append_to(parent, inst);
         true
     }
 
@@ -220,7 +235,7 @@ impl Rewriter<'_> {
         let keeps = self.function[inst].flags.contains(Flags::KEEP);
         Some(self.merge(&exits, first_value, |rewriter, ty, sources| {
             let are_at_hand =
-                is_flat || sources.iter().all(|source| source.is_constant() || source.index() < first_value);
+                is_flat || sources.iter().all(|&source| rewriter.flow.can_see(&rewriter.function, source, first_value));
             match condition.filter(|_| are_at_hand && !keeps && rewriter.is_selectable(ty)) {
                 Some(condition) => {
                     Merged::Elsewhere(rewriter.typed(Op::Select, ty, &[condition, sources[0], sources[1]]))
@@ -272,7 +287,7 @@ impl Rewriter<'_> {
             sources.clear();
             sources.extend(edges.iter().map(|&edge| self.function.operands(edge)[place]));
             let first = sources.iter().copied().find(|&source| !self.is_undefined(source)).unwrap_or(sources[0]);
-            let is_outside = first.is_constant() || first.index() < first_value;
+            let is_outside = self.flow.can_see(&self.function, first, first_value);
             if is_outside && sources.iter().all(|&source| source == first || self.is_undefined(source)) {
                 merged.push(first);
                 continue;
@@ -280,9 +295,8 @@ impl Rewriter<'_> {
             match join(self, self.type_of(first), &sources) {
                 Merged::Elsewhere(value) => merged.push(value),
                 Merged::OnEdges(value) => {
-                    self.zeros.grow(self.function.value_count(), 0);
-                    self.zeros[value] =
-                        sources.iter().fold(u64::MAX, |zeros, &source| zeros & self.known_zeros(source));
+                    let zeros = sources.iter().fold(u64::MAX, |zeros, &source| zeros & self.known_zeros(source));
+                    self.set_zeros(value, zeros);
                     edges
                         .iter()
                         .zip(&sources)

@@ -1,7 +1,7 @@
 //! Loads whose value is known already, and copies that touch variables.
 
 use opsmith_ir::{
-    Access, AddressSpace, Addressing, Attribute, Constant, Flags, Inst, Linkage, Op, Type, TypeData, Value,
+    Access, AddressSpace, Addressing, Attribute, Builtin, Constant, Flags, Inst, Linkage, Op, Type, TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -43,6 +43,7 @@ pub(super) struct Contents {
     epochs: [u32; Class::COUNT],
     /// By pointer and type: the load or store, its value and its epoch.
     known: FxHashMap<(Value, Type), (Inst, Value, u32)>,
+    block_sizes: FxHashMap<Type, u32>,
 }
 
 impl Contents {
@@ -112,6 +113,29 @@ impl Rewriter<'_> {
         Some(value)
     }
 
+    /// Whether an instruction gives the same throughout an invocation, and can run anywhere at no risk: a built-in
+    /// value, a push constant or the address of one. Once at the top of the function is the best place for those.
+    pub(super) fn belongs_at_top(&mut self, inst: Inst) -> bool {
+        let (data, operands) = (self.function[inst], self.function.operands(inst));
+        let pointer = match data.op {
+            Op::Builtin => return matches!(data.attribute, Attribute::Builtin(builtin, _) if self.dispatch.is_compute || builtin == Builtin::Lane),
+            Op::Load if !data.flags.contains(Flags::VOLATILE) => operands[0],
+            Op::Chain | Op::PtrOffset if operands.iter().all(|operand| operand.is_constant()) => {
+                return self.pool.space(self.type_of(operands[0])) == Some(AddressSpace::PushConstant);
+            }
+            _ => return false,
+        };
+        let is_at_top = self.function.producer(pointer).is_none_or(|step| self.flow.is_at_top(step));
+        if !is_at_top || self.pool.space(self.type_of(pointer)) != Some(AddressSpace::PushConstant) {
+            return false;
+        }
+        let (root, offset) = place::constant_place(self.pool, &self.function, pointer);
+        let (Some(&Constant::Global(id)), Attribute::Access(access)) = (self.pool.get(root), data.attribute) else { return false };
+        let ty = self.globals[id].ty;
+        let size = *self.memory.block_sizes.entry(ty).or_insert_with(|| self.pool.layout(ty).size);
+        offset.saturating_add(self.pool.layout(access.ty).size) <= size
+    }
+
     /// Updates what memory is known to hold, after an instruction that is not pure.
     pub(super) fn note_effect(&mut self, inst: Inst) {
         let (data, operands) = (&self.function[inst], self.function.operands(inst));
@@ -119,7 +143,9 @@ impl Rewriter<'_> {
             && let Some(class) = self.class(operands[0], data.flags)
         {
             let epoch = &mut self.memory.epochs[class as usize];
-            *epoch += u32::from(data.op == Op::Store);
+            if data.op == Op::Store {
+                *epoch += 1;
+            }
             let value = operands.get(1).copied().unwrap_or_else(|| self.function.result(inst));
             self.memory.known.insert((operands[0], access.ty), (inst, value, *epoch));
         } else if data.op.writes() {

@@ -8,7 +8,7 @@ mod table;
 use opsmith_ir::eval::{self, FloatModes};
 use opsmith_ir::{
     AddressSpace, Arena, Attribute, Builder, Builtin, Diagnostic, EntryPoint, Flags, Function, Global, GlobalId, Inst,
-    Op, Pool, Position, Region, Type, Value,
+    Op, Pool, Position, Region, Slot, Type, Value,
 };
 
 pub use control::Label;
@@ -189,7 +189,14 @@ impl<'a> Rewriter<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn result_type(&mut self, op: Op, operands: &[Value]) -> Type {
+        let info = op.info();
+        if let (Some(first), [result @ Slot::Whole(..)]) = (info.operands.first(), info.results)
+            && first == result
+        {
+            return self.type_of(operands[0]);
+        }
         Builder::new(self.pool, &mut self.function).result_type(op, operands)
     }
 
@@ -215,7 +222,8 @@ impl<'a> Rewriter<'a> {
         {
             return folded;
         }
-        if let Some(simpler) = self.simplify_structure(new) {
+        let is_structural = !op.is_elementwise() || op == Op::Select;
+        if is_structural && let Some(simpler) = self.simplify_structure(new) {
             return simpler;
         }
         // Constants have the highest handles, so this also puts them on the right.
@@ -257,8 +265,7 @@ impl<'a> Rewriter<'a> {
             if zeros == u64::MAX && new.op.is_pure() {
                 return self.pool.scalar(new.ty, 0);
             }
-            self.zeros.grow(self.function.value_count(), 0);
-            self.zeros[result] = zeros;
+            self.set_zeros(result, zeros);
         }
         if self.depth == MAX_RULE_DEPTH {
             self.refuse(format!("the rules for `{}` do not come to an end", new.op));
@@ -272,7 +279,9 @@ impl<'a> Rewriter<'a> {
                 return better;
             }
         }
-        if !(hash.is_some() && self.hoist_from_loop(inst)) {
+        if self.level == Level::Full && self.flow.region != Function::BODY && self.belongs_at_top(inst) {
+            self.append_to(Function::BODY, inst);
+        } else if !(hash.is_some() && self.hoist_from_loop(inst)) {
             self.append(inst);
         }
         match hash {
@@ -280,6 +289,14 @@ impl<'a> Rewriter<'a> {
             None => self.note_effect(inst),
         }
         result
+    }
+
+    #[inline]
+    fn set_zeros(&mut self, value: Value, zeros: u64) {
+        if self.zeros.get(value).is_none() {
+            self.zeros.grow(2 * self.function.value_count(), 0);
+        }
+        self.zeros[value] = zeros;
     }
 
     fn apply_rules(&mut self, inst: Inst, ty: Type) -> Option<Value> {

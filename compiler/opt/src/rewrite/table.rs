@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use opsmith_ir::{Flags, Function, Inst, Key, Pool};
+use opsmith_ir::{Attribute, Flags, Function, Inst, Key, Pool};
 use rustc_hash::FxHasher;
 
 use super::Instruction;
@@ -11,10 +11,14 @@ use super::Instruction;
 const PROMISES: Flags = Flags::NO_SIGNED_WRAP.with(Flags::NO_UNSIGNED_WRAP);
 
 /// The hash is never 0, which marks a free entry.
+#[inline]
 pub(super) fn hash(new: Instruction<'_>) -> u32 {
     let mut hasher = FxHasher::default();
-    (new.op, new.ty, new.attribute).hash(&mut hasher);
+    (new.op, new.ty).hash(&mut hasher);
     new.operands.iter().for_each(|operand| operand.hash(&mut hasher));
+    if !matches!(new.attribute, Attribute::None) {
+        new.attribute.hash(&mut hasher);
+    }
     hasher.finish() as u32 | 1 << 31
 }
 
@@ -61,7 +65,9 @@ impl Table {
     #[inline]
     pub(super) fn insert(&mut self, hash: u32, inst: Inst, is_stale: impl Fn(Inst) -> bool) {
         let place = self.probe(hash, is_stale);
-        self.len += usize::from(self.entries[place].0 == 0);
+        if self.entries[place].0 == 0 {
+            self.len += 1;
+        }
         self.entries[place] = (hash, inst);
         if 2 * self.len > self.entries.len() {
             self.reserve(2 * self.len);
