@@ -7,6 +7,7 @@ mod updates;
 
 mod passes;
 mod spirv;
+mod random;
 
 mod amd_instructions;
 
@@ -19,6 +20,7 @@ const TASKS: &[Task] = &[
     Task { name: "source-inline-types", about: "Inline SPIR-V types, through spirv-val and spirv-as", run: front_ends::inline_types },
     Task { name: "source-triples", about: "Triples, extension lists and the translator mode, against llc", run: front_ends::triples },
     Task { name: "passes", about: "The cases on the interpreter after lowering; with --full, after each stage", run: passes::run },
+    Task { name: "random", about: "Random programs through the passes and on the simulator; with --full, 10,000", run: random::run },
     Task { name: "amd-files", about: "Hand-written AMD assembly, against llvm-mc and ld.lld", run: amd_files::files },
     Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },
     Task { name: "amd-compiled", about: "llc's assembly and LLVM's code objects, through as and dis", run: amd_files::compiled },
