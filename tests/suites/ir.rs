@@ -42,7 +42,8 @@ fn refuse(path: &Path, source: String) -> datatest_stable::Result<()> {
     for paragraph in source.split("\n\n") {
         let module = read(&format!("opsmith-ir 1 {paragraph}"));
         let fault = module.and_then(|module| Stage::Lowered.apply(&module, &Job::new([1; 3]), 32)).err();
-        actual += &format!("{}\n{}\n", paragraph.lines().next().unwrap_or_default(), fault.ok_or("a module was accepted")?);
+        actual +=
+            &format!("{}\n{}\n", paragraph.lines().next().unwrap_or_default(), fault.ok_or("a module was accepted")?);
     }
     opsmith_tests::expect(&path.with_extension("expected"), &actual)
 }

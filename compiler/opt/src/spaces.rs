@@ -48,7 +48,10 @@ fn flows(function: &Function, inst: Inst, owner: Option<(Inst, usize)>) -> impl 
     let (skipped, receivers) = match op {
         Op::Chain | Op::PtrIndex | Op::PtrOffset | Op::Select => (usize::from(op == Op::Select), results),
         _ if op.is_structured() => (op.info().operands.len(), function.parameters(function.regions(inst).at(0))),
-        _ => (0, Destination::of(function, inst, owner).map_or(&[][..], |(_, destination)| destination.receivers(function))),
+        _ => (
+            0,
+            Destination::of(function, inst, owner).map_or(&[][..], |(_, destination)| destination.receivers(function)),
+        ),
     };
     move |place| receivers.get(if op == Op::Select && place == 2 { 0 } else { place.checked_sub(skipped)? }).copied()
 }
@@ -95,7 +98,8 @@ impl Webs<'_> {
             let (op, operands, regions) = (function[inst].op, function.operands(inst), function.regions(inst));
             let receiver = flows(function, inst, owner);
             for (place, &operand) in operands.iter().enumerate() {
-                if let Some(receiver) = receiver(place).filter(|_| function.type_of(self.pool, operand) == self.generic) {
+                if let Some(receiver) = receiver(place).filter(|_| function.type_of(self.pool, operand) == self.generic)
+                {
                     self.join(operand, receiver);
                 }
             }
@@ -125,10 +129,12 @@ impl Webs<'_> {
                 let is_generic = function.type_of(self.pool, *operand) == self.generic;
                 match (receiver.filter(|_| is_generic), self.pool.get(*operand).cloned()) {
                     (Some(receiver), Some(constant)) => {
-                        *operand = self.space(function, receiver).map_or(*operand, |ty| self.pool.constant(ty, constant));
+                        *operand =
+                            self.space(function, receiver).map_or(*operand, |ty| self.pool.constant(ty, constant));
                     }
                     (None, None) if self.space(function, *operand).is_some() => {
-                        let cast = function.create(Op::CastSpace, Attribute::None, &[*operand], function[inst].position);
+                        let cast =
+                            function.create(Op::CastSpace, Attribute::None, &[*operand], function[inst].position);
                         function[region].insts.push(cast);
                         *operand = function.add_result(cast, self.generic);
                     }
@@ -137,7 +143,11 @@ impl Webs<'_> {
             }
             function.set_operands(inst, &operands);
             function[region].insts.push(inst);
-            function.regions(inst).iter().enumerate().for_each(|(place, inner)| self.mend(function, inner, Some((inst, place))));
+            function
+                .regions(inst)
+                .iter()
+                .enumerate()
+                .for_each(|(place, inner)| self.mend(function, inner, Some((inst, place))));
         }
     }
 }

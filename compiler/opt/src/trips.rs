@@ -157,7 +157,7 @@ impl<'a> Trips<'a> {
             let mut is_decided = false;
             for &(condition, leaves_if, is_first) in &tests {
                 let outcome = self.evaluate(rewriter, &state, condition, 0);
-                if outcome == Some(leaves_if) && (trip <= most || is_first) {
+                if outcome == Some(leaves_if) && (trip <= most || (is_first && !flags.contains(Flags::KEEP))) {
                     return Some(trip);
                 }
                 is_decided |= outcome.is_some();

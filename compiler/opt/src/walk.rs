@@ -76,8 +76,16 @@ pub(crate) fn copy<P: Pass>(
     functions: &Arena<FunctionId, Function>,
 ) -> Result<Copied, Diagnostic> {
     rewriter.reserve(source.inst_count());
-    let mut walk =
-        Walk { rewriter, pass, functions, surveys: FxHashMap::default(), calls: Vec::new(), depth: 0, steps: 0, has_unrolled: false };
+    let mut walk = Walk {
+        rewriter,
+        pass,
+        functions,
+        surveys: FxHashMap::default(),
+        calls: Vec::new(),
+        depth: 0,
+        steps: 0,
+        has_unrolled: false,
+    };
     let mut frame = Frame::new(source, Rc::new(Survey::of(source)));
     for &parameter in source.parameters(Function::BODY) {
         let ty = source.type_of(walk.rewriter.pool, parameter);
@@ -138,7 +146,11 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         let mut carried = carried.iter().copied();
         for &place in places {
             let ty = frame.source.type_of(self.rewriter.pool, place);
-            let value = if P::SPLITS_COMPOSITES && !ty.is_scalar() { self.rewriter.join_leaves(ty, &mut carried) } else { carried.next() };
+            let value = if P::SPLITS_COMPOSITES && !ty.is_scalar() {
+                self.rewriter.join_leaves(ty, &mut carried)
+            } else {
+                carried.next()
+            };
             frame.map[place] = value.unwrap_or_else(|| self.rewriter.pool.undefined(ty));
         }
     }

@@ -6,8 +6,8 @@ mod simulator;
 mod updates;
 
 mod passes;
-mod spirv;
 mod random;
+mod spirv;
 
 mod amd_instructions;
 

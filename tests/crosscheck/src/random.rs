@@ -13,15 +13,18 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let folder = root().join("target/random");
     std::fs::create_dir_all(&folder)?;
     let seeds = 0..if context.full { 10_000 } else { 160 };
-    let seeds: Vec<u64> = seeds.filter(|&seed| context.selects(&format!("{}-{seed}.", Machine::numbered(seed).processor))).collect();
+    let seeds: Vec<u64> =
+        seeds.filter(|&seed| context.selects(&format!("{}-{seed}.", Machine::numbered(seed).processor))).collect();
     let failures = AtomicUsize::new(0);
     let outcomes = parallel(&seeds, |&seed| -> Result<bool> {
         if failures.load(Ordering::Relaxed) >= MAX_FAILURES {
             return Ok(false);
         }
         let machine = Machine::numbered(seed);
-        let passes = Program::generate(seed).check(|module, job| check_passes(module, job, machine.wave_size, (seed % 3) as i8 - 1));
-        let Err(report) = passes.and_then(|()| Program::generate(seed).check(|module, job| machine.check(module, job))) else {
+        let passes = Program::generate(seed)
+            .check(|module, job| check_passes(module, job, machine.wave_size, (seed % 3) as i8 - 1));
+        let Err(report) = passes.and_then(|()| Program::generate(seed).check(|module, job| machine.check(module, job)))
+        else {
             return Ok(true);
         };
         failures.fetch_add(1, Ordering::Relaxed);

@@ -58,7 +58,12 @@ impl Machine {
             let got = actual.buffers.get(index).map_or(&[][..], Vec::as_slice);
             if let Some(at) = (0..wanted.len()).find(|&at| got.get(at) != Some(&wanted[at])) {
                 let word = |bytes: &[u8]| format!("{:02x?}", bytes.iter().skip(at / 4 * 4).take(4).collect::<Vec<_>>());
-                return Err(format!("{self:?}: buffer {index} has {} at byte {}, not {}", word(got), at / 4 * 4, word(wanted)));
+                return Err(format!(
+                    "{self:?}: buffer {index} has {} at byte {}, not {}",
+                    word(got),
+                    at / 4 * 4,
+                    word(wanted)
+                ));
             }
         }
         Ok(())

@@ -125,7 +125,11 @@ impl Subject {
             }
             Op::Fdiv => u64::from(wanted.abs() < self.result.decode_float(self.result.mask() >> 9)),
             Op::Rcp | Op::Rsqrt => 2,
-            Op::Pow => 16,
+            // OpenCL's bounds. It gives none for lgamma, whose error near its zeros is that of a result near 1.
+            Op::Lgamma if wanted.abs() < 1.0 => {
+                return self.result.encode_float(wanted + 2.0).abs_diff(self.result.encode_float(got + 2.0)) <= 4;
+            }
+            Op::Pow | Op::Tgamma | Op::Lgamma | Op::Erf | Op::Erfc => 16,
             Op::Udiv | Op::Frem | Op::Fmod => 0,
             op if op.is_costly() => 4,
             _ => 0,

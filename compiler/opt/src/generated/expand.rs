@@ -10024,16 +10024,17 @@ pub(crate) fn emit_log_above_one(cx: &mut Context, term_x: Term) -> Term {
     let term_sum = t1;
     let t3 = cx.float(cx.term_type(term_sum), 1f64);
     let t4 = cx.emit(Op::Foeq, Attribute::None, Flags::NONE, None, &[term_sum, t3]);
-    let t5 = cx.emit(Op::IsInf, Attribute::None, Flags::NONE, None, &[term_x]);
-    let t6 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t4, t5]);
-    let t7 = cx.emit(Op::Log, Attribute::None, Flags::NONE, None, &[term_sum]);
-    let t8 = cx.float(cx.term_type(term_sum), -1f64);
-    let t9 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_sum, t8]);
-    let t10 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[term_x, t9]);
-    let t11 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t7, t10]);
-    let t12 = cx
-        .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t6, term_x, t11]);
-    return t12;
+    let t5 = cx.constant(cx.term_type(term_x), 9218868437227405312u64);
+    let t6 = cx.emit(Op::Foeq, Attribute::None, Flags::NONE, None, &[term_x, t5]);
+    let t7 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t4, t6]);
+    let t8 = cx.emit(Op::Log, Attribute::None, Flags::NONE, None, &[term_sum]);
+    let t9 = cx.float(cx.term_type(term_sum), -1f64);
+    let t10 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_sum, t9]);
+    let t11 = cx.emit(Op::Fdiv, Attribute::None, Flags::NONE, None, &[term_x, t10]);
+    let t12 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE, None, &[t8, t11]);
+    let t13 = cx
+        .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t7, term_x, t12]);
+    return t13;
 }
 pub(crate) fn emit_logarithm(cx: &mut Context, term_x: Term) -> [Term; 3usize] {
     let shape = cx.term_type(term_x);

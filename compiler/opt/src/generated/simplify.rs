@@ -1401,6 +1401,20 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t0, t3]);
         return Some(t4);
     }
+    if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && let Some([value_x, value_a]) = cx.operands(inst0)
+        && let Some(number_a) = cx.number(value_a)
+        && let Some(inst1) = cx.produced_by(operand1, Op::And)
+        && let Some([operand10, value_b]) = cx.operands(inst1) && operand10 == value_x
+        && let Some(number_b) = cx.number(value_b) && cx.is_lowering()
+    {
+        cx.fired("grammars/rules/simplify/bits.rules:105");
+        let t0 = cx.term(value_x);
+        let t1 = cx.constant(cx.term_type(t0), (number_a | number_b));
+        let t2 = cx.emit(Op::And, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        return Some(t2);
+    }
     None
 }
 fn rewrite_pow(cx: &mut Context, inst: Inst) -> Option<Term> {
@@ -1715,6 +1729,23 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
             );
         let t4 = cx.emit(Op::Iadd, Attribute::None, Flags::NONE, None, &[t2, t3]);
         return Some(t4);
+    }
+    if kind.intersects(Kinds(0x8)) && let [operand0, value_b] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Lshr)
+        && let Some([value_x, value_a]) = cx.operands(inst0)
+        && let Some(number_a) = cx.number(value_a)
+        && let Some(number_b) = cx.number(value_b) && cx.is_lowering()
+        && number_a == number_b && number_a < 32u64
+    {
+        cx.fired("grammars/rules/simplify/bits.rules:104");
+        let t0 = cx.term(value_x);
+        let t1 = cx
+            .constant(
+                cx.term_type(t0),
+                cx.mask(value_x).unbounded_shl(number_a.min(64) as u32),
+            );
+        let t2 = cx.emit(Op::And, Attribute::None, Flags::NONE, None, &[t0, t1]);
+        return Some(t2);
     }
     None
 }

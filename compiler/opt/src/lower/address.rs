@@ -160,9 +160,14 @@ impl Rewriter<'_> {
     /// A power of two that a lowered pointer is known to be a multiple of.
     pub(super) fn alignment(&self, pointer: Value) -> u32 {
         let Address { root, dynamic, constant, .. } = self.address(pointer);
+        let is_whole_buffer = root.is_constant() || self.operands_of(root, Op::Chain).is_some();
         let own = match (self.pool.get(root), self.pool.space(self.type_of(root))) {
             (Some(&Constant::Global(id)), _) if self.globals[id].align >= 4 => self.globals[id].align,
-            (Some(_), Some(AddressSpace::Storage | AddressSpace::Uniform | AddressSpace::PushConstant)) => 4,
+            (_, Some(AddressSpace::Storage | AddressSpace::Uniform | AddressSpace::PushConstant))
+                if is_whole_buffer =>
+            {
+                4
+            }
             _ => 1,
         };
         place::aligned(own, constant as u32 | dynamic.map_or(0, |bytes| self.possible(bytes) as u32))

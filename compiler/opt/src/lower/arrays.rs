@@ -117,7 +117,8 @@ pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) -> Result<(
             Copying,
             &function,
             functions,
-        )?.function;
+        )?
+        .function;
     }
     dead::remove(pool, &mut function);
     functions[id] = function;

@@ -53,7 +53,9 @@ impl Pass for Scalarizing {
         let (op, operands) = (new.op, new.operands);
         let results = match (op, new.attribute) {
             (Op::Construct, _) => return Some(rewriter.value(new)),
-            (Op::Bitcast, _) if new.ty.is_scalar() && rewriter.type_of(operands[0]).is_scalar() => return Some(rewriter.value(new)),
+            (Op::Bitcast, _) if new.ty.is_scalar() && rewriter.type_of(operands[0]).is_scalar() => {
+                return Some(rewriter.value(new));
+            }
             _ if op.is_elementwise() && new.ty.is_scalar() => return Some(rewriter.scalar(new)),
             (Op::Extract, Attribute::Index(index)) => return Some(rewriter.extract(operands[0], index)),
             (Op::Chain | Op::PtrIndex | Op::PtrOffset, _) => return Some(rewriter.lower_step(new)),

@@ -62,7 +62,9 @@ impl Flow {
 
     /// Whether a value can be used here, after a construct that began with `first_value`.
     fn can_see(&self, function: &Function, value: Value, first_value: usize) -> bool {
-        value.is_constant() || value.index() < first_value || function.producer(value).is_some_and(|inst| self.is_in_scope(inst))
+        value.is_constant()
+            || value.index() < first_value
+            || function.producer(value).is_some_and(|inst| self.is_in_scope(inst))
     }
 }
 
@@ -98,7 +100,12 @@ impl Rewriter<'_> {
         let is_on_every_trip = depth + 1 == self.flow.open.len();
         let Open { parent, first_value, ref mut hoisted, .. } = self.flow.open[depth];
         let (op, operands) = (self.function[inst].op, self.function.operands(inst));
-        let is_outside = |value: &Value| value.is_constant() || value.index() < first_value || hoisted.contains(value) || self.function.producer(*value).is_some_and(|inst| self.flow.homes[inst] == Function::BODY);
+        let is_outside = |value: &Value| {
+            value.is_constant()
+                || value.index() < first_value
+                || hoisted.contains(value)
+                || self.function.producer(*value).is_some_and(|inst| self.flow.homes[inst] == Function::BODY)
+        };
         // A constant step of an address costs nothing where it is, and a register anywhere else.
         let is_worthwhile = op.is_elementwise() || matches!(op, Op::Bitcast | Op::Builtin);
         if !(is_on_every_trip && is_worthwhile && hoisted.len() < MAX_HOISTED && operands.iter().all(is_outside)) {

@@ -118,7 +118,9 @@ impl Rewriter<'_> {
     pub(super) fn belongs_at_top(&mut self, inst: Inst) -> bool {
         let (data, operands) = (self.function[inst], self.function.operands(inst));
         let pointer = match data.op {
-            Op::Builtin => return matches!(data.attribute, Attribute::Builtin(builtin, _) if self.dispatch.is_compute || builtin == Builtin::Lane),
+            Op::Builtin => {
+                return matches!(data.attribute, Attribute::Builtin(builtin, _) if self.dispatch.is_compute || builtin == Builtin::Lane);
+            }
             Op::Load if !data.flags.contains(Flags::VOLATILE) => operands[0],
             Op::Chain | Op::PtrOffset if operands.iter().all(|operand| operand.is_constant()) => {
                 return self.pool.space(self.type_of(operands[0])) == Some(AddressSpace::PushConstant);
@@ -130,7 +132,9 @@ impl Rewriter<'_> {
             return false;
         }
         let (root, offset) = place::constant_place(self.pool, &self.function, pointer);
-        let (Some(&Constant::Global(id)), Attribute::Access(access)) = (self.pool.get(root), data.attribute) else { return false };
+        let (Some(&Constant::Global(id)), Attribute::Access(access)) = (self.pool.get(root), data.attribute) else {
+            return false;
+        };
         let ty = self.globals[id].ty;
         let size = *self.memory.block_sizes.entry(ty).or_insert_with(|| self.pool.layout(ty).size);
         offset.saturating_add(self.pool.layout(access.ty).size) <= size
