@@ -31,6 +31,9 @@ pub(super) struct Manifest {
     pub format: u32,
     pub release: String,
     pub origin: String,
+    /// The flags of instructions that the importer does not know.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread_flags: Vec<String>,
     /// Of the uncompressed records.
     pub sha256: String,
     pub files: BTreeMap<String, String>,

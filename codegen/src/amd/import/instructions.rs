@@ -56,6 +56,9 @@ const FLAGS: [&str; 42] = [
     "IsAtomicNoRet",
     "GWS",
 ];
+/// The other bits that are known, and of no use here.
+const IGNORED_FLAGS: &str = "0 ASYNC_CNT ClampHi ClampLo D16Buf DisableWQM EXP_CNT FPAtomic FPClamp FPDPRounding FixedSize \
+    IsNeverUniform LGKM_CNT ScalarStore Spill TiedSourceNotRead VM_CNT WQM maybeAtomic renamedInGFX9";
 const FIELDS: [&str; 9] = [
     "mayLoad",
     "mayStore",
@@ -80,6 +83,12 @@ pub(super) struct Instruction {
     pub syntax: String,
     pub traits: String,
     pub operands: Vec<String>,
+}
+
+/// The bits of `TSFlags` that are neither read nor known to be of no use.
+pub(super) fn unread_flags(records: &Records) -> Vec<String> {
+    let is_known = |name: &str| FLAGS.contains(&name) || IGNORED_FLAGS.split(' ').any(|ignored| ignored == name);
+    records.flag_names.iter().filter(|name| !is_known(name)).cloned().collect()
 }
 
 /// The records that llvm-mc assembles. Those marked `NonParsable` are second encodings that only its decoder knows.

@@ -66,6 +66,7 @@ pub fn import(path: &Path, input: impl Read, release: &str) -> Result<Output> {
         format: FORMAT_VERSION,
         release: release.into(),
         origin: ORIGIN.into(),
+        unread_flags: instructions::unread_flags(&records),
         sha256: records.sha256,
         files: files.iter().map(|(&name, text)| (name.into(), tables::sha256(text))).collect(),
     };
