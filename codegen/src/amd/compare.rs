@@ -201,7 +201,8 @@ pub fn update(root: &Path, tables: &Output) -> Result<Update> {
         Err(error) => draft.report.tasks.push(Task::new(format!("Nothing was compared, since {error}"))),
     }
     for flag in &new.tables.manifest.unread_flags {
-        let text = format!("Decide whether the importer should read the flag {flag} of instructions, which it does not know");
+        let text =
+            format!("Decide whether the importer should read the flag {flag} of instructions, which it does not know");
         draft.report.tasks.push(Task::new(text));
     }
     ask_about_processors(root, old.as_ref().ok(), &new, &mut draft.report)?;

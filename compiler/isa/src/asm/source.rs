@@ -35,6 +35,8 @@ pub(super) struct Buffer {
 
 impl Buffer {
     pub(super) fn file(text: String, name: &str, caller: Option<Site>) -> Rc<Self> {
+        // Text with no line feed at all ends its lines with carriage returns, if with anything.
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let (text, file) = (without_block_comments(text), name.into());
         Rc::new(Self { text, file, first_line: 1, is_expanded: false, caller, line_starts: OnceCell::new() })
     }

@@ -128,6 +128,12 @@ impl<'a> Names<'a> {
         let symbol = &self.unit.symbols[index];
         match symbol.definition {
             _ if self.is_named[index] => quoted(&symbol.name).into_owned(),
+            // A name that another object could take over would not mean this very place.
+            Definition::At(at)
+                if self.symbols_at(at).first().is_some_and(|&other| self.unit.symbols[other].is_preemptible()) =>
+            {
+                self.label(at)
+            }
             Definition::At(at) => self.place(at),
             Definition::Absolute(value) => format!("({value:#x})"),
             Definition::Undefined => quoted(&symbol.name).into_owned(),

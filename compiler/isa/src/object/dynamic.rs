@@ -123,10 +123,8 @@ impl<'a> Dynamic<'a> {
         slots.chain(self.fields().map(|relocation| relocation.symbol))
     }
 
-    /// Whether the loader looks the symbol up, since another object may define it.
     fn is_by_name(&self, symbol: usize) -> bool {
-        let symbol = &self.unit.symbols[symbol];
-        symbol.is_exported() && (symbol.visibility == elf::STV_DEFAULT || symbol.definition == Definition::Undefined)
+        self.unit.symbols[symbol].is_preemptible()
     }
 
     /// Fills the tables, now that everything has an address.

@@ -128,6 +128,11 @@ impl Symbol {
         self.binding != elf::STB_LOCAL && matches!(self.visibility, elf::STV_DEFAULT | elf::STV_PROTECTED)
     }
 
+    /// Whether the loader looks it up by name, since another object may define it.
+    pub(crate) fn is_preemptible(&self) -> bool {
+        self.is_exported() && (self.visibility == elf::STV_DEFAULT || self.definition == Definition::Undefined)
+    }
+
     /// The name of the kernel whose descriptor this is.
     pub(crate) fn described_kernel(&self) -> Option<&str> {
         let is_shaped = self.kind == elf::STT_OBJECT && self.size == Descriptor::SIZE as u64;
