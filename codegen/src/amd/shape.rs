@@ -164,7 +164,7 @@ impl<'a> Builder<'a> {
         let mut in_list = false;
         while let Some(word) = words.next() {
             let declared = match word {
-                Word::Operand(index) => &signature.operands[*index],
+                Word::Operand(index) => self.holder(&signature.operands[*index]),
                 Word::Text(text) => {
                     match (text.as_str(), self.parts.partner) {
                         ("vcc" | "vcc_lo", _) => {}
@@ -200,6 +200,13 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The syntax may name a result whose bits are those of the input that is tied to it.
+    fn holder(&self, declared: &'a Declared) -> &'a Declared {
+        let has_bits = |operand: &Declared| self.parts.layout.segments(&operand.name).next().is_some();
+        let tied = self.parts.signature.operands.iter().find(|other| other.tied_to.as_ref() == Some(&declared.name));
+        tied.filter(|tied| has_bits(tied) && !has_bits(declared)).unwrap_or(declared)
     }
 
     fn push(&mut self, operand: Operand) {

@@ -122,6 +122,7 @@ fn explain(fault: Fault, encoding: Encoding, target: Target) -> String {
             format!("{processor} has no register {}; it is on {on}", special.name())
         }
         Cause::Beyond(file, count) => {
+            let mnemonic = if count < 256 && file.is_vector() { &mnemonic } else { encoding.mnemonic() };
             format!("{role} of {mnemonic} must lie within {0}0 to {0}{1} on {processor}", file.prefix(), count - 1)
         }
         Cause::Alignment(alignment) => {

@@ -112,3 +112,6 @@ fn commute(inst: &Inst) -> Option<Inst> {
     swapped.opcode = opcode;
     Some(swapped.with_mods(Role::Src0, second_mods).with_mods(Role::Src1, first_mods))
 }
+
+#[cfg(test)]
+mod tests;

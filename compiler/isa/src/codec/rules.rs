@@ -233,7 +233,7 @@ impl Context<'_> {
             require(!first.overlaps(second), Role::VdstY, "the results of a pair must be in different registers")?;
         }
         let moves = self.is(Property::Moves) && encoding.partner().is_some_and(|partner| partner.is(Property::Moves));
-        if moves && !is_long && target.has(Feature::DualMoveBypass) {
+        if moves && target.has(Feature::DualMoveBypass) {
             return Ok(());
         }
         // The constant of v_dual_fmamk_f32 takes a position too.

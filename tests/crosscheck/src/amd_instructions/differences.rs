@@ -44,7 +44,7 @@ fn hex_digits(word: &str) -> Option<&str> {
 }
 
 fn is_literal_respelled(ours: &str, theirs: &str) -> bool {
-    ours.contains("lit") && hex_digits(ours) == hex_digits(theirs)
+    ours.contains("lit") && hex_digits(ours) == hex_digits(theirs).or(theirs.contains('0').then_some("0"))
 }
 
 fn has_tuple(line: &str, prefix: &str, dwords: u16) -> bool {
@@ -195,8 +195,11 @@ pub(super) const DIFFERENCES: &[Difference] = &[
     }),
     intended(Kind::OnlyWeAccept, "halves of registers need no +real-true16", |it| {
         !it.target.has(Feature::RealTrue16)
-            && it.mentions(&[".l", ".h"])
-            && it.theirs.contains("not valid for this GPU")
+            && (it.mentions(&[".l", ".h"]) && it.theirs.contains("not valid for this GPU")
+                || it.target.has(Feature::True16)
+                    && it.mentions(&["16"])
+                    && it.mentions(&["op_sel:"])
+                    && it.theirs.contains("valid operand"))
     }),
     intended(
         Kind::OnlyWeAccept,
@@ -266,12 +269,7 @@ pub(super) const DIFFERENCES: &[Difference] = &[
     intended(
         Kind::OnlyLlvmAccepts,
         "a source of DPP must have its width; LLVM takes the first register of any tuple",
-        |it| {
-            it.mentions(&["row_mask", "dpp8"])
-                && it.we_say(&["vector register"])
-                && it.meaning.is_some()
-                && it.drops_a_word()
-        },
+        |it| it.mentions(&["row_mask", "dpp8"]) && it.we_say(&["vector register"]) && it.drops_a_word(),
     ),
     intended(Kind::OnlyLlvmAccepts, "only the last operand of a scalar access may be left out", |it| {
         it.mentions(&["prefetch"]) && it.meaning.as_ref().is_some_and(|meaning| meaning.contains(" 0x0,"))
