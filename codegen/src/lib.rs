@@ -14,6 +14,7 @@ pub mod ir;
 pub mod library;
 pub mod meanings;
 mod output;
+pub mod pipeline;
 pub mod rules;
 mod source;
 pub mod spirv;
@@ -43,6 +44,8 @@ pub struct Model {
     pub library: library::Model,
     /// What SPIR-V is in the IR.
     pub meanings: meanings::Model,
+    /// The registers that a graphics pipeline sets.
+    pub pipeline: pipeline::Model,
     /// The rules, which are checked against the rest when they are emitted.
     pub rules: rules::Rules,
     /// SPIR-V's instructions.
@@ -60,7 +63,8 @@ impl Model {
         let amd = amd::Model::read(root)?;
         let (hazards, timing) = (hazards::Model::read(root, &amd)?, timing::Model::read(root, &amd)?);
         let descriptor = descriptor::Model::read(root, &amd)?;
-        Ok(Self { amd, descriptor, hazards, ir, library, meanings, rules: rules::Rules::read(root)?, spirv, timing })
+        let pipeline = pipeline::Model::read(root)?;
+        Ok(Self { pipeline, amd, descriptor, hazards, ir, library, meanings, rules: rules::Rules::read(root)?, spirv, timing })
     }
 
     /// Makes every generated file, in memory.
@@ -68,6 +72,7 @@ impl Model {
         let mut output = Output::default();
         self.amd.emit(&mut output)?;
         self.descriptor.emit(&mut output)?;
+        self.pipeline.emit(&mut output)?;
         self.hazards.emit(&mut output);
         self.timing.emit(&mut output);
         self.ir.emit(&mut output)?;

@@ -13,11 +13,17 @@
 
 mod number;
 mod outcome;
+mod pipeline;
 mod read;
+mod scene;
+mod texel;
 
 pub use number::{Number, Scalar};
 pub use outcome::{Outcome, Stats};
+pub use pipeline::{Attribute, Pipeline, VertexBuffer};
 pub use read::Error;
+pub use scene::{Blend, Compare, Cull, Scene, Topology, sample_offsets};
+pub use texel::{Channel, Numeric, TexelFormat};
 
 /// The most bytes that one argument may have: shaders learn a buffer's size as 32 bits.
 pub const MAX_ARG_BYTES: u64 = u32::MAX as u64;

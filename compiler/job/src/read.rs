@@ -57,7 +57,7 @@ struct RawJob<'a> {
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "a job: an object with \"groups\" and \"args\"")]
+#[serde(expecting = "an object")]
 struct Version<'a> {
     #[serde(borrow)]
     format: Option<&'a RawValue>,
@@ -88,11 +88,7 @@ impl Job {
     /// Reads a job from JSON. `read_file` is given each `"file"` as the job spells it.
     pub fn parse(text: &str, mut read_file: impl FnMut(&str) -> io::Result<Vec<u8>>) -> Result<Self, Error> {
         let reader = Reader { text };
-        if let Some(format) = reader.json::<Version>(text)?.format
-            && reader.json::<u32>(format.get())? != FORMAT
-        {
-            return Err(reader.error(format, format!("the job has format {format}, and this version reads {FORMAT}")));
-        }
+        reader.check_format(text, "job")?;
         let raw: RawJob = reader.json(text)?;
         let mut job = Self::new(reader.dimensions(raw.groups, "groups")?);
         job.entry = raw.entry;
@@ -118,13 +114,23 @@ impl Job {
     }
 }
 
-struct Reader<'a> {
-    text: &'a str,
+pub(crate) struct Reader<'a> {
+    pub(crate) text: &'a str,
 }
 
 impl<'a> Reader<'a> {
-    fn error(&self, at: &RawValue, message: String) -> Error {
+    pub(crate) fn error(&self, at: &RawValue, message: String) -> Error {
         self.error_at(self.offset_of(at.get()), message)
+    }
+
+    /// Refuses another version of the format, before its fields can cause stranger errors.
+    pub(crate) fn check_format(&self, part: &'a str, what: &str) -> Result<(), Error> {
+        match self.json::<Version>(part)?.format {
+            Some(format) if self.json::<u32>(format.get())? != FORMAT => {
+                Err(self.error(format, format!("the {what} has format {format}, and this version reads {FORMAT}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn offset_of(&self, part: &str) -> usize {
@@ -139,7 +145,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Parses `part`, a slice of the text.
-    fn json<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, Error> {
+    pub(crate) fn json<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, Error> {
         serde_json::from_str(part).map_err(|error| {
             let lines: usize = part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
             let message = error.to_string();
@@ -161,7 +167,7 @@ impl<'a> Reader<'a> {
         Number::parse(raw.get().trim_matches('"')).ok_or_else(|| self.error(raw, format!("{raw} is not a number")))
     }
 
-    fn arg(&self, at: &'a RawValue, read_file: impl FnOnce(&str) -> io::Result<Vec<u8>>) -> Result<Arg, Error> {
+    pub(crate) fn arg(&self, at: &'a RawValue, read_file: impl FnOnce(&str) -> io::Result<Vec<u8>>) -> Result<Arg, Error> {
         let fail = |cause: &str| self.error(at, cause.into());
         let raw: RawArg = self.json(at.get())?;
         let slot = match (raw.set, raw.binding, raw.element) {

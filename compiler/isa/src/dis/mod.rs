@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::asm::{WAVE_SYMBOL, yaml};
+use crate::object::pal::Pipeline;
 use crate::object::unit::{Definition, Location, Relocation, RelocationKind, Section, Symbol, Unit};
 use crate::object::{Descriptor, Error, Field, Header, Metadata, Os, SectionKind, Settings};
 use crate::{Target, WaveSize};
@@ -113,6 +114,10 @@ impl<'a> Printer<'a> {
         };
         for symbol in 0..unit.symbols.len() {
             printer.note_kernel(symbol);
+        }
+        for shader in Pipeline::read(unit).into_iter().flatten().flat_map(|pipeline| pipeline.shaders) {
+            let entry = unit.symbols.iter().find(|symbol| symbol.name == shader.kernel.name).and_then(Symbol::location);
+            printer.entries.extend(entry.map(|entry| (entry, shader.kernel.target.wave)));
         }
         if let Some((_, &wave)) = printer.entries.first_key_value() {
             printer.target = target.with_wave(wave).unwrap_or(target);

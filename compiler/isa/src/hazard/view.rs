@@ -36,7 +36,8 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn on(&self, unit: Unit) -> bool {
-        self.unit == unit
+        // Interpolation runs on the vector ALU, and shares its hazards.
+        self.unit == unit || (self.unit, unit) == (Unit::Interp, Unit::Valu)
     }
 
     pub(crate) fn is(&self, property: Property) -> bool {

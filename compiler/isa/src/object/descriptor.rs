@@ -180,11 +180,30 @@ impl Descriptor {
     pub const ENTRY_ALIGN: u64 = 256;
     /// Where the distance from the descriptor to that instruction is kept, in eight bytes.
     pub(crate) const ENTRY_AT: usize = 16;
+    /// Which word is `COMPUTE_PGM_RSRC1`.
+    const RESOURCES: usize = 12;
 
     /// Reads the descriptor of a kernel for `target`. It gives the wave size itself.
     pub fn from_bytes(target: Target, bytes: &[u8; Self::SIZE]) -> Self {
         let words = std::array::from_fn(|index| u32::from_le_bytes(bytes.as_chunks().0[index]));
         Self { target: target.with_wave(Self { target, words }.wave()).unwrap_or(target), words }
+    }
+
+    /// The descriptor that says what the settings of a graphics stage do.
+    pub(super) fn of_stage(target: Target, resources: u32, has_scratch: u32, fields: [(Field, u32); 2]) -> Self {
+        let mut words = [0; Self::SIZE / 4];
+        words[Self::RESOURCES] = resources;
+        for (field, value) in fields.into_iter().chain([(Input::ScratchWaveOffset.field(target), has_scratch)]) {
+            if let Some(place) = field.place(target.processor) {
+                words[usize::from(place.bit / 32)] |= (value & place.max()) << (place.bit % 32);
+            }
+        }
+        Self { target, words }.with_own_wave()
+    }
+
+    /// The register with its counts and float modes, whose low bits every graphics stage has too.
+    pub(super) fn resources(&self) -> u32 {
+        self.words[Self::RESOURCES]
     }
 
     /// Its bytes.

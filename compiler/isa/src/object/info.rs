@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::pal::PipelineInfo;
 use super::{Argument, CodeObject, Field, LoadedKernel};
 use crate::occupancy;
 
@@ -19,6 +20,9 @@ pub struct Info {
     pub linked: bool,
     /// Its kernels.
     pub kernels: Vec<KernelInfo>,
+    /// Its graphics pipeline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<PipelineInfo>,
 }
 
 /// What one kernel takes and needs.
@@ -78,12 +82,13 @@ impl CodeObject {
             code_object_version: self.version(),
             linked: self.was_linked,
             kernels,
+            pipeline: self.pipeline().ok().flatten().map(PipelineInfo::of),
         }
     }
 }
 
 impl KernelInfo {
-    fn of(kernel: &LoadedKernel) -> Self {
+    pub(super) fn of(kernel: &LoadedKernel) -> Self {
         let (metadata, resources) = (kernel.metadata.as_ref(), kernel.resources());
         let argument = |it: &Argument| ArgumentInfo {
             name: it.name.clone(),
@@ -115,7 +120,8 @@ impl fmt::Display for Info {
         write!(f, "{} for {}", if self.linked { "code object" } else { "relocatable object" }, self.target)?;
         self.code_object_version.map_or(Ok(()), |version| write!(f, ", version {version}"))?;
         writeln!(f)?;
-        self.kernels.iter().try_for_each(|kernel| write!(f, "\n{kernel}"))
+        self.kernels.iter().try_for_each(|kernel| write!(f, "\n{kernel}"))?;
+        self.pipeline.iter().try_for_each(|pipeline| write!(f, "{pipeline}"))
     }
 }
 
@@ -128,6 +134,12 @@ impl fmt::Display for KernelInfo {
             (None, None) => write!(f, "  workgroup  not stated")?,
         }
         writeln!(f, ", in waves of {}", self.wave_size)?;
+        self.write_needs(f)
+    }
+}
+
+impl KernelInfo {
+    pub(super) fn write_needs(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "  code       {} bytes", self.code_bytes)?;
         let agprs =
             self.agprs.filter(|&count| count > 0).map_or(String::new(), |count| format!(" (with {count} AGPRs)"));

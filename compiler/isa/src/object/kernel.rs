@@ -203,7 +203,7 @@ impl Kernel {
         Ok(())
     }
 
-    fn descriptor(&self, target: Target) -> Result<Descriptor, String> {
+    pub(super) fn descriptor(&self, target: Target) -> Result<Descriptor, String> {
         self.check(target)?;
         let (inputs, mode) = (self.all_inputs(), self.float_mode);
         let prefetched = (4 * self.code.len()).div_ceil(PREFETCH_BYTES) as u32;
@@ -264,22 +264,30 @@ impl Kernel {
     }
 
     fn add_to(&self, unit: &mut Unit, descriptor: &Descriptor) {
-        let end_of = |unit: &Unit, section: usize| Location { section, offset: unit.sections[section].size() };
+        let symbol = self.add_code(unit, &self.name);
+        let at = end_of(unit, DESCRIPTORS);
+        let name = unit.add_symbol(Symbol::local(self.descriptor_name(), Definition::At(at)));
+        unit.describe(symbol, name, at);
+        unit.sections[DESCRIPTORS].bytes.extend(descriptor.to_bytes());
+    }
+
+    /// Adds its code and constants, and gives the symbol of its entry.
+    pub(super) fn add_code(&self, unit: &mut Unit, name: &str) -> usize {
         let code = &mut unit.sections[CODE].bytes;
         let size = code.len().next_multiple_of(Descriptor::ENTRY_ALIGN as usize);
         pad(code, size, filler(Opcode::SNop, unit.header.target));
         let entry = end_of(unit, CODE);
         unit.sections[CODE].bytes.extend(self.code.iter().flat_map(|word| word.to_le_bytes()));
-        let symbol = Symbol::local(&self.name, Definition::At(entry));
+        let symbol = Symbol::local(name, Definition::At(entry));
         let size = 4 * self.code.len() as u64;
         let symbol = unit.add_symbol(Symbol { size, kind: elf::STT_FUNC, binding: elf::STB_GLOBAL, ..symbol });
-        let at = end_of(unit, DESCRIPTORS);
-        let name = unit.add_symbol(Symbol::local(self.descriptor_name(), Definition::At(at)));
-        unit.describe(symbol, name, at);
-        unit.sections[DESCRIPTORS].bytes.extend(descriptor.to_bytes());
-        if self.data.is_empty() && self.data_references.is_empty() {
-            return;
+        if !(self.data.is_empty() && self.data_references.is_empty()) {
+            self.add_data(unit, entry);
         }
+        symbol
+    }
+
+    fn add_data(&self, unit: &mut Unit, entry: Location) {
         if unit.sections.len() == DATA {
             unit.sections.push(Section::new(".data.rel.ro", SectionKind::Writable, DATA_ALIGN as u64));
         }
@@ -298,6 +306,29 @@ impl Kernel {
             }
         }
     }
+}
+
+fn end_of(unit: &Unit, section: usize) -> Location {
+    Location { section, offset: unit.sections[section].size() }
+}
+
+impl Unit {
+    /// A unit with the sections that kernels are added to.
+    pub(super) fn for_kernels(header: Header) -> Self {
+    let mut unit = Self::new(header);
+    unit.sections.push(Section::new(".text", SectionKind::Code, Descriptor::ENTRY_ALIGN));
+    unit.sections.push(Section::new(".rodata", SectionKind::ReadOnly, Descriptor::SIZE as u64));
+unit
+    }
+
+    pub(super) fn end_code(&mut self) {
+let target = self.header.target;
+    if let Some(end) = CODE_ENDS.iter().find(|end| end.processors >> target.processor.index() & 1 != 0) {
+        let code = &mut self.sections[CODE].bytes;
+        let size = code.len().next_multiple_of(end.line_bytes) + end.lines * end.line_bytes;
+        pad(code, size, filler(end.opcode, target));
+    }
+}
 }
 
 /// The bytes of an instruction that fills gaps in code.
@@ -324,9 +355,7 @@ fn pad(code: &mut Vec<u8>, size: usize, word: [u8; 4]) {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn write(target: Target, kernels: &[Kernel]) -> Result<Vec<u8>, Error> {
-    let mut unit = Unit::new(Header::hsa(target));
-    unit.sections.push(Section::new(".text", SectionKind::Code, Descriptor::ENTRY_ALIGN));
-    unit.sections.push(Section::new(".rodata", SectionKind::ReadOnly, Descriptor::SIZE as u64));
+    let mut unit = Unit::for_kernels(Header::hsa(target));
     let entries: Vec<_> = kernels.iter().map(|kernel| kernel.metadata(target)).collect();
     let mut names = FxHashSet::default();
     for (kernel, entry) in kernels.iter().zip(&entries) {
@@ -336,11 +365,7 @@ pub fn write(target: Target, kernels: &[Kernel]) -> Result<Vec<u8>, Error> {
         }
         kernel.add_to(&mut unit, &kernel.descriptor(target).map_err(fault)?);
     }
-    if let Some(end) = CODE_ENDS.iter().find(|end| end.processors >> target.processor.index() & 1 != 0) {
-        let code = &mut unit.sections[CODE].bytes;
-        let size = code.len().next_multiple_of(end.line_bytes) + end.lines * end.line_bytes;
-        pad(code, size, filler(end.opcode, target));
-    }
+    unit.end_code();
     let metadata =
         Metadata { kernels: entries, printf: Vec::new(), target: Some(unit.header.triple()), version: [1, 2] };
     unit.sections.push(Section::metadata(&metadata.encode()));

@@ -14,6 +14,7 @@ mod inputs;
 mod kernel;
 mod link;
 mod metadata;
+pub mod pal;
 mod parse;
 mod read;
 pub(crate) mod unit;

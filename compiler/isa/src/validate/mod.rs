@@ -59,6 +59,14 @@ impl CodeObject {
             walker.walk(&kernel.name, kernel.entry, kernel.code_bytes, Some(&kernel.descriptor), &mut problems);
         }
         let mut starts: FxHashSet<_> = self.kernels().iter().map(|kernel| kernel.entry).collect();
+        let pipeline = self.pipeline().map_err(|error| problems.push(error.into()));
+        if let Ok(Some(pipeline)) = pipeline {
+            problems.extend(pipeline.problems());
+            for kernel in pipeline.shaders.iter().map(|shader| &shader.kernel) {
+                starts.insert(kernel.entry);
+                walker.walk(&kernel.name, kernel.entry, kernel.code_bytes, Some(&kernel.descriptor), &mut problems);
+            }
+        }
         for symbol in self.unit.symbols.iter().filter(|symbol| symbol.kind == elf::STT_FUNC) {
             if let Some(start) = symbol.location().map(|at| self.unit.address(at)).filter(|&start| starts.insert(start))
             {
