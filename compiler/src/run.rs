@@ -1,7 +1,7 @@
 //! Running a job with no GPU: a module on the interpreter, or AMD code on the simulator.
 
-use opsmith_job::{Job, Outcome};
-pub use opsmith_sim::Nudge;
+use opsmith_job::{Job, Outcome, Scene};
+pub use opsmith_sim::{Drawing, Nudge, Picture};
 
 use crate::{Diagnostic, Module, Result};
 
@@ -42,6 +42,11 @@ pub fn trace(
     line: impl FnMut(&str),
 ) -> Result<Outcome> {
     opsmith_sim::trace(code_object, job, &options.for_simulator(), wave, line).map_err(simulation_error)
+}
+
+/// Draws a scene with a pipeline that [`Module::link`] made, on the simulator.
+pub fn draw(pipeline: &[u8], scene: &Scene, options: &RunOptions) -> Result<Drawing> {
+    opsmith_sim::draw(pipeline, scene, &options.for_simulator()).map_err(simulation_error)
 }
 
 impl RunOptions {

@@ -9,7 +9,7 @@ use crate::read::Reader;
 use crate::{ArgKind, Error, Job, Pipeline};
 
 /// The most samples that a picture may have in all.
-const MAX_SAMPLES: u64 = 1 << 24;
+const MAX_SAMPLES: u64 = 1 << 23;
 
 /// One draw, with its buffers and fixed state.
 #[derive(Debug, Clone, PartialEq)]

@@ -113,6 +113,18 @@ impl Launch {
     }
 }
 
+/// Allocates a job's buffers once, and gives the address of each graphics stage's arguments.
+pub(crate) fn bind_stages(stages: &[KernelMetadata; 2], job: &Job, memory: &mut Memory) -> Result<[u64; 2]> {
+    job.check().map_err(|error| fault!(Job, "{error}"))?;
+    let (mut binder, mut addresses) = (Binder::new(job, &stages[0], memory, 0)?, [0; 2]);
+    for (metadata, address) in stages.iter().zip(&mut addresses) {
+        binder.metadata = metadata;
+        let arguments = binder.explicit_arguments()?;
+        *address = binder.memory.add_constant("a stage's arguments", arguments)?;
+    }
+    Ok(addresses)
+}
+
 fn group_size(kernel: &Kernel, metadata: &KernelMetadata, job: &Job) -> Result<[u32; 3]> {
     let size = match (job.group_size, metadata.reqd_workgroup_size) {
         (Some(given), Some(required)) if given != required => {

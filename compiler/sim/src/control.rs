@@ -101,6 +101,7 @@ impl Op {
             }
             SWaitcntVmcnt | SWaitLoadcnt => Self::Wait(vec![(Queue::Vector, count)]),
             SWaitcntLgkmcnt => Self::Wait(vec![(Queue::Lds, count), (Queue::Scalar, count)]),
+            SWaitcntExpcnt | SWaitExpcnt => Self::Wait(vec![(Queue::Export, count)]),
             SWaitDscnt => Self::Wait(vec![(Queue::Lds, count)]),
             SWaitKmcnt => Self::Wait(vec![(Queue::Scalar, count)]),
             SWaitLoadcntDscnt => Self::Wait(vec![(Queue::Vector, count >> 8 & 63), (Queue::Lds, count & 63)]),
@@ -137,8 +138,8 @@ impl Op {
             }
             // Hints, and waits that `hazard` follows or that only concern other waves' view of memory, which is coherent here.
             SNop | VNop | SClause | SDelayAlu | SWaitcntDepctr | SSetprio | SInstPrefetch | SVersion | SWakeup
-            | SIcacheInv | SIncperflevel | SDecperflevel | SWaitcntVscnt | SWaitcntExpcnt | SWaitStorecnt
-            | SWaitSamplecnt | SWaitBvhcnt | SWaitExpcnt | SDcacheInv | SDcacheInvVol | SDcacheWb | SDcacheWbVol
+            | SIcacheInv | SIncperflevel | SDecperflevel | SWaitcntVscnt | SWaitStorecnt
+            | SWaitSamplecnt | SWaitBvhcnt | SDcacheInv | SDcacheInvVol | SDcacheWb | SDcacheWbVol
             | SGl1Inv | SPrefetchData | SPrefetchDataPcRel | SPrefetchInst | SPrefetchInstPcRel
             | SBufferPrefetchData | BufferGl0Inv | BufferGl1Inv | BufferInv | BufferInvl2 | BufferWbinvl1
             | BufferWbinvl1Sc | BufferWbinvl1Vol | BufferWbl2 | GlobalWb | GlobalWbinv | VPipeflush | VClrexcp => {

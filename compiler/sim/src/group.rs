@@ -9,6 +9,7 @@ use opsmith_job::{Job, Outcome, Stats};
 
 use crate::arguments::Launch;
 use crate::error::{Fault, Result, fault};
+use crate::graphics::Port;
 use crate::kernel::Kernel;
 use crate::memory::{Lds, Memory, Region};
 use crate::operand::Operands;
@@ -40,6 +41,8 @@ pub(crate) struct Context<'a> {
     /// The first warning of each instruction, by its address.
     pub warnings: BTreeMap<u64, String>,
     pub stats: Stats,
+    /// The hardware around a graphics stage.
+    pub port: Option<Port>,
 }
 
 /// The workgroup's barrier. A wave that has ended counts as having arrived.
@@ -62,12 +65,12 @@ impl Barrier {
     }
 }
 
-struct Machine<'a, 'b> {
-    context: Context<'a>,
-    program: Program<'a>,
+pub(crate) struct Machine<'a, 'b> {
+    pub context: Context<'a>,
+    pub program: Program<'a>,
     columns: Box<Columns>,
     trace: Option<Trace<'b>>,
-    step_limit: u64,
+    pub step_limit: u64,
 }
 
 pub(crate) fn dispatch(bytes: &[u8], job: &Job, options: &Options, trace: Option<Trace>) -> Result<Outcome, Error> {
@@ -83,7 +86,7 @@ pub(crate) fn dispatch(bytes: &[u8], job: &Job, options: &Options, trace: Option
     let image = object.load(Memory::base(0));
     let writable =
         object.sections().iter().any(|section| matches!(section.kind, SectionKind::Writable | SectionKind::Zeroed));
-    let base = memory.add(Region {
+    memory.add(Region {
         name: "the code object".into(),
         bytes: Bytes::known(image.clone()),
         writable,
@@ -98,19 +101,7 @@ pub(crate) fn dispatch(bytes: &[u8], job: &Job, options: &Options, trace: Option
         );
     }
 
-    let context = Context {
-        kernel: &kernel,
-        nudge: options.nudge,
-        memory,
-        lds: Lds::new(0),
-        barrier: Barrier::default(),
-        image: base,
-        address: 0,
-        warnings: BTreeMap::new(),
-        stats: Stats::default(),
-    };
-    let program = Program::new(&kernel, &object, &image);
-    let mut machine = Machine { context, program, columns: Columns::new(), trace, step_limit: options.step_limit };
+    let mut machine = Machine { trace, ..Machine::new(&kernel, &object, &image, memory, options) };
     let [width, height, depth] = if total == 0 { [0; 3] } else { job.groups };
     for group in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
         machine.run_group(&launch, group, waves)?;
@@ -130,7 +121,24 @@ fn entry_point<'a>(object: &'a CodeObject, job: &Job) -> Result<&'a LoadedKernel
     }
 }
 
-impl Machine<'_, '_> {
+impl<'a> Machine<'a, '_> {
+    /// The first region of `memory` is `image`.
+    pub(crate) fn new(kernel: &'a Kernel, object: &CodeObject, image: &'a [u8], memory: Memory, options: &Options) -> Self {
+    let context = Context {
+        kernel,
+        nudge: options.nudge,
+        memory,
+        lds: Lds::new(0),
+        barrier: Barrier::default(),
+        image: Memory::base(0),
+        address: 0,
+        warnings: BTreeMap::new(),
+        stats: Stats::default(), port: None,
+    };
+    let program = Program::new(kernel, object, image);
+    Self { context, program, columns: Columns::new(), trace: None, step_limit: options.step_limit }
+}
+
     fn run_group(&mut self, launch: &Launch, group: [u32; 3], count: u64) -> Result<(), Error> {
         let context = &mut self.context;
         let start = |index| context.kernel.start_wave(launch, group, index as usize, context.stats.waves + index);
@@ -158,7 +166,7 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    fn take_turn(&mut self, wave: &mut Wave, last_step: u64) -> Result {
+    pub(crate) fn take_turn(&mut self, wave: &mut Wave, last_step: u64) -> Result {
         let end = self.context.stats.instructions + TURN;
         while matches!(wave.state, State::Running) && self.context.stats.instructions < end {
             self.context.address = wave.pc;
@@ -198,6 +206,7 @@ impl Machine<'_, '_> {
             Action::CrossLane(op) => op.run(wave, &mut self.columns, context.kernel, context.address)?,
             Action::ScalarLoad(op) => op.run(wave, context)?,
             Action::Access(op) => op.run(wave, context)?,
+            Action::Graphics(op) => op.run(wave, context)?,
             Action::Relative => return self.execute_indexed(op, wave),
         }
         context.stats.memory_operations += matches!(op.action, Action::ScalarLoad(_) | Action::Access(_)) as u64;
@@ -215,7 +224,7 @@ impl Machine<'_, '_> {
         Error { kind, message, site: Some(Box::new(site)) }
     }
 
-    fn outcome(self) -> Outcome {
+    pub(crate) fn outcome(self) -> Outcome {
         let Context { memory, warnings, stats, .. } = self.context;
         let mut outcome = Outcome::default();
         outcome.stats = stats;

@@ -18,6 +18,7 @@ mod control;
 mod cross_lane;
 mod errata;
 mod error;
+mod graphics;
 mod group;
 mod kernel;
 mod memory;
@@ -35,6 +36,7 @@ use opsmith_isa::{Inst, Opcode, Target};
 use opsmith_job::{Job, Outcome};
 
 pub use error::{Error, ErrorKind, Site};
+pub use graphics::{Drawing, Picture, draw};
 
 /// How to run a kernel.
 #[derive(Debug, Clone)]

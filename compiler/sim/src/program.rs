@@ -14,7 +14,7 @@ use crate::error::{Result, fault};
 use crate::kernel::Kernel;
 use crate::operand::{Operands, Use};
 use crate::wave::{EXEC, FLAT_SCRATCH, Place, VCC, Wave};
-use crate::{access, alu, control, cross_lane, errata, scalar, vector, waits};
+use crate::{access, alu, control, cross_lane, errata, graphics, scalar, vector, waits};
 
 /// How many hazard states are remembered in all, and at each instruction.
 const MAX_STATES: usize = 1 << 16;
@@ -27,6 +27,7 @@ pub(crate) enum Action {
     CrossLane(cross_lane::Op),
     ScalarLoad(access::ScalarLoad),
     Access(access::Op),
+    Graphics(graphics::Op),
     /// A move whose registers depend on m0.
     Relative,
 }
@@ -50,6 +51,7 @@ impl Action {
                 Unit::Lds | Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch => {
                     Self::Access(access::Op::prepare(operands)?)
                 }
+                Unit::Export | Unit::Interp | Unit::LdsDirect => Self::Graphics(graphics::Op::prepare(operands)?),
                 _ => return Err(alu::unsupported(&inst)),
             }
         })

@@ -18,7 +18,7 @@ pub(crate) enum Queue {
     Vector,
     Lds,
     Scalar,
-    /// On GFX6, stores that have yet to read their data.
+    /// Exports, and on GFX6 stores, that have yet to read their data; and loads of a fragment's inputs.
     Export,
 }
 

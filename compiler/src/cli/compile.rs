@@ -39,6 +39,9 @@ pub(super) struct Options {
     /// Take the inputs as the stages of one pipeline
     #[arg(long)]
     link: bool,
+    /// For AMD: the vertex and target formats of a graphics pipeline
+    #[arg(long, value_name = "FILE")]
+    pipeline: Option<PathBuf>,
     /// Compile this entry point only
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
@@ -164,14 +167,20 @@ impl Options {
         Ok(target)
     }
 
+    /// Whether all inputs make one file, which is named after the first.
+    fn is_one_pipeline(&self) -> bool {
+        self.link && self.inputs.len() > 1 && self.emit != Emit::Ir && matches!(self.target, Target::Amd(_))
+    }
+
     fn tasks(&self) -> Result<Vec<Task<'_>>> {
-        if self.inputs.len() > 1 && (self.output.is_some() || self.depfile_path.is_some()) {
+        if self.inputs.len() > 1 && !self.is_one_pipeline() && (self.output.is_some() || self.depfile_path.is_some()) {
             let flag = if self.output.is_some() { "-o" } else { "-MF" };
             let count = self.inputs.len();
             return Err(Failure::usage(format!("{flag} names one file, but there are {count} outputs; use --out-dir")));
         }
         let extension = match (self.emit, &self.target) {
             (Emit::Ir, _) => "ir",
+            (Emit::Binary, Target::Amd(_)) if self.link => "elf",
             (Emit::Binary, Target::Amd(_)) => "hsaco",
             (Emit::Asm, Target::Amd(_)) => "s",
             (Emit::Binary, _) => "spv",
@@ -190,7 +199,7 @@ impl Options {
                     folder.clone().unwrap_or_default().join(name)
                 }
             };
-            if let Some(other) = taken.insert(output.clone(), input) {
+            if let Some(other) = taken.insert(output.clone(), input).filter(|_| !self.is_one_pipeline()) {
                 let [other, input, output] = [other, input, &output].map(|path| path.display());
                 return Err(Failure::usage(format!("`{other}` and `{input}` would both be written to `{output}`")));
             }
@@ -212,6 +221,9 @@ impl Options {
         options.optimize = self.level != Some(0);
         options.debug_info = self.debug_info;
         let amd = &mut options.amd;
+        if let Some(path) = &self.pipeline {
+            amd.pipeline = super::draw::read_pipeline(path, console)?;
+        }
         (amd.robust_buffers, amd.check_allocation) = (self.robust_buffers, self.check_allocation);
         (amd.max_vgprs, amd.max_sgprs, amd.min_waves) = (self.max_vgprs, self.max_sgprs, self.min_waves);
         options.translator_compatibility = self.translator_compatibility_mode;
@@ -224,14 +236,18 @@ impl Options {
         let reading_time = start.elapsed() / modules.len() as u32;
         let mut done = Done { warnings: Vec::new(), stats: String::new() };
         let mut outputs = Vec::new();
-        for module in modules {
-            done.warnings.extend_from_slice(module.warnings());
+        done.warnings.extend(modules.iter().flat_map(Module::warnings).cloned());
+        let mut modules = modules.into_iter();
+        while let Some(module) = modules.next() {
             if self.emit == Emit::Ir {
                 outputs.push(module.prepare(target, &options)?.to_string().into_bytes());
                 continue;
             }
             let (name, start) = (module.name().to_owned(), Instant::now());
-            let compiled = module.into_compiled(target, &options)?;
+            let compiled = match self.is_one_pipeline() {
+                true => Module::link([module].into_iter().chain(&mut modules).collect(), target, &options)?,
+                false => module.into_compiled(target, &options)?,
+            };
             let time = reading_time + start.elapsed();
             if self.stats.is_some() {
                 done.stats.extend(compiled.entry_points.iter().map(|entry| stats(&name, entry, time)));

@@ -7,6 +7,7 @@ mod compile;
 mod console;
 mod depfile;
 mod disassemble;
+mod draw;
 mod explain;
 mod files;
 mod hlsl;
@@ -31,6 +32,7 @@ Examples:
   opsmith compile sky.vert sky.frag --link --target vulkan1.3 --out-dir build
   opsmith compile kernel.ll --target gfx900 --emit asm -o -
   opsmith run blur.hsaco --job job.json --out results
+  opsmith draw sky.vert sky.frag -o sky.png
 
 `-` is standard input or output. The exit status is 1 if the input was refused, and 2 for wrong usage.";
 
@@ -57,6 +59,8 @@ enum Command {
     Info(info::Options),
     /// Run a job: simulate an AMD binary, or interpret anything else
     Run(run::Options),
+    /// Draw a picture with a vertex and a fragment shader, on the AMD simulator
+    Draw(draw::Options),
     /// List the targets, and what each can do
     Targets,
     /// Describe a SPIR-V or AMD instruction
@@ -126,6 +130,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Validate(options) => validate::run(options, &console),
         Command::Info(options) => info::run(options, &console),
         Command::Run(options) => run::run(options, &console),
+        Command::Draw(options) => draw::run(options, &console),
         Command::Targets => targets::run(),
         Command::Explain(options) => explain::run(options),
     });

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use opsmith::job::Job;
+use opsmith::job::{Job, Outcome};
 use opsmith::{Diagnostic, Language, Module, Nudge, RunOptions};
 
 use super::console::Console;
@@ -87,13 +87,18 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let warnings: Vec<_> =
         outcome.warnings.iter().map(|text| Diagnostic::warning(text).in_file(source.name())).collect();
     console.warn(&warnings)?;
-    if let Some(folder) = &options.out {
+    deliver(&outcome, options.out.as_deref(), options.stats)
+}
+
+/// Writes the buffers and prints the figures, if they are wanted.
+pub(super) fn deliver(outcome: &Outcome, folder: Option<&Path>, stats: Option<StatsFormat>) -> Result {
+    if let Some(folder) = folder {
         files::create_folder(folder)?;
         for (index, bytes) in &outcome.buffers {
             files::write(&folder.join(format!("arg{index}.bin")), Contents::Binary(bytes))?;
         }
     }
-    match options.stats {
+    match stats {
         Some(StatsFormat::Json) => files::print(&format!("{}\n", serde_json::json!(outcome.stats))),
         None => Ok(()),
     }

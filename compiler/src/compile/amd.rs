@@ -1,15 +1,51 @@
 //! The AMD back end, and the reflection of its output.
 
+use opsmith_ir::Stage;
 use opsmith_isa::object::Kernel;
 use opsmith_isa::{Target, dis, occupancy};
 
 use super::{CompileOptions, Compiled, EntryPoint, Resources};
 use crate::{Diagnostic, Error, Module, Result};
 
+const STAGES: [Stage; 2] = [Stage::Vertex, Stage::Fragment];
+
 pub(super) fn compile(mut module: Module, target: Target, options: &CompileOptions) -> Result<Compiled> {
+    if module.ir.entry_points.iter().any(|entry| STAGES.contains(&entry.stage)) {
+        return pipeline(vec![module], target, options);
+    }
     let ir = std::mem::take(&mut module.ir);
     module.ir.files.clone_from(&ir.files);
     let output = opsmith_to_amd::compile(ir, target, &options.amd).map_err(|refusal| module.refusal(refusal))?;
+    checked(output, target)
+}
+
+/// Compiles the entry points of prepared modules as one pipeline.
+pub(super) fn pipeline(modules: Vec<Module>, target: Target, options: &CompileOptions) -> Result<Compiled> {
+    let mut stages: [Option<(&Module, opsmith_ir::Module)>; 2] = [None, None];
+    for module in &modules {
+        for entry in &module.ir.entry_points {
+            let refuse = |cause: &str| Diagnostic::error(format!("`{}` is a {:?} shader, {cause}", entry.name, entry.stage)).in_file(&module.name);
+            let Some(place) = STAGES.iter().position(|&stage| stage == entry.stage) else {
+                return Err(refuse(&format!("and a pipeline for {target} has only a vertex and a fragment shader")).into());
+            };
+            let mut ir = module.ir.clone();
+            ir.entry_points = vec![entry.clone()];
+            if stages[place].replace((module, ir)).is_some() {
+                return Err(refuse("and the pipeline has one already").with_note("--entry picks one entry point").into());
+            }
+        }
+    }
+    let owners = stages.each_ref().map(|stage| stage.as_ref().map(|(module, _)| *module));
+    let Some(first) = owners.into_iter().flatten().next() else { return Err(Diagnostic::error("the pipeline has no entry point").into()) };
+    let [vertex, fragment] = stages.map(|stage| stage.map(|(_, ir)| ir));
+    let output = opsmith_to_amd::compile_pipeline(vertex, fragment, target, &options.amd).map_err(|refusals| {
+        let place = |(stage, refusal)| owners[usize::from(stage == Stage::Fragment)].unwrap_or(first).refusal(refusal);
+        refusals.into_iter().flat_map(|refusal| place(refusal).diagnostics().to_vec()).collect::<Error>()
+    })?;
+    checked(output, target)
+}
+
+fn checked(output: opsmith_to_amd::Output, target: Target) -> Result<Compiled> {
     let problems = opsmith_isa::validate(&output.bytes);
     if !problems.is_empty() {
         let report =

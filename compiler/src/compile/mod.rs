@@ -102,6 +102,16 @@ impl Module {
         compiled.map_err(|error| error.in_file(&name))
     }
 
+    /// Compiles a vertex and a fragment shader to one PAL pipeline for an AMD processor. Their interfaces are matched,
+    /// and what the fragment shader does not read is not computed.
+    pub fn link(stages: Vec<Self>, target: &Target, options: &CompileOptions) -> Result<Compiled> {
+        let Target::Amd(processor) = target else {
+            return Err(Diagnostic::error("only AMD processors have pipelines; SPIR-V has a module for each stage").into());
+        };
+        let stages = stages.into_iter().map(|stage| stage.prepare(target, options)).collect::<Result<_>>()?;
+        amd::pipeline(stages, *processor, options)
+    }
+
     /// The module as the back end for `target` would get it: specialized and optimized.
     pub fn prepare(mut self, target: &Target, options: &CompileOptions) -> Result<Self> {
         self.check_obstacles()?;

@@ -2,6 +2,7 @@
 //!
 //! | Stage | Module |
 //! |---|---|
+//! | Vertex and fragment shaders, as IR with their inputs and exports | `graphics` |
 //! | The kernel ABI, and IR that rules can match | `prepare` |
 //! | Which values and branches differ between lanes | `divergence` |
 //! | Machine instructions with virtual registers | `select`, `rules` |
@@ -22,6 +23,7 @@ mod finish;
 mod generated {
     pub(crate) mod select;
 }
+mod graphics;
 mod live;
 mod machine;
 mod prepare;
@@ -34,6 +36,7 @@ use opsmith_isa::object::{self, Kernel};
 use opsmith_isa::{Target, occupancy};
 
 use allocate::{Budget, Exhausted};
+pub use graphics::{PipelineError, compile_pipeline};
 use machine::File;
 use prepare::Program;
 
@@ -51,6 +54,8 @@ pub struct Options {
     pub min_waves: Option<u32>,
     /// Proves the register allocation right with a slow, independent checker.
     pub check_allocation: bool,
+    /// The vertex and target formats that graphics stages are compiled for.
+    pub pipeline: opsmith_job::Pipeline,
 }
 
 /// A code object, and its kernels as they were written into it.
@@ -66,11 +71,7 @@ pub struct Output {
 /// Compiles each entry point of a specialized module whose calls are inlined.
 pub fn compile(module: Module, target: Target, options: &Options) -> Result<Output, Diagnostic> {
     let refuse = |message: String| Diagnostic::new(Position::Unknown, message);
-    if !target.processor.is_reviewed() {
-        return Err(refuse(format!(
-            "{target} can be assembled for, but not compiled for: its hazards and features have not been reviewed"
-        )));
-    }
+    check_target(target)?;
     if module.entry_points.is_empty() {
         return Err(refuse("the module has no entry point".to_owned()));
     }
@@ -78,12 +79,20 @@ pub fn compile(module: Module, target: Target, options: &Options) -> Result<Outp
     let count = module.entry_points.len();
     for (index, mut module) in std::iter::repeat_n(module, count).enumerate() {
         module.entry_points = vec![module.entry_points.swap_remove(index)];
-        let (kernel, instructions) = compile_kernel(&Program::new(module, target, options)?, options)?;
+        let (kernel, instructions) = compile_kernel(&Program::new(module, None, target, options)?, options)?;
         kernels.push(kernel);
         counts.push(instructions);
     }
     let bytes = object::write(target, &kernels).map_err(|error| refuse(error.to_string()))?;
     Ok(Output { bytes, kernels: kernels.into_iter().zip(counts).collect() })
+}
+
+fn check_target(target: Target) -> Result<(), Diagnostic> {
+    if target.processor.is_reviewed() {
+        return Ok(());
+    }
+    let cause = "its hazards and features have not been reviewed";
+    Err(Diagnostic::new(Position::Unknown, format!("{target} can be assembled for, but not compiled for: {cause}")))
 }
 
 fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, usize), Diagnostic> {

@@ -102,7 +102,7 @@ pub(crate) fn schedule(function: &mut Function, pressure: &Pressure, vgprs: u32)
 fn access(inst: &Inst) -> Option<(Memory, bool)> {
     let opcode = inst.kind.opcode()?;
     let memory = match opcode.unit() {
-        Unit::Lds => Memory::Lds,
+        Unit::Lds | Unit::LdsDirect => Memory::Lds,
         Unit::Scratch => Memory::Scratch,
         Unit::Smem | Unit::Global | Unit::Flat | Unit::Buffer | Unit::Image => Memory::Device,
         _ => return None,

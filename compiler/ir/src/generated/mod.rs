@@ -463,6 +463,24 @@ pub enum Op {
     Kill,
     /// `->`. Is never reached.
     Unreachable,
+    /// `-> i32`. A value that the hardware gives a whole wave at its start.
+    WaveInput,
+    /// `-> T`. A value that the hardware gives each lane at its start.
+    LaneInput,
+    /// `element, offset -> data`. The bytes at a constant offset in one element of a vertex buffer, as one `i32` or several.
+    FetchVertex,
+    /// `f32, f32 -> f32`. One channel of a fragment's input, at two barycentric coordinates.
+    Interpolate,
+    /// `-> f32`. Such a channel at the primitive's first vertex, or its change from there to another.
+    Coefficient,
+    /// `f32 -> f32`. The value of another lane of the quad; two bits name it for each lane.
+    QuadPermute,
+    /// `-> bool`. Whether the lane is a fragment, and not a helper. A shader that asks runs in whole quads.
+    Covered,
+    /// `bool ->`. Ends the lanes in which it is false. The wave goes on even with none.
+    KeepLanes,
+    /// `T, T, T, T ->`. Hands four channels to the next stage. Those that are undefined constants are left out.
+    Export,
     /// `operands... -> results...`. A SPIR-V instruction that the IR has no form for. What it carries may narrow these effects.
     Opaque,
     /// `operands... ->`. A SPIR-V instruction that ends the invocation.
@@ -699,6 +717,15 @@ impl Op {
         Self::Return,
         Self::Kill,
         Self::Unreachable,
+        Self::WaveInput,
+        Self::LaneInput,
+        Self::FetchVertex,
+        Self::Interpolate,
+        Self::Coefficient,
+        Self::QuadPermute,
+        Self::Covered,
+        Self::KeepLanes,
+        Self::Export,
         Self::Opaque,
         Self::OpaqueTerminator,
     ];
@@ -934,6 +961,15 @@ impl Op {
                 "return" => Self::Return,
                 "kill" => Self::Kill,
                 "unreachable" => Self::Unreachable,
+                "wave_input" => Self::WaveInput,
+                "lane_input" => Self::LaneInput,
+                "fetch_vertex" => Self::FetchVertex,
+                "interpolate" => Self::Interpolate,
+                "coefficient" => Self::Coefficient,
+                "quad_permute" => Self::QuadPermute,
+                "covered" => Self::Covered,
+                "keep_lanes" => Self::KeepLanes,
+                "export" => Self::Export,
                 "opaque" => Self::Opaque,
                 "opaque_terminator" => Self::OpaqueTerminator,
                 _ => return None,
@@ -1190,7 +1226,7 @@ impl Builtin {
 }
 
 #[rustfmt::skip]
-pub(crate) static INFO: [OpInfo; 230] = [
+pub(crate) static INFO: [OpInfo; 239] = [
     OpInfo::new("iadd", A::None, 0x7, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
     OpInfo::new("isub", A::None, 0x1, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
     OpInfo::new("imul", A::None, 0x7, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
@@ -1419,6 +1455,15 @@ pub(crate) static INFO: [OpInfo; 230] = [
     OpInfo::new("return", A::None, 0x800, (&[], true), (&[], false)),
     OpInfo::new("kill", A::None, 0x810, (&[], false), (&[], false)),
     OpInfo::new("unreachable", A::None, 0x800, (&[], false), (&[], false)),
+    OpInfo::new("wave_input", A::Index, 0x100, (&[], false), (&[S::Fixed(Type::I32)], false)),
+    OpInfo::new("lane_input", A::Index, 0x200, (&[], false), (&[S::Whole('T', Kinds(0x3ff))], false)),
+    OpInfo::new("fetch_vertex", A::Index, 0x280, (&[S::Described, S::Described], false), (&[S::Described], false)),
+    OpInfo::new("interpolate", A::Index, 0x280, (&[S::Fixed(Type::F32), S::Fixed(Type::F32)], false), (&[S::Fixed(Type::F32)], false)),
+    OpInfo::new("coefficient", A::Index, 0x280, (&[], false), (&[S::Fixed(Type::F32)], false)),
+    OpInfo::new("quad_permute", A::Index, 0x280, (&[S::Fixed(Type::F32)], false), (&[S::Fixed(Type::F32)], false)),
+    OpInfo::new("covered", A::None, 0x200, (&[], false), (&[S::Fixed(Type::BOOL)], false)),
+    OpInfo::new("keep_lanes", A::None, 0x90, (&[S::Fixed(Type::BOOL)], false), (&[], false)),
+    OpInfo::new("export", A::Index, 0x90, (&[S::Whole('T', Kinds(0x3ff)), S::Whole('T', Kinds(0x3ff)), S::Whole('T', Kinds(0x3ff)), S::Whole('T', Kinds(0x3ff))], false), (&[], false)),
     OpInfo::new("opaque", A::Opaque, 0x98, (&[], true), (&[], true)),
     OpInfo::new("opaque_terminator", A::Opaque, 0x898, (&[], true), (&[], false)),
 ];

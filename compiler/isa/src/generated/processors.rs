@@ -99,6 +99,8 @@ pub enum Feature {
     CiInsts,
     /// `clusters`: Has clusters of workgroups support
     Clusters,
+    /// `compressed-exports`: An export says itself that its data is packed and that EXEC marks the living fragments, and may have no target.
+    CompressedExports,
     /// `cube-insts`: Has v_cube* instructions
     CubeInsts,
     /// `cumode`: Enable CU wavefront execution mode
@@ -289,6 +291,8 @@ pub enum Feature {
     KernargPreload,
     /// `lane-select-off-bus`: A lane number in m0 does not count against the constant bus of v_writelane_b32.
     LaneSelectOffBus,
+    /// `late-instance-id`: The instance's number is a vertex's fourth input register, not its second.
+    LateInstanceId,
     /// `late-store-data`: A store reads its data after it has issued, and counts that on the export counter.
     LateStoreData,
     /// `lds-barrier-arrive-atomic`: Has LDS barrier-arrive atomic instructions
@@ -369,8 +373,12 @@ pub enum Feature {
     NsaToVmemBug,
     /// `offset-3f-bug`: Branch offset of 3f hardware bug
     Offset3fBug,
+    /// `optional-export-space`: A vertex needs no parameter, and a fragment shader that drops nothing needs no export space.
+    OptionalExportSpace,
     /// `packed-fp32-ops`: Support packed fp32 instructions
     PackedFp32Ops,
+    /// `packed-primitive-inputs`: A primitive shader's inputs take five registers, not nine, and a primitive's vertex indices 9 bits each, not 10.
+    PackedPrimitiveInputs,
     /// `packed-tid`: Workitem IDs are packed into v0 at kernel launch
     PackedTid,
     /// `partial-nsa-encoding`: Support partial NSA encoding for image instructions
@@ -387,6 +395,8 @@ pub enum Feature {
     PointSampleAccel,
     /// `precise-memory`: Enable precise memory mode
     PreciseMemory,
+    /// `primitive-shaders`: There is no vertex stage: a primitive shader exports positions and primitives, and stores parameters to the attribute ring.
+    PrimitiveShaders,
     /// `priv-enabled-trap2-nop-bug`: Hardware that runs with PRIV=1 interpreting 's_trap 2' as a nop bug
     PrivEnabledTrap2NopBug,
     /// `prng-inst`: Has v_prng_b32 instruction
@@ -597,6 +607,7 @@ pub(crate) static FEATURES: &[FeatureRow] = &[
     FeatureRow(Feature::BvhDualBvh8Insts, "bvh-dual-bvh-8-insts", Set(0x7000000000000)),
     FeatureRow(Feature::CiInsts, "ci-insts", Set(0x1ffffffffffff8)),
     FeatureRow(Feature::Clusters, "clusters", Set(0x18000000000000)),
+    FeatureRow(Feature::CompressedExports, "compressed-exports", Set(0x7fffffffff)),
     FeatureRow(Feature::CubeInsts, "cube-insts", Set(0x1fffffffffffff)),
     FeatureRow(Feature::Cumode, "cumode", Set(0x18000000000000)),
     FeatureRow(Feature::CvtFp8Vop1Bug, "cvt-fp8-vop1-bug", Set(0x400000)),
@@ -692,6 +703,7 @@ pub(crate) static FEATURES: &[FeatureRow] = &[
     FeatureRow(Feature::Inv2piInlineImm, "inv-2pi-inline-imm", Set(0x1ffffffffffe00)),
     FeatureRow(Feature::KernargPreload, "kernarg-preload", Set(0x18000002d00000)),
     FeatureRow(Feature::LaneSelectOffBus, "lane-select-off-bus", Set(0x3ffffff)),
+    FeatureRow(Feature::LateInstanceId, "late-instance-id", Set(0x1ffffffc000000)),
     FeatureRow(Feature::LateStoreData, "late-store-data", Set(0x7)),
     FeatureRow(Feature::LdsBarrierArriveAtomic, "lds-barrier-arrive-atomic", Set(0x18000000000000)),
     FeatureRow(Feature::LdsBranchVmemWarHazard, "lds-branch-vmem-war-hazard", Set(0x203c000000)),
@@ -732,7 +744,9 @@ pub(crate) static FEATURES: &[FeatureRow] = &[
     FeatureRow(Feature::NsaEncoding, "nsa-encoding", Set(0x7fffffc000000)),
     FeatureRow(Feature::NsaToVmemBug, "nsa-to-vmem-bug", Set(0x203c000000)),
     FeatureRow(Feature::Offset3fBug, "offset-3f-bug", Set(0x203c000000)),
+    FeatureRow(Feature::OptionalExportSpace, "optional-export-space", Set(0x1ffffffc000000)),
     FeatureRow(Feature::PackedFp32Ops, "packed-fp32-ops", Set(0x18000002d00000)),
+    FeatureRow(Feature::PackedPrimitiveInputs, "packed-primitive-inputs", Set(0x1f000000000000)),
     FeatureRow(Feature::PackedTid, "packed-tid", Set(0x1fff8002d00000)),
     FeatureRow(Feature::PartialNsaEncoding, "partial-nsa-encoding", Set(0x7ff8000000000)),
     FeatureRow(Feature::Permlane16Swap, "permlane16-swap", Set(0x18000000800000)),
@@ -741,6 +755,7 @@ pub(crate) static FEATURES: &[FeatureRow] = &[
     FeatureRow(Feature::PkFmacF16Inst, "pk-fmac-f16-inst", Set(0x1ffffffed40000)),
     FeatureRow(Feature::PointSampleAccel, "point-sample-accel", Set(0x380000000000)),
     FeatureRow(Feature::PreciseMemory, "precise-memory", Set(0x0)),
+    FeatureRow(Feature::PrimitiveShaders, "primitive-shaders", Set(0x1fff8000000000)),
     FeatureRow(Feature::PrivEnabledTrap2NopBug, "priv-enabled-trap2-nop-bug", Set(0x878000000000)),
     FeatureRow(Feature::PrngInst, "prng-inst", Set(0x18000000800000)),
     FeatureRow(Feature::PromoteAlloca, "promote-alloca", Set(0x0)),

@@ -17,6 +17,8 @@ pub(crate) struct Code {
     pub(crate) words: Vec<u32>,
     pub(crate) instructions: usize,
     pub(crate) data_reference: Option<DataReference>,
+    /// The word after the last instruction that read the program counter.
+    last_pc: usize,
 }
 
 pub(super) enum Failure {
@@ -86,14 +88,10 @@ impl Code {
         self.words.extend_from_slice(encode(inst, target)?.words());
         self.instructions += 1;
         // The one place that takes the data's address is before any branch, so these words never move.
-        match &mut self.data_reference {
-            None if inst.opcode == Opcode::SGetpcB64 => {
-                self.data_reference = Some(DataReference { pc: self.words.len(), low: 0, high: None, offset: 0 })
-            }
-            Some(reference) if matches!(inst.get(Role::Src0), Some(isa::Operand::Literal(_))) => {
-                reference.low = self.words.len() - 1
-            }
-            _ => {}
+        if inst.opcode == Opcode::SGetpcB64 {
+            self.last_pc = self.words.len();
+        } else if matches!(inst.get(Role::Src0), Some(isa::Operand::Literal(_))) {
+            self.data_reference = Some(DataReference { pc: self.last_pc, low: self.words.len() - 1, high: None, offset: 0 });
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Inserts the waits for memory, each as late as it can stand and for as little as is needed.
 
 use opsmith_ir::Arena;
-use opsmith_isa::{Counter, Feature, Opcode, Role, Special, Target, Unit, Waitcnt};
+use opsmith_isa::{Counter, Feature, Implicit, Opcode, Role, Special, Target, Unit, Waitcnt};
 use smallvec::SmallVec;
 
 use crate::machine::{self, BlockId, File, Function, Inst, Kind, Operand};
@@ -13,11 +13,13 @@ enum Queue {
     Store,
     Lds,
     Scalar,
-    /// A store that has yet to read its data.
+    /// A store or an export that has yet to read its data.
     StoreData,
+    /// A load of a fragment's input. All come before the first export, whose counter they share.
+    Parameter,
 }
 
-const QUEUES: usize = 5;
+const QUEUES: usize = 6;
 
 /// For each queue, how many accesses may stay outstanding.
 type Wait = [Option<u8>; QUEUES];
@@ -54,6 +56,8 @@ struct State {
     pending: Vec<Pending>,
     /// Whether each queue may hold anything.
     is_busy: [bool; QUEUES],
+    /// Whether an export may have yet to read EXEC.
+    is_exporting: bool,
 }
 
 impl State {
@@ -71,10 +75,11 @@ impl State {
         for (ours, theirs) in self.is_busy.iter_mut().zip(other.is_busy) {
             has_grown |= theirs && !std::mem::replace(ours, true);
         }
-        has_grown
+        has_grown | (other.is_exporting && !std::mem::replace(&mut self.is_exporting, true))
     }
 
     fn wait(&mut self, wait: Wait) {
+        self.is_exporting &= wait[Queue::StoreData as usize] != Some(0);
         self.pending
             .retain(|pending| wait[pending.queue as usize].is_none_or(|count| count > pending.later.unwrap_or(0)));
         self.is_busy.iter_mut().zip(wait).for_each(|(is_busy, count)| *is_busy &= count != Some(0));
@@ -138,6 +143,11 @@ impl Counters {
                 wait[queue as usize] = (is_drained && state.is_busy[queue as usize]).then_some(0);
             }
         }
+        let writes_exec = |it: &Operand| it.access.writes() && it.place == Special::exec(self.target.wave).into()
+            || inst.kind.opcode().is_some_and(|opcode| opcode.implicit_defs().contains(Implicit::EXEC));
+        if state.is_exporting && function.operands(inst).iter().any(writes_exec) {
+            wait[Queue::StoreData as usize] = Some(0);
+        }
         let own_queue = inst.kind.opcode().and_then(|opcode| self.ordered_queue(opcode.unit()));
         for operand in function.operands(inst).iter().take_while(|_| !state.pending.is_empty()) {
             let Some(registers) = Registers::of(function, operand) else { continue };
@@ -178,6 +188,13 @@ impl Counters {
         let result = || find(|operand| operand.access.writes());
         match opcode.unit() {
             Unit::Smem => state.issue(Queue::Scalar, false, result()),
+            Unit::LdsDirect => state.issue(Queue::Parameter, true, result()),
+            Unit::Export => {
+                state.is_exporting = true;
+                for source in function.operands(inst).iter().filter_map(|operand| Registers::of(function, operand)) {
+                    state.issue(Queue::StoreData, false, Some(source));
+                }
+            }
             Unit::Lds => state.issue(Queue::Lds, true, result()),
             unit @ (Unit::Buffer | Unit::Global | Unit::Scratch | Unit::Flat) => {
                 let (result, is_access) = (result(), opcode.access_bytes().is_some());
@@ -201,9 +218,10 @@ impl Counters {
     fn instructions(
         &self,
         function: &mut Function,
-        [load, store, lds, scalar, store_data]: Wait,
+        [load, store, lds, scalar, store_data, parameter]: Wait,
     ) -> SmallVec<[Inst; 2]> {
         let processor = self.target.processor;
+        let export = store_data.into_iter().chain(parameter).min();
         let below_maximum = |count: u8, counter| count.min(Waitcnt::max(counter, processor) - 1);
         let mut list = SmallVec::<[(Opcode, u16); 4]>::new();
         let mut add = |opcode, count: Option<u8>, counter| {
@@ -213,11 +231,12 @@ impl Counters {
             add(Opcode::SWaitLoadcnt, load, Counter::Vm);
             add(Opcode::SWaitStorecnt, store, Counter::Vm);
             add(Opcode::SWaitDscnt, lds, Counter::Lgkm);
+            add(Opcode::SWaitExpcnt, export, Counter::Exp);
             add(Opcode::SWaitKmcnt, scalar, Counter::Lgkm);
         } else {
             add(Opcode::SWaitcntVscnt, store, Counter::Vm);
             let mut counts = Waitcnt::default();
-            (counts.vm, counts.lgkm, counts.exp) = (load, scalar.or(lds), store_data);
+            (counts.vm, counts.lgkm, counts.exp) = (load, scalar.or(lds), export);
             list.extend((counts != Waitcnt::default()).then(|| (Opcode::SWaitcnt, counts.pack(processor))));
         }
         let create = |(opcode, count): (Opcode, u16)| {

@@ -15,6 +15,7 @@ use opsmith_isa::object::{self, Kernel};
 use opsmith_isa::{Feature, Opcode, Target, occupancy};
 
 use crate::Options;
+use crate::graphics::abi::Abi;
 use crate::rules::Coverage;
 pub(crate) use memory::Home;
 
@@ -22,6 +23,8 @@ pub(crate) struct Program {
     /// It has one entry point.
     pub(crate) module: Module,
     pub(crate) target: Target,
+    /// Its place in a graphics pipeline, unless it is dispatched.
+    pub(crate) stage: Option<Abi>,
     pub(crate) group_size: Option<[u32; 3]>,
     pub(crate) max_group_size: u32,
     pub(crate) arguments: arguments::Arguments,
@@ -31,12 +34,12 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(mut module: Module, target: Target, options: &Options) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(mut module: Module, stage: Option<Abi>, target: Target, options: &Options) -> Result<Self, Diagnostic> {
         let entry = module.entry_points[0].clone();
         let refuse = |message: String| Diagnostic::new(module.functions[entry.function].position, message);
-        if !matches!(entry.stage, Stage::Compute | Stage::Kernel) {
+        if stage.is_none() && !matches!(entry.stage, Stage::Compute | Stage::Kernel) {
             return Err(refuse(format!(
-                "`{}` is a {:?} shader, and only compute shaders and kernels compile for {target}",
+                "`{}` is a {:?} shader, and only kernels and compute, vertex and fragment shaders compile for {target}",
                 entry.name, entry.stage
             )));
         }
@@ -58,7 +61,7 @@ impl Program {
         let survey = survey::Survey::of(&module.pool, &module.functions[function]);
         let memory = memory::Layout::new(&module, &arguments, &survey, target)?;
         let known_zeros = opsmith_opt::known_zeros(&module, &module.entry_points[0]);
-        Ok(Self { module, target, group_size, max_group_size, arguments, survey, memory, known_zeros })
+        Ok(Self { module, target, stage, group_size, max_group_size, arguments, survey, memory, known_zeros })
     }
 
     pub(crate) fn function(&self) -> &ir::Function {
@@ -90,7 +93,7 @@ impl Program {
         let entry = &self.module.entry_points[0];
         let is_faster = !self.target.has(Feature::FastFmaf) && self.target.processor.supports(Opcode::VMadF32);
         match entry.float_controls[1].denormals {
-            Denormals::Unspecified => entry.stage == Stage::Compute && is_faster,
+            Denormals::Unspecified => entry.stage != Stage::Kernel && is_faster,
             asked => asked == Denormals::Flush,
         }
     }

@@ -101,7 +101,7 @@ impl Selector<'_> {
         self.in_file(&mask.words(), File::Scalar).into()
     }
 
-    fn mask_op(&mut self, [narrow, wide]: [Opcode; 2], to: Place, sources: &[Place]) {
+    pub(super) fn mask_op(&mut self, [narrow, wide]: [Opcode; 2], to: Place, sources: &[Place]) {
         let sources =
             [Role::Src0, Role::Src1].into_iter().zip(sources).map(|(role, &place)| Operand::read(role, place));
         let operands: SmallVec<[_; 3]> = sources.chain([Operand::write(Role::Sdst, to)]).collect();
@@ -120,7 +120,7 @@ impl Selector<'_> {
 }
 
 pub(super) const MOVE: [Opcode; 2] = [Opcode::SMovB32, Opcode::SMovB64];
-const AND: [Opcode; 2] = [Opcode::SAndB32, Opcode::SAndB64];
+pub(super) const AND: [Opcode; 2] = [Opcode::SAndB32, Opcode::SAndB64];
 const AND_NOT: [Opcode; 2] = [Opcode::SAndn2B32, Opcode::SAndn2B64];
 const OR: [Opcode; 2] = [Opcode::SOrB32, Opcode::SOrB64];
 const NARROW_EXEC: [Opcode; 2] = [Opcode::SAndSaveexecB32, Opcode::SAndSaveexecB64];

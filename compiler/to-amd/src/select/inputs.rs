@@ -32,7 +32,7 @@ pub(super) struct Inputs {
 }
 
 impl Selector<'_> {
-    fn input(&mut self, input: Input) -> Term {
+    pub(super) fn input(&mut self, input: Input) -> Term {
         let known = self.inputs.scalars.iter().find(|(other, _)| *other == input).map(|&(_, tuple)| tuple);
         let tuple = known.unwrap_or_else(|| {
             self.inputs.scalars.push_mut((input, self.code.fresh(File::Scalar, input.width() as u8))).1
@@ -180,6 +180,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn prologue(&mut self, has_scratch: bool) -> Frame {
+        let stage = self.program.stage;
+        stage.into_iter().for_each(|abi| self.enter_stage(abi, has_scratch));
         let descriptor = has_scratch.then(|| self.set_up_scratch()).flatten();
         if self.program.survey.uses_lds && self.target.has(Feature::LdsLimitInM0) {
             self.push(
@@ -197,12 +199,13 @@ impl Selector<'_> {
             self.kernel.inputs.insert(Input::ScratchWaveOffset);
         }
         let layout = self.kernel.inputs.layout(self.target);
+        let register_of = |input| stage.map_or(layout.sgpr(input), |abi| abi.register_of(input));
         let scalars =
-            self.inputs.scalars.iter().filter_map(|&(input, tuple)| Some((tuple, layout.sgpr(input)? as u16)));
+            self.inputs.scalars.iter().filter_map(|&(input, tuple)| Some((tuple, register_of(input)? as u16)));
         let vectors =
             self.inputs.local_ids.into_iter().zip(0..).filter_map(|(tuple, register)| Some((tuple?, register)));
         let mut given = Vec::new();
-        for (tuple, register) in scalars.chain(vectors) {
+        for (tuple, register) in scalars.chain(vectors).chain(self.stage.registers.iter().copied()) {
             self.code.constrain(tuple, Constraint::Input(register));
             given.push(Operand::write(Role::Vdst, tuple));
         }
@@ -212,7 +215,7 @@ impl Selector<'_> {
         let kept = descriptor
             .map(|descriptor| self.code.create(Kind::Mention, &[Operand::read(Role::Srsrc, descriptor)], true));
         self.code.blocks.values_mut().last_mut().into_iter().for_each(|last| last.insts.extend(kept));
-        let scratch_descriptor = descriptor.and(layout.sgpr(Input::PrivateSegmentBuffer)).map(|first| first as u16);
+        let scratch_descriptor = descriptor.and(register_of(Input::PrivateSegmentBuffer)).map(|first| first as u16);
         Frame { scratch_bytes: self.program.memory.scratch_bytes, has_scratch, scratch_descriptor }
     }
 

@@ -10,6 +10,7 @@ mod inputs;
 mod legalize;
 mod memory;
 mod ordering;
+mod stage;
 mod subgroup;
 mod term;
 
@@ -55,6 +56,7 @@ pub(crate) struct Selector<'a> {
     insts: Vec<machine::Inst>,
     flow: control::Flow,
     inputs: inputs::Inputs,
+    stage: stage::StageInputs,
     memos: FxHashMap<term::Memo, Term>,
     signatures: FxHashMap<Opcode, Option<legalize::Signature>>,
     /// The instruction that gives each value of SCC.
@@ -86,6 +88,7 @@ pub(crate) fn select(
         insts: Vec::new(),
         flow: control::Flow::default(),
         inputs: inputs::Inputs::default(),
+        stage: stage::StageInputs::default(),
         memos: FxHashMap::default(),
         signatures: FxHashMap::default(),
         flag_sources: FxHashMap::default(),
@@ -129,6 +132,7 @@ impl Selector<'_> {
         let term = match function[inst].op {
             // The store that uses it reads its operands.
             Op::Construct => Term::NOTHING,
+            _ if let Some(term) = self.program.stage.and_then(|abi| self.stage_operation(abi)) => term,
             _ => rules::apply(self, inst).unwrap_or_else(|| self.refuse(self.program.cannot_compile(inst))),
         };
         if let Some(result) = result {

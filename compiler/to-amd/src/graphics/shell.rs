@@ -1,0 +1,176 @@
+//! Turns a stage's inputs and outputs into private variables, and its body into a block, so that code can stand before
+//! and after it. The optimizer then makes values of the variables, and drops what no export needs.
+
+use opsmith_ir::{
+    Access, AddressSpace, Attribute, Builder, Constant, Flags, Function, GlobalId, Inst, Module, Op, Region, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::abi::Export;
+use super::interface::Leaf;
+
+pub(super) struct Shell<'a> {
+    pub(super) builder: Builder<'a>,
+    /// The shader's own instructions, until they are placed.
+    body: Vec<Inst>,
+}
+
+impl<'a> Shell<'a> {
+    /// Leaves the entry point's function empty.
+    pub(super) fn new(module: &'a mut Module) -> Self {
+        let is_interface = |space| matches!(space, AddressSpace::Input | AddressSpace::Output);
+        let mut addresses = FxHashMap::default();
+        for id in module.globals.keys() {
+            if is_interface(module.globals[id].space) {
+                let old = module.address_of(id);
+                module.globals[id].space = AddressSpace::Private;
+                addresses.insert(old, module.address_of(id));
+            }
+        }
+        module.entry_points[0].interface.clear();
+        let (pool, function) = (&mut module.pool, &mut module.functions[module.entry_points[0].function]);
+        function.map_operands(|value| addresses.get(&value).copied().unwrap_or(value));
+        let private = pool.pointer(AddressSpace::Private);
+        for value in function.values() {
+            if pool.space(function.type_of(pool, value)).is_some_and(is_interface) {
+                function.set_type(value, private);
+            }
+        }
+        let body = std::mem::take(&mut function[Function::BODY].insts);
+        Self { builder: Builder::new(pool, function), body }
+    }
+
+    /// Appends the shader's own code, and gives the block that holds it. Its returns leave that block.
+    pub(super) fn place_body(&mut self) -> (Inst, Region) {
+        let (block, regions) = self.builder.construct(Op::Block, &[], 1);
+        let (function, region) = (&mut *self.builder.function, regions.at(0));
+        function[region].insts = std::mem::take(&mut self.body);
+        let mut returns = Vec::new();
+        function.walk(region, &mut |inst| returns.extend((function[inst].op == Op::Return).then_some(inst)));
+        for inst in returns {
+            (function[inst].op, function[inst].attribute) = (Op::Break, Attribute::Target(block));
+        }
+        (block, region)
+    }
+
+    /// Appends what `fill` does, for the lanes in which `condition` holds.
+    pub(super) fn when<T>(&mut self, condition: Value, fill: impl FnOnce(&mut Self) -> T) -> T {
+        let (_, arms) = self.builder.construct(Op::If, &[condition], 2);
+        let outer = std::mem::replace(&mut self.builder.region, arms.at(0));
+        let result = fill(self);
+        self.effect(Op::Yield, &[]);
+        self.builder.region = arms.at(1);
+        self.effect(Op::Yield, &[]);
+        self.builder.region = outer;
+        result
+    }
+
+    pub(super) fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        self.builder.op(op, operands)
+    }
+
+    /// Floating-point arithmetic to a shader's precision.
+    pub(super) fn math(&mut self, op: Op, operands: &[Value]) -> Value {
+        self.builder.flags = Flags::FUSE | Flags::APPROXIMATE;
+        let result = self.op(op, operands);
+        self.builder.flags = Flags::NONE;
+        result
+    }
+
+    pub(super) fn effect(&mut self, op: Op, operands: &[Value]) {
+        self.builder.inst(op, Attribute::None, operands);
+    }
+
+    pub(super) fn indexed(&mut self, op: Op, index: u32, ty: Type, operands: &[Value]) -> Value {
+        self.builder.value(op, Attribute::Index(index), ty, operands)
+    }
+
+    pub(super) fn int(&mut self, number: u32) -> Value {
+        self.builder.pool.i32(number)
+    }
+
+    pub(super) fn float(&mut self, number: f64) -> Value {
+        self.builder.pool.float(Type::F32, number)
+    }
+
+    pub(super) fn wave_input(&mut self, sgpr: u32) -> Value {
+        self.indexed(Op::WaveInput, sgpr, Type::I32, &[])
+    }
+
+    /// `ubfe` or `sbfe` of constant bits.
+    pub(super) fn field(&mut self, op: Op, word: Value, low: u32, bits: u32) -> Value {
+        if bits == 32 {
+            return word;
+        }
+        let (low, bits) = (self.int(low), self.int(bits));
+        self.op(op, &[word, low, bits])
+    }
+
+    /// `value` as a `ty`, by `op`, unless it is one.
+    pub(super) fn convert(&mut self, op: Op, value: Value, ty: Type) -> Value {
+        if self.builder.type_of(value) == ty { value } else { self.builder.typed(op, ty, &[value]) }
+    }
+
+    pub(super) fn address(&mut self, global: GlobalId) -> Value {
+        let private = self.builder.pool.pointer(AddressSpace::Private);
+        self.builder.pool.constant(private, Constant::Global(global))
+    }
+
+    fn pointer(&mut self, leaf: &Leaf) -> Value {
+        let (start, offset) = (self.address(leaf.global), self.int(leaf.offset));
+        self.op(Op::PtrOffset, &[start, offset])
+    }
+
+    pub(super) fn store(&mut self, leaf: &Leaf, value: Value) {
+        let pointer = self.pointer(leaf);
+        self.builder.store(Access::of(leaf.ty), pointer, value);
+    }
+
+    /// A scalar from the one or two dwords that carry it between stages. A narrow one travels widened.
+    pub(super) fn join(&mut self, dwords: &[Value], ty: Type) -> Value {
+        match *dwords {
+            [low, high] => {
+                let halves = [low, high].map(|half| self.convert(Op::Bitcast, half, Type::I32));
+                let pair = self.builder.pool.vector(Type::I32, 2);
+                let pair = self.builder.typed(Op::Construct, pair, &halves);
+                self.convert(Op::Bitcast, pair, ty)
+            }
+            _ => {
+                let (wide, narrow) = if ty.is_float() { (Type::F32, Op::Fconvert) } else { (Type::I32, Op::Narrow) };
+                let wide = self.convert(Op::Bitcast, dwords[0], wide);
+                self.convert(narrow, wide, ty)
+            }
+        }
+    }
+
+    /// The dwords that carry an output, each as an f32.
+    pub(super) fn dwords(&mut self, leaf: &Leaf) -> Vec<Value> {
+        let pointer = self.pointer(leaf);
+        let value = self.builder.load(Access::of(leaf.ty), pointer);
+        let dwords = if leaf.ty.bits() == 64 {
+            let pair = self.builder.pool.vector(Type::I32, 2);
+            let pair = self.convert(Op::Bitcast, value, pair);
+            vec![self.builder.extract(pair, 0), self.builder.extract(pair, 1)]
+        } else if leaf.ty.is_float() {
+            vec![self.convert(Op::Fconvert, value, Type::F32)]
+        } else {
+            vec![self.convert(if leaf.is_signed { Op::Sext } else { Op::Zext }, value, Type::I32)]
+        };
+        dwords.into_iter().map(|dword| self.convert(Op::Bitcast, dword, Type::F32)).collect()
+    }
+
+    pub(super) fn export(&mut self, export: Export, channels: Channels) {
+        let missing = self.builder.pool.undefined(Type::F32);
+        self.builder.inst(Op::Export, Attribute::Index(export.index()), &channels.map(|it| it.unwrap_or(missing)));
+    }
+
+    /// Exports each in turn, and marks the last.
+    pub(super) fn export_all(&mut self, exports: &[(Export, Channels)]) {
+        for (place, &(export, channels)) in exports.iter().enumerate() {
+            self.export(Export { is_last: place + 1 == exports.len(), ..export }, channels);
+        }
+    }
+}
+
+/// What one export sends.
+pub(super) type Channels = [Option<Value>; 4];
