@@ -5,6 +5,7 @@ mod front_ends;
 mod simulator;
 mod updates;
 
+mod draw;
 mod passes;
 mod random;
 mod spirv;
@@ -24,6 +25,9 @@ const TASKS: &[Task] = &[
     Task { name: "amd-files", about: "Hand-written AMD assembly, against llvm-mc and ld.lld", run: amd_files::files },
     Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },
     Task { name: "amd-compiled", about: "llc's assembly and LLVM's code objects, through as and dis", run: amd_files::compiled },
+    Task { name: "draw-lavapipe", about: "Scenes on the simulator, against lavapipe's pictures", run: draw::lavapipe },
+    Task { name: "draw-llc", about: "llc's code for interpolation and exports, on the simulator", run: draw::llc },
+    Task { name: "draw-aco", about: "Vertex set-up and exports, against ACO's", run: draw::aco },
     Task { name: "sim-tinygrad", about: "llc's code for tinygrad's kernels, on the simulator", run: simulator::tinygrad },
     Task { name: "sim-opencl", about: "llc's code for the OpenCL cases that need no library, on the simulator", run: simulator::opencl },
     Task { name: "sim-operations", about: "llc's code for each operation and type on the simulator, against lli", run: simulator::operations },
@@ -43,5 +47,8 @@ const TASKS: &[Task] = &[
 ];
 
 fn main() -> std::process::ExitCode {
+    if let Some(result) = draw::as_child() {
+        return u8::from(result.inspect_err(|error| eprintln!("{error:#}")).is_err()).into();
+    }
     opsmith_harness::main("cargo xtask crosscheck", TASKS)
 }

@@ -198,7 +198,7 @@ impl Descriptor {
                 words[usize::from(place.bit / 32)] |= (value & place.max()) << (place.bit % 32);
             }
         }
-        Self { target, words }.with_own_wave()
+        Self::from_bytes(target, &Self { target, words }.to_bytes())
     }
 
     /// The register with its counts and float modes, whose low bits every graphics stage has too.

@@ -75,7 +75,7 @@ impl Batch {
         let threads = if is_subgroup { self.ids.len().max(self.primitives.len()) } else { self.ids.len() };
         for first in (0..threads).step_by(lanes) {
             let wave = self.start(runner, registers, first)?;
-            let describe = |lane| self.ids.get(first + lane).map_or("a primitive".to_owned(), |[it, of]| format!("vertex {it} of instance {of}"));
+            let describe = |lane: usize| self.ids.get(first + lane).map_or("a primitive".to_owned(), |[it, of]| format!("vertex {it} of instance {of}"));
             let exports = runner.run(wave, describe)?;
             let own = vertices.get_mut(first..).unwrap_or_default();
             let own_count = own.len().min(lanes);
@@ -108,7 +108,7 @@ impl Batch {
         let last = index + registers.get(if is_subgroup { Setting::GsLastInput } else { Setting::VsLastInput }) as usize;
         // A primitive shader must set EXEC itself.
         let mut wave = runner.start(if is_subgroup { 1 } else { ones(vertices as u32) }, last + 1)?;
-        let mut set = |index, lane, bits: u64| wave.write(Place::Vector { index, dwords: 1 }, lane, Value::known(bits));
+        let mut set = |index: usize, lane: usize, bits: u64| wave.write(Place::Vector { index, dwords: 1 }, lane, Value::known(bits));
         for lane in 0..vertices {
             let registers = [index, instance].into_iter().zip(self.ids[first + lane]).filter(|&(register, _)| register <= last);
             registers.for_each(|(register, id)| set(register, lane, id.into()));
