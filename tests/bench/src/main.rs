@@ -2,6 +2,7 @@
 
 mod amd_assembler;
 mod compile;
+mod graphics;
 mod llvm_reader;
 mod spirv_tools;
 
@@ -14,6 +15,7 @@ const TASKS: &[Task] = &[
     Task { name: "compile", about: "ggml's kernels for AMD; with --aco, beside Mesa's ACO", run: compile::run },
     Task { name: "amd-assembler", about: "as and dis, beside llvm-mc and llvm-objdump", run: amd_assembler::run },
     Task { name: "spirv-tools", about: "as, dis and validate beside SPIRV-Tools, and the library beside rspirv", run: spirv_tools::run },
+    Task { name: "graphics", about: "Compiling a vertex and a fragment shader, and drawing with them", run: graphics::run },
 ];
 
 fn main() -> std::process::ExitCode {

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::abi::{Export, InputChannel};
 use super::helpers::{Rewriter, Role, role};
-use super::interface::{Interface, Leaf, Slot, Spot, Varying, reach};
+use super::interface::{Interface, Leaf, Slot, Spot, Varying, all_operands, reach};
 use super::interpolate::is_flat;
 use super::shell::{Channels, Shell};
 
@@ -51,7 +51,7 @@ impl Survey {
             Some(Role::Derivative(_) | Role::Quad) => survey.needs_quads = true,
             Some(Role::Effect) => survey.has_effects = true,
             Some(Role::Interpolate(kind)) => {
-                let input = function.operands(inst).first().and_then(|&pointer| reach(pool, function, pointer));
+                let input = all_operands(pool, function, inst).first().and_then(|&pointer| reach(pool, function, pointer));
                 survey.interpolated.extend(input.map(|(global, _)| global));
                 survey.needs_planes |= kind != Glsl::InterpolateAtCentroid;
             }

@@ -7,7 +7,7 @@ use opsmith_ir::{Access, AddressSpace, Attribute, Function, GlobalId, Inst, Op, 
 use opsmith_spirv::{self as spv, BuiltIn, ext::Glsl};
 use rustc_hash::FxHashMap;
 
-use super::interface::{Interface, Slot, Spot, reach};
+use super::interface::{Interface, Slot, Spot, all_operands, reach};
 use super::interpolate::{Planes, differences, is_flat};
 use super::shell::Shell;
 
@@ -92,7 +92,7 @@ impl Rewriter<'_, '_> {
             }
             Some(Role::AskIfHelper) => return Some(self.is_helper()),
             Some(Role::Derivative(op)) => {
-                let (operand, differences) = (builder.function.operands(inst)[0], differences(op)?);
+                let (operand, differences) = (*all_operands(builder.pool, builder.function, inst).first()?, differences(op)?);
                 return Some(self.shell.each([operand], |shell, [part]| shell.derivative(part, differences)));
             }
             Some(Role::Interpolate(function)) if let Some(value) = self.interpolate(inst, function) => return Some(value),
@@ -137,11 +137,12 @@ impl Rewriter<'_, '_> {
 
     fn interpolate(&mut self, inst: Inst, kind: Glsl) -> Option<Value> {
         let (pool, function) = (&*self.shell.builder.pool, &*self.shell.builder.function);
-        let (operands, access) = (function.operands(inst).to_vec(), Access::of(function.type_of(pool, function.result(inst))));
+        let (operands, access) = (all_operands(pool, function, inst), Access::of(function.type_of(pool, function.result(inst))));
         let (global, bytes) = reach(pool, function, *operands.first()?)?;
         let leaf = self.inputs.leaves.iter().find(|leaf| leaf.global == global && bytes.contains(&leaf.offset))?;
         if is_flat(leaf) {
-            return Some(self.shell.builder.load(access, operands[0]));
+            let pointer = rebase(self.shell, operands[0], global);
+            return Some(self.shell.builder.load(access, pointer));
         }
         let (is_linear, shell) = (leaf.interpolation.is_linear, &mut *self.shell);
         let planes = &self.planes[usize::from(is_linear)];

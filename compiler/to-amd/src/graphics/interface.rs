@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use opsmith_ir::{
-    AddressSpace, Annotation, Attribute, Constant, Diagnostic, Function, GlobalId, Module, Op, OpaqueOperand, Pool, Position,
+    AddressSpace, Annotation, Attribute, Constant, Diagnostic, Function, GlobalId, Inst, Module, Op, OpaqueOperand, Pool, Position,
     Signedness, Type, TypeData, Value,
 };
 use opsmith_spirv::{BuiltIn, Decoration};
+use smallvec::SmallVec;
 
 /// How many locations there are. It is also the most parameters that a vertex has.
 pub(super) const LOCATIONS: u32 = 32;
@@ -84,8 +85,8 @@ impl Interface {
         let mut accessed = Vec::new();
         function.walk(Function::BODY, &mut |inst| {
             if function[inst].op != Op::Chain {
-                let pointers = function.operands(inst).iter().filter(|&&it| pool.space(function.type_of(pool, it)) == Some(space));
-                accessed.extend(pointers.filter_map(|&pointer| reach(pool, function, pointer)));
+                let pointers = all_operands(pool, function, inst).into_iter().filter(|&it| pool.space(function.type_of(pool, it)) == Some(space));
+                accessed.extend(pointers.filter_map(|pointer| reach(pool, function, pointer)));
             }
         });
         let mut interface = Self { leaves: Vec::new(), declarations: Vec::new() };
@@ -137,6 +138,18 @@ impl Interface {
         };
         Diagnostic::new(position, message.replacen("{}", &description, 1))
     }
+}
+
+/// An instruction's operands, with the constants that an opaque one keeps to itself.
+pub(super) fn all_operands(pool: &Pool, function: &Function, inst: Inst) -> SmallVec<[Value; 4]> {
+    let mut values = function.operands(inst).iter().copied();
+    let Attribute::Opaque(id) = function[inst].attribute else { return values.collect() };
+    let value = |operand: &OpaqueOperand| match *operand {
+        OpaqueOperand::Constant(constant, _) => Some(constant),
+        OpaqueOperand::Value(_) => values.next(),
+        _ => None,
+    };
+    pool[id].operands.iter().filter_map(value).collect()
 }
 
 /// The global that `pointer` points into, and the bytes of it that it may reach.

@@ -159,7 +159,7 @@ impl Shell<'_> {
                 let own = if shades_samples { self.op(Op::Shl, &[one, sample]) } else { coverage };
                 self.op(Op::And, &[coverage, own])
             }
-            _ => return None,
+            _ => return self.common_input(builtin, index),
         })
     }
 }

@@ -2,8 +2,9 @@
 //! and after it. The optimizer then makes values of the variables, and drops what no export needs.
 
 use opsmith_ir::{
-    Access, AddressSpace, Attribute, Builder, Constant, Flags, Function, GlobalId, Inst, Module, Op, Region, Type, Value,
+    Access, AddressSpace, Attribute, Builder, Builtin, Constant, Flags, Function, GlobalId, Inst, Module, Op, Region, Type, Value,
 };
+use opsmith_spirv::BuiltIn;
 use rustc_hash::FxHashMap;
 
 use super::abi::Export;
@@ -95,6 +96,22 @@ impl<'a> Shell<'a> {
 
     pub(super) fn wave_input(&mut self, sgpr: u32) -> Value {
         self.indexed(Op::WaveInput, sgpr, Type::I32, &[])
+    }
+
+    /// One scalar of a built-in that every stage has.
+    pub(super) fn common_input(&mut self, builtin: BuiltIn, index: u32) -> Option<Value> {
+        let own = match builtin {
+            BuiltIn::DeviceIndex => return Some(self.int(0)),
+            BuiltIn::SubgroupSize => Builtin::SubgroupSize,
+            BuiltIn::SubgroupLocalInvocationId => Builtin::Lane,
+            BuiltIn::SubgroupEqMask => Builtin::LanesEq,
+            BuiltIn::SubgroupLtMask => Builtin::LanesLt,
+            BuiltIn::SubgroupLeMask => Builtin::LanesLe,
+            BuiltIn::SubgroupGtMask => Builtin::LanesGt,
+            BuiltIn::SubgroupGeMask => Builtin::LanesGe,
+            _ => return None,
+        };
+        Some(self.builder.builtin(own, index as u8))
     }
 
     /// `ubfe` or `sbfe` of constant bits.

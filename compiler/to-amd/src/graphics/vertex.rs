@@ -81,14 +81,14 @@ impl Vertex<'_> {
         let (vertex, instance) = (shell.op(Op::Iadd, &[vertex, base_vertex]), shell.op(Op::Iadd, &[instance, base_instance]));
         let attributes = fetch::attributes(shell, self.inputs, self.state, [vertex, instance], self.target)?;
         for leaf in self.inputs.used() {
-            let Slot::BuiltIn(builtin, _) = leaf.slot else { continue };
+            let Slot::BuiltIn(builtin, index) = leaf.slot else { continue };
             let value = match builtin {
                 BuiltIn::VertexIndex | BuiltIn::VertexId => vertex,
                 BuiltIn::InstanceIndex => instance,
                 BuiltIn::BaseVertex => base_vertex,
                 BuiltIn::BaseInstance => base_instance,
                 BuiltIn::DrawIndex => draw,
-                _ => return Err(self.inputs.refusal(leaf, super::REFUSED)),
+                _ => shell.common_input(builtin, index).ok_or_else(|| self.inputs.refusal(leaf, super::REFUSED))?,
             };
             let value = shell.join(&[value], leaf.ty);
             shell.store(leaf, value);

@@ -62,12 +62,17 @@ impl Contract {
 
     /// Reads the words beside a disassembly. Where RADV has no disassembler, it prints ACO's own notation.
     fn of_aco(dump: &str, target: opsmith_isa::Target) -> Result<Self> {
+        let (allocated, dump) = dump.split_once("\ndisasm:").context("ACO gave no disassembly")?;
         if let Some((_, listing)) = dump.split_once("After lowering to hw instructions") {
             return Ok(Self::of_listing(listing));
         }
-        let words = dump.lines().filter_map(|line| line.split_once(" ; ")).flat_map(|(_, words)| words.split_whitespace());
-        let code: Vec<_> = words.filter_map(|word| u32::from_str_radix(word, 16).ok()).flat_map(u32::to_le_bytes).collect();
-        Self::of_code(&code, target)
+        let bytes = |(_, words): (&str, &str)| -> Vec<u8> {
+            words.split_whitespace().filter_map(|word| u32::from_str_radix(word, 16).ok()).flat_map(u32::to_le_bytes).collect()
+        };
+        // ACO uses a few forms of arithmetic that we cannot decode, so the registers come from its own listing.
+        let lines = dump.lines().filter_map(|line| line.split_once(" ; ")).map(bytes);
+        let code: Vec<_> = lines.filter(|line| opsmith_isa::decode(line, target).is_ok_and(|it| it.size == line.len())).flatten().collect();
+        Ok(Self { inputs: Self::of_listing(allocated).inputs, ..Self::of_code(&code, target)? })
     }
 
     fn of_listing(listing: &str) -> Self {
@@ -115,7 +120,7 @@ pub(crate) fn run(context: &Context) -> Result<()> {
             let done = command.env("VK_ICD_FILENAMES", mesa.join("share/vulkan/icd.d/radeon_icd.json")).output()?;
             let dump = String::from_utf8_lossy(&done.stderr);
             let target = processor.parse::<opsmith_isa::Target>()?.with_wave(WaveSize::Wave64)?;
-            let mut theirs = dump.split("\ndisasm:").skip(1).map(|it| Contract::of_aco(it, target)).collect::<Result<Vec<_>>>()?;
+            let mut theirs = dump.split("\nAfter RA:").skip(1).map(|it| Contract::of_aco(it, target)).collect::<Result<Vec<_>>>()?;
             ensure!(done.status.success() && theirs.len() == 2, "ACO gave no listings for {name} on {family}");
             let mut ours = Contract::of_ours(&pipeline)?;
             theirs.reverse();

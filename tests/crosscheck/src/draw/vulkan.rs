@@ -45,8 +45,10 @@ impl Vulkan {
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
             let instance = entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
             let physical = *instance.enumerate_physical_devices()?.first().context("the driver has no device")?;
-            let (mut first, mut third) = (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan13Features::default());
-            let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut first).push_next(&mut third);
+            let mut first = vk::PhysicalDeviceVulkan11Features::default();
+ let mut second = vk::PhysicalDeviceVulkan12Features::default();
+ let mut third = vk::PhysicalDeviceVulkan13Features::default();
+            let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut first).push_next(&mut second).push_next(&mut third);
             instance.get_physical_device_features2(physical, &mut features);
             features.features.robust_buffer_access = vk::FALSE;
             let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
