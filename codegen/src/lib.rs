@@ -64,7 +64,18 @@ impl Model {
         let (hazards, timing) = (hazards::Model::read(root, &amd)?, timing::Model::read(root, &amd)?);
         let descriptor = descriptor::Model::read(root, &amd)?;
         let pipeline = pipeline::Model::read(root)?;
-        Ok(Self { pipeline, amd, descriptor, hazards, ir, library, meanings, rules: rules::Rules::read(root)?, spirv, timing })
+        Ok(Self {
+            pipeline,
+            amd,
+            descriptor,
+            hazards,
+            ir,
+            library,
+            meanings,
+            rules: rules::Rules::read(root)?,
+            spirv,
+            timing,
+        })
     }
 
     /// Makes every generated file, in memory.

@@ -55,7 +55,9 @@ impl Model {
         let source = Source::read(root, PATH)?;
         let overlay: Overlay = source.json()?;
         if overlay.format != FORMAT {
-            return Err(source.error(source.text(), format!("format {} is not the known one, {FORMAT}", overlay.format)));
+            return Err(
+                source.error(source.text(), format!("format {} is not the known one, {FORMAT}", overlay.format))
+            );
         }
         let mut model = Self::default();
         for row in overlay.registers {
@@ -72,7 +74,9 @@ impl Model {
         }
         let mut taken = 0u32;
         for Setting { name, bits: [low, width], .. } in &register.settings {
-            if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            if !name.starts_with(|c: char| c.is_ascii_lowercase())
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            {
                 return Err(format!("`{name}` is not a name in snake case"));
             }
             if *width == 0 || u32::from(*low) + u32::from(*width) > u32::BITS {
@@ -90,10 +94,15 @@ impl Model {
 
     /// Adds the table to `output`.
     pub fn emit(&self, output: &mut Output) -> Result<()> {
-        let settings = || self.registers.iter().flat_map(|(at, register)| register.settings.iter().map(move |it| (at, register, it)));
+        let settings = || {
+            self.registers.iter().flat_map(|(at, register)| register.settings.iter().map(move |it| (at, register, it)))
+        };
         let variants = settings().map(|(_, register, setting)| {
             let field = setting.field.as_ref().map_or(String::new(), |field| format!(".{field}"));
-            let (name, doc) = (format_ident!("{}", setting.name.to_upper_camel_case()), format!(" {} (`{}{field}`).", setting.doc, register.name));
+            let (name, doc) = (
+                format_ident!("{}", setting.name.to_upper_camel_case()),
+                format!(" {} (`{}{field}`).", setting.doc, register.name),
+            );
             quote! { #[doc = #doc] #name }
         });
         let mut file = File::new("compiler/isa/src/object/generated/pipeline.rs", PATH);
@@ -110,7 +119,10 @@ impl Model {
                 format!("Place {{ register: {at:#x}, low: {low}, width: {width}, each: {each} }}")
             }),
         )
-        .table("pub(super) static NAMES: &[(u32, &str)] = &", self.registers.iter().map(|(at, it)| format!("({at:#x}, {:?})", it.name)));
+        .table(
+            "pub(super) static NAMES: &[(u32, &str)] = &",
+            self.registers.iter().map(|(at, it)| format!("({at:#x}, {:?})", it.name)),
+        );
         output.add(file);
         Ok(())
     }

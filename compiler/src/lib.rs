@@ -41,7 +41,7 @@ pub use opsmith_isa::object::{Argument, ArgumentKind};
 pub use opsmith_job as job;
 pub use opsmith_to_amd::Options as AmdOptions;
 pub use read::{Include, Includer, ReadOptions};
-pub use run::{Drawing, Picture, draw, Nudge, RunOptions, simulate, trace};
+pub use run::{Drawing, Nudge, Picture, RunOptions, draw, simulate, trace};
 pub use source::{Language, Source};
 pub use target::Target;
 

@@ -34,7 +34,8 @@ fn scene(path: &Path) -> Result<Scene> {
 
 fn draws(path: &Path) -> Result<()> {
     let (stages, scene) = (read(path)?, scene(path)?);
-    let recorded = |part: String| path.with_file_name("lavapipe").join(path.file_name().unwrap_or_default()).with_extension(part);
+    let recorded =
+        |part: String| path.with_file_name("lavapipe").join(path.file_name().unwrap_or_default()).with_extension(part);
     for processor in PROCESSORS {
         let drawing = opsmith::draw(&link(&stages, &scene, processor)?, &scene, &RunOptions::default())?;
         assert_eq!(drawing.outcome.warnings, [""; 0], "{processor}");
@@ -45,7 +46,11 @@ fn draws(path: &Path) -> Result<()> {
             png::Decoder::new(std::io::Cursor::new(file)).read_info()?.next_frame(expected.as_flattened_mut())?;
             for (place, (ours, theirs)) in picture.pixels.iter().zip(expected).enumerate() {
                 let is_close = ours.iter().zip(theirs).all(|(a, b)| a.abs_diff(b) <= TOLERANCE);
-                assert!(is_close, "{processor}, target {}: pixel {place} is {ours:?}, not {theirs:?}", picture.location);
+                assert!(
+                    is_close,
+                    "{processor}, target {}: pixel {place} is {ours:?}, not {theirs:?}",
+                    picture.location
+                );
             }
         }
         for (index, bytes) in drawing.outcome.buffers {
@@ -58,7 +63,8 @@ fn draws(path: &Path) -> Result<()> {
 fn is_refused(path: &Path) -> Result<()> {
     let own = Some(path.with_extension("json")).filter(|own| own.exists());
     let (stages, scene) = (read(path)?, own.map_or(Ok(Scene::default()), |own| scene(&own))?);
-    let drawn = link(&stages, &scene, "gfx900").and_then(|pipeline| opsmith::draw(&pipeline, &scene, &RunOptions::default()));
+    let drawn =
+        link(&stages, &scene, "gfx900").and_then(|pipeline| opsmith::draw(&pipeline, &scene, &RunOptions::default()));
     opsmith_tests::expect(path, &format!("{}\n", drawn.err().ok_or("it was drawn")?))
 }
 
@@ -67,13 +73,20 @@ fn is_caught(path: &Path) -> Result<()> {
     let base = Path::new("draw/intrinsics.json");
     let (stages, scene, mut report) = (read(base)?, scene(base)?, String::new());
     for line in fs::read_to_string(path)?.lines().filter(|line| !line.starts_with('#')) {
-        let [processor, old, new] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] else { return Err(line.into()) };
+        let [processor, old, new] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] else {
+            return Err(line.into());
+        };
         let pipeline = link(&stages, &scene, processor)?;
         let text = opsmith_isa::dis::disassemble(&pipeline, &Default::default())?;
-        let draw = |bytes: &[u8]| opsmith::draw(bytes, &scene, &RunOptions::default()).map(|it| it.pictures).map_err(|it| it.to_string());
-        let assembled = |text: &str| opsmith_isa::asm::assemble(text, &Default::default()).map(|it| it.bytes).map_err(|it| it.to_string());
+        let draw = |bytes: &[u8]| {
+            opsmith::draw(bytes, &scene, &RunOptions::default()).map(|it| it.pictures).map_err(|it| it.to_string())
+        };
+        let assembled = |text: &str| {
+            opsmith_isa::asm::assemble(text, &Default::default()).map(|it| it.bytes).map_err(|it| it.to_string())
+        };
         assert_eq!(draw(&assembled(&text)?)?, draw(&pipeline)?);
-        let error = draw(&assembled(&text.replace(old, new))?).err().ok_or_else(|| format!("`{line}` goes unnoticed"))?;
+        let error =
+            draw(&assembled(&text.replace(old, new))?).err().ok_or_else(|| format!("`{line}` goes unnoticed"))?;
         // Registers and addresses are the allocator's choice.
         report += &format!("{line}\n    {}\n", error.rsplit(": ").next().unwrap_or_default());
     }

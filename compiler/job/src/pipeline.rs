@@ -13,7 +13,11 @@ const MAX_STRIDE: u32 = 2048;
 
 /// A pipeline file. What it leaves out follows from the shaders' declarations.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a pipeline: an object with \"vertex_buffers\", \"targets\" or \"samples\"")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "a pipeline: an object with \"vertex_buffers\", \"targets\" or \"samples\""
+)]
 #[non_exhaustive]
 pub struct Pipeline {
     format: Option<u32>,
@@ -82,7 +86,9 @@ impl Pipeline {
             return refuse(format!("a pipeline has at most {MAX_TARGETS} targets and {MAX_ATTRIBUTES} vertex buffers"));
         }
         let is_drawable = |it: &TexelFormat| {
-            it.bits() < 64 && it.size().is_power_of_two() && !matches!(it.numeric(), Numeric::Uscaled | Numeric::Sscaled)
+            it.bits() < 64
+                && it.size().is_power_of_two()
+                && !matches!(it.numeric(), Numeric::Uscaled | Numeric::Sscaled)
         };
         if let Some(format) = self.targets.iter().flatten().find(|format| !is_drawable(format)) {
             return refuse(format!("{format} cannot be the format of a target"));
@@ -95,9 +101,15 @@ impl Pipeline {
                     _ if location >= MAX_ATTRIBUTES => format!("the last location is {}", MAX_ATTRIBUTES - 1),
                     _ if taken >> location & 1 != 0 => "it is listed twice".to_owned(),
                     _ if format.numeric() == Numeric::Srgb => format!("{format} cannot be the format of an attribute"),
-                    _ if stride > MAX_STRIDE || offset >= MAX_STRIDE => format!("an element has at most {MAX_STRIDE} bytes"),
-                    _ if (offset | stride) % align != 0 => format!("its offset and stride must be multiples of {align}"),
-                    _ if stride != 0 && offset + format.size() > stride => format!("it ends after the stride of {stride}"),
+                    _ if stride > MAX_STRIDE || offset >= MAX_STRIDE => {
+                        format!("an element has at most {MAX_STRIDE} bytes")
+                    }
+                    _ if (offset | stride) % align != 0 => {
+                        format!("its offset and stride must be multiples of {align}")
+                    }
+                    _ if stride != 0 && offset + format.size() > stride => {
+                        format!("it ends after the stride of {stride}")
+                    }
                     _ => {
                         taken |= 1 << location;
                         continue;

@@ -167,7 +167,11 @@ impl<'a> Reader<'a> {
         Number::parse(raw.get().trim_matches('"')).ok_or_else(|| self.error(raw, format!("{raw} is not a number")))
     }
 
-    pub(crate) fn arg(&self, at: &'a RawValue, read_file: impl FnOnce(&str) -> io::Result<Vec<u8>>) -> Result<Arg, Error> {
+    pub(crate) fn arg(
+        &self,
+        at: &'a RawValue,
+        read_file: impl FnOnce(&str) -> io::Result<Vec<u8>>,
+    ) -> Result<Arg, Error> {
         let fail = |cause: &str| self.error(at, cause.into());
         let raw: RawArg = self.json(at.get())?;
         let slot = match (raw.set, raw.binding, raw.element) {

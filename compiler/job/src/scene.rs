@@ -178,8 +178,12 @@ impl Scene {
         for (place, buffer) in (0..).zip(raw.vertex_buffers) {
             let arg = reader.arg(buffer, &mut read_file)?;
             let binding = arg.slot().map_or(place, |slot| slot.binding);
-            if !matches!(arg.kind, ArgKind::Buffer(_)) || scene.vertex_buffers.iter().any(|(other, _)| *other == binding) {
-                return Err(reader.error(buffer, "each vertex buffer needs a \"binding\" of its own, and its contents".into()));
+            if !matches!(arg.kind, ArgKind::Buffer(_))
+                || scene.vertex_buffers.iter().any(|(other, _)| *other == binding)
+            {
+                return Err(
+                    reader.error(buffer, "each vertex buffer needs a \"binding\" of its own, and its contents".into())
+                );
             }
             scene.vertex_buffers.push((binding, arg.bytes));
         }
@@ -195,10 +199,14 @@ impl Scene {
     /// Refuses a picture that is empty, or too large with so many samples in a pixel.
     pub fn check_size(&self, samples: u32) -> Result<(), Error> {
         let [width, height] = self.size;
-        if self.size.iter().all(|side| (1..=16384).contains(side)) && u64::from(width * height) * u64::from(samples) <= MAX_SAMPLES {
+        if self.size.iter().all(|side| (1..=16384).contains(side))
+            && u64::from(width * height) * u64::from(samples) <= MAX_SAMPLES
+        {
             return Ok(());
         }
-        Err(Error::new(format!("a picture of {width} by {height} is empty, or over the limits of 16384 a side and {MAX_SAMPLES} samples")))
+        Err(Error::new(format!(
+            "a picture of {width} by {height} is empty, or over the limits of 16384 a side and {MAX_SAMPLES} samples"
+        )))
     }
 }
 
@@ -208,7 +216,9 @@ mod tests {
 
     #[test]
     fn refusals_name_the_cause() {
-        let attribute = |fields: &str| format!(r#"{{"pipeline": {{"vertex_buffers": [{{"stride": 8, "attributes": [{fields}]}}]}}}}"#);
+        let attribute = |fields: &str| {
+            format!(r#"{{"pipeline": {{"vertex_buffers": [{{"stride": 8, "attributes": [{fields}]}}]}}}}"#)
+        };
         for (text, cause) in [
             (r#"{"size": [0, 4]}"#.to_owned(), "column 10: a picture of 0 by 4 is empty"),
             (r#"{"topology": "lines"}"#.to_owned(), "unknown variant `lines`"),

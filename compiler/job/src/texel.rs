@@ -56,7 +56,9 @@ enum Layout {
     Plain(u8, u8),
     Bgra8,
     /// Three channels of 10 bits and alpha, with red lowest or else blue.
-    Packed { red_first: bool },
+    Packed {
+        red_first: bool,
+    },
 }
 
 /// A format, by its Vulkan name in lower case: `r32g32_sfloat`, `b8g8r8a8_unorm`, `a2b10g10r10_snorm_pack32`.
@@ -70,12 +72,17 @@ pub struct TexelFormat {
 impl TexelFormat {
     /// `channels` channels of `bits` bits each, if there is such a format.
     pub fn plain(channels: u32, bits: u32, numeric: Numeric) -> Option<Self> {
-        Self::all().find(|it| it.numeric == numeric && matches!(it.layout, Layout::Plain(n, b) if (n.into(), b.into()) == (channels, bits)))
+        Self::all().find(|it| {
+            it.numeric == numeric
+                && matches!(it.layout, Layout::Plain(n, b) if (n.into(), b.into()) == (channels, bits))
+        })
     }
 
     fn all() -> impl Iterator<Item = Self> {
-        let plain = [8, 16, 32, 64].into_iter().flat_map(|bits| (1..=4).map(move |channels| Layout::Plain(channels, bits)));
-        let layouts = plain.chain([Layout::Bgra8, Layout::Packed { red_first: true }, Layout::Packed { red_first: false }]);
+        let plain =
+            [8, 16, 32, 64].into_iter().flat_map(|bits| (1..=4).map(move |channels| Layout::Plain(channels, bits)));
+        let layouts =
+            plain.chain([Layout::Bgra8, Layout::Packed { red_first: true }, Layout::Packed { red_first: false }]);
         let every = layouts.flat_map(|layout| Numeric::NAMES.map(|(numeric, _)| Self { layout, numeric }));
         every.filter(|format| match format.numeric {
             Numeric::Uint | Numeric::Sint => true,
@@ -112,7 +119,9 @@ impl TexelFormat {
             Layout::Plain(channels, _) if index >= channels.into() => return None,
             Layout::Plain(_, bits) => (index * u32::from(bits), bits.into()),
             Layout::Bgra8 => (8 * swapped, 8),
-            Layout::Packed { red_first } => (10 * if red_first { index } else { swapped }, if index == 3 { 2 } else { 10 }),
+            Layout::Packed { red_first } => {
+                (10 * if red_first { index } else { swapped }, if index == 3 { 2 } else { 10 })
+            }
         };
         Some(Channel { low, bits })
     }
@@ -138,7 +147,9 @@ impl FromStr for TexelFormat {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let found = Self::all().find(|format| name.eq_ignore_ascii_case(&format.to_string()));
-        found.ok_or_else(|| format!("{name:?} is not a supported format; they are named as in \"r32g32_sfloat\" and \"r8g8b8a8_unorm\""))
+        found.ok_or_else(|| {
+            format!("{name:?} is not a supported format; they are named as in \"r32g32_sfloat\" and \"r8g8b8a8_unorm\"")
+        })
     }
 }
 

@@ -138,13 +138,11 @@ impl Op {
             }
             // Hints, and waits that `hazard` follows or that only concern other waves' view of memory, which is coherent here.
             SNop | VNop | SClause | SDelayAlu | SWaitcntDepctr | SSetprio | SInstPrefetch | SVersion | SWakeup
-            | SIcacheInv | SIncperflevel | SDecperflevel | SWaitcntVscnt | SWaitStorecnt
-            | SWaitSamplecnt | SWaitBvhcnt | SDcacheInv | SDcacheInvVol | SDcacheWb | SDcacheWbVol
-            | SGl1Inv | SPrefetchData | SPrefetchDataPcRel | SPrefetchInst | SPrefetchInstPcRel
-            | SBufferPrefetchData | BufferGl0Inv | BufferGl1Inv | BufferInv | BufferInvl2 | BufferWbinvl1
-            | BufferWbinvl1Sc | BufferWbinvl1Vol | BufferWbl2 | GlobalWb | GlobalWbinv | VPipeflush | VClrexcp => {
-                Self::Nothing
-            }
+            | SIcacheInv | SIncperflevel | SDecperflevel | SWaitcntVscnt | SWaitStorecnt | SWaitSamplecnt
+            | SWaitBvhcnt | SDcacheInv | SDcacheInvVol | SDcacheWb | SDcacheWbVol | SGl1Inv | SPrefetchData
+            | SPrefetchDataPcRel | SPrefetchInst | SPrefetchInstPcRel | SBufferPrefetchData | BufferGl0Inv
+            | BufferGl1Inv | BufferInv | BufferInvl2 | BufferWbinvl1 | BufferWbinvl1Sc | BufferWbinvl1Vol
+            | BufferWbl2 | GlobalWb | GlobalWbinv | VPipeflush | VClrexcp => Self::Nothing,
             _ => return Ok(None),
         }))
     }

@@ -123,21 +123,28 @@ fn entry_point<'a>(object: &'a CodeObject, job: &Job) -> Result<&'a LoadedKernel
 
 impl<'a> Machine<'a, '_> {
     /// The first region of `memory` is `image`.
-    pub(crate) fn new(kernel: &'a Kernel, object: &CodeObject, image: &'a [u8], memory: Memory, options: &Options) -> Self {
-    let context = Context {
-        kernel,
-        nudge: options.nudge,
-        memory,
-        lds: Lds::new(0),
-        barrier: Barrier::default(),
-        image: Memory::base(0),
-        address: 0,
-        warnings: BTreeMap::new(),
-        stats: Stats::default(), port: None,
-    };
-    let program = Program::new(kernel, object, image);
-    Self { context, program, columns: Columns::new(), trace: None, step_limit: options.step_limit }
-}
+    pub(crate) fn new(
+        kernel: &'a Kernel,
+        object: &CodeObject,
+        image: &'a [u8],
+        memory: Memory,
+        options: &Options,
+    ) -> Self {
+        let context = Context {
+            kernel,
+            nudge: options.nudge,
+            memory,
+            lds: Lds::new(0),
+            barrier: Barrier::default(),
+            image: Memory::base(0),
+            address: 0,
+            warnings: BTreeMap::new(),
+            stats: Stats::default(),
+            port: None,
+        };
+        let program = Program::new(kernel, object, image);
+        Self { context, program, columns: Columns::new(), trace: None, step_limit: options.step_limit }
+    }
 
     fn run_group(&mut self, launch: &Launch, group: [u32; 3], count: u64) -> Result<(), Error> {
         let context = &mut self.context;

@@ -157,12 +157,12 @@ impl Kernel {
         // No wave's offset is 0, so that leaving it out shows.
         wave.scratch_offset =
             (index as u64 + 1) * (self.private_bytes * self.lanes).next_multiple_of(1024).max(1024) as u64;
-wave
-}
+        wave
+    }
 
     /// Starts wave `index` of a workgroup. `number` counts it in the whole dispatch.
     pub(crate) fn start_wave(&self, launch: &Launch, group: [u32; 3], index: usize, number: u64) -> Wave {
-let mut wave = self.blank_wave(index, number);
+        let mut wave = self.blank_wave(index, number);
         self.set_scalars(&mut wave, launch, group, index);
 
         let [width, height, _] = launch.group_size.map(u64::from);

@@ -107,7 +107,8 @@ impl Options {
         reading.target = Some(target.clone());
         let stages = Module::read_linked(&sources.iter().map(Arc::as_ref).collect::<Vec<_>>(), &reading)?;
         stages.iter().try_for_each(|stage| console.warn(stage.warnings()))?;
-        let (mut options, stated) = (CompileOptions::default(), self.pipeline.as_ref().map(|path| read_pipeline(path, console)));
+        let (mut options, stated) =
+            (CompileOptions::default(), self.pipeline.as_ref().map(|path| read_pipeline(path, console)));
         options.amd.pipeline = stated.transpose()?.or_else(|| scene.pipeline.clone()).unwrap_or_default();
         Ok(Module::link(stages, &target, &options)?.bytes)
     }

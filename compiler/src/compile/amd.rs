@@ -24,19 +24,28 @@ pub(super) fn pipeline(modules: Vec<Module>, target: Target, options: &CompileOp
     let mut stages: [Option<(&Module, opsmith_ir::Module)>; 2] = [None, None];
     for module in &modules {
         for entry in &module.ir.entry_points {
-            let refuse = |cause: &str| Diagnostic::error(format!("`{}` is a {:?} shader, {cause}", entry.name, entry.stage)).in_file(&module.name);
+            let refuse = |cause: &str| {
+                Diagnostic::error(format!("`{}` is a {:?} shader, {cause}", entry.name, entry.stage))
+                    .in_file(&module.name)
+            };
             let Some(place) = STAGES.iter().position(|&stage| stage == entry.stage) else {
-                return Err(refuse(&format!("and a pipeline for {target} has only a vertex and a fragment shader")).into());
+                return Err(
+                    refuse(&format!("and a pipeline for {target} has only a vertex and a fragment shader")).into()
+                );
             };
             let mut ir = module.ir.clone();
             ir.entry_points = vec![entry.clone()];
             if stages[place].replace((module, ir)).is_some() {
-                return Err(refuse("and the pipeline has one already").with_note("--entry picks one entry point").into());
+                return Err(refuse("and the pipeline has one already")
+                    .with_note("--entry picks one entry point")
+                    .into());
             }
         }
     }
     let owners = stages.each_ref().map(|stage| stage.as_ref().map(|(module, _)| *module));
-    let Some(first) = owners.into_iter().flatten().next() else { return Err(Diagnostic::error("the pipeline has no entry point").into()) };
+    let Some(first) = owners.into_iter().flatten().next() else {
+        return Err(Diagnostic::error("the pipeline has no entry point").into());
+    };
     let [vertex, fragment] = stages.map(|stage| stage.map(|(_, ir)| ir));
     let output = opsmith_to_amd::compile_pipeline(vertex, fragment, target, &options.amd).map_err(|refusals| {
         let place = |(stage, refusal)| owners[usize::from(stage == Stage::Fragment)].unwrap_or(first).refusal(refusal);

@@ -106,7 +106,9 @@ impl Module {
     /// and what the fragment shader does not read is not computed.
     pub fn link(stages: Vec<Self>, target: &Target, options: &CompileOptions) -> Result<Compiled> {
         let Target::Amd(processor) = target else {
-            return Err(Diagnostic::error("only AMD processors have pipelines; SPIR-V has a module for each stage").into());
+            return Err(
+                Diagnostic::error("only AMD processors have pipelines; SPIR-V has a module for each stage").into()
+            );
         };
         let stages = stages.into_iter().map(|stage| stage.prepare(target, options)).collect::<Result<_>>()?;
         amd::pipeline(stages, *processor, options)

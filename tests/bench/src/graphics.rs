@@ -16,15 +16,20 @@ pub(crate) fn run(context: &Context) -> Result<()> {
         opsmith_harness::output(context.tool("glslang")?.args(["-V", &stage, "-o"]).arg(&source))?;
         spirv.push(Source::new(stage, std::fs::read(source)?));
     }
-    for processor in ["gfx600", "gfx900", "gfx1030", "gfx1100", "gfx1200"].into_iter().filter(|it| context.selects(it)) {
+    for processor in ["gfx600", "gfx900", "gfx1030", "gfx1100", "gfx1200"].into_iter().filter(|it| context.selects(it))
+    {
         let (target, mut best) = (processor.parse()?, Duration::MAX);
         for _ in 0..RUNS {
             let start = Instant::now();
-            let stages = spirv.iter().map(|source| Module::read(source, &ReadOptions::default())).collect::<Result<_, _>>()?;
+            let stages =
+                spirv.iter().map(|source| Module::read(source, &ReadOptions::default())).collect::<Result<_, _>>()?;
             Module::link(stages, &target, &CompileOptions::default())?;
             best = best.min(start.elapsed());
         }
-        println!("{processor}: the knot's pair, from SPIR-V to a checked pipeline, in {:.2} ms", 1e3 * best.as_secs_f64());
+        println!(
+            "{processor}: the knot's pair, from SPIR-V to a checked pipeline, in {:.2} ms",
+            1e3 * best.as_secs_f64()
+        );
     }
 
     let scene = std::fs::read_to_string(vertex.with_extension("json"))?.replace("[384, 384]", "[512, 512]");
@@ -32,6 +37,10 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let mut command = context.opsmith()?;
     command.arg("draw").args([vertex, fragment]).arg("--scene").arg(context.scratch("scene.json"));
     let drawn = measure(command.arg("-o").arg(context.scratch("out.png")), 1)?;
-    println!("the knot at 512 by 512 with 4 samples, from GLSL to PNG: {:.2} s and {:.0} MB", drawn.time.as_secs_f64(), drawn.megabytes);
+    println!(
+        "the knot at 512 by 512 with 4 samples, from GLSL to PNG: {:.2} s and {:.0} MB",
+        drawn.time.as_secs_f64(),
+        drawn.megabytes
+    );
     Ok(())
 }

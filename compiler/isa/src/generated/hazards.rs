@@ -220,6 +220,11 @@ pub(crate) static HAZARDS: &[Hazard] = &[
         steps: &[
             Step { matches: |i| when((i.on(Unit::Buffer) || i.on(Unit::Flat) || i.on(Unit::Global) || i.on(Unit::Scratch) || i.on(Unit::Image)) && (matches!(i.opcode(), Opcode::BufferAtomicFcmpswap | Opcode::BufferAtomicFcmpswapX2 | Opcode::BufferAtomicFmax | Opcode::BufferAtomicFmin | Opcode::FlatAtomicFcmpswap | Opcode::FlatAtomicFcmpswapX2 | Opcode::FlatAtomicFmax | Opcode::FlatAtomicFmin | Opcode::GlobalAtomicFcmpswap | Opcode::GlobalAtomicFcmpswapX2 | Opcode::GlobalAtomicFmax | Opcode::GlobalAtomicFmin | Opcode::ImageAtomicFcmpswap | Opcode::ImageAtomicFmax | Opcode::ImageAtomicFmin)), || Registers::ALL), also: None, lasts: &[(|i| i.states(), 3)], until: Some(|i| when(i.on(Unit::Valu) || matches!(i.opcode(), Opcode::SWaitcnt) || matches!(i.opcode(), Opcode::SWaitcntExpcnt | Opcode::SWaitcntLgkmcnt | Opcode::SWaitcntVmcnt | Opcode::SWaitcntVscnt), || Registers::ALL)), keeps_age: false, at_once: false },],
         victim: |i| when(matches!(i.opcode(), Opcode::SDenormMode), || Registers::ALL) },
+    Hazard { name: "vmem-parameter-load", processors: 0xff8000000000, needs: Needs::Nothing, fix: Fix::DrainVmVsrc, by_opcode: false,
+        reason: "a parameter load may overwrite a register that a memory instruction has yet to read", source: "RDNA3 ISA guide, 12.2.1.2",
+        steps: &[
+            Step { matches: |i| when((i.on(Unit::Buffer) || i.on(Unit::Flat) || i.on(Unit::Global) || i.on(Unit::Scratch) || i.on(Unit::Image)) || i.on(Unit::Lds), || i.reads() & Registers::VGPRS), also: None, lasts: &[], until: Some(|i| when(i.on(Unit::Valu) || i.on(Unit::Export) || i.drains_vm_vsrc(), || Registers::ALL)), keeps_age: false, at_once: false },],
+        victim: |i| when(matches!(i.opcode(), Opcode::LdsParamLoad), || i.results()) },
     Hazard { name: "trans-use", processors: 0x878000000000, needs: Needs::Nothing, fix: Fix::DrainVaVdst, by_opcode: false,
         reason: "a transcendental result may be read before it is written", source: "LLVM's GCNHazardRecognizer",
         steps: &[

@@ -315,20 +315,20 @@ fn end_of(unit: &Unit, section: usize) -> Location {
 impl Unit {
     /// A unit with the sections that kernels are added to.
     pub(super) fn for_kernels(header: Header) -> Self {
-    let mut unit = Self::new(header);
-    unit.sections.push(Section::new(".text", SectionKind::Code, Descriptor::ENTRY_ALIGN));
-    unit.sections.push(Section::new(".rodata", SectionKind::ReadOnly, Descriptor::SIZE as u64));
-unit
+        let mut unit = Self::new(header);
+        unit.sections.push(Section::new(".text", SectionKind::Code, Descriptor::ENTRY_ALIGN));
+        unit.sections.push(Section::new(".rodata", SectionKind::ReadOnly, Descriptor::SIZE as u64));
+        unit
     }
 
     pub(super) fn end_code(&mut self) {
-let target = self.header.target;
-    if let Some(end) = CODE_ENDS.iter().find(|end| end.processors >> target.processor.index() & 1 != 0) {
-        let code = &mut self.sections[CODE].bytes;
-        let size = code.len().next_multiple_of(end.line_bytes) + end.lines * end.line_bytes;
-        pad(code, size, filler(end.opcode, target));
+        let target = self.header.target;
+        if let Some(end) = CODE_ENDS.iter().find(|end| end.processors >> target.processor.index() & 1 != 0) {
+            let code = &mut self.sections[CODE].bytes;
+            let size = code.len().next_multiple_of(end.line_bytes) + end.lines * end.line_bytes;
+            pad(code, size, filler(end.opcode, target));
+        }
     }
-}
 }
 
 /// The bytes of an instruction that fills gaps in code.

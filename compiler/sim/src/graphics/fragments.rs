@@ -60,9 +60,11 @@ impl<'a> Fragments<'a> {
 
     /// Shades what a shape covers. Its last quads may wait for those of the next.
     pub(super) fn add(&mut self, shape: Shape, vertices: [&Vertex; 3]) -> Result {
-        let inputs: Rc<[_]> = (0..self.registers.get(Setting::InputCount)).map(|input| self.coefficients(input, vertices)).collect();
+        let inputs: Rc<[_]> =
+            (0..self.registers.get(Setting::InputCount)).map(|input| self.coefficients(input, vertices)).collect();
         let (offsets, [[left, right], [top, bottom]], shape) = (self.framebuffer.offsets, shape.bounds, Rc::new(shape));
-        let (tests_first, turns) = (self.is_on(Setting::TestsFirst), if self.is_on(Setting::ShadesSamples) { offsets.len() } else { 1 });
+        let (tests_first, turns) =
+            (self.is_on(Setting::TestsFirst), if self.is_on(Setting::ShadesSamples) { offsets.len() } else { 1 });
         for corner in (top & !1..bottom).step_by(2).flat_map(|y| (left & !1..right).step_by(2).map(move |x| [x, y])) {
             let (mut covered, mut passed) = ([0; 4], [0; 4]);
             for lane in 0..4 {
@@ -70,7 +72,8 @@ impl<'a> Fragments<'a> {
                 for (sample, &offset) in offsets.iter().enumerate() {
                     if pixel[0] < right && pixel[1] < bottom && shape.covers(place(pixel, offset)) {
                         covered[lane] |= 1 << sample;
-                        let passes = !tests_first || self.framebuffer.test_depth(pixel, sample, shape.at(place(pixel, offset)).depth as f32);
+                        let passes = !tests_first
+                            || self.framebuffer.test_depth(pixel, sample, shape.at(place(pixel, offset)).depth as f32);
                         passed[lane] |= u8::from(passes) << sample;
                     }
                 }
@@ -78,7 +81,14 @@ impl<'a> Fragments<'a> {
             for sample in 0..turns {
                 let shaded = passed.map(|samples| if turns > 1 { samples & 1 << sample } else { samples });
                 if shaded != [0; 4] {
-                    self.waiting.push(Quad { corner, shape: shape.clone(), inputs: inputs.clone(), sample, covered, shaded });
+                    self.waiting.push(Quad {
+                        corner,
+                        shape: shape.clone(),
+                        inputs: inputs.clone(),
+                        sample,
+                        covered,
+                        shaded,
+                    });
                 }
                 if 4 * self.waiting.len() == self.runner.lanes() {
                     self.flush()?;
@@ -93,10 +103,14 @@ impl<'a> Fragments<'a> {
         let is = |own, all| registers.element(own, input) != 0 && self.is_on(all);
         let parameter = registers.element(Setting::InputParameter, input) as usize;
         [0, 1, 2, 3].map(|channel| {
-            let [first, second, third] = vertices.map(|it| it.parameters.get(parameter).map_or(Value::UNDEFINED, |all| all[channel]));
+            let [first, second, third] =
+                vertices.map(|it| it.parameters.get(parameter).map_or(Value::UNDEFINED, |all| all[channel]));
             if is(Setting::InputPointCoord, Setting::PointCoords) {
                 let sources = [[zero; 3], [one, zero, zero], [zero, one, zero], [zero, zero, one]];
-                sources.get(registers.element(Setting::PointCoordSource, channel as u32) as usize).copied().unwrap_or([Value::UNDEFINED; 3])
+                sources
+                    .get(registers.element(Setting::PointCoordSource, channel as u32) as usize)
+                    .copied()
+                    .unwrap_or([Value::UNDEFINED; 3])
             } else if is(Setting::InputFlat, Setting::FlatShading) {
                 [first, zero, zero]
             } else {
@@ -113,7 +127,8 @@ impl<'a> Fragments<'a> {
         if quads.is_empty() {
             return Ok(());
         }
-        let active = quads.iter().flat_map(|quad| quad.shaded).rfold(0, |mask, samples| mask << 1 | u64::from(samples != 0));
+        let active =
+            quads.iter().flat_map(|quad| quad.shaded).rfold(0, |mask, samples| mask << 1 | u64::from(samples != 0));
         let wave = self.start(&quads, active)?;
         let describe = |lane: usize| {
             let [x, y] = quads[(lane / 4).min(quads.len() - 1)].pixel(lane);
@@ -128,16 +143,20 @@ impl<'a> Fragments<'a> {
     fn start(&mut self, quads: &[Quad], active: u64) -> Result<Wave> {
         let (enabled, placed) = (self.registers.get(Setting::InputsEnabled), self.registers.get(Setting::InputsPlaced));
         let mut wave = self.runner.start(active, PixelInput::registers(placed) as usize)?;
-        let starts = quads.windows(2).rfold(0, |mask, pair| mask << 1 | u64::from(!Rc::ptr_eq(&pair[0].shape, &pair[1].shape)));
+        let starts =
+            quads.windows(2).rfold(0, |mask, pair| mask << 1 | u64::from(!Rc::ptr_eq(&pair[0].shape, &pair[1].shape)));
         set_sgpr(&mut wave, self.runner.first_system_sgpr(), Value::known(starts << 16 | INPUTS_START));
         let port = self.runner.port();
-        (port.primitive_mask, port.quads) = (starts << 16 | INPUTS_START, quads.iter().map(|quad| quad.inputs.clone()).collect());
+        (port.primitive_mask, port.quads) =
+            (starts << 16 | INPUTS_START, quads.iter().map(|quad| quad.inputs.clone()).collect());
         let is_at_sample = self.registers.get(Setting::PositionLocation) == 2;
         for input in PixelInput::ALL.into_iter().filter(|input| enabled & placed & input.bit() != 0) {
             let (first, width) = (input.register(placed) as usize, input.width() as usize);
             for lane in 0..4 * quads.len() {
                 let values = self.input(input, &quads[lane / 4], lane, is_at_sample);
-                (first..).zip(&values[..width]).for_each(|(index, &value)| wave.write(Place::Vector { index, dwords: 1 }, lane, value));
+                (first..)
+                    .zip(&values[..width])
+                    .for_each(|(index, &value)| wave.write(Place::Vector { index, dwords: 1 }, lane, value));
             }
         }
         Ok(wave)
@@ -156,7 +175,9 @@ impl<'a> Fragments<'a> {
         let (place, integer) = (place(pixel, offset), |bits: u32| [Value::known(bits.into()); 3]);
         let weights = quad.shape.at(place);
         let floats = match input {
-            PerspectiveSample | PerspectiveCenter | PerspectiveCentroid => weights.over_w.map(|it| it / weights.over_w[2]),
+            PerspectiveSample | PerspectiveCenter | PerspectiveCentroid => {
+                weights.over_w.map(|it| it / weights.over_w[2])
+            }
             PullModel => weights.over_w,
             LinearSample | LinearCenter | LinearCentroid => [weights.linear[0], weights.linear[1], 0.0],
             X | Y => [f64::from(place[usize::from(input == Y)]) / 16.0; 3],
@@ -176,13 +197,17 @@ impl<'a> Fragments<'a> {
         check_last(exports.iter(), "something")?;
         let (registers, last) = (self.registers, &exports[exports.len() - 1]);
         let is_described = self.runner.machine.context.kernel.target.has(Feature::CompressedExports);
-        let require = |holds: bool, cause: &str| if holds { Ok(()) } else { Err(fault!(Object, "the fragment shader {cause}")) };
+        let require =
+            |holds: bool, cause: &str| if holds { Ok(()) } else { Err(fault!(Object, "the fragment shader {cause}")) };
         require(last.marks_valid || !is_described, "does not mark its last export `vm`")?;
         require(last.lanes & !active == 0, "exports for helper lanes")?;
         require(last.lanes == active || self.is_on(Setting::Kills), "drops fragments, and KILL_ENABLE is off")?;
         let has = |target| exports.iter().any(|it| it.target == target && it.lanes == last.lanes);
         let wants_depth = self.is_on(Setting::ExportsDepth) || self.is_on(Setting::ExportsSampleMask);
-        require(last.lanes == 0 || has(export::DEPTH) == wants_depth, "and DB_SHADER_CONTROL disagree on the depth export")?;
+        require(
+            last.lanes == 0 || has(export::DEPTH) == wants_depth,
+            "and DB_SHADER_CONTROL disagree on the depth export",
+        )?;
         require(wants_depth == self.is_on(Setting::DepthFormat), "has a depth export with no format, or the reverse")?;
         for number in (0..self.framebuffer.targets.len() as u32).filter(|_| last.lanes != 0) {
             require(has(export::COLOR + number), "leaves a target without its export")?;
@@ -191,7 +216,10 @@ impl<'a> Fragments<'a> {
                 return Err(fault!(Unsupported, "the colour export format {format} is not simulated"));
             }
             let is_compressed = exports.iter().any(|it| it.target == export::COLOR + number && it.is_compressed);
-            require(is_compressed == (is_described && format == export::HALVES), "packs a colour otherwise than its format says")?;
+            require(
+                is_compressed == (is_described && format == export::HALVES),
+                "packs a colour otherwise than its format says",
+            )?;
         }
         Ok(last.lanes)
     }
@@ -203,7 +231,8 @@ impl<'a> Fragments<'a> {
         if !self.is_on(Setting::TestsFirst) {
             let given = depth.filter(|_| self.is_on(Setting::ExportsDepth)).map(|data| float(data[0]));
             for sample in Lanes(samples) {
-                let depth = given.unwrap_or_else(|| quad.shape.at(place(pixel, self.framebuffer.offsets[sample])).depth as f32);
+                let depth =
+                    given.unwrap_or_else(|| quad.shape.at(place(pixel, self.framebuffer.offsets[sample])).depth as f32);
                 samples &= !(u64::from(!self.framebuffer.test_depth(pixel, sample, depth)) << sample);
             }
         }
@@ -213,7 +242,10 @@ impl<'a> Fragments<'a> {
             if self.registers.element(Setting::ColorFormat, exported.target) == export::HALVES {
                 let (low, high) = (color[0], color[if exported.is_compressed { 2 } else { 1 }]);
                 let halves = [low.field(0, 16), low.field(16, 16), high.field(0, 16), high.field(16, 16)];
-                color = halves.map(|it| Value { undefined: it.undefined, ..known(half::f16::from_bits(it.bits as u16).to_f32()) });
+                color = halves.map(|it| Value {
+                    undefined: it.undefined,
+                    ..known(half::f16::from_bits(it.bits as u16).to_f32())
+                });
             }
             self.framebuffer.write(exported.target as usize, pixel, samples, color);
         }

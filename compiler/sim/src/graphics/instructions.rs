@@ -42,15 +42,36 @@ pub(crate) struct Channel {
 
 #[derive(Debug)]
 pub(crate) enum Op {
-    Export { target: u32, sources: [Option<Place>; 4], flags: [bool; 3] },
+    Export {
+        target: u32,
+        sources: [Option<Place>; 4],
+        flags: [bool; 3],
+    },
     /// Copies one coefficient.
-    Move { to: Place, from: Channel, coefficient: usize },
+    Move {
+        to: Place,
+        from: Channel,
+        coefficient: usize,
+    },
     /// Adds one change times `weight`: the first to the value at the first vertex, the second to the destination.
-    Step { to: Place, from: Channel, coefficient: usize, weight: Source },
+    Step {
+        to: Place,
+        from: Channel,
+        coefficient: usize,
+        weight: Source,
+    },
     /// Spreads the coefficients over each quad's lanes.
-    Load { to: Place, from: Channel },
+    Load {
+        to: Place,
+        from: Channel,
+    },
     /// The same steps, from a register that such a load filled.
-    StepInRegisters { to: Place, coefficient: usize, sources: [Source; 3], wait: u64 },
+    StepInRegisters {
+        to: Place,
+        coefficient: usize,
+        sources: [Source; 3],
+        wait: u64,
+    },
 }
 
 impl Op {
@@ -68,12 +89,25 @@ impl Op {
                 for (place, role) in sources.iter_mut().zip([Role::Src0, Role::Src1, Role::Src2, Role::Src3]) {
                     *place = operands.has(role).then(|| operands.read(role)).transpose()?;
                 }
-                Self::Export { target: inst.imm(Role::Target) as u32, sources, flags: [Role::Done, Role::Compr, Role::Vm].map(|it| inst.flag(it)) }
+                Self::Export {
+                    target: inst.imm(Role::Target) as u32,
+                    sources,
+                    flags: [Role::Done, Role::Compr, Role::Vm].map(|it| inst.flag(it)),
+                }
             }
-            Opcode::VInterpMovF32 => Self::Move { to: operands.write(Role::Vdst)?, from, coefficient: (inst.imm(Role::Param) as usize + 1) % 3 },
+            Opcode::VInterpMovF32 => Self::Move {
+                to: operands.write(Role::Vdst)?,
+                from,
+                coefficient: (inst.imm(Role::Param) as usize + 1) % 3,
+            },
             Opcode::VInterpP1F32 | Opcode::VInterpP2F32 => {
                 operands.read(Role::Src0)?;
-                Self::Step { to: operands.write(Role::Vdst)?, from, coefficient: 1 + second, weight: source(operands, Role::Src0)? }
+                Self::Step {
+                    to: operands.write(Role::Vdst)?,
+                    from,
+                    coefficient: 1 + second,
+                    weight: source(operands, Role::Src0)?,
+                }
             }
             Opcode::LdsParamLoad => Self::Load { to: operands.place(Role::Vdst)?, from },
             // Its own wait comes before its reads, so they are checked when it runs.
@@ -89,7 +123,8 @@ impl Op {
 
     pub(crate) fn run(&self, wave: &mut Wave, context: &mut Context) -> Result {
         let (exec, kernel, address) = (wave.exec(), context.kernel, context.address);
-        let port = context.port.as_mut().ok_or_else(|| fault!(Trap, "only a graphics stage can run this instruction"))?;
+        let port =
+            context.port.as_mut().ok_or_else(|| fault!(Trap, "only a graphics stage can run this instruction"))?;
         match *self {
             Self::Export { target, sources, flags: [is_last, is_compressed, marks_valid] } => {
                 if port.exports.iter().any(|earlier| earlier.target == target) {
@@ -99,7 +134,10 @@ impl Op {
                 let data = (0..wave.lanes).map(read).collect();
                 port.exports.push(Exported { target, lanes: exec, is_last, is_compressed, marks_valid, data });
                 let ticket = wave.waits.issue(Queue::Export, kernel);
-                sources.into_iter().flatten().for_each(|place| wave.waits.hold([ticket; 2], Use::read(place), exec, address));
+                sources
+                    .into_iter()
+                    .flatten()
+                    .for_each(|place| wave.waits.hold([ticket; 2], Use::read(place), exec, address));
                 wave.waits.hold([ticket; 2], Use::read(wave.mask(EXEC)), u64::MAX, address);
             }
             Self::Move { to, from, coefficient } => {
@@ -111,14 +149,22 @@ impl Op {
                 for lane in Lanes(exec) {
                     let all = port.coefficients(from, lane);
                     let start = if coefficient == 1 { all[0] } else { wave.read(to, lane) };
-                    wave.write(to, lane, multiply_add(all[coefficient], weight.shape(wave.read(weight.place, lane)), start));
+                    wave.write(
+                        to,
+                        lane,
+                        multiply_add(all[coefficient], weight.shape(wave.read(weight.place, lane)), start),
+                    );
                 }
             }
             Self::Load { to, from } => {
                 port.check(from, wave)?;
                 let quads = Lanes(exec).fold(0, |quads, lane| quads | 0xf << (lane & !3));
                 for lane in Lanes(quads) {
-                    wave.write(to, lane, port.coefficients(from, lane).get(lane % 4).copied().unwrap_or(Value::UNDEFINED));
+                    wave.write(
+                        to,
+                        lane,
+                        port.coefficients(from, lane).get(lane % 4).copied().unwrap_or(Value::UNDEFINED),
+                    );
                 }
                 let ticket = wave.waits.issue(Queue::Export, kernel);
                 wave.waits.expect(ticket, Use::write(to), quads, address, kernel)?;

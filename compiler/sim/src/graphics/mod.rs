@@ -56,10 +56,15 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing
     let pipeline = object.pipeline().map_err(|error| fault!(Object, "{error}"))?;
     let pipeline = pipeline.ok_or_else(|| fault!(Object, "the code object holds no graphics pipeline"))?;
     let shaders @ [vertex, LoadedShader { stage: Stage::Pixel, .. }] = &pipeline.shaders[..] else {
-        return Err(fault!(Object, "drawing needs one vertex shader and one fragment shader; compile both with --link").into());
+        return Err(fault!(
+            Object,
+            "drawing needs one vertex shader and one fragment shader; compile both with --link"
+        )
+        .into());
     };
     let (registers, interface) = (&pipeline.registers, pipeline.interface.clone().unwrap_or_default());
-    let [vertex_kernel, pixel_kernel] = [0, 1].map(|place| Kernel::new(shaders[place].kernel.descriptor, shaders[place].kernel.entry));
+    let [vertex_kernel, pixel_kernel] =
+        [0, 1].map(|place| Kernel::new(shaders[place].kernel.descriptor, shaders[place].kernel.entry));
     let kernels = [vertex_kernel?, pixel_kernel?];
 
     let (mut memory, image) = (Memory::default(), object.load(Memory::base(0)));
@@ -77,12 +82,14 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing
         ],
     };
     let runner = |place: usize, memory| {
-        let (stage, mut machine) = (shaders[place].stage, Machine::new(&kernels[place], &object, &image, memory, options));
+        let (stage, mut machine) =
+            (shaders[place].stage, Machine::new(&kernels[place], &object, &image, memory, options));
         machine.context.port = Some(Port::default());
         Runner { machine, stage, user_data: registers.user_data(stage).map(|source| values.get(source)).collect() }
     };
     let mut vertices = runner(0, memory);
-    let mut fragments = Fragments::new(runner(1, Memory::default()), Framebuffer::new(scene, &interface, registers)?, registers);
+    let mut fragments =
+        Fragments::new(runner(1, Memory::default()), Framebuffer::new(scene, &interface, registers)?, registers);
 
     let mut primitives = vertices::primitives(scene, tables.vertex_count).peekable();
     while primitives.peek().is_some() {
@@ -105,6 +112,8 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing
     outcome.warnings.retain(|warning| !warning.contains(driver::RING_NAME));
     outcome.warnings.extend(more.warnings);
     let undefined = fragments.framebuffer.undefined;
-    outcome.warnings.extend(undefined.map(|[x, y]| format!("the fragment shader gives an undefined colour, first at pixel ({x}, {y})")));
+    outcome.warnings.extend(
+        undefined.map(|[x, y]| format!("the fragment shader gives an undefined colour, first at pixel ({x}, {y})")),
+    );
     Ok(Drawing { pictures: fragments.framebuffer.pictures(), outcome })
 }

@@ -44,7 +44,9 @@ impl Shape {
         let distances = |setting| (0..8).filter(move |&index| registers.element(setting, index) != 0);
         let at_vertices = |index: u32| vertices.map(|vertex| f64::from(vertex.distances[index as usize]));
         let mut corners = vertices.map(|vertex| vertex.position.map(f64::from));
-        if distances(Setting::Culls).any(|it| at_vertices(it).iter().all(|&it| it < 0.0)) || !corners.as_flattened().iter().all(|it| it.is_finite()) {
+        if distances(Setting::Culls).any(|it| at_vertices(it).iter().all(|&it| it < 0.0))
+            || !corners.as_flattened().iter().all(|it| it.is_finite())
+        {
             return None;
         }
         let ([width, height], is_point) = (scene.size.map(f64::from), scene.topology == Topology::Points);
@@ -58,11 +60,19 @@ impl Shape {
         }
 
         let to_pixels = |[x, y, _, w]: Point| [(x + w) * width / 2.0, (y + w) * height / 2.0, w];
-        let snapped = clipped(outline).into_iter().map(to_pixels).map(|[x, y, w]| [x, y].map(|it| (it / w * STEPS).round().clamp(-1e9, 1e9) as i64));
+        let snapped = clipped(outline)
+            .into_iter()
+            .map(to_pixels)
+            .map(|[x, y, w]| [x, y].map(|it| (it / w * STEPS).round().clamp(-1e9, 1e9) as i64));
         let mut outline: Vec<_> = snapped.collect();
         outline.dedup();
         let sides = |outline: &[[i64; 2]]| -> Vec<_> {
-            outline.iter().zip(outline.iter().cycle().skip(1)).filter(|(from, to)| from != to).map(|(&from, &to)| (from, to)).collect()
+            outline
+                .iter()
+                .zip(outline.iter().cycle().skip(1))
+                .filter(|(from, to)| from != to)
+                .map(|(&from, &to)| (from, to))
+                .collect()
         };
         let area: i128 = sides(&outline).iter().map(|([x0, y0], [x1, y1])| i128::from(x0 * y1 - x1 * y0)).sum();
         let faces_front = is_point || area < 0;
@@ -78,16 +88,25 @@ impl Shape {
         };
         let bounds = [0, 1].map(|axis| {
             let pixels = || outline.iter().map(|corner| corner[axis].div_euclid(STEPS as i64));
-            [pixels().min().unwrap_or(0), pixels().max().unwrap_or(0) + 1].map(|it| it.clamp(0, scene.size[axis].into()) as u32)
+            [pixels().min().unwrap_or(0), pixels().max().unwrap_or(0) + 1]
+                .map(|it| it.clamp(0, scene.size[axis].into()) as u32)
         });
         let clips = distances(Setting::Clips).map(at_vertices).collect();
-        Some(Self { edges: sides(&outline).into_iter().map(edge).collect(), bounds, weights: inverse(corners.map(to_pixels))?, corners, clips, faces_front })
+        Some(Self {
+            edges: sides(&outline).into_iter().map(edge).collect(),
+            bounds,
+            weights: inverse(corners.map(to_pixels))?,
+            corners,
+            clips,
+            faces_front,
+        })
     }
 
     /// Whether it covers a place, given in sixteenths of a pixel.
     pub(super) fn covers(&self, place: [u32; 2]) -> bool {
         let [x, y] = place.map(|it| i64::from(it) * (STEPS as i64 / 16));
-        self.edges.iter().all(|[a, b, c]| a * x + b * y + c > 0) && self.clips.iter().all(|&clip| dot(self.over_w(place), clip) >= 0.0)
+        self.edges.iter().all(|[a, b, c]| a * x + b * y + c > 0)
+            && self.clips.iter().all(|&clip| dot(self.over_w(place), clip) >= 0.0)
     }
 
     fn over_w(&self, [x, y]: [u32; 2]) -> [f64; 3] {
@@ -122,7 +141,8 @@ fn clipped(outline: Vec<Point>) -> Vec<Point> {
 
 /// The rows of the inverse of the matrix with these columns.
 fn inverse([a, b, c]: [[f64; 3]; 3]) -> Option<[[f64; 3]; 3]> {
-    let cross = |p: [f64; 3], q: [f64; 3]| [p[1] * q[2] - p[2] * q[1], p[2] * q[0] - p[0] * q[2], p[0] * q[1] - p[1] * q[0]];
+    let cross =
+        |p: [f64; 3], q: [f64; 3]| [p[1] * q[2] - p[2] * q[1], p[2] * q[0] - p[0] * q[2], p[0] * q[1] - p[1] * q[0]];
     let determinant = Some(dot(a, cross(b, c))).filter(|&it| it != 0.0)?;
     Some([cross(b, c), cross(c, a), cross(a, b)].map(|row| row.map(|it| it / determinant)))
 }

@@ -58,12 +58,18 @@ impl Runner<'_> {
         let mut wave = kernel.blank_wave(0, context.stats.waves);
         context.stats.waves += 1;
         wave.set_scalar(Place::Scalar { slot: EXEC, dwords: 2 }, Value::known(exec));
-        (self.stage.first_user_sgpr() as usize..).zip(&self.user_data).for_each(|(slot, &value)| set_sgpr(&mut wave, slot, value));
+        (self.stage.first_user_sgpr() as usize..)
+            .zip(&self.user_data)
+            .for_each(|(slot, &value)| set_sgpr(&mut wave, slot, value));
         let offset = wave.scratch_offset;
         if kernel.private_bytes > 0 && kernel.target.has(Feature::ArchitectedFlatScratch) {
             wave.set_scalar(Place::Scalar { slot: FLAT_SCRATCH, dwords: 2 }, Value::known(kernel.flat_scratch(offset)));
         } else if kernel.private_bytes > 0 {
-            set_sgpr(&mut wave, self.first_system_sgpr() + usize::from(self.stage == Stage::Pixel), Value::known(offset));
+            set_sgpr(
+                &mut wave,
+                self.first_system_sgpr() + usize::from(self.stage == Stage::Pixel),
+                Value::known(offset),
+            );
         }
         Ok(wave)
     }

@@ -30,15 +30,23 @@ pub(super) struct Framebuffer<'a> {
 impl<'a> Framebuffer<'a> {
     pub(super) fn new(scene: &'a Scene, interface: &Interface, registers: &Registers) -> Result<Self> {
         let samples = interface.samples.max(1);
-        let offsets = sample_offsets(samples).ok_or_else(|| fault!(Object, "{samples} samples a pixel are not simulated"))?;
+        let offsets =
+            sample_offsets(samples).ok_or_else(|| fault!(Object, "{samples} samples a pixel are not simulated"))?;
         scene.check_size(samples).map_err(|error| fault!(Job, "{error}"))?;
         let count = (scene.size[0] * scene.size[1] * samples) as usize;
         let mut targets = Vec::new();
         for location in 0..8 {
             let channels @ 1.. = registers.element(Setting::TargetChannels, location) else { continue };
             let format = interface.targets.get(&location).map_or("r8g8b8a8_unorm", String::as_str);
-            let mut target = Target { location, format: format.parse().map_err(|cause| fault!(Object, "{cause}"))?, channels, samples: Vec::new() };
-            let clear = scene.clear.map(|it| if target.format.numeric().is_integer() { low_byte(it as i32 as u64) } else { it });
+            let mut target = Target {
+                location,
+                format: format.parse().map_err(|cause| fault!(Object, "{cause}"))?,
+                channels,
+                samples: Vec::new(),
+            };
+            let clear = scene
+                .clear
+                .map(|it| if target.format.numeric().is_integer() { low_byte(it as i32 as u64) } else { it });
             target.samples = vec![target.rounded(clear); count];
             targets.push(target);
         }
@@ -100,7 +108,11 @@ impl<'a> Framebuffer<'a> {
                     (shown * 255.0).round() as u8
                 })
             };
-            Picture { location: target.location, size: self.scene.size, pixels: target.samples.chunks(self.offsets.len()).map(pixel).collect() }
+            Picture {
+                location: target.location,
+                size: self.scene.size,
+                pixels: target.samples.chunks(self.offsets.len()).map(pixel).collect(),
+            }
         };
         self.targets.iter().map(picture).collect()
     }
@@ -112,7 +124,8 @@ impl Target {
         let numeric = self.format.numeric();
         [0, 1, 2, 3].map(|index| {
             let Some(channel) = self.format.channel(index) else { return f32::from(index == 3) };
-            let (value, steps) = (color[index as usize], ((1u64 << (channel.bits.min(32) - u32::from(numeric.is_signed()))) - 1) as f32);
+            let (value, steps) =
+                (color[index as usize], ((1u64 << (channel.bits.min(32) - u32::from(numeric.is_signed()))) - 1) as f32);
             let nearest = |value: f32, lowest: f32| (value.max(lowest).min(1.0) * steps).round() / steps;
             match numeric {
                 Numeric::Srgb if index < 3 => from_srgb(nearest(to_srgb(value), 0.0)),

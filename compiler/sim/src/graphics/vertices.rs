@@ -47,10 +47,19 @@ pub(super) fn primitives(scene: &Scene, counted: u32) -> impl Iterator<Item = [[
 
 impl Batch {
     /// Takes primitives while they surely fit in a subgroup, or else a wave.
-    pub(super) fn gather(primitives: &mut impl Iterator<Item = [[u32; 2]; 3]>, runner: &Runner, registers: &Registers) -> Self {
-        let [most_vertices, most_primitives] = [Setting::SubgroupVertices, Setting::SubgroupPrimitives].map(|setting| {
-            if runner.stage == Stage::Primitive { registers.get(setting).clamp(3, 256) as usize } else { runner.lanes() }
-        });
+    pub(super) fn gather(
+        primitives: &mut impl Iterator<Item = [[u32; 2]; 3]>,
+        runner: &Runner,
+        registers: &Registers,
+    ) -> Self {
+        let [most_vertices, most_primitives] =
+            [Setting::SubgroupVertices, Setting::SubgroupPrimitives].map(|setting| {
+                if runner.stage == Stage::Primitive {
+                    registers.get(setting).clamp(3, 256) as usize
+                } else {
+                    runner.lanes()
+                }
+            });
         let mut batch = Self::default();
         while batch.ids.len() + 3 <= most_vertices
             && batch.primitives.len() < most_primitives
@@ -69,13 +78,22 @@ impl Batch {
 
     /// Runs the vertex stage. A primitive shader's own exports then say what the primitives are.
     pub(super) fn shade(&mut self, runner: &mut Runner, registers: &Registers, ring: usize) -> Result<Vec<Vertex>> {
-        let parameters = if registers.get(Setting::NoParameters) != 0 { 0 } else { registers.get(Setting::LastParameter) as usize + 1 };
-        let mut vertices = vec![Vertex { parameters: vec![[Value::UNDEFINED; 4]; parameters], ..Vertex::default() }; self.ids.len()];
+        let parameters = if registers.get(Setting::NoParameters) != 0 {
+            0
+        } else {
+            registers.get(Setting::LastParameter) as usize + 1
+        };
+        let mut vertices =
+            vec![Vertex { parameters: vec![[Value::UNDEFINED; 4]; parameters], ..Vertex::default() }; self.ids.len()];
         let (lanes, is_subgroup) = (runner.lanes(), runner.stage == Stage::Primitive);
         let threads = if is_subgroup { self.ids.len().max(self.primitives.len()) } else { self.ids.len() };
         for first in (0..threads).step_by(lanes) {
             let wave = self.start(runner, registers, first)?;
-            let describe = |lane: usize| self.ids.get(first + lane).map_or("a primitive".to_owned(), |[it, of]| format!("vertex {it} of instance {of}"));
+            let describe = |lane: usize| {
+                self.ids
+                    .get(first + lane)
+                    .map_or("a primitive".to_owned(), |[it, of]| format!("vertex {it} of instance {of}"))
+            };
             let exports = runner.run(wave, describe)?;
             let own = vertices.get_mut(first..).unwrap_or_default();
             let own_count = own.len().min(lanes);
@@ -98,28 +116,44 @@ impl Batch {
     }
 
     fn start(&self, runner: &mut Runner, registers: &Registers, first: usize) -> Result<Wave> {
-        let (lanes, target, is_subgroup) = (runner.lanes(), runner.machine.context.kernel.target, runner.stage == Stage::Primitive);
-        let [vertices, primitives] = [self.ids.len(), self.primitives.len()].map(|count| count.saturating_sub(first).min(lanes));
+        let (lanes, target, is_subgroup) =
+            (runner.lanes(), runner.machine.context.kernel.target, runner.stage == Stage::Primitive);
+        let [vertices, primitives] =
+            [self.ids.len(), self.primitives.len()].map(|count| count.saturating_sub(first).min(lanes));
         let (index, instance) = match () {
             _ if is_subgroup && target.has(Feature::PackedPrimitiveInputs) => (3, 4),
             _ if is_subgroup => (5, 8),
             _ => (0, if target.has(Feature::LateInstanceId) { 3 } else { 1 }),
         };
-        let last = index + registers.get(if is_subgroup { Setting::GsLastInput } else { Setting::VsLastInput }) as usize;
+        let last =
+            index + registers.get(if is_subgroup { Setting::GsLastInput } else { Setting::VsLastInput }) as usize;
         // A primitive shader must set EXEC itself.
         let mut wave = runner.start(if is_subgroup { 1 } else { ones(vertices as u32) }, last + 1)?;
-        let mut set = |index: usize, lane: usize, bits: u64| wave.write(Place::Vector { index, dwords: 1 }, lane, Value::known(bits));
+        let mut set = |index: usize, lane: usize, bits: u64| {
+            wave.write(Place::Vector { index, dwords: 1 }, lane, Value::known(bits))
+        };
         for lane in 0..vertices {
-            let registers = [index, instance].into_iter().zip(self.ids[first + lane]).filter(|&(register, _)| register <= last);
+            let registers =
+                [index, instance].into_iter().zip(self.ids[first + lane]).filter(|&(register, _)| register <= last);
             registers.for_each(|(register, id)| set(register, lane, id.into()));
         }
         if is_subgroup {
             for lane in 0..primitives {
-                set(0, lane, self.primitives[first + lane].iter().rfold(0, |all, &corner| all << index_bits(runner) | corner as u64));
+                set(
+                    0,
+                    lane,
+                    self.primitives[first + lane]
+                        .iter()
+                        .rfold(0, |all, &corner| all << index_bits(runner) | corner as u64),
+                );
             }
             let waves = self.ids.len().max(self.primitives.len()).div_ceil(lanes);
             set_sgpr(&mut wave, 2, Value::known((self.ids.len() << 12 | self.primitives.len() << 22) as u64));
-            set_sgpr(&mut wave, 3, Value::known((vertices | primitives << 8 | (first / lanes) << 24 | waves << 28) as u64));
+            set_sgpr(
+                &mut wave,
+                3,
+                Value::known((vertices | primitives << 8 | (first / lanes) << 24 | waves << 28) as u64),
+            );
             set_sgpr(&mut wave, 5, Value::UNDEFINED.with_field(0, 15, Value::known(RING_START as u64 >> 9)));
         }
         Ok(wave)
@@ -128,7 +162,9 @@ impl Batch {
     fn collect_primitives(&mut self, exports: &[Exported], runner: &Runner, first: usize) -> Result {
         let exported = exports.iter().find(|it| it.target == export::PRIMITIVE && it.is_last);
         for (lane, primitive) in self.primitives.iter_mut().skip(first).take(runner.lanes()).enumerate() {
-            let exported = exported.filter(|it| it.lanes >> lane & 1 != 0).ok_or_else(|| fault!(Trap, "a primitive was not exported as `done`"))?;
+            let exported = exported
+                .filter(|it| it.lanes >> lane & 1 != 0)
+                .ok_or_else(|| fault!(Trap, "a primitive was not exported as `done`"))?;
             let (packed, bits) = (exported.data[lane][0].defined("an exported primitive")?, index_bits(runner));
             *primitive = [0, 1, 2].map(|corner| (packed >> (bits * corner) & ones(bits - 1)) as usize);
             if primitive.iter().any(|&corner| corner >= self.ids.len()) {
@@ -151,7 +187,12 @@ fn collect(exports: &[Exported], vertices: &mut [Vertex], registers: &Registers,
         return Ok(());
     }
     check_last(exports.iter().filter(is_position), "positions")?;
-    let present = [1, registers.get(Setting::HasExtras), registers.get(Setting::HasDistances), registers.element(Setting::HasDistances, 1)];
+    let present = [
+        1,
+        registers.get(Setting::HasExtras),
+        registers.get(Setting::HasDistances),
+        registers.element(Setting::HasDistances, 1),
+    ];
     let vectors: Vec<_> = (0..4).filter(|&vector| present[vector] != 0).collect();
     let formats = (0..4).filter(|&index| registers.element(Setting::PositionFormat, index) != 0).count();
     if formats != vectors.len() || exports.iter().filter(is_position).count() != formats {
@@ -159,7 +200,11 @@ fn collect(exports: &[Exported], vertices: &mut [Vertex], registers: &Registers,
     }
     for exported in exports.iter().filter(|it| !(is_subgroup && it.target == export::PRIMITIVE)) {
         if exported.lanes != ones(vertices.len() as u32) {
-            return Err(fault!(Trap, "the export to target {} is not for exactly the wave's vertices", exported.target));
+            return Err(fault!(
+                Trap,
+                "the export to target {} is not for exactly the wave's vertices",
+                exported.target
+            ));
         }
         let vector = vectors.get(exported.target.wrapping_sub(export::POSITION) as usize);
         for lane in Lanes(exported.lanes) {
@@ -173,7 +218,13 @@ fn collect(exports: &[Exported], vertices: &mut [Vertex], registers: &Registers,
                 (Some(1), _) => vertex.point_size = float(data[0]),
                 (Some(vector), _) => vertex.distances[4 * (vector - 2)..][..4].copy_from_slice(&data.map(float)),
                 (None, Some(parameter)) if !is_subgroup => *parameter = data,
-                _ => return Err(fault!(Object, "the registers make no room for the export to target {}", exported.target)),
+                _ => {
+                    return Err(fault!(
+                        Object,
+                        "the registers make no room for the export to target {}",
+                        exported.target
+                    ));
+                }
             }
         }
     }

@@ -91,7 +91,8 @@ impl Code {
         if inst.opcode == Opcode::SGetpcB64 {
             self.last_pc = self.words.len();
         } else if matches!(inst.get(Role::Src0), Some(isa::Operand::Literal(_))) {
-            self.data_reference = Some(DataReference { pc: self.last_pc, low: self.words.len() - 1, high: None, offset: 0 });
+            self.data_reference =
+                Some(DataReference { pc: self.last_pc, low: self.words.len() - 1, high: None, offset: 0 });
         }
         Ok(())
     }

@@ -143,8 +143,10 @@ impl Counters {
                 wait[queue as usize] = (is_drained && state.is_busy[queue as usize]).then_some(0);
             }
         }
-        let writes_exec = |it: &Operand| it.access.writes() && it.place == Special::exec(self.target.wave).into()
-            || inst.kind.opcode().is_some_and(|opcode| opcode.implicit_defs().contains(Implicit::EXEC));
+        let writes_exec = |it: &Operand| {
+            it.access.writes() && it.place == Special::exec(self.target.wave).into()
+                || inst.kind.opcode().is_some_and(|opcode| opcode.implicit_defs().contains(Implicit::EXEC))
+        };
         if state.is_exporting && function.operands(inst).iter().any(writes_exec) {
             wait[Queue::StoreData as usize] = Some(0);
         }

@@ -7067,6 +7067,13 @@ pub(crate) fn emit_combine_long(cx: &mut Context, term_x: Term, term_y: Term) ->
     let t0 = emit_add_long(cx, term_x, term_y);
     return t0;
 }
+pub(crate) fn emit_descriptor_address(cx: &mut Context, term_word: Term) -> Term {
+    let shape = cx.term_type(term_word);
+    cx.fired("grammars/rules/amd/graphics.rules:13");
+    let t0 = cx.constant(Type::I32, 65535u64);
+    let t1 = cx.machine::<1usize>(Opcode::SAndB32, &[], &[term_word, t0])[0];
+    return t1;
+}
 pub(crate) fn emit_either(cx: &mut Context, term_a: Term, term_b: Term) -> Term {
     let shape = cx.term_type(term_a);
     if cx.is_flag(term_b) {
@@ -7469,6 +7476,23 @@ pub(crate) fn emit_read_lane(cx: &mut Context, term_x: Term, term_lane: Term) ->
     let t0 = cx.machine::<1usize>(Opcode::VReadlaneB32, &[], &[term_x, term_lane])[0];
     return t0;
 }
+pub(crate) fn emit_ring_place(
+    cx: &mut Context,
+    term_wave_info: Term,
+    term_ring_offset: Term,
+    number_lanes: u64,
+) -> [Term; 2usize] {
+    let shape = cx.term_type(term_wave_info);
+    cx.fired("grammars/rules/amd/graphics.rules:7");
+    let t0 = emit_field(cx, term_wave_info, 24u64, 4u64);
+    let t1 = cx.constant(Type::I32, number_lanes);
+    let t2 = cx.machine::<1usize>(Opcode::SMulI32, &[], &[t0, t1])[0];
+    let term_first = t2;
+    let t4 = emit_field(cx, term_ring_offset, 0u64, 15u64);
+    let t5 = cx.constant(Type::I32, 9u64);
+    let t6 = cx.machine::<1usize>(Opcode::SLshlB32, &[], &[t4, t5])[0];
+    return [term_first, t6];
+}
 pub(crate) fn emit_shift_or(
     cx: &mut Context,
     term_x: Term,
@@ -7758,6 +7782,17 @@ pub(crate) fn emit_widening_mul(cx: &mut Context, term_x: Term, term_y: Term) ->
     let t1 = emit_umulhi(cx, term_x, term_y);
     let t2 = cx.pair(t0, t1);
     return t2;
+}
+pub(crate) fn emit_with_stride(
+    cx: &mut Context,
+    term_word: Term,
+    number_stride: u64,
+) -> Term {
+    let shape = cx.term_type(term_word);
+    cx.fired("grammars/rules/amd/graphics.rules:4");
+    let t0 = cx.constant(Type::I32, number_stride.unbounded_shl(16u64.min(64) as u32));
+    let t1 = cx.machine::<1usize>(Opcode::SOrB32, &[], &[term_word, t0])[0];
+    return t1;
 }
 pub(crate) fn emit_write_back_caches(cx: &mut Context) -> Term {
     let shape = Type::VOID;

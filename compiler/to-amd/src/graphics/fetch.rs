@@ -19,7 +19,8 @@ pub(super) fn attributes(
 ) -> Result<Vec<VertexAttribute>, Diagnostic> {
     let mut fetched = Vec::new();
     for location in 0..LOCATIONS {
-        let leaves: Vec<_> = inputs.leaves.iter().filter_map(|leaf| Some((leaf, channel_of(leaf, location)?))).collect();
+        let leaves: Vec<_> =
+            inputs.leaves.iter().filter_map(|leaf| Some((leaf, channel_of(leaf, location)?))).collect();
         let used = || leaves.iter().filter(|(leaf, _)| leaf.is_used);
         let Some(&(first, _)) = used().next() else { continue };
         let count = leaves.iter().map(|(_, channel)| channel + 1).max().unwrap_or(1);
@@ -61,7 +62,8 @@ fn describe(state: &Pipeline, leaf: &Leaf, count: u32) -> Option<(VertexAttribut
         (attribute.binding, attribute.stride) = (attribute.location, format.size());
         format
     } else {
-        let mut all = (0..).zip(&state.vertex_buffers).flat_map(|it| it.1.attributes.iter().map(move |listed| (it, listed)));
+        let mut all =
+            (0..).zip(&state.vertex_buffers).flat_map(|it| it.1.attributes.iter().map(move |listed| (it, listed)));
         let ((binding, buffer), listed) = all.find(|(_, listed)| listed.location == attribute.location)?;
         (attribute.binding, attribute.offset) = (binding, listed.offset);
         (attribute.stride, attribute.per_instance) = (buffer.element_stride(), buffer.per_instance);
@@ -72,7 +74,13 @@ fn describe(state: &Pipeline, leaf: &Leaf, count: u32) -> Option<(VertexAttribut
 }
 
 /// The first `count` units, of `unit` bytes each, of an attribute.
-fn load(shell: &mut Shell, attribute: &VertexAttribute, element: Value, (unit, count): (u32, u32), target: Target) -> Vec<Value> {
+fn load(
+    shell: &mut Shell,
+    attribute: &VertexAttribute,
+    element: Value,
+    (unit, count): (u32, u32),
+    target: Target,
+) -> Vec<Value> {
     let mut units = Vec::new();
     while let left @ 1.. = count - units.len() as u32 {
         let len = match left {
@@ -80,7 +88,8 @@ fn load(shell: &mut Shell, attribute: &VertexAttribute, element: Value, (unit, c
             3 if !target.processor.supports(Opcode::BufferLoadDwordx3) => 2,
             _ => left.min(4),
         };
-        let (ty, offset) = (shell.builder.pool.vector(Type::I32, len as u8), shell.int(attribute.offset + unit * (count - left)));
+        let (ty, offset) =
+            (shell.builder.pool.vector(Type::I32, len as u8), shell.int(attribute.offset + unit * (count - left)));
         let index = u32::from_le_bytes([attribute.binding as u8, (len * unit) as u8, 0, 0]);
         let loaded = shell.indexed(Op::FetchVertex, index, ty, &[element, offset]);
         units.extend((0..len).map(|place| if len == 1 { loaded } else { shell.builder.extract(loaded, place) }));
@@ -88,7 +97,14 @@ fn load(shell: &mut Shell, attribute: &VertexAttribute, element: Value, (unit, c
     units
 }
 
-fn decode(shell: &mut Shell, units: &[Value], unit_bits: u32, Channel { low, bits }: Channel, numeric: Numeric, ty: Type) -> Value {
+fn decode(
+    shell: &mut Shell,
+    units: &[Value],
+    unit_bits: u32,
+    Channel { low, bits }: Channel,
+    numeric: Numeric,
+    ty: Type,
+) -> Value {
     let units = &units[(low / unit_bits) as usize..];
     if bits >= 32 {
         return shell.join(&units[..bits as usize / 32], ty);

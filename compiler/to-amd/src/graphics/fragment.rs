@@ -51,7 +51,8 @@ impl Survey {
             Some(Role::Derivative(_) | Role::Quad) => survey.needs_quads = true,
             Some(Role::Effect) => survey.has_effects = true,
             Some(Role::Interpolate(kind)) => {
-                let input = all_operands(pool, function, inst).first().and_then(|&pointer| reach(pool, function, pointer));
+                let input =
+                    all_operands(pool, function, inst).first().and_then(|&pointer| reach(pool, function, pointer));
                 survey.interpolated.extend(input.map(|(global, _)| global));
                 survey.needs_planes |= kind != Glsl::InterpolateAtCentroid;
             }
@@ -65,7 +66,10 @@ impl Fragment<'_> {
     /// Rewrites the entry point, and gives the format of each target that it writes.
     pub(super) fn wrap(&mut self, module: &mut Module) -> Result<BTreeMap<u32, String>, Diagnostic> {
         let survey = Survey::of(module);
-        let tests_first = module.entry_points[0].modes.iter().any(|mode| ExecutionMode(mode.kind) == ExecutionMode::EarlyFragmentTests);
+        let tests_first = module.entry_points[0]
+            .modes
+            .iter()
+            .any(|mode| ExecutionMode(mode.kind) == ExecutionMode::EarlyFragmentTests);
         let shades_samples = self.set_modes(&survey, tests_first);
         let flag = module.globals.push(Global::new(Type::BOOL, AddressSpace::Private));
         let mut coefficients = FxHashMap::default();
@@ -75,11 +79,14 @@ impl Fragment<'_> {
         }
 
         let mut shell = Shell::new(module);
-        let loads_by_quad = self.target.has(Feature::PrimitiveShaders) && self.inputs.used().any(|leaf| Varying::of(leaf.slot).is_some());
+        let loads_by_quad = self.target.has(Feature::PrimitiveShaders)
+            && self.inputs.used().any(|leaf| Varying::of(leaf.slot).is_some());
         let starts_in_quads = survey.needs_quads || survey.needs_planes || loads_by_quad;
-        let mut is_alive = if starts_in_quads { shell.builder.typed(Op::Covered, Type::BOOL, &[]) } else { Value::TRUE };
+        let mut is_alive =
+            if starts_in_quads { shell.builder.typed(Op::Covered, Type::BOOL, &[]) } else { Value::TRUE };
         let values = self.take_inputs(&mut shell, &coefficients, shades_samples)?;
-        let planes = [false, true].map(|is_linear| if survey.needs_planes { shell.planes(is_linear) } else { Vec::new() });
+        let planes =
+            [false, true].map(|is_linear| if survey.needs_planes { shell.planes(is_linear) } else { Vec::new() });
         if starts_in_quads && !survey.needs_quads {
             shell.effect(Op::KeepLanes, &[std::mem::replace(&mut is_alive, Value::TRUE)]);
         }
@@ -124,7 +131,8 @@ impl Fragment<'_> {
     fn set_modes(&mut self, survey: &Survey, tests_first: bool) -> bool {
         use Setting::*;
         let is_per_sample = |leaf: &Leaf| {
-            leaf.interpolation.spot == Spot::Sample || matches!(leaf.slot, Slot::BuiltIn(BuiltIn::SampleId | BuiltIn::SamplePosition, _))
+            leaf.interpolation.spot == Spot::Sample
+                || matches!(leaf.slot, Slot::BuiltIn(BuiltIn::SampleId | BuiltIn::SamplePosition, _))
         };
         let (registers, shades_samples) = (&mut *self.registers, self.inputs.used().any(is_per_sample));
         let must_run = survey.has_effects && !tests_first;
@@ -169,16 +177,24 @@ impl Fragment<'_> {
         }
         self.registers.set(Setting::ExportsDepth, depth.is_some());
         self.registers.set(Setting::ExportsSampleMask, mask.is_some());
-        self.registers.set(Setting::DepthFormat, mask.map(|_| export::FOUR_DWORDS).or(depth.map(|_| export::ONE_DWORD)).unwrap_or(0));
+        self.registers.set(
+            Setting::DepthFormat,
+            mask.map(|_| export::FOUR_DWORDS).or(depth.map(|_| export::ONE_DWORD)).unwrap_or(0),
+        );
         // GFX6 takes the export for empty unless its first channel is there.
         Ok(depth.or(mask).map(|first| (Export::to(export::DEPTH), [Some(first), None, mask, None])))
     }
 
     /// Colour exports are numbered without gaps, and the mask of channels says which target each is for.
-    fn colors(&mut self, shell: &mut Shell, exports: &mut Vec<(Export, Channels)>) -> Result<BTreeMap<u32, String>, Diagnostic> {
+    fn colors(
+        &mut self,
+        shell: &mut Shell,
+        exports: &mut Vec<(Export, Channels)>,
+    ) -> Result<BTreeMap<u32, String>, Diagnostic> {
         let mut targets = BTreeMap::new();
         for location in 0..TARGETS {
-            let leaves = [0, 1, 2, 3].map(|channel| self.outputs.at(Slot::Location(location, channel)).filter(|leaf| leaf.is_used));
+            let leaves = [0, 1, 2, 3]
+                .map(|channel| self.outputs.at(Slot::Location(location, channel)).filter(|leaf| leaf.is_used));
             let Some(first) = leaves.into_iter().flatten().next() else { continue };
             let format = match super::numeric_of(first) {
                 _ if !self.state.targets.is_empty() => self.state.targets.get(location as usize).copied().flatten(),
@@ -187,15 +203,22 @@ impl Fragment<'_> {
             };
             let Some(format) = format else { continue };
             if format.numeric().is_integer() == first.ty.is_float() {
-                return Err(self.outputs.refusal(first, &format!("{{}} cannot be written to a target of the format {format}")));
+                return Err(self
+                    .outputs
+                    .refusal(first, &format!("{{}} cannot be written to a target of the format {format}")));
             }
             // An f16 is precise enough for ten bits.
-            let has_halves = !format.numeric().is_integer() && format.bits() <= if format.numeric() == Numeric::Sfloat { 16 } else { 10 };
+            let has_halves = !format.numeric().is_integer()
+                && format.bits() <= if format.numeric() == Numeric::Sfloat { 16 } else { 10 };
             let channels = leaves.map(|leaf| leaf.map(|leaf| shell.dwords(leaf)[0]));
             let number = targets.len() as u32;
             let mask = channels.iter().rfold(0, |mask, channel| mask << 1 | u32::from(channel.is_some()));
             self.registers.set_element(Setting::TargetChannels, location, mask);
-            self.registers.set_element(Setting::ColorFormat, number, if has_halves { export::HALVES } else { export::FOUR_DWORDS });
+            self.registers.set_element(
+                Setting::ColorFormat,
+                number,
+                if has_halves { export::HALVES } else { export::FOUR_DWORDS },
+            );
             exports.push((Export { has_halves, ..Export::to(export::COLOR + number) }, channels));
             targets.insert(location, format.to_string());
         }
@@ -205,7 +228,9 @@ impl Fragment<'_> {
     /// Gives consecutive numbers to the inputs and input registers that the optimized shader still reads. Says what
     /// the inputs are, with a bit for each channel that is read.
     pub(super) fn number_inputs(&mut self, function: &mut Function, is_linked: bool) -> Vec<(Varying, u8)> {
-        let owner = |register| PixelInput::ALL.into_iter().rfind(|input| input.register(u32::MAX) <= register).unwrap_or(PixelInput::X);
+        let owner = |register| {
+            PixelInput::ALL.into_iter().rfind(|input| input.register(u32::MAX) <= register).unwrap_or(PixelInput::X)
+        };
         let (mut readers, mut enabled, mut varyings) = (Vec::new(), 0, BTreeMap::<Varying, u8>::new());
         function.walk(Function::BODY, &mut |inst| {
             match (function[inst].op, function[inst].attribute) {
@@ -236,14 +261,17 @@ impl Fragment<'_> {
         registers.set(InputCount, varyings.len() as u32);
         registers.set(FlatShading, true);
         for (index, &(varying, _)) in (0..).zip(&varyings) {
-            let mut leaves = self.inputs.used().filter(|leaf| Varying::of(leaf.slot).is_some_and(|(own, _)| own == varying));
+            let mut leaves =
+                self.inputs.used().filter(|leaf| Varying::of(leaf.slot).is_some_and(|(own, _)| own == varying));
             registers.set_element(InputFlat, index, leaves.any(is_flat));
             registers.set_element(InputParameter, index, if is_linked { index } else { varying.0.into() });
             if varying.is_point_coord() {
                 registers.set_element(InputParameter, index, NO_PARAMETER);
                 registers.set_element(InputPointCoord, index, true);
                 registers.set(PointCoords, true);
-                (0..).zip(POINT_COORD).for_each(|(channel, source)| registers.set_element(PointCoordSource, channel, source));
+                (0..)
+                    .zip(POINT_COORD)
+                    .for_each(|(channel, source)| registers.set_element(PointCoordSource, channel, source));
             }
         }
         varyings

@@ -31,8 +31,10 @@ pub(super) fn role(pool: &Pool, function: &Function, inst: Inst) -> Option<Role>
         let (opcode, glsl) = (spv::Op(pool[id].opcode as u16), Glsl(pool[id].opcode));
         return match (pool[id].set.as_deref(), opcode) {
             (Some(set), _) => {
-                let is_known = matches!(glsl, Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset);
-                (is_known && spv::ExtSet::from_import_name(set) == Some(spv::ExtSet::Glsl)).then_some(Role::Interpolate(glsl))
+                let is_known =
+                    matches!(glsl, Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset);
+                (is_known && spv::ExtSet::from_import_name(set) == Some(spv::ExtSet::Glsl))
+                    .then_some(Role::Interpolate(glsl))
             }
             (_, spv::Op::TerminateInvocation) => Some(Role::Terminate),
             (_, spv::Op::DemoteToHelperInvocation) => Some(Role::Demote),
@@ -41,9 +43,11 @@ pub(super) fn role(pool: &Pool, function: &Function, inst: Inst) -> Option<Role>
         };
     }
     let space = function.operands(inst).first().map(|&first| pool.space(function.type_of(pool, first)));
-    let is_shared = space.is_some_and(|it| !matches!(it, Some(AddressSpace::Function | AddressSpace::Private | AddressSpace::Output)));
+    let is_shared = space
+        .is_some_and(|it| !matches!(it, Some(AddressSpace::Function | AddressSpace::Private | AddressSpace::Output)));
     // Votes and reductions are better off with no helpers.
-    let is_wave_wide = op.is_uniform() || op.is_per_lane() && op.is_elementwise() || matches!(op, Op::Elect | Op::InverseBallot);
+    let is_wave_wide =
+        op.is_uniform() || op.is_per_lane() && op.is_elementwise() || matches!(op, Op::Elect | Op::InverseBallot);
     match op {
         Op::Kill => Some(Role::Terminate),
         _ if op.writes() => (is_shared && op != Op::AtomicLoad).then_some(Role::Effect),
@@ -92,10 +96,13 @@ impl Rewriter<'_, '_> {
             }
             Some(Role::AskIfHelper) => return Some(self.is_helper()),
             Some(Role::Derivative(op)) => {
-                let (operand, differences) = (*all_operands(builder.pool, builder.function, inst).first()?, differences(op)?);
+                let (operand, differences) =
+                    (*all_operands(builder.pool, builder.function, inst).first()?, differences(op)?);
                 return Some(self.shell.each([operand], |shell, [part]| shell.derivative(part, differences)));
             }
-            Some(Role::Interpolate(function)) if let Some(value) = self.interpolate(inst, function) => return Some(value),
+            Some(Role::Interpolate(function)) if let Some(value) = self.interpolate(inst, function) => {
+                return Some(value);
+            }
             Some(Role::Effect) if self.has_helpers => self.guard(inst),
             _ if self.reads_helper_flag(inst) => return Some(self.is_helper()),
             _ => self.keep(inst),
@@ -111,7 +118,8 @@ impl Rewriter<'_, '_> {
     fn reads_helper_flag(&self, inst: Inst) -> bool {
         let (pool, function) = (&*self.shell.builder.pool, &*self.shell.builder.function);
         let Some(leaf) = self.inputs.at(Slot::BuiltIn(BuiltIn::HelperInvocation, 0)) else { return false };
-        function[inst].op == Op::Load && reach(pool, function, function.operands(inst)[0]).is_some_and(|it| it.0 == leaf.global)
+        function[inst].op == Op::Load
+            && reach(pool, function, function.operands(inst)[0]).is_some_and(|it| it.0 == leaf.global)
     }
 
     fn is_helper(&mut self) -> Value {
@@ -123,7 +131,8 @@ impl Rewriter<'_, '_> {
     fn guard(&mut self, inst: Inst) {
         let builder = &mut self.shell.builder;
         let is_alive = builder.load(Access::of(Type::BOOL), self.is_alive);
-        let ((branch, arms), results) = (builder.construct(Op::If, &[is_alive], 2), builder.function.results(inst).to_vec());
+        let ((branch, arms), results) =
+            (builder.construct(Op::If, &[is_alive], 2), builder.function.results(inst).to_vec());
         builder.function.set_results(inst, &[]);
         builder.function.set_results(branch, &results);
         builder.function[arms.at(0)].insts.push(inst);
@@ -137,7 +146,8 @@ impl Rewriter<'_, '_> {
 
     fn interpolate(&mut self, inst: Inst, kind: Glsl) -> Option<Value> {
         let (pool, function) = (&*self.shell.builder.pool, &*self.shell.builder.function);
-        let (operands, access) = (all_operands(pool, function, inst), Access::of(function.type_of(pool, function.result(inst))));
+        let (operands, access) =
+            (all_operands(pool, function, inst), Access::of(function.type_of(pool, function.result(inst))));
         let (global, bytes) = reach(pool, function, *operands.first()?)?;
         let leaf = self.inputs.leaves.iter().find(|leaf| leaf.global == global && bytes.contains(&leaf.offset))?;
         if is_flat(leaf) {
@@ -172,7 +182,8 @@ impl Rewriter<'_, '_> {
 /// The place in `twin` that `pointer` is in its own global.
 fn rebase(shell: &mut Shell, pointer: Value, twin: GlobalId) -> Value {
     let Some(step) = shell.builder.function.producer(pointer) else { return shell.address(twin) };
-    let (attribute, mut operands) = (shell.builder.function[step].attribute, shell.builder.function.operands(step).to_vec());
+    let (attribute, mut operands) =
+        (shell.builder.function[step].attribute, shell.builder.function.operands(step).to_vec());
     operands[0] = rebase(shell, operands[0], twin);
     shell.builder.value(Op::Chain, attribute, shell.builder.type_of(pointer), &operands)
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use opsmith_ir::{
-    AddressSpace, Annotation, Attribute, Constant, Diagnostic, Function, GlobalId, Inst, Module, Op, OpaqueOperand, Pool, Position,
-    Signedness, Type, TypeData, Value,
+    AddressSpace, Annotation, Attribute, Constant, Diagnostic, Function, GlobalId, Inst, Module, Op, OpaqueOperand,
+    Pool, Position, Signedness, Type, TypeData, Value,
 };
 use opsmith_spirv::{BuiltIn, Decoration};
 use smallvec::SmallVec;
@@ -85,7 +85,9 @@ impl Interface {
         let mut accessed = Vec::new();
         function.walk(Function::BODY, &mut |inst| {
             if function[inst].op != Op::Chain {
-                let pointers = all_operands(pool, function, inst).into_iter().filter(|&it| pool.space(function.type_of(pool, it)) == Some(space));
+                let pointers = all_operands(pool, function, inst)
+                    .into_iter()
+                    .filter(|&it| pool.space(function.type_of(pool, it)) == Some(space));
                 accessed.extend(pointers.filter_map(|pointer| reach(pool, function, pointer)));
             }
         });
@@ -99,8 +101,10 @@ impl Interface {
             let name = global.name.iter().chain(block).find(|name| !name.is_empty());
             let name = name.map_or("a variable".to_owned(), |name| format!("`{name}`"));
             let first = interface.leaves.len();
-            let mut flattener = Flattener { pool, global: id, leaves: &mut interface.leaves, location: None, index: 0, elements: 0 };
-            let flattened = flattener.declaration(global.ty, 0, Context::default(), &global.decorations, global.signedness);
+            let mut flattener =
+                Flattener { pool, global: id, leaves: &mut interface.leaves, location: None, index: 0, elements: 0 };
+            let flattened =
+                flattener.declaration(global.ty, 0, Context::default(), &global.decorations, global.signedness);
             flattened.map_err(|cause| Diagnostic::new(global.position, format!("{name} {cause}")))?;
             for leaf in &mut interface.leaves[first..] {
                 leaf.is_used = global.initializer.is_some() || ranges().any(|range| range.contains(&leaf.offset));
@@ -174,7 +178,14 @@ pub(super) fn reach(pool: &Pool, function: &Function, pointer: Value) -> Option<
 }
 
 impl Flattener<'_> {
-    fn declaration(&mut self, ty: Type, offset: u32, mut context: Context, decorations: &[Annotation], sign: Signedness) -> Result<(), String> {
+    fn declaration(
+        &mut self,
+        ty: Type,
+        offset: u32,
+        mut context: Context,
+        decorations: &[Annotation],
+        sign: Signedness,
+    ) -> Result<(), String> {
         (context.is_signed, context.component) = (sign == Signedness::Signed, 0);
         for decoration in decorations {
             let word = if let Some(&OpaqueOperand::Word(word)) = decoration.operands.first() { word } else { 0 };
@@ -187,8 +198,13 @@ impl Flattener<'_> {
                 Decoration::Centroid => context.interpolation.spot = Spot::Centroid,
                 Decoration::Sample => context.interpolation.spot = Spot::Sample,
                 Decoration::Index if word == 0 => {}
-                Decoration::Index => return Err("is a second source for blending, which cannot be compiled for AMD".to_owned()),
-                Decoration::Invariant | Decoration::RelaxedPrecision | Decoration::UserSemantic | Decoration::UserTypeGOOGLE => {}
+                Decoration::Index => {
+                    return Err("is a second source for blending, which cannot be compiled for AMD".to_owned());
+                }
+                Decoration::Invariant
+                | Decoration::RelaxedPrecision
+                | Decoration::UserSemantic
+                | Decoration::UserTypeGOOGLE => {}
                 _ => return Err(format!("has the decoration {}, which cannot be compiled for AMD", decoration.name)),
             }
         }
@@ -226,9 +242,19 @@ impl Flattener<'_> {
         }
         for index in 0..len {
             let dword = component + index * dwords;
-            let slot = builtin.map_or(Slot::Location(location + dword / 4, dword % 4), |it| Slot::BuiltIn(it, self.index + index));
+            let slot = builtin
+                .map_or(Slot::Location(location + dword / 4, dword % 4), |it| Slot::BuiltIn(it, self.index + index));
             let (global, offset) = (self.global, offset + index * self.pool.layout(scalar).size);
-            self.leaves.push(Leaf { global, offset, ty: scalar, is_signed, slot, vector: (location, len), interpolation, is_used: false });
+            self.leaves.push(Leaf {
+                global,
+                offset,
+                ty: scalar,
+                is_signed,
+                slot,
+                vector: (location, len),
+                interpolation,
+                is_used: false,
+            });
         }
         self.index += len;
         self.location = self.location.map(|old| if builtin.is_some() { old } else { next });

@@ -43,12 +43,17 @@ impl Shell<'_> {
 
     pub(super) fn barycentrics(&mut self, is_linear: bool, spot: Spot) -> [Value; 2] {
         use PixelInput::*;
-        let inputs = [[PerspectiveCenter, PerspectiveCentroid, PerspectiveSample], [LinearCenter, LinearCentroid, LinearSample]];
+        let inputs =
+            [[PerspectiveCenter, PerspectiveCentroid, PerspectiveSample], [LinearCenter, LinearCentroid, LinearSample]];
         [0, 1].map(|place| self.pixel_input(inputs[usize::from(is_linear)][spot as usize], place, Type::F32))
     }
 
     /// Applies `map` to each component of a vector, or to a scalar.
-    pub(super) fn each<const N: usize>(&mut self, values: [Value; N], mut map: impl FnMut(&mut Self, [Value; N]) -> Value) -> Value {
+    pub(super) fn each<const N: usize>(
+        &mut self,
+        values: [Value; N],
+        mut map: impl FnMut(&mut Self, [Value; N]) -> Value,
+    ) -> Value {
         let ty = self.builder.type_of(values[0]);
         let (len, scalar) = (u32::from(self.builder.pool.components(ty)), self.builder.pool.component(ty));
         let component = |index| {
@@ -115,7 +120,9 @@ impl Shell<'_> {
     /// One coefficient of an input that comes from the vertices.
     pub(super) fn coefficient(&mut self, leaf: &Leaf, coefficient: u8) -> Option<Value> {
         let (Varying(input), first) = Varying::of(leaf.slot)?;
-        let dword = |channel| self.indexed(Op::Coefficient, InputChannel { input, channel, coefficient }.index(), Type::F32, &[]);
+        let dword = |channel| {
+            self.indexed(Op::Coefficient, InputChannel { input, channel, coefficient }.index(), Type::F32, &[])
+        };
         let dwords: Vec<_> = (first..4).take(leaf.ty.bits().div_ceil(32) as usize).map(dword).collect();
         Some(self.join(&dwords, leaf.ty))
     }

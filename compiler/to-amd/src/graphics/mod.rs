@@ -63,7 +63,12 @@ struct Assembly<'a> {
 
 /// Compiles a vertex shader, a fragment shader or both, to a PAL pipeline. Each module is specialized and optimized, and
 /// its first entry point is the stage.
-pub fn compile_pipeline(vertex: Option<Module>, fragment: Option<Module>, target: Target, options: &Options) -> Result<Output, PipelineError> {
+pub fn compile_pipeline(
+    vertex: Option<Module>,
+    fragment: Option<Module>,
+    target: Target,
+    options: &Options,
+) -> Result<Output, PipelineError> {
     let in_vertex = |diagnostic| vec![(Stage::Vertex, diagnostic)];
     let in_fragment = |diagnostic| vec![(Stage::Fragment, diagnostic)];
     let first = if vertex.is_some() { Stage::Vertex } else { Stage::Fragment };
@@ -93,19 +98,23 @@ impl Source {
     fn new(mut module: Module, stage: Stage) -> Result<Self, Diagnostic> {
         module.entry_points.truncate(1);
         let entry = module.entry_points.first().filter(|entry| entry.stage == stage);
-        let entry = entry.ok_or_else(|| Diagnostic::new(Position::Unknown, format!("the module is no {stage:?} shader")))?;
+        let entry =
+            entry.ok_or_else(|| Diagnostic::new(Position::Unknown, format!("the module is no {stage:?} shader")))?;
         if let Some(mode) = entry.modes.iter().find(|mode| !KNOWN_MODES.contains(&ExecutionMode(mode.kind))) {
             let message = format!("the execution mode {} cannot be compiled for AMD", mode.name);
             return Err(Diagnostic::new(module.functions[entry.function].position, message));
         }
-        let (inputs, outputs) = (Interface::of(&module, AddressSpace::Input)?, Interface::of(&module, AddressSpace::Output)?);
+        let (inputs, outputs) =
+            (Interface::of(&module, AddressSpace::Input)?, Interface::of(&module, AddressSpace::Output)?);
         Ok(Self { module, inputs, outputs })
     }
 }
 
 /// Checks that a vertex shader gives whatever the fragment shader reads.
 fn check_link(outputs: Option<&Interface>, inputs: &Interface) -> Result<(), PipelineError> {
-    for input in inputs.used().filter(|leaf| Varying::of(leaf.slot).is_some_and(|(varying, _)| !varying.is_point_coord())) {
+    for input in
+        inputs.used().filter(|leaf| Varying::of(leaf.slot).is_some_and(|(varying, _)| !varying.is_point_coord()))
+    {
         let refusal = |message| (Stage::Fragment, inputs.refusal(input, message));
         let Some(outputs) = outputs else {
             match input.slot {
@@ -118,7 +127,8 @@ fn check_link(outputs: Option<&Interface>, inputs: &Interface) -> Result<(), Pip
         if same_place.is_some_and(|output| kind(output) == kind(input)) {
             continue;
         }
-        let same_vector = |leaf: &&Leaf| Varying::of(leaf.slot).map(|it| it.0) == Varying::of(input.slot).map(|it| it.0);
+        let same_vector =
+            |leaf: &&Leaf| Varying::of(leaf.slot).map(|it| it.0) == Varying::of(input.slot).map(|it| it.0);
         return Err(match same_place.or_else(|| outputs.leaves.iter().find(same_vector)) {
             Some(output) => vec![
                 refusal("the input {} does not match the vertex shader's output"),
@@ -136,7 +146,11 @@ fn numeric_of(leaf: &Leaf) -> Numeric {
 
 impl Assembly<'_> {
     /// Gives the varyings that the shader reads from a vertex shader.
-    fn fragment(&mut self, Source { mut module, inputs, outputs }: Source, is_linked: bool) -> Result<Vec<(Varying, u8)>, Diagnostic> {
+    fn fragment(
+        &mut self,
+        Source { mut module, inputs, outputs }: Source,
+        is_linked: bool,
+    ) -> Result<Vec<(Varying, u8)>, Diagnostic> {
         let (target, state, registers) = (self.target, &self.options.pipeline, &mut self.registers);
         let mut fragment = Fragment { target, state, inputs: &inputs, outputs: &outputs, registers };
         self.interface.targets = fragment.wrap(&mut module)?;
@@ -144,7 +158,10 @@ impl Assembly<'_> {
         let function = program.module.entry_points[0].function;
         let mut varyings = fragment.number_inputs(&mut program.module.functions[function], is_linked);
         if varyings.len() > LOCATIONS as usize {
-            let message = format!("the shader has {} inputs with its built-in ones, and {target} allows {LOCATIONS}", varyings.len());
+            let message = format!(
+                "the shader has {} inputs with its built-in ones, and {target} allows {LOCATIONS}",
+                varyings.len()
+            );
             return Err(Diagnostic::new(program.function().position, message));
         }
         self.add(&program, PixelInput::registers(self.registers.get(Setting::InputsPlaced)))?;
@@ -153,13 +170,21 @@ impl Assembly<'_> {
     }
 
     /// With no fragment shader to say what it `reads`, each location is the parameter of that number.
-    fn vertex(&mut self, Source { mut module, inputs, outputs }: Source, reads: Option<Vec<(Varying, u8)>>) -> Result<(), Diagnostic> {
+    fn vertex(
+        &mut self,
+        Source { mut module, inputs, outputs }: Source,
+        reads: Option<Vec<(Varying, u8)>>,
+    ) -> Result<(), Diagnostic> {
         let parameters = reads.unwrap_or_else(|| {
-            let ends = outputs.leaves.iter().filter_map(|leaf| if let Slot::Location(location, _) = leaf.slot { Some(location + 1) } else { None });
+            let ends = outputs
+                .leaves
+                .iter()
+                .filter_map(|leaf| if let Slot::Location(location, _) = leaf.slot { Some(location + 1) } else { None });
             (0..ends.max().unwrap_or(0) as u8).map(|location| (Varying(location), u8::MAX)).collect()
         });
         let (target, state, registers) = (self.target, &self.options.pipeline, &mut self.registers);
-        let mut vertex = Vertex { target, state, inputs: &inputs, outputs: &outputs, parameters: &parameters, registers };
+        let mut vertex =
+            Vertex { target, state, inputs: &inputs, outputs: &outputs, parameters: &parameters, registers };
         self.interface.attributes = vertex.wrap(&mut module)?;
         let abi = vertex.abi();
         let program = prepare(module, abi, target, self.options)?;

@@ -2,7 +2,8 @@
 //! and after it. The optimizer then makes values of the variables, and drops what no export needs.
 
 use opsmith_ir::{
-    Access, AddressSpace, Attribute, Builder, Builtin, Constant, Flags, Function, GlobalId, Inst, Module, Op, Region, Type, Value,
+    Access, AddressSpace, Attribute, Builder, Builtin, Constant, Flags, Function, GlobalId, Inst, Module, Op, Region,
+    Type, Value,
 };
 use opsmith_spirv::BuiltIn;
 use rustc_hash::FxHashMap;

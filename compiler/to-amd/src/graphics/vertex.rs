@@ -66,7 +66,14 @@ impl Vertex<'_> {
         registers.set(NoParameters, abi.parameters == 0 && self.target.has(Feature::OptionalExportSpace));
         registers.set(PrimitiveGroups, 2 * u32::from(self.target.has(Feature::Gfx9Insts)));
         if abi.stage == Stage::Primitive {
-            let ones = [PrimitiveShaders, PassesPrimitives, AllocatesExports, PrimitiveFormat, VerticesPerThread, PrimitivesPerThread];
+            let ones = [
+                PrimitiveShaders,
+                PassesPrimitives,
+                AllocatesExports,
+                PrimitiveFormat,
+                VerticesPerThread,
+                PrimitivesPerThread,
+            ];
             ones.into_iter().for_each(|setting| registers.set(setting, true));
             let sizes = [SubgroupVertices, SubgroupPrimitives, SubgroupInstances, MostSubgroupVertices];
             sizes.into_iter().for_each(|setting| registers.set(setting, SUBGROUP));
@@ -76,9 +83,12 @@ impl Vertex<'_> {
 
     fn shade(&mut self, shell: &mut Shell) -> Result<Vec<VertexAttribute>, Diagnostic> {
         let abi = self.abi();
-        let [base_vertex, base_instance, draw] = [User::BaseVertex, User::BaseInstance, User::DrawIndex].map(|it| shell.wave_input(abi.sgpr(it)));
-        let [vertex, instance] = abi::vertex_id_registers(self.target).map(|it| shell.indexed(Op::LaneInput, it, Type::I32, &[]));
-        let (vertex, instance) = (shell.op(Op::Iadd, &[vertex, base_vertex]), shell.op(Op::Iadd, &[instance, base_instance]));
+        let [base_vertex, base_instance, draw] =
+            [User::BaseVertex, User::BaseInstance, User::DrawIndex].map(|it| shell.wave_input(abi.sgpr(it)));
+        let [vertex, instance] =
+            abi::vertex_id_registers(self.target).map(|it| shell.indexed(Op::LaneInput, it, Type::I32, &[]));
+        let (vertex, instance) =
+            (shell.op(Op::Iadd, &[vertex, base_vertex]), shell.op(Op::Iadd, &[instance, base_instance]));
         let attributes = fetch::attributes(shell, self.inputs, self.state, [vertex, instance], self.target)?;
         for leaf in self.inputs.used() {
             let Slot::BuiltIn(builtin, index) = leaf.slot else { continue };
@@ -111,10 +121,13 @@ impl Vertex<'_> {
         let [position, size, clips, culls] = OUTPUTS.map(|builtin| self.outputs.builtin(builtin));
         let distances = [clips.as_slice(), &culls].concat();
         if let Some(leaf) = distances.get(MAX_DISTANCES) {
-            return Err(self.outputs.refusal(leaf, &format!("{{}} makes more than {MAX_DISTANCES} clip and cull distances")));
+            return Err(self
+                .outputs
+                .refusal(leaf, &format!("{{}} makes more than {MAX_DISTANCES} clip and cull distances")));
         }
         let mut vectors: Vec<Channels> = Vec::new();
-        for leaves in [&position[..], &size].into_iter().chain(distances.chunks(4)).filter(|leaves| !leaves.is_empty()) {
+        for leaves in [&position[..], &size].into_iter().chain(distances.chunks(4)).filter(|leaves| !leaves.is_empty())
+        {
             vectors.push(std::array::from_fn(|index| leaves.get(index).map(|leaf| shell.dwords(leaf)[0])));
         }
         if position.is_empty() {
@@ -124,7 +137,10 @@ impl Vertex<'_> {
         let registers = &mut *self.registers;
         registers.set(Setting::HasPointSize, !size.is_empty());
         registers.set(Setting::HasExtras, !size.is_empty());
-        registers.set(Setting::ExtrasOnSideBus, !size.is_empty() || vectors.len() > 1 && self.target.has(Feature::Gfx103Insts));
+        registers.set(
+            Setting::ExtrasOnSideBus,
+            !size.is_empty() || vectors.len() > 1 && self.target.has(Feature::Gfx103Insts),
+        );
         for index in 0..distances.len() as u32 {
             // A primitive that is wholly clipped is culled too.
             registers.set_element(Setting::Clips, index, index < clips.len() as u32);
@@ -141,7 +157,9 @@ impl Vertex<'_> {
             let mut channels: [Option<Value>; 4] = [None; 4];
             for leaf in self.outputs.used() {
                 let Some((_, first)) = Varying::of(leaf.slot).filter(|(own, _)| *own == varying) else { continue };
-                for (channel, dword) in (first..4).zip(shell.dwords(leaf)).filter(|(channel, _)| wanted >> channel & 1 != 0) {
+                for (channel, dword) in
+                    (first..4).zip(shell.dwords(leaf)).filter(|(channel, _)| wanted >> channel & 1 != 0)
+                {
                     channels[usize::from(channel)] = Some(dword);
                 }
             }

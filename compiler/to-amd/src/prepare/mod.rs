@@ -34,7 +34,12 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(mut module: Module, stage: Option<Abi>, target: Target, options: &Options) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(
+        mut module: Module,
+        stage: Option<Abi>,
+        target: Target,
+        options: &Options,
+    ) -> Result<Self, Diagnostic> {
         let entry = module.entry_points[0].clone();
         let refuse = |message: String| Diagnostic::new(module.functions[entry.function].position, message);
         if stage.is_none() && !matches!(entry.stage, Stage::Compute | Stage::Kernel) {

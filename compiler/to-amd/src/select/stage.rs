@@ -67,8 +67,14 @@ impl Selector<'_> {
     }
 
     fn given(&mut self, file: File, register: u32) -> Term {
-        let known = self.stage.registers.iter().find(|&&(tuple, other)| (self.code.file(tuple), other.into()) == (file, register));
-        let tuple = known.map(|&(tuple, _)| tuple).unwrap_or_else(|| self.stage.registers.push_mut((self.code.fresh(file, 1), register as u16)).0);
+        let known = self
+            .stage
+            .registers
+            .iter()
+            .find(|&&(tuple, other)| (self.code.file(tuple), other.into()) == (file, register));
+        let tuple = known
+            .map(|&(tuple, _)| tuple)
+            .unwrap_or_else(|| self.stage.registers.push_mut((self.code.fresh(file, 1), register as u16)).0);
         Term::of(tuple, Type::I32)
     }
 
@@ -80,7 +86,10 @@ impl Selector<'_> {
 
     fn table(&mut self, sgpr: u32) -> Term {
         let known = self.stage.tables.iter().find(|(other, _)| *other == sgpr).map(|&(_, tuple)| tuple);
-        Term::of(known.unwrap_or_else(|| self.stage.tables.push_mut((sgpr, self.code.fresh(File::Scalar, 2))).1), Type::I64)
+        Term::of(
+            known.unwrap_or_else(|| self.stage.tables.push_mut((sgpr, self.code.fresh(File::Scalar, 2))).1),
+            Type::I64,
+        )
     }
 
     fn descriptor_in(&mut self, sgpr: u32, offset: u32) -> Tuple {
@@ -124,7 +133,8 @@ impl Selector<'_> {
     /// An instruction that reads one channel of an input from LDS.
     fn read_input(&mut self, opcode: Opcode, from: InputChannel, more: &[Operand]) {
         self.stage.interpolates = true;
-        let fields = [Operand::read(Role::Attr, i64::from(from.input)), Operand::read(Role::AttrChan, i64::from(from.channel))];
+        let fields =
+            [Operand::read(Role::Attr, i64::from(from.input)), Operand::read(Role::AttrChan, i64::from(from.channel))];
         let form = self.target.encodings(opcode).next().map_or(Form::Native, |shortest| shortest.form());
         self.push(Kind::Formed(opcode, form), &[more, &fields].concat());
     }
@@ -142,7 +152,11 @@ impl Selector<'_> {
         }
         // The instruction numbers the two changes first.
         let (to, which) = (self.fresh(File::Vector, 1), i64::from(from.coefficient + 2) % 3);
-        self.read_input(Opcode::VInterpMovF32, from, &[Operand::write(Role::Vdst, to), Operand::read(Role::Param, which)]);
+        self.read_input(
+            Opcode::VInterpMovF32,
+            from,
+            &[Operand::write(Role::Vdst, to), Operand::read(Role::Param, which)],
+        );
         Term::of(to, Type::F32)
     }
 
@@ -150,22 +164,39 @@ impl Selector<'_> {
         let [i, j] = [0, 1].map(|place| self.vgpr(operands[place]));
         let Some(all) = self.load_coefficients(from) else {
             let to = self.fresh(File::Vector, 1);
-            self.read_input(Opcode::VInterpP1F32, from, &[Operand::new(Role::Vdst, Access::EarlyWrite, to), Operand::read(Role::Src0, i)]);
-            self.read_input(Opcode::VInterpP2F32, from, &[Operand::new(Role::Vdst, Access::Update, to), Operand::read(Role::Src0, j)]);
+            self.read_input(
+                Opcode::VInterpP1F32,
+                from,
+                &[Operand::new(Role::Vdst, Access::EarlyWrite, to), Operand::read(Role::Src0, i)],
+            );
+            self.read_input(
+                Opcode::VInterpP2F32,
+                from,
+                &[Operand::new(Role::Vdst, Access::Update, to), Operand::read(Role::Src0, j)],
+            );
             return Term::of(to, Type::F32);
         };
         let never = i64::from(opsmith_isa::Waitcnt::max(opsmith_isa::Counter::Exp, self.target.processor));
-        let sum = [(Opcode::VInterpP10F32, i), (Opcode::VInterpP2F32Inreg, j)].into_iter().fold(all, |so_far, (opcode, weight)| {
-            let to = self.fresh(File::Vector, 1);
-            let sources = [(Role::Src0, all), (Role::Src1, weight), (Role::Src2, so_far)].map(|(role, from)| Operand::read(role, from));
-            self.push(Kind::Machine(opcode), &[&[Operand::write(Role::Vdst, to), Operand::read(Role::WaitExp, never)][..], &sources].concat());
-            to
-        });
+        let sum = [(Opcode::VInterpP10F32, i), (Opcode::VInterpP2F32Inreg, j)].into_iter().fold(
+            all,
+            |so_far, (opcode, weight)| {
+                let to = self.fresh(File::Vector, 1);
+                let sources = [(Role::Src0, all), (Role::Src1, weight), (Role::Src2, so_far)]
+                    .map(|(role, from)| Operand::read(role, from));
+                self.push(
+                    Kind::Machine(opcode),
+                    &[&[Operand::write(Role::Vdst, to), Operand::read(Role::WaitExp, never)][..], &sources].concat(),
+                );
+                to
+            },
+        );
         Term::of(sum, Type::F32)
     }
 
     fn export(&mut self, abi: Abi, Export { target, is_last, has_halves }: Export, values: &[Value]) -> Term {
-        let channels = [0, 1, 2, 3].map(|place| (self.pool.get(values[place]) != Some(&Constant::Undefined)).then(|| self.value(values[place])));
+        let channels = [0, 1, 2, 3].map(|place| {
+            (self.pool.get(values[place]) != Some(&Constant::Undefined)).then(|| self.value(values[place]))
+        });
         if abi.stage == Stage::Primitive && target >= export::PARAMETER {
             return self.store_parameter(abi, target - export::PARAMETER, channels);
         } else if abi.stage == Stage::Primitive && target == export::POSITION {
@@ -175,7 +206,11 @@ impl Selector<'_> {
         let sources = if has_halves {
             let [low, high] = [0, 2].map(|first| {
                 let any = channels[first].or(channels[first + 1])?;
-                let [packed] = self.machine(Opcode::VCvtPkrtzF16F32, &[], &[channels[first].unwrap_or(any), channels[first + 1].unwrap_or(any)]);
+                let [packed] = self.machine(
+                    Opcode::VCvtPkrtzF16F32,
+                    &[],
+                    &[channels[first].unwrap_or(any), channels[first + 1].unwrap_or(any)],
+                );
                 Some(packed)
             });
             if is_described { [low, low, high, high] } else { [low, high, None, None] }
@@ -187,7 +222,11 @@ impl Selector<'_> {
             let Some(words) = source.map(|term| self.plain(term).words()) else { continue };
             operands.push(Operand::read(role, self.in_file(&words, File::Vector)));
         }
-        let flags = [(Role::Done, is_last), (Role::Compr, has_halves && is_described), (Role::Vm, is_last && is_described && abi.stage == Stage::Pixel)];
+        let flags = [
+            (Role::Done, is_last),
+            (Role::Compr, has_halves && is_described),
+            (Role::Vm, is_last && is_described && abi.stage == Stage::Pixel),
+        ];
         operands.extend(flags.into_iter().filter(|&(_, is_set)| is_set).map(|(role, _)| Operand::read(role, 1)));
         self.push(Kind::Machine(Opcode::Exp), &operands);
         Term::NOTHING
@@ -204,7 +243,9 @@ impl Selector<'_> {
     }
 
     fn reach_ring(&mut self, abi: Abi) -> Operands {
-        let mut words = Term::of(self.descriptor_in(abi.sgpr(User::GlobalTable), pal::ATTRIBUTE_RING_DESCRIPTOR), Type::VOID).words();
+        let mut words =
+            Term::of(self.descriptor_in(abi.sgpr(User::GlobalTable), pal::ATTRIBUTE_RING_DESCRIPTOR), Type::VOID)
+                .words();
         let (info, place) = (self.given(File::Scalar, abi::WAVE_INFO), self.given(File::Scalar, abi::RING_OFFSET));
         let (lane, lanes) = (rules::emit_lane(self), self.target.wave.lanes());
         let stride = u64::from(abi.parameters * FOUR_DWORDS);
@@ -218,7 +259,9 @@ impl Selector<'_> {
             Operand::read(Role::Srsrc, self.in_file(&words, File::Scalar)),
             Operand::read(Role::Soffset, self.in_file(&offset.words(), File::Scalar)),
         ]);
-        operands.extend(self.target.has(Feature::Gfx12Insts).then(|| Operand::read(Role::Scope, rules::cache_scope(false))));
+        operands.extend(
+            self.target.has(Feature::Gfx12Insts).then(|| Operand::read(Role::Scope, rules::cache_scope(false))),
+        );
         operands
     }
 
@@ -233,7 +276,10 @@ impl Selector<'_> {
         }
         if self.stage.interpolates {
             let mask = self.given(File::Scalar, abi.primitive_mask()).at(0).place();
-            self.push(Kind::Machine(Opcode::SMovB32), &[Operand::write(Role::Sdst, Special::M0), Operand::read(Role::Src0, mask)]);
+            self.push(
+                Kind::Machine(Opcode::SMovB32),
+                &[Operand::write(Role::Sdst, Special::M0), Operand::read(Role::Src0, mask)],
+            );
         }
         let loads_scratch = has_scratch && !self.target.has(Feature::ArchitectedFlatScratch);
         let driver = loads_scratch.then(|| self.table(abi.sgpr(User::GlobalTable)));

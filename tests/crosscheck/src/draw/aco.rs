@@ -12,7 +12,8 @@ use opsmith_isa::{Opcode, Operand, RegFile, Role, WaveSize};
 use super::{Case, PROCESSORS};
 
 const FAMILIES: [&str; 5] = ["tahiti", "vega10", "navi21", "navi31", "gfx1200"];
-const SCENES: [&str; 7] = ["instances", "intrinsics", "points", "clip-distance", "depth-export", "targets", "no-targets"];
+const SCENES: [&str; 7] =
+    ["instances", "intrinsics", "points", "clip-distance", "depth-export", "targets", "no-targets"];
 
 /// What two compilers must agree on for one stage. Parameters are left out, since each packs them in its own way.
 #[derive(Debug, Default, PartialEq)]
@@ -25,7 +26,12 @@ struct Contract {
 }
 
 impl Contract {
-    fn note(&mut self, written: &mut BTreeSet<u32>, reads: impl Iterator<Item = u32>, writes: impl Iterator<Item = u32>) {
+    fn note(
+        &mut self,
+        written: &mut BTreeSet<u32>,
+        reads: impl Iterator<Item = u32>,
+        writes: impl Iterator<Item = u32>,
+    ) {
         self.inputs.extend(reads.filter(|register| !written.contains(register)));
         written.extend(writes);
     }
@@ -33,31 +39,43 @@ impl Contract {
     fn of_ours(pipeline: &[u8]) -> Result<Vec<Self>> {
         let object = CodeObject::read(pipeline)?;
         let shaders = object.pipeline()?.context("no pipeline")?.shaders;
-        shaders.iter().map(|shader| Self::of_code(&object.image()[shader.kernel.entry as usize..], shader.kernel.target)).collect()
+        shaders
+            .iter()
+            .map(|shader| Self::of_code(&object.image()[shader.kernel.entry as usize..], shader.kernel.target))
+            .collect()
     }
 
     /// Reads up to the end of the main path.
     fn of_code(mut code: &[u8], target: opsmith_isa::Target) -> Result<Self> {
         let (mut contract, mut written) = (Self::default(), BTreeSet::new());
-            loop {
-                let decoded = opsmith_isa::decode(code, target)?;
-                if decoded.inst.opcode == Opcode::SEndpgm {
-                    return Ok(contract);
-                }
-                let inst = decoded.inst;
-                let vgprs = |wanted: fn(Role) -> bool| {
-                    inst.operands().filter(move |&(role, _)| wanted(role)).flat_map(|(_, operand)| match operand {
-                        Operand::Reg(reg) if reg.file == RegFile::Vgpr => reg.index.into()..u32::from(reg.index) + u32::from(reg.dwords),
-                        _ => 0..0,
-                    })
-                };
-                // A parameter's unused channels are stored as they are.
-                contract.note(&mut written, vgprs(|role| !matches!(role, Role::Vdst | Role::Vdata)), vgprs(|role| role == Role::Vdst));
-                let target = inst.imm(Role::Target) as u32;
-                contract.exports.extend((inst.opcode == Opcode::Exp && target < export::PARAMETER).then(|| (target, inst.flag(Role::Compr), inst.flag(Role::Done))));
-                contract.stores_to_ring |= inst.opcode == Opcode::BufferStoreDwordx4 && inst.flag(Role::Idxen);
-                code = &code[decoded.size..];
+        loop {
+            let decoded = opsmith_isa::decode(code, target)?;
+            if decoded.inst.opcode == Opcode::SEndpgm {
+                return Ok(contract);
             }
+            let inst = decoded.inst;
+            let vgprs = |wanted: fn(Role) -> bool| {
+                inst.operands().filter(move |&(role, _)| wanted(role)).flat_map(|(_, operand)| match operand {
+                    Operand::Reg(reg) if reg.file == RegFile::Vgpr => {
+                        reg.index.into()..u32::from(reg.index) + u32::from(reg.dwords)
+                    }
+                    _ => 0..0,
+                })
+            };
+            // A parameter's unused channels are stored as they are.
+            contract.note(
+                &mut written,
+                vgprs(|role| !matches!(role, Role::Vdst | Role::Vdata)),
+                vgprs(|role| role == Role::Vdst),
+            );
+            let target = inst.imm(Role::Target) as u32;
+            contract.exports.extend(
+                (inst.opcode == Opcode::Exp && target < export::PARAMETER)
+                    .then(|| (target, inst.flag(Role::Compr), inst.flag(Role::Done))),
+            );
+            contract.stores_to_ring |= inst.opcode == Opcode::BufferStoreDwordx4 && inst.flag(Role::Idxen);
+            code = &code[decoded.size..];
+        }
     }
 
     /// Reads the words beside a disassembly. Where RADV has no disassembler, it prints ACO's own notation.
@@ -67,21 +85,37 @@ impl Contract {
             return Ok(Self::of_listing(listing));
         }
         let bytes = |(_, words): (&str, &str)| -> Vec<u8> {
-            words.split_whitespace().filter_map(|word| u32::from_str_radix(word, 16).ok()).flat_map(u32::to_le_bytes).collect()
+            words
+                .split_whitespace()
+                .filter_map(|word| u32::from_str_radix(word, 16).ok())
+                .flat_map(u32::to_le_bytes)
+                .collect()
         };
         // ACO uses a few forms of arithmetic that we cannot decode, so the registers come from its own listing.
         let lines = dump.lines().filter_map(|line| line.split_once(" ; ")).map(bytes);
-        let code: Vec<_> = lines.filter(|line| opsmith_isa::decode(line, target).is_ok_and(|it| it.size == line.len())).flatten().collect();
+        let code: Vec<_> = lines
+            .filter(|line| opsmith_isa::decode(line, target).is_ok_and(|it| it.size == line.len()))
+            .flatten()
+            .collect();
         Ok(Self { inputs: Self::of_listing(allocated).inputs, ..Self::of_code(&code, target)? })
     }
 
     fn of_listing(listing: &str) -> Self {
         let vgprs = |text: &str| -> Vec<u32> {
-            let ranges = text.split("v[").skip(1).filter_map(|rest| rest.split_once(']')).map(|(it, _)| it.split_once('-').unwrap_or((it, it)));
+            let ranges = text
+                .split("v[")
+                .skip(1)
+                .filter_map(|rest| rest.split_once(']'))
+                .map(|(it, _)| it.split_once('-').unwrap_or((it, it)));
             ranges.filter_map(|(first, last)| Some(first.parse().ok()?..=last.parse().ok()?)).flatten().collect()
         };
         let (mut contract, mut written) = (Self::default(), BTreeSet::new());
-        for line in listing.lines().map(str::trim).take_while(|line| !line.starts_with("s_endpgm")).filter(|line| !line.contains("p_startpgm")) {
+        for line in listing
+            .lines()
+            .map(str::trim)
+            .take_while(|line| !line.starts_with("s_endpgm"))
+            .filter(|line| !line.contains("p_startpgm"))
+        {
             if line.starts_with("buffer_store") {
                 contract.stores_to_ring |= line.contains("swizzled");
                 continue;
@@ -116,17 +150,23 @@ pub(crate) fn run(context: &Context) -> Result<()> {
             // As here, GFX10 is to use its vertex stage. The later ones have none.
             let debug = if processor == "gfx1030" { "nocache,shaders,nongg" } else { "nocache,shaders,nonggc" };
             let mut command = case.with_vulkan(context, &context.scratch(name), &pipeline)?;
-            command.env("RADV_FORCE_FAMILY", family).env("RADV_DEBUG", debug).env("LD_LIBRARY_PATH", mesa.join("lib/x86_64-linux-gnu"));
+            command
+                .env("RADV_FORCE_FAMILY", family)
+                .env("RADV_DEBUG", debug)
+                .env("LD_LIBRARY_PATH", mesa.join("lib/x86_64-linux-gnu"));
             let done = command.env("VK_ICD_FILENAMES", mesa.join("share/vulkan/icd.d/radeon_icd.json")).output()?;
             let dump = String::from_utf8_lossy(&done.stderr);
             let target = processor.parse::<opsmith_isa::Target>()?.with_wave(WaveSize::Wave64)?;
-            let mut theirs = dump.split("\nAfter RA:").skip(1).map(|it| Contract::of_aco(it, target)).collect::<Result<Vec<_>>>()?;
+            let mut theirs =
+                dump.split("\nAfter RA:").skip(1).map(|it| Contract::of_aco(it, target)).collect::<Result<Vec<_>>>()?;
             ensure!(done.status.success() && theirs.len() == 2, "ACO gave no listings for {name} on {family}");
             let mut ours = Contract::of_ours(&pipeline)?;
             theirs.reverse();
             // Each compiler chooses a fragment's input registers for itself.
             [&mut ours, &mut theirs].into_iter().for_each(|stages| stages[1].inputs.clear());
-            failures.extend((ours != theirs).then(|| format!("{name} on {processor}:\n  ours {ours:?}\n  ACO's {theirs:?}")));
+            failures.extend(
+                (ours != theirs).then(|| format!("{name} on {processor}:\n  ours {ours:?}\n  ACO's {theirs:?}")),
+            );
         }
     }
     ensure!(failures.is_empty(), "\n{}", failures.join("\n"));

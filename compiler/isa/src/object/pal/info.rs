@@ -37,9 +37,14 @@ impl fmt::Display for PipelineInfo {
             writeln!(f, "\ninterface")?;
             for VertexAttribute { binding, format, location, offset, per_instance, stride } in attributes {
                 let (format, rate) = (format.escape_debug(), if *per_instance { "an instance" } else { "a vertex" });
-                writeln!(f, "  attribute {location}  {format} at {offset} in binding {binding}, {stride} bytes {rate}")?;
+                writeln!(
+                    f,
+                    "  attribute {location}  {format} at {offset} in binding {binding}, {stride} bytes {rate}"
+                )?;
             }
-            targets.iter().try_for_each(|(location, format)| writeln!(f, "  target {location}     {}", format.escape_debug()))?;
+            targets
+                .iter()
+                .try_for_each(|(location, format)| writeln!(f, "  target {location}     {}", format.escape_debug()))?;
             writeln!(f, "  samples      {samples}")?;
         }
         writeln!(f, "\nregisters")?;

@@ -237,10 +237,14 @@ impl Registers {
     /// Each register's name and value.
     fn named(&self) -> impl Iterator<Item = (String, u32)> {
         self.0.iter().map(|(&offset, &value)| {
-            let name = generated::NAMES.iter().find_map(|&(first, name)| match (offset.checked_sub(first)?, name.strip_suffix("_0")) {
-                (0, _) => Some(name.to_owned()),
-                (index @ ..32, Some(stem)) if generated::NAMES.iter().all(|it| it.0 != offset) => Some(format!("{stem}_{index}")),
-                _ => None,
+            let name = generated::NAMES.iter().find_map(|&(first, name)| {
+                match (offset.checked_sub(first)?, name.strip_suffix("_0")) {
+                    (0, _) => Some(name.to_owned()),
+                    (index @ ..32, Some(stem)) if generated::NAMES.iter().all(|it| it.0 != offset) => {
+                        Some(format!("{stem}_{index}"))
+                    }
+                    _ => None,
+                }
             });
             (name.unwrap_or_else(|| format!("{offset:#x}")), value)
         })

@@ -37,11 +37,17 @@ fn hash(contents: impl Hash) -> [u64; 2] {
 }
 
 /// Writes a pipeline. The settings that follow from each stage's kernel and user data are added to `registers`.
-pub fn write(target: Target, shaders: &[Shader], mut registers: Registers, interface: Interface) -> Result<Vec<u8>, Error> {
+pub fn write(
+    target: Target,
+    shaders: &[Shader],
+    mut registers: Registers,
+    interface: Interface,
+) -> Result<Vec<u8>, Error> {
     let mut unit = Unit::for_kernels(Header { os: Os::Pal, ..Header::hsa(target) });
     let mut pipeline = metadata::Pipeline::default();
     for Shader { stage, kernel, user_data } in shaders {
-        let descriptor = kernel.descriptor(target).map_err(|cause| Error::Kernel { name: kernel.name.clone(), cause })?;
+        let descriptor =
+            kernel.descriptor(target).map_err(|cause| Error::Kernel { name: kernel.name.clone(), cause })?;
         kernel.add_code(&mut unit, &stage.symbol());
 
         let settings = stage.settings();
@@ -65,7 +71,9 @@ pub fn write(target: Target, shaders: &[Shader], mut registers: Registers, inter
         };
         pipeline.stages.insert(stage.key(), hardware);
         let api_stage = if *stage == Stage::Pixel { ".pixel" } else { ".vertex" };
-        pipeline.shaders.insert(api_stage.to_owned(), ApiShader { hash: hash(&kernel.code), stages: vec![stage.key()] });
+        pipeline
+            .shaders
+            .insert(api_stage.to_owned(), ApiShader { hash: hash(&kernel.code), stages: vec![stage.key()] });
         pipeline.user_data_limit = pipeline.user_data_limit.max(stage.argument_entry() + 2);
     }
     unit.end_code();
