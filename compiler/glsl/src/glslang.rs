@@ -84,10 +84,17 @@ impl Shader {
 
     /// Parses preprocessed text, and also gives the log.
     pub(crate) fn parse(text: &str, stage: Stage, spirv_minor: u8) -> (Option<Self>, String) {
+        // The relaxed rules allow loose uniforms and OpenGL's built-ins, but mistranslate a sampler that is constructed
+        // in a call's argument. So they are kept for the shaders that need them.
+        match Self::parse_by(ShaderOptions::DEFAULT, text, stage, spirv_minor) {
+            (None, _) => Self::parse_by(ShaderOptions::VULKAN_RULES_RELAXED, text, stage, spirv_minor),
+            parsed => parsed,
+        }
+    }
+
+    fn parse_by(rules: ShaderOptions, text: &str, stage: Stage, spirv_minor: u8) -> (Option<Self>, String) {
         let shader = Self::new(text, "", stage, Some(spirv_minor));
-        let options = ShaderOptions::AUTO_MAP_BINDINGS.0
-            | ShaderOptions::AUTO_MAP_LOCATIONS.0
-            | ShaderOptions::VULKAN_RULES_RELAXED.0;
+        let options = ShaderOptions::AUTO_MAP_BINDINGS.0 | ShaderOptions::AUTO_MAP_LOCATIONS.0 | rules.0;
         // SAFETY: the handle and the input are alive, and parsing calls no includer.
         let parsed = unsafe {
             sys::glslang_shader_set_options(shader.handle, options);

@@ -49,7 +49,8 @@ impl Stage {
 
     /// The stage that a file's name gives, as in `sky.frag` and `sky.frag.glsl`.
     pub fn from_path(path: &str) -> Option<Self> {
-        Self::from_name(path.strip_suffix(".glsl").unwrap_or(path).rsplit_once('.')?.1)
+        let path = path.to_ascii_lowercase();
+        Self::from_name(path.strip_suffix(".glsl").unwrap_or(&path).rsplit_once('.')?.1)
     }
 
     /// The stage that the source gives with `#pragma shader_stage(NAME)`.
