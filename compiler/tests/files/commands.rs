@@ -8,6 +8,7 @@
 //! | `! TEXT` | What it printed does not hold this |
 //! | `file NAME` | Takes the file's text as what was printed |
 //! | `job JSON` | Runs the file on the interpreter, and compiled on the simulator |
+//! | `interpret JSON` | The same on the interpreter alone, for what AMD targets refuse |
 //! | `through TARGETS` | Also runs that job on what each SPIR-V target makes of the file, optimized and not |
 //! | `= ARG TYPE: NUMBERS` | Each of those runs left this in that buffer |
 
@@ -55,7 +56,8 @@ impl Session<'_> {
             "!" if self.printed.contains(rest) => return Err(format!("`{rest}` is there").into()),
             "!" => {}
             "file" => (self.printed, self.matched) = (std::fs::read_to_string(self.expand(rest))?, 0),
-            "job" => self.run_everywhere(rest)?,
+            "job" => self.run_on(rest, &crate::PROCESSORS)?,
+            "interpret" => self.run_on(rest, &[])?,
             "through" => self.run_through(rest)?,
             "=" => self.compare(rest)?,
             _ => return Ok(false),
@@ -82,17 +84,16 @@ impl Session<'_> {
         }
     }
 
-    fn run_everywhere(&mut self, job: &str) -> Result<()> {
+    fn run_on(&mut self, job: &str, processors: &[&str]) -> Result<()> {
         std::fs::write(self.folder.path().join("job.json"), job)?;
         let parsed = opsmith::job::Job::parse(job, |_| Err(std::io::ErrorKind::NotFound.into()))?;
         let constants: String = parsed.spec.iter().map(|(id, value)| format!(" --spec {id}={value}")).collect();
         self.opsmith("run %s --job %t/job.json --out %t/source", 0)?;
-        for processor in crate::PROCESSORS {
+        for processor in processors {
             self.opsmith(&format!("compile %s --target {processor} -o %t/code{constants}"), 0)?;
             self.opsmith(&format!("run %t/code --job %t/job.json --out %t/{processor}"), 0)?;
         }
-        self.results =
-            ["source"].into_iter().chain(crate::PROCESSORS).map(|name| self.folder.path().join(name)).collect();
+        self.results = ["source"].iter().chain(processors).map(|name| self.folder.path().join(name)).collect();
         Ok(())
     }
 

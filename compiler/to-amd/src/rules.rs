@@ -131,6 +131,10 @@ impl Context<'_> {
         term.bits() == Some(0)
     }
 
+    pub(crate) fn is_null(&self, pointer: Value) -> bool {
+        self.pool.get(pointer) == Some(&opsmith_ir::Constant::Zero)
+    }
+
     pub(crate) fn is_flag(&self, term: Term) -> bool {
         self.flag_of(term).is_some()
     }

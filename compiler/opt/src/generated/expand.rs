@@ -3345,7 +3345,7 @@ fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
-        cx.fired("grammars/rules/expand/float.rules:62");
+        cx.fired("grammars/rules/expand/float.rules:67");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.emit(Op::Floor, Attribute::None, Flags::NONE, None, &[t1]);
@@ -4144,7 +4144,7 @@ fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [operand0, value_y] = operands && cx.is_float(operand0, 1f64)
     {
-        cx.fired("grammars/rules/expand/float.rules:79");
+        cx.fired("grammars/rules/expand/float.rules:84");
         let t0 = cx.term(value_y);
         let t1 = cx
             .emit(
@@ -4159,7 +4159,7 @@ fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x, value_y] = operands
     {
-        cx.fired("grammars/rules/expand/float.rules:80");
+        cx.fired("grammars/rules/expand/float.rules:85");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx
@@ -4181,7 +4181,7 @@ fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/expand/float.rules:82");
+        cx.fired("grammars/rules/expand/float.rules:87");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::FrexpMantissa, Attribute::None, Flags::NONE, None, &[t0]);
         let term_top = t1;
@@ -4232,7 +4232,7 @@ fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t23);
     }
     if kind.intersects(Kinds(0x80)) && let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/expand/float.rules:82");
+        cx.fired("grammars/rules/expand/float.rules:87");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::FrexpMantissa, Attribute::None, Flags::NONE, None, &[t0]);
         let term_top = t1;
@@ -4433,7 +4433,7 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
-        cx.fired("grammars/rules/expand/float.rules:61");
+        cx.fired("grammars/rules/expand/float.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::RoundEven, Attribute::None, Flags::NONE, None, &[t0]);
         let term_near = t1;
@@ -4648,7 +4648,7 @@ fn rewrite_fmod(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t6);
     }
     if let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/expand/float.rules:112");
+        cx.fired("grammars/rules/expand/float.rules:117");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx
@@ -4872,7 +4872,7 @@ fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t6);
     }
     if cx.flags(inst).contains(Flags::APPROXIMATE) && let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/expand/float.rules:107");
+        cx.fired("grammars/rules/expand/float.rules:112");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.term(value_y);
@@ -4906,7 +4906,7 @@ fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t20);
     }
     if let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/expand/float.rules:111");
+        cx.fired("grammars/rules/expand/float.rules:116");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.term(value_y);
@@ -6871,20 +6871,57 @@ fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.float(cx.term_type(t1), 4503599627370496f64);
         let t3 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t1, t2]);
-        let t4 = cx.float(cx.term_type(t3), -4503599627370496f64);
-        let t5 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[t3, t4]);
-        let term_whole = t5;
-        let t7 = cx.term(value_x);
-        let t8 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t7]);
-        let t9 = cx.float(cx.term_type(t8), 4503599627370496f64);
-        let t10 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t8, t9]);
-        let t11 = cx.term(value_x);
-        let t12 = cx
-            .emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[term_whole, t11]);
-        let t13 = cx.term(value_x);
-        let t14 = cx
-            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t10, t12, t13]);
-        return Some(t14);
+        let term_biased = t3;
+        let t5 = cx.float(cx.term_type(term_biased), -4503599627370496f64);
+        let t6 = cx
+            .emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_biased, t5]);
+        let term_near = t6;
+        let t8 = cx.term(value_x);
+        let t9 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t8]);
+        let t10 = cx
+            .emit(Op::Fsub, Attribute::None, Flags::NONE, None, &[t9, term_near]);
+        let term_rest = t10;
+        let t12 = cx.shaped(Type::I64, shape);
+        let t13 = cx
+            .emit(Op::Bitcast, Attribute::None, Flags::NONE, Some(t12), &[term_biased]);
+        let t14 = emit_low(cx, t13);
+        let t15 = cx.constant(cx.term_type(t14), 1u64);
+        let t16 = cx.emit(Op::And, Attribute::None, Flags::NONE, None, &[t14, t15]);
+        let t17 = cx.constant(cx.term_type(t16), 0u64);
+        let t18 = cx.emit(Op::Ine, Attribute::None, Flags::NONE, None, &[t16, t17]);
+        let term_is_odd = t18;
+        let t20 = cx.float(cx.term_type(term_rest), 0.5f64);
+        let t21 = cx
+            .emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t20, term_rest]);
+        let t22 = cx.float(cx.term_type(term_rest), 0.5f64);
+        let t23 = cx
+            .emit(Op::Foeq, Attribute::None, Flags::NONE, None, &[term_rest, t22]);
+        let t24 = cx
+            .emit(Op::And, Attribute::None, Flags::NONE, None, &[t23, term_is_odd]);
+        let t25 = cx.emit(Op::Or, Attribute::None, Flags::NONE, None, &[t21, t24]);
+        let t26 = cx.float(cx.term_type(term_near), 1f64);
+        let t27 = cx
+            .emit(Op::Fadd, Attribute::None, Flags::NONE, None, &[term_near, t26]);
+        let t28 = cx
+            .emit(
+                Op::Select,
+                Attribute::None,
+                Flags::NONE,
+                None,
+                &[t25, t27, term_near],
+            );
+        let term_whole = t28;
+        let t30 = cx.term(value_x);
+        let t31 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t30]);
+        let t32 = cx.float(cx.term_type(t31), 4503599627370496f64);
+        let t33 = cx.emit(Op::Folt, Attribute::None, Flags::NONE, None, &[t31, t32]);
+        let t34 = cx.term(value_x);
+        let t35 = cx
+            .emit(Op::Copysign, Attribute::None, Flags::NONE, None, &[term_whole, t34]);
+        let t36 = cx.term(value_x);
+        let t37 = cx
+            .emit(Op::Select, Attribute::None, Flags::NONE, None, &[t33, t35, t36]);
+        return Some(t37);
     }
     None
 }
@@ -6903,7 +6940,7 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/expand/float.rules:99");
+        cx.fired("grammars/rules/expand/float.rules:104");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::Sqrt, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.float(cx.term_type(t1), 1f64);
@@ -6911,7 +6948,7 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
-        cx.fired("grammars/rules/expand/float.rules:99");
+        cx.fired("grammars/rules/expand/float.rules:104");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::Sqrt, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.float(cx.term_type(t1), 1f64);
@@ -8199,7 +8236,7 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/expand/float.rules:91");
+        cx.fired("grammars/rules/expand/float.rules:96");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::FrexpExponent, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.shaped(Type::I32, shape);
@@ -8255,7 +8292,7 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t32);
     }
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
-        cx.fired("grammars/rules/expand/float.rules:91");
+        cx.fired("grammars/rules/expand/float.rules:96");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::FrexpExponent, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.shaped(Type::I32, shape);
@@ -8852,7 +8889,7 @@ fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands {
-        cx.fired("grammars/rules/expand/float.rules:63");
+        cx.fired("grammars/rules/expand/float.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.emit(Op::Fabs, Attribute::None, Flags::NONE, None, &[t0]);
         let t2 = cx.emit(Op::Floor, Attribute::None, Flags::NONE, None, &[t1]);
@@ -9674,7 +9711,7 @@ pub(crate) fn emit_converged(
     term_half: Term,
 ) -> [Term; 2usize] {
     let shape = cx.term_type(term_root);
-    cx.fired("grammars/rules/expand/float.rules:74");
+    cx.fired("grammars/rules/expand/float.rules:79");
     let t0 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[term_half]);
     let t1 = cx.float(cx.term_type(t0), 0.5f64);
     let t2 = cx.emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t0, term_root, t1]);
@@ -10001,7 +10038,7 @@ pub(crate) fn emit_improved(
     term_y: Term,
 ) -> Term {
     let shape = cx.term_type(term_reciprocal);
-    cx.fired("grammars/rules/expand/float.rules:67");
+    cx.fired("grammars/rules/expand/float.rules:72");
     let t0 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[term_y]);
     let t1 = cx.float(cx.term_type(t0), 1f64);
     let t2 = cx
@@ -10124,7 +10161,7 @@ pub(crate) fn emit_nearer(
     term_reciprocal: Term,
 ) -> Term {
     let shape = cx.term_type(term_quotient);
-    cx.fired("grammars/rules/expand/float.rules:71");
+    cx.fired("grammars/rules/expand/float.rules:76");
     let t0 = cx.emit(Op::Fneg, Attribute::None, Flags::NONE, None, &[term_y]);
     let t1 = cx
         .emit(Op::Fma, Attribute::None, Flags::NONE, None, &[t0, term_quotient, term_x]);
@@ -10192,14 +10229,14 @@ pub(crate) fn emit_product(cx: &mut Context, term_x: Term, term_y: Term) -> Term
 }
 pub(crate) fn emit_reciprocal_f32(cx: &mut Context, term_y: Term) -> Term {
     let shape = cx.term_type(term_y);
-    cx.fired("grammars/rules/expand/float.rules:68");
+    cx.fired("grammars/rules/expand/float.rules:73");
     let t0 = cx.emit(Op::Rcp, Attribute::None, Flags::NONE, None, &[term_y]);
     let t1 = emit_improved(cx, t0, term_y);
     return t1;
 }
 pub(crate) fn emit_reciprocal_f64(cx: &mut Context, term_y: Term) -> Term {
     let shape = cx.term_type(term_y);
-    cx.fired("grammars/rules/expand/float.rules:69");
+    cx.fired("grammars/rules/expand/float.rules:74");
     let t0 = cx.emit(Op::Rcp, Attribute::None, Flags::NONE, None, &[term_y]);
     let t1 = emit_improved(cx, t0, term_y);
     let t2 = emit_improved(cx, t1, term_y);

@@ -1,14 +1,14 @@
 //! Gives each variable its address: in LDS, in scratch, or in the read-only data after the code.
 
 use opsmith_ir::{
-    AddressSpace, Arena, Attribute, Constant, Diagnostic, Global, GlobalId, Inst, Module, Pool, Position, Type,
-    TypeData, Value,
+    AddressSpace, Arena, Attribute, Constant, Diagnostic, Function, Global, GlobalId, Inst, Module, Pool, Position,
+    Type, TypeData, Value,
 };
 use opsmith_isa::{Target, occupancy};
 use rustc_hash::FxHashMap;
 
 use super::arguments::Arguments;
-use super::survey::{Survey, root_of};
+use super::survey::Survey;
 
 /// The most read-only data that a kernel may have.
 const MAX_DATA_BYTES: u32 = 1 << 28;
@@ -46,6 +46,11 @@ fn take(end: &mut u32, pool: &Pool, ty: Type, align: u32) -> u32 {
     offset
 }
 
+/// Whether it is one of the workgroup's blocks, which are all views of the same memory.
+pub(super) fn is_overlaid(pool: &Pool, global: &Global) -> bool {
+    global.qualifiers.aliased && matches!(pool[global.ty], TypeData::Struct(id) if pool[id].is_block)
+}
+
 impl Layout {
     pub(super) fn new(
         module: &Module,
@@ -71,8 +76,12 @@ impl Layout {
             false => Ok(()),
         };
         for (id, global) in used().filter(|(_, global)| global.space != AddressSpace::Workgroup) {
-            let is_written =
-                survey.written.iter().any(|&root| pool.get(root_of(function, root)) == Some(&Constant::Global(id)));
+            let may_be_it = |&root: &Value| match pool.get(root) {
+                Some(constant) => *constant == Constant::Global(id),
+                None => !function.parameters(Function::BODY).contains(&root),
+            };
+            let is_writable = global.space == AddressSpace::Global && !global.qualifiers.read_only;
+            let is_written = is_writable && survey.written.iter().any(may_be_it);
             layout.homes[id] = Some(match (global.space, arguments.buffers.get(&id)) {
                 (_, Some(buffer)) => Home::PointerArgument { offset: buffer.offset, bytes: 8 },
                 (AddressSpace::PushConstant, _) => Home::Arguments,
@@ -114,9 +123,9 @@ impl Layout {
         let is_open =
             |global: &Global| matches!(pool[global.ty], TypeData::Array { .. }) && pool.layout(global.ty).size == 0;
         globals
-            .sort_by_key(|(_, global)| (is_open(global), !global.qualifiers.aliased, pool.layout(global.ty).size < 16));
+            .sort_by_key(|(_, global)| (is_open(global), !is_overlaid(pool, global), pool.layout(global.ty).size < 16));
         for (id, global) in globals {
-            let mut end = if global.qualifiers.aliased { 0 } else { self.lds_bytes };
+            let mut end = if is_overlaid(pool, global) { 0 } else { self.lds_bytes };
             let align = if is_open(global) { global.align.max(16) } else { global.align };
             self.homes[id] = Some(Home::Local(take(&mut end, pool, global.ty, align)));
             self.lds_bytes = self.lds_bytes.max(end);
@@ -133,6 +142,14 @@ fn first_bytes(pool: &Pool, global: &Global, len: u32) -> Result<Vec<u8>, Diagno
 /// Writes `value` at the start of `bytes`, which are zero, as a `ty` lies in memory.
 fn write_constant(pool: &Pool, ty: Type, value: Value, bytes: &mut [u8], position: Position) -> Result<(), Diagnostic> {
     match pool.get(value) {
+        Some(Constant::Zero)
+            if matches!(
+                pool.space(ty),
+                Some(AddressSpace::Function | AddressSpace::Private | AddressSpace::Workgroup)
+            ) =>
+        {
+            bytes.iter_mut().take(4).for_each(|byte| *byte = u8::MAX);
+        }
         Some(Constant::Zero | Constant::Undefined) => {}
         Some(Constant::Scalar(bits)) => bytes
             .iter_mut()

@@ -8,8 +8,8 @@ mod resources;
 mod survey;
 
 use opsmith_ir::{
-    self as ir, AddressSpace, Arena, Attribute, Constant, Denormals, Diagnostic, Inst, Module, Op, Stage, TypeData,
-    Value,
+    self as ir, AddressSpace, Arena, Attribute, Constant, Denormals, Diagnostic, FloatControls, Inst, Module, Op,
+    Stage, Type, TypeData, Value,
 };
 use opsmith_isa::object::{self, Kernel};
 use opsmith_isa::{Feature, Opcode, Target, occupancy};
@@ -31,6 +31,8 @@ pub(crate) struct Program {
     pub(crate) survey: survey::Survey,
     pub(crate) memory: memory::Layout,
     pub(crate) known_zeros: Arena<Value, u64>,
+    /// The one mode that the hardware has for f16 and f64 together.
+    shared_controls: FloatControls,
 }
 
 impl Program {
@@ -65,8 +67,20 @@ impl Program {
         control::simplify(&mut module.pool, &mut module.functions[function]);
         let survey = survey::Survey::of(&module.pool, &module.functions[function]);
         let memory = memory::Layout::new(&module, &arguments, &survey, target)?;
+        let shared_controls = shared_controls(&module, target)?;
         let known_zeros = opsmith_opt::known_zeros(&module, &module.entry_points[0]);
-        Ok(Self { module, target, stage, group_size, max_group_size, arguments, survey, memory, known_zeros })
+        Ok(Self {
+            module,
+            target,
+            stage,
+            group_size,
+            max_group_size,
+            arguments,
+            survey,
+            memory,
+            known_zeros,
+            shared_controls,
+        })
     }
 
     pub(crate) fn function(&self) -> &ir::Function {
@@ -80,14 +94,14 @@ impl Program {
         kernel.arguments.clone_from(&self.arguments.list);
         (kernel.group_size, kernel.max_group_size) = (self.group_size, self.max_group_size);
         (kernel.lds_bytes, kernel.data) = (self.memory.lds_bytes, self.memory.data.clone());
-        let [half, single, double] = entry.float_controls;
+        let single = entry.float_controls[1];
         let denormals = |flushes| if flushes { object::Denormals::Flush } else { object::Denormals::Keep };
         let rounding = |to_zero| if to_zero { object::Rounding::Zero } else { object::Rounding::NearestEven };
         let mode = &mut kernel.float_mode;
         mode.denormals_32 = denormals(self.flushes_f32());
-        mode.denormals_16_64 = denormals([half, double].iter().any(|controls| controls.denormals == Denormals::Flush));
+        mode.denormals_16_64 = denormals(self.shared_controls.denormals == Denormals::Flush);
         (mode.round_32, mode.round_16_64) =
-            (rounding(single.round_to_zero), rounding(half.round_to_zero || double.round_to_zero));
+            (rounding(single.round_to_zero), rounding(self.shared_controls.round_to_zero));
         // IEEE mode would make a minimum or maximum with a signalling NaN give NaN.
         mode.ieee = false;
         kernel
@@ -151,5 +165,22 @@ impl Program {
                 ty.map_or(String::new(), |(ty, _)| format!(" of {}", ir::text::type_name(pool, ty)))
             ),
         }
+    }
+}
+
+/// The float controls of whichever of f16 and f64 the entry point uses. If it uses both, they must agree.
+fn shared_controls(module: &Module, target: Target) -> Result<FloatControls, Diagnostic> {
+    let entry = &module.entry_points[0];
+    let ([half, _, double], function) = (entry.float_controls, &module.functions[entry.function]);
+    let effect = |controls: FloatControls| (controls.denormals == Denormals::Flush, controls.round_to_zero);
+    let uses = |ty| function.values().any(|value| function.type_of(&module.pool, value) == ty);
+    if effect(half) == effect(double) || !uses(Type::F64) {
+        Ok(half)
+    } else if !uses(Type::F16) {
+        Ok(double)
+    } else {
+        let message =
+            format!("f16 and f64 ask for different rounding or denormal modes, and {target} has one for both");
+        Err(Diagnostic::new(function.position, message))
     }
 }

@@ -8,6 +8,7 @@ use opsmith_ir::{
 use rustc_hash::FxHashMap;
 
 use super::arguments::{Arguments, at, is_descriptor_array};
+use super::memory::is_overlaid;
 use super::survey::{Survey, root_of};
 
 /// The bytes in the record of one buffer of an array, and the offset of its size.
@@ -34,7 +35,8 @@ pub(super) fn rewrite(module: &mut Module, arguments: &Arguments, is_robust: boo
     if !zeroed.is_empty() {
         let used = Survey::of(&module.pool, &module.functions[function]).globals;
         let is_shared = |id: &GlobalId| {
-            module.globals[*id].qualifiers.aliased && used.iter().any(|&other| module.globals[other].qualifiers.aliased)
+            let is_view = |id: &GlobalId| is_overlaid(&module.pool, &module.globals[*id]);
+            is_view(id) && used.iter().any(is_view)
         };
         zeroed.retain(|id| used.contains(id) || is_shared(id));
     }
@@ -232,6 +234,8 @@ impl Rewriter<'_> {
         match op {
             Op::AtomicLoad | Op::AtomicStore => self.keep(inst),
             _ if is_private => self.plain_update(inst, applied),
+            // Refused later, under its own name.
+            _ if self.builder.type_of(self.builder.function.result(inst)).bits() < 32 => self.keep(inst),
             Op::AtomicFadd | Op::AtomicFmin | Op::AtomicFmax => self.compare_exchange_loop(inst, applied.unwrap_or(op)),
             _ => self.keep(inst),
         }

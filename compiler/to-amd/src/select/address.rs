@@ -54,6 +54,15 @@ impl Selector<'_> {
         Some((self.function.operands(inst)[0], self.function.operands(inst)[1]))
     }
 
+    /// Whether each offset on the way to `pointer` is a multiple of 4. A scalar load drops the low bits of each part.
+    pub(super) fn has_whole_steps(&self, pointer: Value) -> bool {
+        let steps = std::iter::successors(self.offset_from(pointer), |&(from, _)| self.offset_from(from));
+        let may_be_set = |offset| self.pool.bits(offset).unwrap_or_else(|| !self.program.known_zeros[offset]);
+        steps.take(2).all(|(_, offset)| {
+            (!offset.is_constant() || self.pool.bits(offset).is_some()) && may_be_set(offset) % 4 == 0
+        })
+    }
+
     pub(super) fn address(&mut self, pointer: Value) -> Address {
         let (mut inner, mut constant) = (pointer, 0i64);
         while let Some((from, offset)) = self.offset_from(inner)

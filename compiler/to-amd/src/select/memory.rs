@@ -120,7 +120,7 @@ impl Selector<'_> {
             let is_invariant = self.is_invariant(pointer, &address);
             // The scalar cache sees no stores.
             let is_uniform = !address.base.into_iter().chain(address.offset).any(|part| self.is_vector(part));
-            let is_scalar = is_invariant && is_uniform && align >= 4 && bytes % 4 == 0;
+            let is_scalar = is_invariant && is_uniform && align >= 4 && bytes % 4 == 0 && self.has_whole_steps(pointer);
             let route = if is_scalar { Route::Scalar } else { self.route(pointer) };
             let first = self.insts.len();
             let loaded = self.ordered(pointer, |this| this.load_bytes(route, address, bytes, align));
