@@ -79,7 +79,6 @@ impl<'a> Validator<'_, 'a> {
             ensure!(is_varying || lists_all, at, "before SPIR-V 1.4, an interface lists only inputs and outputs");
             let is_new = listed.insert(id);
             ensure!(is_new || !lists_all, at, "{id} is listed twice");
-            self.check_binding(id, storage, at)?;
             let block = self.types.innermost(self.pointee(id));
             ensure!(
                 !block.has(holds::BUILT_IN) || self.is_block(block),
@@ -137,19 +136,9 @@ impl<'a> Validator<'_, 'a> {
         all.filter(|decorated| decorated.decoration == D::BuiltIn)
     }
 
-    fn check_binding(&self, id: Id, storage: S, spot: Spot) -> Checked {
-        if self.is_vulkan && storage.is_descriptor() && !self.binds_heaps() {
-            for decoration in [D::DescriptorSet, D::Binding] {
-                ensure!(self.decorations.has(id, decoration), spot, "under Vulkan, {id} needs a {decoration}");
-            }
-        }
-        Ok(())
-    }
-
     fn check_used_variable(&self, entry: &Entry, id: Id, storage: S, spot: Spot) -> Checked {
         let subject = storage.name().unwrap_or_default();
         check_limit(entry, &Limit { spot, subject, rule: Reach::Only(Stages::of(Kind::StorageClass, storage.0)) })?;
-        self.check_binding(id, storage, spot)?;
         for built_in in self.built_ins_of(id).map(|decorated| BuiltIn(decorated.value)) {
             let Some((_, input, output)) = built_in_rule(built_in.0) else { continue };
             let (model, stages) = (entry.model, if storage == S::Input { input } else { output });

@@ -362,6 +362,16 @@ impl<'a> Validator<'_, 'a> {
             }
             _ => {}
         }
+        if storage.is_descriptor() && !self.binds_heaps() {
+            let id = variable.defined();
+            for decoration in [Decoration::DescriptorSet, Decoration::Binding] {
+                ensure!(
+                    self.decorations.has(id, decoration),
+                    variable.whole(),
+                    "under Vulkan, {id} needs a {decoration}"
+                );
+            }
+        }
         if ty.op == Op::TypeRuntimeArray {
             let is_descriptors = storage.is_descriptor() && self.has(Capability::RuntimeDescriptorArray);
             ensure!(

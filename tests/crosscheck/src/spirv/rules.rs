@@ -23,10 +23,10 @@ pub(crate) fn run(context: &Context) -> Result<()> {
             count += 1;
             if judged.is_ok() != (verdict.trim() == "valid") {
                 println!(
-                    "{}\n  we say: {}\n  spirv-val says: {:?}",
+                    "{}\n  we say: {}\n  spirv-val says: {}",
                     edit.line,
                     verdict.trim(),
-                    judged.map(|_| "valid")
+                    judged.map_or_else(|error| error.to_string(), |_| "valid".to_owned())
                 );
                 differences += 1;
             }
