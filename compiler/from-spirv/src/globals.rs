@@ -27,6 +27,9 @@ impl<'a> Reader<'a> {
                 _ => self.declaration(inst)?,
             }
         }
+        if self.module.spirv.capabilities.contains(&Capability::PhysicalStorageBufferAddresses.0) {
+            self.note_pointees();
+        }
         Ok(bodies)
     }
 

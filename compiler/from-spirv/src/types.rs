@@ -156,6 +156,32 @@ impl<'a> Reader<'a> {
         Ok(entry)
     }
 
+    /// Notes what the device addresses in each struct point to, which may be declared after it.
+    pub(crate) fn note_pointees(&mut self) {
+        let declarations = self.source.instructions().take_while(|inst| inst.op() != Op::Function);
+        for inst in declarations.filter(|inst| inst.op() == Op::TypeStruct) {
+            let entry = inst.result().and_then(|id| self.type_entry(id).ok());
+            let Some(TypeData::Struct(id)) = entry.map(|entry| self.module.pool[entry.ty]) else { continue };
+            for (place, &member) in (0..).zip(inst.args()) {
+                let pointee = self.stored_pointee(Id(member));
+                self.module.spirv.pointees.extend(pointee.map(|entry| (id, place, entry.ty, entry.signedness)));
+            }
+        }
+    }
+
+    fn stored_pointee(&self, member: Id) -> Option<TypeEntry> {
+        let is_array = |ty: &Instruction| matches!(ty.op(), Op::TypeArray | Op::TypeRuntimeArray);
+        let levels = std::iter::successors(self.source.def(member), |ty| self.source.def(ty.id(0)));
+        let pointer = levels.take(MAX_DEPTH.into()).find(|ty| !is_array(ty))?;
+        let is_address = pointer.op() == Op::TypePointer && pointer.arg(0) == StorageClass::PhysicalStorageBuffer.0;
+        // Only a pointer to a struct can be declared ahead of it, as a cycle needs.
+        let levels = std::iter::successors(self.source.def(pointer.id(1)), |ty| self.source.def(ty.id(0)));
+        let (depth, leaf) = levels.take(MAX_DEPTH.into()).enumerate().find(|(_, ty)| !is_array(ty))?;
+        let is_safe =
+            matches!((depth, leaf.op()), (0, Op::TypeStruct) | (_, Op::TypeInt | Op::TypeFloat | Op::TypeVector));
+        (is_address && is_safe).then(|| self.type_entry(pointer.id(1)).ok())?
+    }
+
     fn with_matrix_layout(&mut self, ty: Type, layout: MatrixLayout) -> Type {
         let data = match self.module.pool[ty] {
             TypeData::Matrix { column, columns, .. } => TypeData::Matrix { column, columns, layout: Some(layout) },

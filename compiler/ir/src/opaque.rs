@@ -1,6 +1,6 @@
 //! SPIR-V that the IR has no form for. It reaches SPIR-V output intact, and other targets refuse it by name.
 
-use crate::{FunctionId, Layout, Signedness, Type, Value, key};
+use crate::{FunctionId, Layout, Signedness, StructId, Type, Value, key};
 
 key! {
     /// An interned [`Opaque`].
@@ -89,4 +89,7 @@ pub struct SpirvDeclarations {
     pub memory_model: Option<u32>,
     /// The ids of the specialization constants that it declared as signed.
     pub signed_constants: Vec<u32>,
+    /// What the device addresses in a struct's member were declared to point to. It changes no meaning, and IR text
+    /// leaves it out.
+    pub pointees: Vec<(StructId, u32, Type, Signedness)>,
 }

@@ -209,6 +209,16 @@ pub fn reflect(module: &Module) -> Reflection {
     reflection.bindings.sort_by(|a, b| (a.set, a.binding, &a.variable).cmp(&(b.set, b.binding, &b.variable)));
     reflection.push_constants.sort();
     reflection.spec_constants.sort_by(|a, b| (a.id, &a.variable).cmp(&(b.id, &b.variable)));
+    // Declarations that differ in nothing but a missing name are one constant to the host.
+    reflection.spec_constants.dedup_by(|later, kept| {
+        let is_same =
+            (later.id, later.default, &later.variable.type_name) == (kept.id, kept.default, &kept.variable.type_name);
+        let is_repeat = is_same && (kept.variable.name.is_empty() || kept.variable.name == later.variable.name);
+        if is_repeat {
+            std::mem::swap(later, kept);
+        }
+        is_repeat
+    });
     reflection
 }
 

@@ -192,8 +192,14 @@ impl Context<'_> {
     /// Declares the specialization constants that can still be set, so that the interface stays as it was.
     pub(crate) fn declare_specialization_constants(&mut self) {
         for value in self.pool.constants() {
-            if matches!(self.pool.get(value), Some(Constant::Spec { id, .. }) if !self.options.specialized.contains(id))
-            {
+            let is_settable = match self.pool.get(value) {
+                Some(Constant::Spec { id, .. }) => !self.options.specialized.contains(id),
+                Some(&Constant::Opaque(id)) => {
+                    self.pool[id].decorations.iter().any(|it| it.kind == Decoration::SpecId.0)
+                }
+                _ => false,
+            };
+            if is_settable {
                 self.constant_term(value);
             }
         }

@@ -114,13 +114,30 @@ pub(crate) struct Types {
     /// Forms that come to the same declaration share it.
     declared: FxHashMap<Declaration, Id>,
     pairs: FxHashMap<[Type; 2], Type>,
+    /// How many structs are being declared, and the pointers that they have declared ahead.
+    open_structs: usize,
+    forward: Vec<(Id, Form)>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 enum Declaration {
-    Array { element: Id, len: Option<Id>, stride: Option<u32> },
-    Struct { id: StructId, members: Vec<Id>, style: Style },
-    SteppingPointer { class: StorageClass, pointee: Id, stride: u32 },
+    Array {
+        element: Id,
+        len: Option<Id>,
+        stride: Option<u32>,
+    },
+    Struct {
+        id: StructId,
+        members: Vec<Id>,
+        style: Style,
+    },
+    SteppingPointer {
+        class: StorageClass,
+        pointee: Id,
+        stride: u32,
+    },
+    /// A device address that was declared ahead of its pointee.
+    Forward(Form),
     Opaque(OpaqueId),
 }
 
@@ -154,8 +171,18 @@ impl Context<'_> {
             } else {
                 self.types.others.insert(form, id);
             }
+            self.define_forward_pointers();
             id
         })
+    }
+
+    fn define_forward_pointers(&mut self) {
+        while self.types.open_structs == 0
+            && let Some((id, pointee)) = self.types.forward.pop()
+        {
+            let pointee = self.type_id(pointee);
+            self.out.defining(id).type_pointer(self.profile.storage_class(AddressSpace::Global), pointee);
+        }
     }
 
     /// The form of one element of a composite in memory.
@@ -167,7 +194,19 @@ impl Context<'_> {
             }
             _ => form.signedness,
         };
-        self.normal(Form { ty, signedness, ..form })
+        let pointee = match self.pool[form.ty] {
+            TypeData::Struct(id) if !self.holds_logical_pointer(ty) => self.member_pointee(id, index),
+            _ => form.pointee,
+        };
+        self.normal(Form { ty, signedness, pointee, ..form })
+    }
+
+    fn member_pointee(&mut self, id: StructId, index: u32) -> Pointee {
+        let stated = self.declared.pointees.iter().find(|stated| (stated.0, stated.1) == (id, index));
+        stated.map_or(Pointee::Default, |&(.., ty, signedness)| {
+            let pointee = self.normal(Form { signedness, ..self.memory_form(ty, AddressSpace::Global) });
+            Pointee::Known(self.pointees.intern(pointee, None))
+        })
     }
 
     /// The form of what is loaded from memory of this form.
@@ -182,10 +221,10 @@ impl Context<'_> {
     fn normal(&self, form: Form) -> Form {
         match self.pool[self.pool.component(form.ty)] {
             TypeData::Int(_) => Form { signedness: form.signedness, ..Form::plain(form.ty) },
-            TypeData::Array { .. } | TypeData::Struct(_) => form,
-            TypeData::Pointer(space) if !self.profile.is_physical(space) => {
-                Form { pointee: form.pointee, ..Form::plain(form.ty) }
-            }
+            TypeData::Array { .. } => form,
+            TypeData::Struct(_) if self.holds_logical_pointer(form.ty) => form,
+            TypeData::Struct(_) => Form { signedness: Signedness::Unsigned, pointee: Pointee::Default, ..form },
+            TypeData::Pointer(_) => Form { pointee: form.pointee, ..Form::plain(form.ty) },
             _ => Form::plain(form.ty),
         }
     }
@@ -274,7 +313,23 @@ impl Context<'_> {
         if space == AddressSpace::Storage && self.profile.has_variable_pointers {
             stride = stride.or(self.profile.strides.get(&pointee.ty).copied());
         }
-        let (class, pointee) = (self.profile.storage_class(space), self.type_id(pointee));
+        let (class, form) = (self.profile.storage_class(space), pointee);
+        let is_undeclared =
+            matches!(self.pool[pointee.ty], TypeData::Struct(_)) && !self.types.others.contains_key(&pointee);
+        if space == AddressSpace::Global && self.types.open_structs > 0 && is_undeclared {
+            return self.once(Declaration::Forward(form), |cx| {
+                let id = cx.out.reserve();
+                cx.out.type_forward_pointer(id, class);
+                cx.types.forward.push((id, form));
+                id
+            });
+        }
+        let pointee = self.type_id(form);
+        if let (AddressSpace::Global, None, Some(&id)) =
+            (space, stride, self.types.declared.get(&Declaration::Forward(form)))
+        {
+            return id;
+        }
         let Some(stride) = stride else { return self.out.type_pointer(class, pointee) };
         self.once(Declaration::SteppingPointer { class, pointee, stride }, |cx| {
             let id = cx.out.distinct().type_pointer(class, pointee);
@@ -319,11 +374,13 @@ impl Context<'_> {
                 && (!declaration.decorations.is_empty() || declaration.members.iter().any(has_others)),
         };
         let count = declaration.members.len();
+        self.types.open_structs += 1;
         let member_type = |index| {
             let member = self.element_form(form, index as u32);
             self.type_id(member)
         };
         let members: Vec<_> = (0..count).map(member_type).collect();
+        self.types.open_structs -= 1;
         self.once(Declaration::Struct { id, members: members.clone(), style }, |cx| {
             let result = cx.out.type_struct(&members);
             cx.decorate_struct(result, id, form, style);

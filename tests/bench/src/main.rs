@@ -4,6 +4,7 @@ mod amd_assembler;
 mod compile;
 mod graphics;
 mod llvm_reader;
+mod spirv_compile;
 mod spirv_tools;
 
 use opsmith_harness::Task;
@@ -13,6 +14,7 @@ const TASKS: &[Task] = &[
     Task { name: "llvm-reader", about: "How fast LLVM IR is read", run: llvm_reader::speed },
     Task { name: "llvm-growth", about: "What ten times the blocks cost the structurizer", run: llvm_reader::growth },
     Task { name: "compile", about: "ggml's kernels for AMD; with --aco, beside Mesa's ACO", run: compile::run },
+    Task { name: "compile-spirv", about: "The size of our SPIR-V and the time to make it, beside spirv-opt -O", run: spirv_compile::run },
     Task { name: "amd-assembler", about: "as and dis, beside llvm-mc and llvm-objdump", run: amd_assembler::run },
     Task { name: "spirv-tools", about: "as, dis and validate beside SPIRV-Tools, and the library beside rspirv", run: spirv_tools::run },
     Task { name: "graphics", about: "Compiling a vertex and a fragment shader, and drawing with them", run: graphics::run },

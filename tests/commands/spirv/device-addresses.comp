@@ -1,6 +1,7 @@
-// A device address has no pointee in the IR, so it is cast at each use, and needs no 64-bit integer to come from a pair.
+// A stored device address keeps its type, here in a cycle, and needs no 64-bit integer to come from a pair.
 // $ compile %s --target vulkan1.2 --emit asm -o -
 // > PhysicalStorageBuffer64
+// > OpTypeForwardPointer
 // > Aligned 8
 // ! Int64
 #version 450

@@ -3,6 +3,7 @@
 mod amd_files;
 mod front_ends;
 mod simulator;
+mod spirv_compile;
 mod updates;
 
 mod draw;
@@ -22,6 +23,9 @@ const TASKS: &[Task] = &[
     Task { name: "source-triples", about: "Triples, extension lists and the translator mode, against llc", run: front_ends::triples },
     Task { name: "passes", about: "The cases on the interpreter after lowering; with --full, after each stage", run: passes::run },
     Task { name: "random", about: "Random programs through the passes and on the simulator; with --full, 10,000", run: random::run },
+    Task { name: "compile-spirv-shaders", about: "The shaders compiled for each Vulkan: spirv-val, and the same interface", run: spirv_compile::shaders },
+    Task { name: "compile-spirv-own", about: "The file tests and random programs as SPIR-V, through spirv-val", run: spirv_compile::own },
+    Task { name: "compile-spirv-triples", about: "What each triple and extension list decides, against llc", run: spirv_compile::triples },
     Task { name: "amd-files", about: "Hand-written AMD assembly, against llvm-mc and ld.lld", run: amd_files::files },
     Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },
     Task { name: "amd-compiled", about: "llc's assembly and LLVM's code objects, through as and dis", run: amd_files::compiled },

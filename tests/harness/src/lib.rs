@@ -4,6 +4,7 @@
 //! A missing tool fails its task and says what to install. A missing `shared` folder skips it, with a word.
 
 mod process;
+mod samples;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -13,6 +14,7 @@ use anyhow::{Context as _, Result};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 pub use process::{Measured, measure, output, parallel};
+pub use samples::{Sample, files_in, spirv_samples};
 
 /// One crosscheck or benchmark.
 pub struct Task {

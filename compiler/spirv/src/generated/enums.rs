@@ -1457,7 +1457,7 @@ impl Extension {
     /// Whether it needs SPIR-V 1.4.
     #[inline]
     pub const fn is_from_spirv_1_4(self) -> bool {
-        matches!(self.0, 46 | 163 | 183)
+        matches!(self.0, 46 | 163 | 166 | 183 | 191)
     }
     /// Whether a kernel cannot use it.
     #[inline]

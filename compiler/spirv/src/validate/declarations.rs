@@ -22,6 +22,9 @@ impl<'a> Validator<'_, 'a> {
                 let extension = Extension::from_name(&instruction.string(0).0);
                 let is_early = extension.is_some_and(Extension::is_from_spirv_1_4) && self.version < Version::V1_4;
                 ensure!(!is_early, instruction.at(0), "this extension needs SPIR-V 1.4");
+                let is_early =
+                    extension == Some(Extension::SPV_KHR_vulkan_memory_model) && self.version < Version::V1_3;
+                ensure!(!is_early, instruction.at(0), "this extension needs SPIR-V 1.3");
             }
             Op::ExtInstImport => {
                 let import = self.module.import(instruction.defined());
