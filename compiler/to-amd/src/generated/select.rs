@@ -1940,7 +1940,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicAnd, value_p, t0);
         return Some(t1);
@@ -1949,7 +1949,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicAnd, value_p, t0);
         return Some(t1);
@@ -1958,7 +1958,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicAnd, value_p, t0);
         return Some(t1);
@@ -1966,7 +1966,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAndRtnB32, value_p, t0);
         return Some(t1);
@@ -1975,7 +1975,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicAndX2, value_p, t0);
         return Some(t1);
@@ -1984,7 +1984,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicAndX2, value_p, t0);
         return Some(t1);
@@ -1993,7 +1993,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicAndX2, value_p, t0);
         return Some(t1);
@@ -2001,7 +2001,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAndRtnB64, value_p, t0);
         return Some(t1);
@@ -2009,7 +2009,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAndB32, value_p, t0);
         return Some(t1);
@@ -2017,7 +2017,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAndB64, value_p, t0);
         return Some(t1);
@@ -2033,7 +2033,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:62");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::GlobalAtomicCmpswap, value_p, t0, t1);
@@ -2043,7 +2043,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:62");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::FlatAtomicCmpswap, value_p, t0, t1);
@@ -2053,7 +2053,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:62");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::BufferAtomicCmpswap, value_p, t0, t1);
@@ -2063,7 +2063,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
         && cx.route(value_p) == Route::Lds
         && cx.target().processor.supports(Opcode::DsCmpstoreRtnB32)
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:72");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::DsCmpstoreRtnB32, value_p, t0, t1);
@@ -2073,7 +2073,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:62");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::GlobalAtomicCmpswapX2, value_p, t0, t1);
@@ -2083,7 +2083,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:62");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::FlatAtomicCmpswapX2, value_p, t0, t1);
@@ -2093,7 +2093,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:62");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::BufferAtomicCmpswapX2, value_p, t0, t1);
@@ -2103,7 +2103,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
         && cx.route(value_p) == Route::Lds
         && cx.target().processor.supports(Opcode::DsCmpstoreRtnB64)
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:72");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::DsCmpstoreRtnB64, value_p, t0, t1);
@@ -2112,7 +2112,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x8)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:70");
+        cx.fired("grammars/rules/amd/memory.rules:73");
         let t0 = cx.term(value_old);
         let t1 = cx.term(value_new);
         let t2 = cx.atomic_pair(Opcode::DsCmpstRtnB32, value_p, t0, t1);
@@ -2121,7 +2121,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x10)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:70");
+        cx.fired("grammars/rules/amd/memory.rules:73");
         let t0 = cx.term(value_old);
         let t1 = cx.term(value_new);
         let t2 = cx.atomic_pair(Opcode::DsCmpstRtnB64, value_p, t0, t1);
@@ -2138,7 +2138,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:58");
+        cx.fired("grammars/rules/amd/memory.rules:61");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSwap, value_p, t0);
         return Some(t1);
@@ -2147,7 +2147,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:58");
+        cx.fired("grammars/rules/amd/memory.rules:61");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSwap, value_p, t0);
         return Some(t1);
@@ -2156,7 +2156,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:58");
+        cx.fired("grammars/rules/amd/memory.rules:61");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSwap, value_p, t0);
         return Some(t1);
@@ -2165,7 +2165,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:58");
+        cx.fired("grammars/rules/amd/memory.rules:61");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSwapX2, value_p, t0);
         return Some(t1);
@@ -2174,7 +2174,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:58");
+        cx.fired("grammars/rules/amd/memory.rules:61");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSwapX2, value_p, t0);
         return Some(t1);
@@ -2183,7 +2183,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:58");
+        cx.fired("grammars/rules/amd/memory.rules:61");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSwapX2, value_p, t0);
         return Some(t1);
@@ -2191,7 +2191,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x48)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:71");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsWrxchgRtnB32, value_p, t0);
         return Some(t1);
@@ -2199,7 +2199,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x90)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:71");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsWrxchgRtnB64, value_p, t0);
         return Some(t1);
@@ -2215,7 +2215,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicAdd, value_p, t0);
         return Some(t1);
@@ -2224,7 +2224,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicAdd, value_p, t0);
         return Some(t1);
@@ -2233,7 +2233,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicAdd, value_p, t0);
         return Some(t1);
@@ -2241,7 +2241,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAddRtnU32, value_p, t0);
         return Some(t1);
@@ -2250,7 +2250,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicAddX2, value_p, t0);
         return Some(t1);
@@ -2259,7 +2259,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicAddX2, value_p, t0);
         return Some(t1);
@@ -2268,7 +2268,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicAddX2, value_p, t0);
         return Some(t1);
@@ -2276,7 +2276,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAddRtnU64, value_p, t0);
         return Some(t1);
@@ -2284,7 +2284,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAddU32, value_p, t0);
         return Some(t1);
@@ -2292,7 +2292,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAddU64, value_p, t0);
         return Some(t1);
@@ -2308,7 +2308,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSub, value_p, t0);
         return Some(t1);
@@ -2317,7 +2317,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSub, value_p, t0);
         return Some(t1);
@@ -2326,7 +2326,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSub, value_p, t0);
         return Some(t1);
@@ -2334,7 +2334,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsSubRtnU32, value_p, t0);
         return Some(t1);
@@ -2343,7 +2343,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSubX2, value_p, t0);
         return Some(t1);
@@ -2352,7 +2352,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSubX2, value_p, t0);
         return Some(t1);
@@ -2361,7 +2361,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSubX2, value_p, t0);
         return Some(t1);
@@ -2369,7 +2369,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsSubRtnU64, value_p, t0);
         return Some(t1);
@@ -2377,7 +2377,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsSubU32, value_p, t0);
         return Some(t1);
@@ -2385,7 +2385,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsSubU64, value_p, t0);
         return Some(t1);
@@ -2413,7 +2413,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicOr, value_p, t0);
         return Some(t1);
@@ -2422,7 +2422,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicOr, value_p, t0);
         return Some(t1);
@@ -2431,7 +2431,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicOr, value_p, t0);
         return Some(t1);
@@ -2439,7 +2439,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsOrRtnB32, value_p, t0);
         return Some(t1);
@@ -2448,7 +2448,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicOrX2, value_p, t0);
         return Some(t1);
@@ -2457,7 +2457,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicOrX2, value_p, t0);
         return Some(t1);
@@ -2466,7 +2466,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicOrX2, value_p, t0);
         return Some(t1);
@@ -2474,7 +2474,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsOrRtnB64, value_p, t0);
         return Some(t1);
@@ -2482,7 +2482,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsOrB32, value_p, t0);
         return Some(t1);
@@ -2490,7 +2490,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsOrB64, value_p, t0);
         return Some(t1);
@@ -2506,7 +2506,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSmax, value_p, t0);
         return Some(t1);
@@ -2515,7 +2515,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSmax, value_p, t0);
         return Some(t1);
@@ -2524,7 +2524,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSmax, value_p, t0);
         return Some(t1);
@@ -2532,7 +2532,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxRtnI32, value_p, t0);
         return Some(t1);
@@ -2541,7 +2541,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSmaxX2, value_p, t0);
         return Some(t1);
@@ -2550,7 +2550,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSmaxX2, value_p, t0);
         return Some(t1);
@@ -2559,7 +2559,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSmaxX2, value_p, t0);
         return Some(t1);
@@ -2567,7 +2567,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxRtnI64, value_p, t0);
         return Some(t1);
@@ -2575,7 +2575,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxI32, value_p, t0);
         return Some(t1);
@@ -2583,7 +2583,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxI64, value_p, t0);
         return Some(t1);
@@ -2599,7 +2599,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSmin, value_p, t0);
         return Some(t1);
@@ -2608,7 +2608,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSmin, value_p, t0);
         return Some(t1);
@@ -2617,7 +2617,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSmin, value_p, t0);
         return Some(t1);
@@ -2625,7 +2625,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinRtnI32, value_p, t0);
         return Some(t1);
@@ -2634,7 +2634,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSminX2, value_p, t0);
         return Some(t1);
@@ -2643,7 +2643,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSminX2, value_p, t0);
         return Some(t1);
@@ -2652,7 +2652,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSminX2, value_p, t0);
         return Some(t1);
@@ -2660,7 +2660,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinRtnI64, value_p, t0);
         return Some(t1);
@@ -2668,7 +2668,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinI32, value_p, t0);
         return Some(t1);
@@ -2676,7 +2676,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinI64, value_p, t0);
         return Some(t1);
@@ -2703,7 +2703,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicUmax, value_p, t0);
         return Some(t1);
@@ -2712,7 +2712,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicUmax, value_p, t0);
         return Some(t1);
@@ -2721,7 +2721,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicUmax, value_p, t0);
         return Some(t1);
@@ -2729,7 +2729,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxRtnU32, value_p, t0);
         return Some(t1);
@@ -2738,7 +2738,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicUmaxX2, value_p, t0);
         return Some(t1);
@@ -2747,7 +2747,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicUmaxX2, value_p, t0);
         return Some(t1);
@@ -2756,7 +2756,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicUmaxX2, value_p, t0);
         return Some(t1);
@@ -2764,7 +2764,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxRtnU64, value_p, t0);
         return Some(t1);
@@ -2772,7 +2772,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxU32, value_p, t0);
         return Some(t1);
@@ -2780,7 +2780,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxU64, value_p, t0);
         return Some(t1);
@@ -2796,7 +2796,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicUmin, value_p, t0);
         return Some(t1);
@@ -2805,7 +2805,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicUmin, value_p, t0);
         return Some(t1);
@@ -2814,7 +2814,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicUmin, value_p, t0);
         return Some(t1);
@@ -2822,7 +2822,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinRtnU32, value_p, t0);
         return Some(t1);
@@ -2831,7 +2831,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicUminX2, value_p, t0);
         return Some(t1);
@@ -2840,7 +2840,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicUminX2, value_p, t0);
         return Some(t1);
@@ -2849,7 +2849,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicUminX2, value_p, t0);
         return Some(t1);
@@ -2857,7 +2857,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinRtnU64, value_p, t0);
         return Some(t1);
@@ -2865,7 +2865,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinU32, value_p, t0);
         return Some(t1);
@@ -2873,7 +2873,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinU64, value_p, t0);
         return Some(t1);
@@ -2889,7 +2889,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicXor, value_p, t0);
         return Some(t1);
@@ -2898,7 +2898,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicXor, value_p, t0);
         return Some(t1);
@@ -2907,7 +2907,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicXor, value_p, t0);
         return Some(t1);
@@ -2915,7 +2915,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsXorRtnB32, value_p, t0);
         return Some(t1);
@@ -2924,7 +2924,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Global
         && cx.target().processor.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicXorX2, value_p, t0);
         return Some(t1);
@@ -2933,7 +2933,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Flat
         && cx.target().processor.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicXorX2, value_p, t0);
         return Some(t1);
@@ -2942,7 +2942,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.route(value_p) == Route::Buffer
         && cx.target().processor.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:56");
+        cx.fired("grammars/rules/amd/memory.rules:59");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicXorX2, value_p, t0);
         return Some(t1);
@@ -2950,7 +2950,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:65");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsXorRtnB64, value_p, t0);
         return Some(t1);
@@ -2958,7 +2958,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsXorB32, value_p, t0);
         return Some(t1);
@@ -2966,7 +2966,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:66");
+        cx.fired("grammars/rules/amd/memory.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsXorB64, value_p, t0);
         return Some(t1);
@@ -2993,7 +2993,7 @@ fn rewrite_barrier(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = Type::VOID;
     let kind = cx.pool().kind(shape);
     if let [] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:77");
+        cx.fired("grammars/rules/amd/memory.rules:80");
         let t0 = cx.synchronize();
         return Some(t0);
     }
@@ -3563,7 +3563,7 @@ fn rewrite_fence(cx: &mut Context, inst: Inst) -> Option<Term> {
     let shape = Type::VOID;
     let kind = cx.pool().kind(shape);
     if let [] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:76");
+        cx.fired("grammars/rules/amd/memory.rules:79");
         let t0 = cx.synchronize();
         return Some(t0);
     }
@@ -4784,7 +4784,7 @@ fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let value_p = root && let [value_x] = operands && cx.is(value_x, Kinds(0x18))
         && cx.is_pair(value_p)
     {
-        cx.fired("grammars/rules/amd/memory.rules:47");
+        cx.fired("grammars/rules/amd/memory.rules:50");
         let t0 = cx.term(value_x);
         let t1 = cx.lo(t0);
         let t2 = cx.term(value_x);
@@ -4794,7 +4794,7 @@ fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if let [value_x] = operands && cx.is(value_x, Kinds(0x18)) {
-        cx.fired("grammars/rules/amd/memory.rules:48");
+        cx.fired("grammars/rules/amd/memory.rules:51");
         let t0 = cx.term(value_x);
         let t1 = cx.lo(t0);
         let t2 = cx.plain(t1);
@@ -5267,8 +5267,14 @@ fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
     let root = cx.function().result(inst);
     let shape = cx.type_of(root);
     let kind = cx.pool().kind(shape);
+    if let [value_p] = operands && cx.is_null(value_p) {
+        cx.fired("grammars/rules/amd/memory.rules:47");
+        let t0 = cx.shaped(cx.pool().component(shape), shape);
+        let t1 = cx.constant(t0, 0u64);
+        return Some(t1);
+    }
     if kind.intersects(Kinds(0x10)) && let [value_p] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:45");
+        cx.fired("grammars/rules/amd/memory.rules:48");
         let t0 = cx.term(value_p);
         let t1 = cx.lo(t0);
         let t2 = cx.term(value_p);
@@ -5277,7 +5283,7 @@ fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0xe)) && let [value_p] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:46");
+        cx.fired("grammars/rules/amd/memory.rules:49");
         let t0 = cx.term(value_p);
         let t1 = cx.lo(t0);
         return Some(t1);
@@ -7126,24 +7132,24 @@ pub(crate) fn emit_from_truth(cx: &mut Context, term_c: Term) -> Term {
 pub(crate) fn emit_invalidate_caches(cx: &mut Context) -> Term {
     let shape = Type::VOID;
     if cx.target().processor.supports(Opcode::GlobalInv) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:82");
+        cx.fired("grammars/rules/amd/memory.rules:85");
         let t0 = cx.machine::<1usize>(Opcode::GlobalInv, &[(Role::Scope, 3i64)], &[])[0];
         return t0;
     }
     if cx.target().processor.supports(Opcode::GlobalInv) {
-        cx.fired("grammars/rules/amd/memory.rules:83");
+        cx.fired("grammars/rules/amd/memory.rules:86");
         let t0 = cx.machine::<1usize>(Opcode::GlobalInv, &[(Role::Scope, 2i64)], &[])[0];
         return t0;
     }
     if cx.target().processor.supports(Opcode::BufferGl1Inv) {
-        cx.fired("grammars/rules/amd/memory.rules:84");
+        cx.fired("grammars/rules/amd/memory.rules:87");
         let t0 = cx.machine::<1usize>(Opcode::BufferGl1Inv, &[], &[])[0];
         let term_outer = t0;
         let t2 = cx.machine::<1usize>(Opcode::BufferGl0Inv, &[], &[])[0];
         return t2;
     }
     if cx.target().processor.supports(Opcode::BufferInv) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:86");
+        cx.fired("grammars/rules/amd/memory.rules:89");
         let t0 = cx
             .machine::<
                 1usize,
@@ -7151,18 +7157,18 @@ pub(crate) fn emit_invalidate_caches(cx: &mut Context) -> Term {
         return t0;
     }
     if cx.target().processor.supports(Opcode::BufferInv) {
-        cx.fired("grammars/rules/amd/memory.rules:87");
+        cx.fired("grammars/rules/amd/memory.rules:90");
         let t0 = cx.machine::<1usize>(Opcode::BufferInv, &[(Role::Sc1, 1i64)], &[])[0];
         return t0;
     }
     if cx.target().processor.supports(Opcode::BufferInvl2) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:89");
+        cx.fired("grammars/rules/amd/memory.rules:92");
         let t0 = cx.machine::<1usize>(Opcode::BufferInvl2, &[], &[])[0];
         let term_outer = t0;
         let t2 = cx.machine::<1usize>(Opcode::BufferWbinvl1, &[], &[])[0];
         return t2;
     }
-    cx.fired("grammars/rules/amd/memory.rules:90");
+    cx.fired("grammars/rules/amd/memory.rules:93");
     let t0 = cx.machine::<1usize>(Opcode::BufferWbinvl1, &[], &[])[0];
     return t0;
 }
@@ -7739,7 +7745,7 @@ pub(crate) fn emit_umulhi(cx: &mut Context, term_x: Term, term_y: Term) -> Term 
 pub(crate) fn emit_wait_for_workgroup(cx: &mut Context) -> Term {
     let shape = Type::VOID;
     if cx.target().processor.supports(Opcode::SBarrierSignal) {
-        cx.fired("grammars/rules/amd/memory.rules:79");
+        cx.fired("grammars/rules/amd/memory.rules:82");
         let t0 = cx.constant(Type::I32, 18446744073709551615u64);
         let t1 = cx.machine::<1usize>(Opcode::SBarrierSignal, &[], &[t0])[0];
         let term_signal = t1;
@@ -7749,7 +7755,7 @@ pub(crate) fn emit_wait_for_workgroup(cx: &mut Context) -> Term {
             >(Opcode::SBarrierWait, &[(Role::Simm16, 65535u64 as i64)], &[])[0];
         return t3;
     }
-    cx.fired("grammars/rules/amd/memory.rules:80");
+    cx.fired("grammars/rules/amd/memory.rules:83");
     let t0 = cx.machine::<1usize>(Opcode::SBarrier, &[], &[])[0];
     return t0;
 }
@@ -7797,12 +7803,12 @@ pub(crate) fn emit_with_stride(
 pub(crate) fn emit_write_back_caches(cx: &mut Context) -> Term {
     let shape = Type::VOID;
     if cx.target().processor.supports(Opcode::GlobalWb) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:92");
+        cx.fired("grammars/rules/amd/memory.rules:95");
         let t0 = cx.machine::<1usize>(Opcode::GlobalWb, &[(Role::Scope, 3i64)], &[])[0];
         return t0;
     }
     if cx.target().processor.supports(Opcode::BufferInv) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:94");
+        cx.fired("grammars/rules/amd/memory.rules:97");
         let t0 = cx
             .machine::<
                 1usize,
@@ -7810,16 +7816,16 @@ pub(crate) fn emit_write_back_caches(cx: &mut Context) -> Term {
         return t0;
     }
     if cx.target().processor.supports(Opcode::BufferInv) {
-        cx.fired("grammars/rules/amd/memory.rules:95");
+        cx.fired("grammars/rules/amd/memory.rules:98");
         let t0 = cx.machine::<1usize>(Opcode::BufferWbl2, &[(Role::Sc1, 1i64)], &[])[0];
         return t0;
     }
     if cx.target().processor.supports(Opcode::BufferWbl2) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:97");
+        cx.fired("grammars/rules/amd/memory.rules:100");
         let t0 = cx.machine::<1usize>(Opcode::BufferWbl2, &[], &[])[0];
         return t0;
     }
-    cx.fired("grammars/rules/amd/memory.rules:98");
+    cx.fired("grammars/rules/amd/memory.rules:101");
     let t0 = cx.nothing();
     return t0;
 }
