@@ -30,11 +30,32 @@ impl File {
         Ok(self)
     }
 
+    /// Appends items that have no comments or closures within their calls, with each call on one line.
+    pub fn unwrapped_items(&mut self, tokens: TokenStream) -> Result<&mut Self> {
+        let start = self.text.len();
+        let (wrapped, mut open) = (self.items(tokens)?.text.split_off(start), 0);
+        for line in wrapped.lines().skip(1) {
+            let rest = line.trim_start();
+            if open == 0 && !rest.starts_with('.') {
+                self.text.extend(["\n", line]);
+            } else {
+                if rest.starts_with([')', ']', '}']) && self.text.ends_with(',') {
+                    self.text.pop();
+                }
+                let is_tight = rest.starts_with(['.', ')', ']']) || self.text.ends_with(['(', '[']);
+                self.text.extend([if is_tight { "" } else { " " }, rest]);
+            }
+            open = open + line.matches(['(', '[']).count() - line.matches([')', ']']).count();
+        }
+        self.text.push('\n');
+        Ok(self)
+    }
+
     /// Appends `OPENING [ ROW, … ];` with one row a line, so that an update's diff is readable.
     pub fn table(&mut self, opening: &str, rows: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
         self.text.extend(["\n#[rustfmt::skip]\n", opening, "[\n"]);
         for row in rows {
-            self.text.extend(["    ", row.as_ref(), ",\n"]);
+            self.text.extend([row.as_ref(), ",\n"]);
         }
         self.text.push_str("];\n");
         self

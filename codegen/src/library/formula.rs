@@ -110,9 +110,12 @@ impl<'a> Formula<'a> {
         }
         let action = self.action(if word == "same" { self.name } else { word }, argument, operands.len())?;
         let operands = operands.join(", ");
-        self.steps.push(format!(
-            "Step {{ action: {action}, wanted: {wanted}, set: {set}, clear: {clear}, operands: &[{operands}] }}"
-        ));
+        self.steps.push(match set == "Flags::NONE" && clear == set {
+            true => format!("Step::new({action}, {wanted}, &[{operands}])"),
+            false => format!(
+                "Step {{ action: {action}, wanted: {wanted}, set: {set}, clear: {clear}, operands: &[{operands}] }}"
+            ),
+        });
         Ok(format!("I::Step({})", self.steps.len() - 1))
     }
 

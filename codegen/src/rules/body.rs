@@ -142,6 +142,9 @@ impl<'a, 'l> Scope<'a, 'l> {
         };
         let witness =
             self.witnesses.iter().find(|(from, other, _)| *from <= index && self.types.are_one(unknown, *other));
+        if !is_scalar && witness.is_some_and(|(.., ty)| ty.to_string() == "shape") {
+            return Ok(quote!(let #name = shape;));
+        }
         let known = self.types.set(unknown).single().and_then(type_path);
         let scalar = known.or(witness.map(|(.., ty)| quote!(cx.pool().component(#ty))));
         let scalar = scalar.ok_or_else(|| place.error("nothing says which type this has; state it, as in `1:i32`"))?;
@@ -181,7 +184,8 @@ impl<'a, 'l> Scope<'a, 'l> {
                 Some(Binding::Term(unknown)) => Ok((Binding::term(name), unknown)),
                 Some(Binding::Value(unknown) | Binding::Constant(unknown)) => {
                     let value = Binding::value(name);
-                    Ok((self.bind(quote!(cx.term(#value))), unknown))
+                    let is_term = self.library.dialect.terms_are_values();
+                    Ok((if is_term { value } else { self.bind(quote!(cx.term(#value))) }, unknown))
                 }
                 _ => Err(expr.place.error(format!("no value is called `{name}`"))),
             },

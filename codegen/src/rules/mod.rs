@@ -98,6 +98,6 @@ pub fn compile(folder: &str, sources: &[Source], model: &Model) -> Result<File> 
         parse::file(source, &*dialect, &mut items)?;
     }
     let mut file = File::new(folder.output, &format!("grammars/rules/{}", folder.name));
-    file.items(set::compile(&items, &model.ir, &*dialect)?)?;
+    file.unwrapped_items(set::compile(&items, &model.ir, &*dialect)?)?;
     Ok(file)
 }

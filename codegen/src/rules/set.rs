@@ -69,6 +69,14 @@ pub(super) fn compile<'a>(items: &'a Items<'a>, ir: &'a ir::Model, dialect: &'a 
         let name = format_ident!("{}", list.name.to_shouty_snake_case());
         functions.push(quote!(pub(crate) const #name: &[Opcode] = &[#(#opcodes),*];));
     }
+    let covers = matcher.map(|matcher| {
+        quote! {
+            /// Whether some rule matches `inst` whatever its operands are.
+            pub(crate) fn covers(cx: &impl #matcher, inst: Inst) -> bool {
+                match cx.function()[inst].op { #(#coverage)* _ => false }
+            }
+        }
+    });
     Ok(quote! {
         #![allow(clippy::all, irrefutable_let_patterns, non_snake_case, unreachable_code, unused)]
 
@@ -82,10 +90,7 @@ pub(super) fn compile<'a>(items: &'a Items<'a>, ir: &'a ir::Model, dialect: &'a 
             match cx.function()[inst].op { #(#ops => #rewriters(cx, inst),)* _ => None }
         }
 
-        /// Whether some rule matches `inst` whatever its operands are.
-        pub(crate) fn covers(cx: &impl #matcher, inst: Inst) -> bool {
-            match cx.function()[inst].op { #(#coverage)* _ => false }
-        }
+        #covers
 
         #(#functions)*
     })
@@ -277,16 +282,8 @@ impl Library<'_> {
     /// The statements that name what the tests of every rule for an operation start from.
     fn root_bindings(&self, name: &str, otherwise: &TokenStream) -> TokenStream {
         let signature = self.ir.operation(name).map(|operation| &operation.signature);
-        let count = signature.map_or(0, |signature| signature.operands.len());
-        let shape = match signature.is_some_and(|signature| signature.results.is_empty()) {
-            true => quote!(let shape = Type::VOID;),
-            false => quote!(let root = cx.function().result(inst); let shape = cx.type_of(root);),
-        };
-        quote! {
-            let Some(operands) = cx.operands::<#count>(inst) else { return #otherwise };
-            #shape
-            let kind = cx.pool().kind(shape);
-        }
+        let count = proc_macro2::Literal::usize_unsuffixed(signature.map_or(0, |signature| signature.operands.len()));
+        quote!(let Some((operands, root, shape, kind)) = cx.root::<#count>(inst) else { return #otherwise };)
     }
 
     fn tests(&self, rule: &Candidate<Code>, cases: &Cases) -> Result<TokenStream> {

@@ -39,6 +39,14 @@ pub trait Matcher {
         self.function().operands(inst).try_into().ok()
     }
 
+    /// What every rule for `inst` starts from: its operands if it has `N`, its result, and that one's type and kind.
+    #[inline]
+    fn root<const N: usize>(&self, inst: Inst) -> Option<([Value; N], Value, Type, Kinds)> {
+        let result = self.function().results(inst).first().copied();
+        let ty = result.map_or(Type::VOID, |result| self.type_of(result));
+        Some((self.operands(inst)?, result.unwrap_or(Value::FALSE), ty, self.pool().kind(ty)))
+    }
+
     /// The flags of `inst`.
     #[inline]
     fn flags(&self, inst: Inst) -> Flags {

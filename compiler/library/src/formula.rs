@@ -19,6 +19,13 @@ pub(crate) struct Step {
     pub(crate) operands: &'static [Input],
 }
 
+impl Step {
+    /// A step with the call's own flags.
+    pub(crate) const fn new(action: Action, wanted: Wanted, operands: &'static [Input]) -> Self {
+        Self { action, wanted, set: Flags::NONE, clear: Flags::NONE, operands }
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Action {
     Op(Op),

@@ -14,6 +14,10 @@ pub(crate) type Combination = Op;
 /// A [`Matcher`] that also knows the target.
 pub(crate) trait TargetMatcher: Matcher {
     fn target(&self) -> Target;
+
+    fn supports(&self, opcode: Opcode) -> bool {
+        self.target().processor.supports(opcode)
+    }
 }
 
 /// The `scope` field of GFX12's memory instructions.

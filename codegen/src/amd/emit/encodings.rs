@@ -19,10 +19,10 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         return Err(Error::in_file("grammars/amd", "there are more encodings than 16 bits can number"));
     }
     file.items(quote! {
-        use super::opcodes::{Format, Opcode as O};
+        use super::opcodes::{Format as M, Opcode as O};
         use super::symbols::{self, Role as R};
         use crate::tables::{
-            Access, Availability, Field, Form, Kind, Mnemonic, OperandInfo, Piece, Row, Run, Segment, Set, Shape, Style,
+            Access, Availability, Field, Form as F, Kind, Mnemonic, OperandInfo, Piece, Row, Run, Segment, Set, Shape, Style,
             Symbols, Type, operand,
         };
     })?;
@@ -56,7 +56,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
             .as_ref()
             .and_then(|(opcode, mnemonic)| Some(format!("Some((O::{}, {mnemonic:?}))", model.opcode(opcode)?.variant)));
         format!(
-            "Shape(Form::{:?}, Format::{}, {}, {:?}, [{:#x}, {:#x}, {bits:#x}], SYNTAX_{}, {}, [{:#x}, {:#x}], {})",
+            "Shape(F::{:?}, M::{}, {}, {:?}, [{:#x}, {:#x}, {bits:#x}], S{}, {}, [{}, {}], {})",
             shape.form,
             shape.format,
             shape.size,
@@ -73,7 +73,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     file.table("pub(crate) static SHAPES: &[Shape] = &", rows);
     for (index, syntax) in syntaxes.items.iter().enumerate() {
         let pieces = list(*syntax, |piece| format!("Piece::{piece:?}"));
-        file.raw(&format!("#[rustfmt::skip]\nconst SYNTAX_{index}: &[Piece] = {pieces};\n"));
+        file.raw(&format!("#[rustfmt::skip]\nconst S{index}: &[Piece] = {pieces};\n"));
     }
     operands::emit(&all_operands.items, file);
     emit_mnemonics(model, &spellings, file)

@@ -62,7 +62,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
             )
         };
         format!(
-            "OpcodeRow(O::{}, {:?}, Unit::{}, Form::{form:?}, {properties:#x}, {}, [{:#x}, {:#x}], {}, {}, {:?}, {})",
+            "OpcodeRow(O::{}, {:?}, Unit::{}, Form::{form:?}, {properties:#x}, {}, [{}, {}], {}, {}, {:?}, {})",
             opcode.variant,
             opcode.name,
             opcode.unit,

@@ -109,13 +109,13 @@ impl Dialect for Amd<'_> {
     ) -> Result<TokenStream, String> {
         let mut fields: Vec<_> = modifiers.iter().map(|word| self.field(word)).collect::<Result<_, _>>()?;
         fields.extend(index.map(|index| quote!((Role::Simm16, #index as i64))));
-        let opcode = self.opcode(name);
-        let call = quote!(cx.machine::<#results>(#opcode, &[#(#fields),*], &[#(#arguments),*]));
+        let (opcode, count) = (self.opcode(name), proc_macro2::Literal::usize_unsuffixed(results));
+        let call = quote!(cx.machine::<#count>(#opcode, &[#(#fields),*], &[#(#arguments),*]));
         Ok(if results == 1 { quote!(#call[0]) } else { call })
     }
 
-    fn matcher(&self) -> TokenStream {
-        quote!(TargetMatcher)
+    fn matcher(&self) -> Option<TokenStream> {
+        Some(quote!(TargetMatcher))
     }
 
     fn erasure(&self) -> fn(ScalarSet) -> ScalarSet {
@@ -132,7 +132,7 @@ impl Dialect for Amd<'_> {
 
     fn has(&self, name: &str) -> Result<(Targets, TokenStream), String> {
         if let Some(opcode) = self.opcode(name) {
-            return Ok((self.availability(name), quote!(cx.target().processor.supports(#opcode))));
+            return Ok((self.availability(name), quote!(cx.supports(#opcode))));
         }
         let known = || self.names().into_iter().chain(self.model.features().map(|feature| feature.name.as_str()));
         let feature = self

@@ -1,5 +1,5 @@
 //! Right sides that are IR. The context has `fn emit(&mut self, Op, Attribute, Flags, Option<Type>, &[Term]) -> Term`,
-//! and `fn root_flags(&self) -> Flags`.
+//! `op` and `typed` for what has no attribute or flags, and `fn root_flags(&self) -> Flags`.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -16,6 +16,10 @@ impl Dialect for Ir<'_> {
     }
 
     fn sorts_operands(&self) -> bool {
+        true
+    }
+
+    fn terms_are_values(&self) -> bool {
         true
     }
 
@@ -40,6 +44,7 @@ impl Dialect for Ir<'_> {
     }
 
     fn emit(&self, Emission { name, modifiers, index, ty, arguments, .. }: Emission) -> Result<TokenStream, String> {
+        let is_bare = modifiers.is_empty() && index.is_none();
         let attribute = match (pattern::operation(self.0, name, arguments.len(), index.is_some())?.attribute, index) {
             (Attribute::None, _) => quote!(Attribute::None),
             (_, Some(index)) => quote!(Attribute::Index(#index as u32)),
@@ -50,7 +55,12 @@ impl Dialect for Ir<'_> {
         if !inherited.is_empty() {
             flags.extend(quote!(| cx.root_flags() & Flags::FLOAT));
         }
-        let (op, ty) = (pattern::op_path(name), ty.map_or(quote!(None), |ty| quote!(Some(#ty))));
-        Ok(quote!(cx.emit(#op, #attribute, #flags, #ty, &[#(#arguments),*])))
+        let (op, arguments) = (pattern::op_path(name), quote!(&[#(#arguments),*]));
+        Ok(match (is_bare, ty) {
+            (true, None) => quote!(cx.op(#op, #arguments)),
+            (true, Some(ty)) => quote!(cx.typed(#op, #ty, #arguments)),
+            (false, None) => quote!(cx.emit(#op, #attribute, #flags, None, #arguments)),
+            (false, Some(ty)) => quote!(cx.emit(#op, #attribute, #flags, Some(#ty), #arguments)),
+        })
     }
 }

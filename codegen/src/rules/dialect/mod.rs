@@ -5,7 +5,6 @@ mod ir;
 mod spirv;
 
 use proc_macro2::TokenStream;
-use quote::quote;
 
 use crate::Model;
 use crate::ir::{ScalarSet, Slot};
@@ -89,9 +88,14 @@ pub(super) trait Dialect {
         false
     }
 
-    /// The trait through which `covers` reads the IR and the target.
-    fn matcher(&self) -> TokenStream {
-        quote!(Matcher)
+    /// The trait through which `covers` reads the IR and the target, if the back end asks what its rules cover.
+    fn matcher(&self) -> Option<TokenStream> {
+        None
+    }
+
+    /// Whether a term is an IR value as it is.
+    fn terms_are_values(&self) -> bool {
+        false
     }
 
     /// Widens a set of types to all that its instructions cannot tell from them.

@@ -177,7 +177,8 @@ impl Selector<'_> {
                 }
             }
         }
-        if constant != 0 || route == Route::Scalar && offset.is_none() {
+        // GFX9 has two encodings of a scalar load by register. Stating an offset picks the one that later processors kept.
+        if constant != 0 || route == Route::Scalar && (offset.is_none() || self.target.has(Feature::Gfx9Insts)) {
             let scale = self
                 .target
                 .encodings(opcode)
