@@ -109,3 +109,9 @@ on gfx1200
 v_add_co_ci_u32 v0, vcc_lo, v1, v2, vcc_lo
 s_wait_alu depctr_va_vcc(0)                 // sgpr-read-vcc
 v_add_co_ci_u32 v0, vcc_lo, v1, v2, vcc_lo
+
+== a parameter load over a register that memory has yet to read
+on gfx1100
+global_store_b32 v0, v1, s[0:1]
+s_waitcnt_depctr depctr_vm_vsrc(0)          // vmem-parameter-load
+lds_param_load v1, attr0.x wait_vdst:0

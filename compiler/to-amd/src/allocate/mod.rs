@@ -10,10 +10,10 @@ mod coalesce;
 mod registers;
 mod spill;
 
-use opsmith_isa::Target;
+use opsmith_isa::{Feature, Property, Target};
 
 use crate::live::Ranges;
-use crate::machine::{File, Function};
+use crate::machine::{File, Function, Inst};
 use assign::Assigner;
 
 /// How many registers a kernel may use.
@@ -59,11 +59,17 @@ pub(crate) fn allocate(function: &mut Function, target: Target, budget: Budget) 
     let fit = |file, limit| assigner.fit(file, limit).ok_or(Exhausted(file));
     let scalar = fit(File::Scalar, budget.sgprs.saturating_sub(1))?;
     let lane_vgprs = scalar.slots.div_ceil(target.wave.lanes());
-    let vector = fit(File::Vector, budget.vgprs.saturating_sub(lane_vgprs))?;
+    // The first CDNA2 processor misreads the amount of a 64-bit shift from the last register that is allocated.
+    let has_shift_fault = target.has(Feature::Gfx90aInsts) && !target.has(Feature::Gfx940Insts);
+    let is_long_shift = |inst: &Inst| inst.kind.opcode().is_some_and(|opcode| opcode.is(Property::OneScalarSource));
+    let needs_spare =
+        has_shift_fault && function.blocks.values().iter().any(|block| block.insts.iter().any(is_long_shift));
+    let reserved = lane_vgprs.max(needs_spare.into());
+    let vector = fit(File::Vector, budget.vgprs.saturating_sub(reserved))?;
     spill::rewrite(function, &webs, [&scalar, &vector]);
     Ok(Usage {
         sgprs: scalar.registers + u32::from(vector.slots > 0),
-        vgprs: vector.registers + lane_vgprs,
+        vgprs: vector.registers + reserved,
         scalar_slots: scalar.slots,
         vector_slots: vector.slots,
         first_lane_vgpr: vector.registers as u16,
