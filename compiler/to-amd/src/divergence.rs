@@ -3,47 +3,8 @@
 //! Lanes that take a divergent exit wait at its label while the wave runs on for the others. From then on the construct
 //! of that label is *split*, and every later exit through it is divergent too, because it leaves those lanes behind.
 
+pub(crate) use opsmith_backend::control::Label;
 use opsmith_ir::{AddressSpace, Arena, Attribute, Function, Inst, Op, Pool, Region, Scope, Value};
-
-/// A place at which lanes meet again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Label {
-    /// The end of a construct.
-    After(Inst),
-    /// The start of a loop's continuing region.
-    Continuing(Inst),
-    /// The end of the program.
-    End,
-}
-
-impl Label {
-    /// Where a `break`, `continue` or `return` goes.
-    pub(crate) fn of_exit(function: &Function, exit: Inst) -> Self {
-        match (function[exit].op, function[exit].attribute) {
-            (Op::Break, Attribute::Target(construct)) => Self::After(construct),
-            (Op::Continue, Attribute::Target(construct)) => Self::Continuing(construct),
-            _ => Self::End,
-        }
-    }
-
-    /// Its construct, and which of that one's labels it is.
-    fn slot(self) -> Option<(Inst, usize)> {
-        match self {
-            Self::After(construct) => Some((construct, 0)),
-            Self::Continuing(construct) => Some((construct, 1)),
-            Self::End => None,
-        }
-    }
-
-    /// The values that receive what an exit to it carries.
-    pub(crate) fn receivers(self, function: &Function) -> &[Value] {
-        match self {
-            Self::After(construct) => function.results(construct),
-            Self::Continuing(construct) => function.parameters(function.regions(construct).at(1)),
-            Self::End => &[],
-        }
-    }
-}
 
 /// How lanes reach one label.
 #[derive(Debug, Clone, Copy, Default)]

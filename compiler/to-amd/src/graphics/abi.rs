@@ -1,5 +1,6 @@
 //! Where the hardware and the driver put a stage's inputs, and what the graphics operations of the IR carry.
 
+use opsmith_backend::shell::{Channels, Shell};
 use opsmith_isa::object::pal::{Stage, UserData};
 use opsmith_isa::{Feature, Target};
 
@@ -93,6 +94,13 @@ impl Export {
     pub(crate) fn of(index: u32) -> Self {
         let [target, is_last, has_halves, _] = index.to_le_bytes();
         Self { target: target.into(), is_last: is_last != 0, has_halves: has_halves != 0 }
+    }
+}
+
+/// Exports each in turn, and marks the last.
+pub(super) fn export_all(shell: &mut Shell, exports: &[(Export, Channels)]) {
+    for (place, &(export, channels)) in exports.iter().enumerate() {
+        shell.export(Export { is_last: place + 1 == exports.len(), ..export }.index(), channels);
     }
 }
 

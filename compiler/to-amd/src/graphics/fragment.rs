@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use opsmith_backend::helpers::{Rewriter, Survey};
+use opsmith_backend::interface::{Interface, Leaf, REFUSED, Slot, Spot, Varying, is_flat};
+use opsmith_backend::pipeline::target_format;
+use opsmith_backend::shell::{Channels, Shell};
 use opsmith_ir::{Access, AddressSpace, Attribute, Diagnostic, Function, Global, GlobalId, Module, Op, Type, Value};
 use opsmith_isa::object::pal::{PixelInput, Registers, Setting, export};
 use opsmith_isa::{Feature, Target};
-use opsmith_job::{Numeric, Pipeline, TexelFormat};
-use opsmith_spirv::{BuiltIn, ExecutionMode, ext::Glsl};
+use opsmith_job::{Numeric, Pipeline};
+use opsmith_spirv::{BuiltIn, ExecutionMode};
 use rustc_hash::FxHashMap;
 
-use super::abi::{Export, InputChannel};
-use super::helpers::{Rewriter, Role, role};
-use super::interface::{Interface, Leaf, Slot, Spot, Varying, all_operands, reach};
-use super::interpolate::is_flat;
-use super::shell::{Channels, Shell};
+use super::abi::{Export, InputChannel, export_all};
+use super::interpolate::{self, Quads};
 
 const TARGETS: u32 = 8;
 /// A parameter's number that says that there is none.
@@ -27,39 +28,6 @@ pub(super) struct Fragment<'a> {
     pub(super) inputs: &'a Interface,
     pub(super) outputs: &'a Interface,
     pub(super) registers: &'a mut Registers,
-}
-
-/// What the shader's own code does.
-#[derive(Default)]
-struct Survey {
-    needs_quads: bool,
-    drops_fragments: bool,
-    demotes: bool,
-    has_effects: bool,
-    /// The inputs that it interpolates itself.
-    interpolated: Vec<GlobalId>,
-    needs_planes: bool,
-}
-
-impl Survey {
-    fn of(module: &Module) -> Self {
-        let (pool, function) = (&module.pool, &module.functions[module.entry_points[0].function]);
-        let mut survey = Self::default();
-        function.walk(Function::BODY, &mut |inst| match role(pool, function, inst) {
-            Some(Role::Terminate) => survey.drops_fragments = true,
-            Some(Role::Demote) => (survey.drops_fragments, survey.demotes) = (true, true),
-            Some(Role::Derivative(_) | Role::Quad) => survey.needs_quads = true,
-            Some(Role::Effect) => survey.has_effects = true,
-            Some(Role::Interpolate(kind)) => {
-                let input =
-                    all_operands(pool, function, inst).first().and_then(|&pointer| reach(pool, function, pointer));
-                survey.interpolated.extend(input.map(|(global, _)| global));
-                survey.needs_planes |= kind != Glsl::InterpolateAtCentroid;
-            }
-            Some(Role::AskIfHelper) | None => {}
-        });
-        survey
-    }
 }
 
 impl Fragment<'_> {
@@ -85,8 +53,8 @@ impl Fragment<'_> {
         let mut is_alive =
             if starts_in_quads { shell.builder.typed(Op::Covered, Type::BOOL, &[]) } else { Value::TRUE };
         let values = self.take_inputs(&mut shell, &coefficients, shades_samples)?;
-        let planes =
-            [false, true].map(|is_linear| if survey.needs_planes { shell.planes(is_linear) } else { Vec::new() });
+        let planes = [false, true]
+            .map(|is_linear| if survey.needs_planes { interpolate::planes(&mut shell, is_linear) } else { Vec::new() });
         if starts_in_quads && !survey.needs_quads {
             shell.effect(Op::KeepLanes, &[std::mem::replace(&mut is_alive, Value::TRUE)]);
         }
@@ -101,9 +69,12 @@ impl Fragment<'_> {
             body,
             is_alive: flag,
             has_helpers: survey.needs_quads || survey.demotes,
-            coefficients: &coefficients,
-            planes,
-            samples: self.state.samples.unwrap_or(1),
+            quads: &Quads {
+                inputs: self.inputs,
+                coefficients: &coefficients,
+                planes,
+                samples: self.state.samples.unwrap_or(1),
+            },
             replaced: FxHashMap::default(),
         };
         rewriter.region(region);
@@ -122,7 +93,7 @@ impl Fragment<'_> {
             let is_alive = shell.builder.load(Access::of(Type::BOOL), flag);
             shell.effect(Op::KeepLanes, &[is_alive]);
         }
-        shell.export_all(&exports);
+        export_all(&mut shell, &exports);
         shell.effect(Op::Return, &[]);
         Ok(targets)
     }
@@ -155,10 +126,13 @@ impl Fragment<'_> {
     ) -> Result<Vec<(Leaf, Value)>, Diagnostic> {
         let mut values = Vec::new();
         for leaf in self.inputs.used().filter(|leaf| leaf.slot != Slot::BuiltIn(BuiltIn::HelperInvocation, 0)) {
-            let refusal = || self.inputs.refusal(leaf, super::REFUSED);
-            values.push((*leaf, shell.fragment_input(leaf, shades_samples).ok_or_else(refusal)?));
+            let refusal = || self.inputs.refusal(leaf, REFUSED);
+            values.push((*leaf, interpolate::fragment_input(shell, leaf, shades_samples).ok_or_else(refusal)?));
             for (coefficient, &global) in (0..).zip(coefficients.get(&leaf.global).into_iter().flatten()) {
-                values.push((Leaf { global, ..*leaf }, shell.coefficient(leaf, coefficient).ok_or_else(refusal)?));
+                values.push((
+                    Leaf { global, ..*leaf },
+                    interpolate::coefficient(shell, leaf, coefficient).ok_or_else(refusal)?,
+                ));
             }
         }
         Ok(values)
@@ -172,7 +146,7 @@ impl Fragment<'_> {
                 Slot::BuiltIn(BuiltIn::SampleMask, 0) => mask = Some(shell.dwords(leaf)[0]),
                 Slot::BuiltIn(BuiltIn::FragDepth | BuiltIn::SampleMask, _) => {}
                 Slot::Location(..TARGETS, _) if leaf.ty.bits() <= 32 => {}
-                _ => return Err(self.outputs.refusal(leaf, super::REFUSED)),
+                _ => return Err(self.outputs.refusal(leaf, REFUSED)),
             }
         }
         self.registers.set(Setting::ExportsDepth, depth.is_some());
@@ -196,17 +170,7 @@ impl Fragment<'_> {
             let leaves = [0, 1, 2, 3]
                 .map(|channel| self.outputs.at(Slot::Location(location, channel)).filter(|leaf| leaf.is_used));
             let Some(first) = leaves.into_iter().flatten().next() else { continue };
-            let format = match super::numeric_of(first) {
-                _ if !self.state.targets.is_empty() => self.state.targets.get(location as usize).copied().flatten(),
-                Numeric::Sfloat => TexelFormat::plain(4, 8, Numeric::Unorm),
-                integers => TexelFormat::plain(4, 32, integers),
-            };
-            let Some(format) = format else { continue };
-            if format.numeric().is_integer() == first.ty.is_float() {
-                return Err(self
-                    .outputs
-                    .refusal(first, &format!("{{}} cannot be written to a target of the format {format}")));
-            }
+            let Some(format) = target_format(self.state, self.outputs, first, location)? else { continue };
             // An f16 is precise enough for ten bits.
             let has_halves = !format.numeric().is_integer()
                 && format.bits() <= if format.numeric() == Numeric::Sfloat { 16 } else { 10 };

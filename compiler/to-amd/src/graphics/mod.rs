@@ -7,49 +7,22 @@
 pub(crate) mod abi;
 mod fetch;
 mod fragment;
-mod helpers;
-mod interface;
 mod interpolate;
-mod shell;
 mod vertex;
 
-use opsmith_ir::{AddressSpace, Attribute, Diagnostic, Function, Module, Op, Position, Stage};
+use opsmith_backend::interface::{LOCATIONS, Slot, Varying};
+pub use opsmith_backend::pipeline::PipelineError;
+use opsmith_backend::pipeline::Source;
+use opsmith_ir::{Attribute, Diagnostic, Function, Module, Op, Position, Stage};
 use opsmith_isa::Target;
 use opsmith_isa::object::pal::{self, PixelInput, Registers, Setting, Shader};
-use opsmith_job::Numeric;
 use opsmith_opt::Level;
-use opsmith_spirv::ExecutionMode;
 
 use crate::prepare::Program;
 use crate::{Options, Output};
 use abi::Abi;
 use fragment::Fragment;
-use interface::{Interface, LOCATIONS, Leaf, Slot, Varying};
 use vertex::Vertex;
-
-const REFUSED: &str = "{} cannot be compiled for AMD";
-
-/// The execution modes that change nothing here, or that are obeyed.
-const KNOWN_MODES: &[ExecutionMode] = &[
-    ExecutionMode::OriginUpperLeft,
-    ExecutionMode::EarlyFragmentTests,
-    ExecutionMode::DepthReplacing,
-    ExecutionMode::DepthGreater,
-    ExecutionMode::DepthLess,
-    ExecutionMode::DepthUnchanged,
-    ExecutionMode::SignedZeroInfNanPreserve,
-    ExecutionMode::RoundingModeRTE,
-];
-
-/// Why a pipeline was refused: a diagnostic for each stage that it concerns, the cause first.
-pub type PipelineError = Vec<(Stage, Diagnostic)>;
-
-/// One stage, before it is compiled.
-struct Source {
-    module: Module,
-    inputs: Interface,
-    outputs: Interface,
-}
 
 /// The pipeline as it grows.
 struct Assembly<'a> {
@@ -78,11 +51,7 @@ pub fn compile_pipeline(
         return Err(refuse(format!("{target} has no graphics hardware")));
     }
     options.pipeline.check().map_err(|error| refuse(error.to_string()))?;
-    let vertex = vertex.map(|module| Source::new(module, Stage::Vertex)).transpose().map_err(in_vertex)?;
-    let fragment = fragment.map(|module| Source::new(module, Stage::Fragment)).transpose().map_err(in_fragment)?;
-    if let Some(fragment) = &fragment {
-        check_link(vertex.as_ref().map(|vertex| &vertex.outputs), &fragment.inputs)?;
-    }
+    let [vertex, fragment] = Source::linked(vertex, fragment)?;
 
     let (registers, interface, shaders, instructions) = Default::default();
     let mut assembly = Assembly { target, options, registers, interface, shaders, instructions };
@@ -92,56 +61,6 @@ pub fn compile_pipeline(
     let Assembly { registers, interface, shaders, instructions, .. } = assembly;
     let bytes = pal::write(target, &shaders, registers, interface).map_err(|error| refuse(error.to_string()))?;
     Ok(Output { bytes, kernels: shaders.into_iter().map(|shader| shader.kernel).zip(instructions).collect() })
-}
-
-impl Source {
-    fn new(mut module: Module, stage: Stage) -> Result<Self, Diagnostic> {
-        module.entry_points.truncate(1);
-        let entry = module.entry_points.first().filter(|entry| entry.stage == stage);
-        let entry =
-            entry.ok_or_else(|| Diagnostic::new(Position::Unknown, format!("the module is no {stage:?} shader")))?;
-        if let Some(mode) = entry.modes.iter().find(|mode| !KNOWN_MODES.contains(&ExecutionMode(mode.kind))) {
-            let message = format!("the execution mode {} cannot be compiled for AMD", mode.name);
-            return Err(Diagnostic::new(module.functions[entry.function].position, message));
-        }
-        let (inputs, outputs) =
-            (Interface::of(&module, AddressSpace::Input)?, Interface::of(&module, AddressSpace::Output)?);
-        Ok(Self { module, inputs, outputs })
-    }
-}
-
-/// Checks that a vertex shader gives whatever the fragment shader reads.
-fn check_link(outputs: Option<&Interface>, inputs: &Interface) -> Result<(), PipelineError> {
-    for input in
-        inputs.used().filter(|leaf| Varying::of(leaf.slot).is_some_and(|(varying, _)| !varying.is_point_coord()))
-    {
-        let refusal = |message| (Stage::Fragment, inputs.refusal(input, message));
-        let Some(outputs) = outputs else {
-            match input.slot {
-                Slot::Location(..) => continue,
-                Slot::BuiltIn(..) => return Err(vec![refusal("{} has a place only once a vertex shader is linked")]),
-            }
-        };
-        let kind = |leaf: &Leaf| (leaf.ty, numeric_of(leaf));
-        let same_place = outputs.at(input.slot);
-        if same_place.is_some_and(|output| kind(output) == kind(input)) {
-            continue;
-        }
-        let same_vector =
-            |leaf: &&Leaf| Varying::of(leaf.slot).map(|it| it.0) == Varying::of(input.slot).map(|it| it.0);
-        return Err(match same_place.or_else(|| outputs.leaves.iter().find(same_vector)) {
-            Some(output) => vec![
-                refusal("the input {} does not match the vertex shader's output"),
-                (Stage::Vertex, outputs.refusal(output, "that output is {}")),
-            ],
-            None => vec![refusal("the vertex shader has no output for the input {}")],
-        });
-    }
-    Ok(())
-}
-
-fn numeric_of(leaf: &Leaf) -> Numeric {
-    if leaf.ty.is_float() { Numeric::Sfloat } else { [Numeric::Uint, Numeric::Sint][usize::from(leaf.is_signed)] }
 }
 
 impl Assembly<'_> {

@@ -1,15 +1,15 @@
 //! The code around a vertex shader: its inputs before it, and its exports after it.
 
-use opsmith_ir::{Builtin, Diagnostic, Module, Op, Type, Value};
+use opsmith_backend::interface::{Interface, REFUSED, Slot, Varying};
+use opsmith_backend::shell::{Channels, Shell};
+use opsmith_ir::{Builtin, Diagnostic, Module, Op, Type};
 use opsmith_isa::object::pal::{Registers, Setting, Stage, VertexAttribute, export};
 use opsmith_isa::{Feature, Target};
 use opsmith_job::Pipeline;
 use opsmith_spirv::BuiltIn;
 
-use super::abi::{self, Abi, Export, User};
+use super::abi::{self, Abi, Export, User, export_all};
 use super::fetch;
-use super::interface::{Interface, Slot, Varying};
-use super::shell::{Channels, Shell};
 
 const OUTPUTS: [BuiltIn; 4] = [BuiltIn::Position, BuiltIn::PointSize, BuiltIn::ClipDistance, BuiltIn::CullDistance];
 const MAX_DISTANCES: usize = 8;
@@ -35,7 +35,7 @@ impl Vertex<'_> {
     pub(super) fn wrap(&mut self, module: &mut Module) -> Result<Vec<VertexAttribute>, Diagnostic> {
         let is_unknown = |slot| matches!(slot, Slot::BuiltIn(builtin, _) if !OUTPUTS.contains(&builtin));
         if let Some(leaf) = self.outputs.used().find(|leaf| is_unknown(leaf.slot)) {
-            return Err(self.outputs.refusal(leaf, super::REFUSED));
+            return Err(self.outputs.refusal(leaf, REFUSED));
         }
         self.set_stage();
         let mut shell = Shell::new(module);
@@ -47,7 +47,7 @@ impl Vertex<'_> {
             });
             shell.when(has_primitive, |shell| {
                 let primitive = shell.indexed(Op::LaneInput, abi::PRIMITIVE, Type::F32, &[]);
-                shell.export_all(&[(Export::to(export::PRIMITIVE), [Some(primitive), None, None, None])]);
+                export_all(shell, &[(Export::to(export::PRIMITIVE), [Some(primitive), None, None, None])]);
             });
             shell.when(has_vertex, |shell| self.shade(shell))?
         } else {
@@ -98,7 +98,7 @@ impl Vertex<'_> {
                 BuiltIn::BaseVertex => base_vertex,
                 BuiltIn::BaseInstance => base_instance,
                 BuiltIn::DrawIndex => draw,
-                _ => shell.common_input(builtin, index).ok_or_else(|| self.inputs.refusal(leaf, super::REFUSED))?,
+                _ => shell.common_input(builtin, index).ok_or_else(|| self.inputs.refusal(leaf, REFUSED))?,
             };
             let value = shell.join(&[value], leaf.ty);
             shell.store(leaf, value);
@@ -109,9 +109,9 @@ impl Vertex<'_> {
         // Fragments may start once the positions are out, so what goes through memory must come before.
         if abi.stage == Stage::Primitive {
             self.export_parameters(shell);
-            shell.export_all(&positions);
+            export_all(shell, &positions);
         } else {
-            shell.export_all(&positions);
+            export_all(shell, &positions);
             self.export_parameters(shell);
         }
         Ok(attributes)
@@ -154,17 +154,9 @@ impl Vertex<'_> {
     fn export_parameters(&self, shell: &mut Shell) {
         let mut all: Vec<(u32, Channels)> = Vec::new();
         for (parameter, &(varying, wanted)) in (export::PARAMETER..).zip(self.parameters) {
-            let mut channels: [Option<Value>; 4] = [None; 4];
-            for leaf in self.outputs.used() {
-                let Some((_, first)) = Varying::of(leaf.slot).filter(|(own, _)| *own == varying) else { continue };
-                for (channel, dword) in
-                    (first..4).zip(shell.dwords(leaf)).filter(|(channel, _)| wanted >> channel & 1 != 0)
-                {
-                    channels[usize::from(channel)] = Some(dword);
-                }
-            }
+            let channels = shell.varying(self.outputs, varying, wanted);
             all.extend((channels != [None; 4]).then_some((parameter, channels)));
         }
-        all.into_iter().for_each(|(parameter, channels)| shell.export(Export::to(parameter), channels));
+        all.into_iter().for_each(|(parameter, channels)| shell.export(Export::to(parameter).index(), channels));
     }
 }

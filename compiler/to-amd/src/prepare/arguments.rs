@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use opsmith_backend::resources::{Buffer, at, is_descriptor_array};
+use opsmith_backend::survey::{Survey, root_of};
 use opsmith_ir::{
     Access, AddressSpace, Binding, Builder, Constant, Diagnostic, Function, Global, GlobalId, Module, Op, Parameter,
     Pool, Type, TypeData, Value,
@@ -9,17 +11,6 @@ use opsmith_ir::{
 use opsmith_isa::object::{self, Argument, ArgumentKind};
 
 use super::Home;
-use super::survey::{Survey, root_of};
-
-/// The argument of one buffer, or of an array of them.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Buffer {
-    pub(crate) offset: u32,
-    /// The offset of the argument that holds its size, if there is one.
-    pub(crate) size_offset: Option<u32>,
-    /// Whether no other argument reaches its memory.
-    pub(crate) is_restrict: bool,
-}
 
 #[derive(Default)]
 pub(crate) struct Arguments {
@@ -196,14 +187,4 @@ impl Arguments {
             }
         }
     }
-}
-
-pub(super) fn is_descriptor_array(pool: &Pool, global: &Global) -> bool {
-    global.binding.is_some() && matches!(pool[global.ty], TypeData::Array { .. })
-}
-
-/// `pointer` plus a number of bytes.
-pub(super) fn at(builder: &mut Builder, pointer: Value, bytes: u32) -> Value {
-    let bytes = builder.pool.i32(bytes);
-    builder.op(Op::PtrOffset, &[pointer, bytes])
 }

@@ -1,14 +1,12 @@
 //! Gives each variable its address: in LDS, in scratch, or in the read-only data after the code.
 
-use opsmith_ir::{
-    AddressSpace, Arena, Attribute, Constant, Diagnostic, Function, Global, GlobalId, Inst, Module, Pool, Position,
-    Type, TypeData, Value,
-};
+use opsmith_backend::layout::{first_bytes, place_workgroup_memory, take};
+use opsmith_backend::survey::Survey;
+use opsmith_ir::{AddressSpace, Arena, Attribute, Constant, Diagnostic, Function, GlobalId, Inst, Module, Value};
 use opsmith_isa::{Target, occupancy};
 use rustc_hash::FxHashMap;
 
 use super::arguments::Arguments;
-use super::survey::Survey;
 
 /// The most read-only data that a kernel may have.
 const MAX_DATA_BYTES: u32 = 1 << 28;
@@ -37,20 +35,6 @@ pub(crate) struct Layout {
     pub(crate) private_initializers: Vec<(u32, Vec<u8>)>,
 }
 
-/// Takes whole dwords for a `ty` at `end`, and gives their offset. Large things get the alignment of the widest access.
-fn take(end: &mut u32, pool: &Pool, ty: Type, align: u32) -> u32 {
-    let layout = pool.layout(ty);
-    let align = layout.align.max(align).max(1 << layout.size.clamp(4, 16).ilog2());
-    let offset = end.checked_next_multiple_of(align).unwrap_or(u32::MAX);
-    *end = offset.saturating_add(layout.size).saturating_add(3) & !3;
-    offset
-}
-
-/// Whether it is one of the workgroup's blocks, which are all views of the same memory.
-pub(super) fn is_overlaid(pool: &Pool, global: &Global) -> bool {
-    global.qualifiers.aliased && matches!(pool[global.ty], TypeData::Struct(id) if pool[id].is_block)
-}
-
 impl Layout {
     pub(super) fn new(
         module: &Module,
@@ -61,7 +45,8 @@ impl Layout {
         let (pool, function) = (&module.pool, &module.functions[module.entry_points[0].function]);
         let mut layout = Self { homes: Arena::filled(module.globals.len(), None), ..Self::default() };
         let used = || survey.globals.iter().map(|&id| (id, &module.globals[id]));
-        layout.place_workgroup_memory(pool, used().filter(|(_, global)| global.space == AddressSpace::Workgroup));
+        layout.lds_bytes =
+            place_workgroup_memory(pool, used(), |id, offset| layout.homes[id] = Some(Home::Local(offset)));
         for &variable in &survey.variables {
             if let Attribute::Access(access) = function[variable].attribute {
                 layout.variables.insert(variable, take(&mut layout.scratch_bytes, pool, access.ty, access.align));
@@ -116,52 +101,4 @@ impl Layout {
         check(function.position, "private memory for each lane", layout.scratch_bytes, limits.scratch_bytes)?;
         Ok(layout)
     }
-
-    /// Aliased blocks share the start. An array whose length the dispatch decides comes after everything else.
-    fn place_workgroup_memory<'a>(&mut self, pool: &Pool, globals: impl Iterator<Item = (GlobalId, &'a Global)>) {
-        let mut globals: Vec<_> = globals.collect();
-        let is_open =
-            |global: &Global| matches!(pool[global.ty], TypeData::Array { .. }) && pool.layout(global.ty).size == 0;
-        globals
-            .sort_by_key(|(_, global)| (is_open(global), !is_overlaid(pool, global), pool.layout(global.ty).size < 16));
-        for (id, global) in globals {
-            let mut end = if is_overlaid(pool, global) { 0 } else { self.lds_bytes };
-            let align = if is_open(global) { global.align.max(16) } else { global.align };
-            self.homes[id] = Some(Home::Local(take(&mut end, pool, global.ty, align)));
-            self.lds_bytes = self.lds_bytes.max(end);
-        }
-    }
-}
-
-fn first_bytes(pool: &Pool, global: &Global, len: u32) -> Result<Vec<u8>, Diagnostic> {
-    let mut bytes = vec![0; len as usize];
-    global.initializer.map_or(Ok(()), |first| write_constant(pool, global.ty, first, &mut bytes, global.position))?;
-    Ok(bytes)
-}
-
-/// Writes `value` at the start of `bytes`, which are zero, as a `ty` lies in memory.
-fn write_constant(pool: &Pool, ty: Type, value: Value, bytes: &mut [u8], position: Position) -> Result<(), Diagnostic> {
-    match pool.get(value) {
-        Some(Constant::Zero)
-            if matches!(
-                pool.space(ty),
-                Some(AddressSpace::Function | AddressSpace::Private | AddressSpace::Workgroup)
-            ) =>
-        {
-            bytes.iter_mut().take(4).for_each(|byte| *byte = u8::MAX);
-        }
-        Some(Constant::Zero | Constant::Undefined) => {}
-        Some(Constant::Scalar(bits)) => bytes
-            .iter_mut()
-            .zip(&bits.to_le_bytes()[..pool.layout(ty).size as usize])
-            .for_each(|(to, from)| *to = *from),
-        Some(Constant::Composite(elements)) => {
-            for (index, &element) in (0..).zip(elements) {
-                let (inner, offset) = (pool.declared_element(ty, index).unwrap_or(ty), pool.element_offset(ty, index));
-                write_constant(pool, inner, element, bytes.get_mut(offset as usize..).unwrap_or_default(), position)?;
-            }
-        }
-        _ => return Err(Diagnostic::new(position, "an initializer that holds an address cannot be compiled for AMD")),
-    }
-    Ok(())
 }

@@ -2,11 +2,9 @@
 //! resources are kernel arguments and whose variables have addresses.
 
 mod arguments;
-mod control;
 mod memory;
-mod resources;
-mod survey;
 
+use opsmith_backend::{control, resources, survey};
 use opsmith_ir::{
     self as ir, AddressSpace, Arena, Attribute, Constant, Denormals, Diagnostic, FloatControls, Inst, Module, Op,
     Stage, Type, TypeData, Value,
@@ -61,7 +59,9 @@ impl Program {
         }
 
         let arguments = arguments::Arguments::bind(&mut module, options.robust_buffers)?;
-        resources::rewrite(&mut module, &arguments, options.robust_buffers)?;
+        let buffers =
+            resources::Arguments { segment: arguments.segment, buffers: &arguments.buffers, holds_records: false };
+        resources::rewrite(&mut module, &buffers, options.robust_buffers)?;
         opsmith_opt::lower(&mut module, &Coverage { target, stage: entry.stage })?;
         let function = module.entry_points[0].function;
         control::simplify(&mut module.pool, &mut module.functions[function]);

@@ -1,30 +1,50 @@
 //! Spells out, in plain IR, what the hardware has no instruction for: arrays of buffers, buffer sizes, bounds checks,
 //! atomics on floats and on private memory, and zeroed workgroup memory.
 
+use std::collections::BTreeMap;
+
 use opsmith_ir::{
     Access, AddressSpace, Arena, Attribute, Builder, Builtin, Constant, Diagnostic, Function, Global, GlobalId, Inst,
-    MemoryKinds, Module, Op, Ordering, Region, Scope, Sync, Type, TypeData, Value,
+    MemoryKinds, Module, Op, Ordering, Pool, Region, Scope, Sync, Type, TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::arguments::{Arguments, at, is_descriptor_array};
-use super::memory::is_overlaid;
-use super::survey::{Survey, root_of};
+use crate::layout::is_overlaid;
+use crate::survey::{Survey, root_of};
 
 /// The bytes in the record of one buffer of an array, and the offset of its size.
-const RECORD: (u32, u32) = (16, 8);
+pub const RECORD: (u32, u32) = (16, 8);
+
+/// The argument of one buffer, or of an array of them.
+#[derive(Debug, Clone, Copy)]
+pub struct Buffer {
+    pub offset: u32,
+    /// The offset of the argument that holds its size, if there is one.
+    pub size_offset: Option<u32>,
+    /// Whether no other argument reaches its memory.
+    pub is_restrict: bool,
+}
+
+/// Where a shader finds its buffers.
+pub struct Arguments<'a> {
+    /// The global that stands for all arguments.
+    pub segment: Option<GlobalId>,
+    pub buffers: &'a BTreeMap<GlobalId, Buffer>,
+    /// Whether the argument of an array of buffers is its records, and not their address.
+    pub holds_records: bool,
+}
 
 struct Rewriter<'a> {
     builder: Builder<'a>,
     globals: &'a Arena<GlobalId, Global>,
-    arguments: &'a Arguments,
+    arguments: &'a Arguments<'a>,
     segment: Value,
     is_robust: bool,
     /// The record of each buffer that was taken from an array.
     records: FxHashMap<Value, Value>,
 }
 
-pub(super) fn rewrite(module: &mut Module, arguments: &Arguments, is_robust: bool) -> Result<(), Diagnostic> {
+pub fn rewrite(module: &mut Module, arguments: &Arguments, is_robust: bool) -> Result<(), Diagnostic> {
     let Some(segment) = arguments.segment.map(|segment| module.address_of(segment)) else { return Ok(()) };
     let function = module.entry_points[0].function;
     let is_zeroed = |global: &Global| {
@@ -119,11 +139,11 @@ impl Rewriter<'_> {
             builder.pool.pointer(AddressSpace::Uniform),
             builder.type_of(operands[0]),
         );
-        let table = pointer_at(builder, argument, constant);
+        let table = if self.arguments.holds_records { argument } else { pointer_at(builder, argument, constant) };
         let record = builder.value(
             Op::PtrIndex,
             Attribute::Element(Type::I64, RECORD.0),
-            constant,
+            builder.type_of(table),
             &[table, operands.remove(1)],
         );
         operands[0] = pointer_at(builder, record, ty);
@@ -325,4 +345,14 @@ impl Rewriter<'_> {
             self.builder.inst(Op::Barrier, Attribute::Barrier(Scope::Workgroup, sync), &[]);
         }
     }
+}
+
+pub fn is_descriptor_array(pool: &Pool, global: &Global) -> bool {
+    global.binding.is_some() && matches!(pool[global.ty], TypeData::Array { .. })
+}
+
+/// `pointer` plus a number of bytes.
+pub fn at(builder: &mut Builder, pointer: Value, bytes: u32) -> Value {
+    let bytes = builder.pool.i32(bytes);
+    builder.op(Op::PtrOffset, &[pointer, bytes])
 }

@@ -3,7 +3,47 @@
 
 use opsmith_ir::{Arena, Attribute, Builder, Function, Inst, Op, Pool, Region, Type, Value};
 
-pub(super) fn simplify(pool: &mut Pool, function: &mut Function) {
+/// A place at which lanes meet again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Label {
+    /// The end of a construct.
+    After(Inst),
+    /// The start of a loop's continuing region.
+    Continuing(Inst),
+    /// The end of the program.
+    End,
+}
+
+impl Label {
+    /// Where a `break`, `continue` or `return` goes.
+    pub fn of_exit(function: &Function, exit: Inst) -> Self {
+        match (function[exit].op, function[exit].attribute) {
+            (Op::Break, Attribute::Target(construct)) => Self::After(construct),
+            (Op::Continue, Attribute::Target(construct)) => Self::Continuing(construct),
+            _ => Self::End,
+        }
+    }
+
+    /// Its construct, and which of that one's labels it is.
+    pub fn slot(self) -> Option<(Inst, usize)> {
+        match self {
+            Self::After(construct) => Some((construct, 0)),
+            Self::Continuing(construct) => Some((construct, 1)),
+            Self::End => None,
+        }
+    }
+
+    /// The values that receive what an exit to it carries.
+    pub fn receivers(self, function: &Function) -> &[Value] {
+        match self {
+            Self::After(construct) => function.results(construct),
+            Self::Continuing(construct) => function.parameters(function.regions(construct).at(1)),
+            Self::End => &[],
+        }
+    }
+}
+
+pub fn simplify(pool: &mut Pool, function: &mut Function) {
     let (mut constructs, mut is_listed) = (Vec::new(), Arena::<Inst, bool>::filled(function.inst_count(), false));
     function.walk(Function::BODY, &mut |inst| {
         let construct = if let Attribute::Target(construct) = function[inst].attribute { construct } else { inst };

@@ -4,24 +4,24 @@ use std::collections::BTreeSet;
 
 use opsmith_ir::{AddressSpace, Arena, Constant, Function, GlobalId, Inst, Op, Pool, Value};
 
-use crate::divergence::Label;
+use crate::control::Label;
 
 #[derive(Default)]
-pub(crate) struct Survey {
-    pub(crate) instructions: usize,
+pub struct Survey {
+    pub instructions: usize,
     /// How many operands each value is.
-    pub(crate) uses: Arena<Value, u32>,
-    pub(crate) globals: BTreeSet<GlobalId>,
-    pub(crate) variables: Vec<Inst>,
+    pub uses: Arena<Value, u32>,
+    pub globals: BTreeSet<GlobalId>,
+    pub variables: Vec<Inst>,
     /// The roots of the pointers through which device memory is written.
-    pub(crate) written: BTreeSet<Value>,
-    pub(crate) uses_lds: bool,
+    pub written: BTreeSet<Value>,
+    pub uses_lds: bool,
     /// For each construct, whether some `break`, and whether some `continue`, names it.
     named: Arena<Inst, [bool; 2]>,
 }
 
 /// The pointer that `pointer` is a step from.
-pub(super) fn root_of(function: &Function, mut pointer: Value) -> Value {
+pub fn root_of(function: &Function, mut pointer: Value) -> Value {
     while let Some(inst) = function.producer(pointer)
         && matches!(function[inst].op, Op::PtrOffset | Op::PtrIndex | Op::Chain | Op::CastSpace)
     {
@@ -31,7 +31,7 @@ pub(super) fn root_of(function: &Function, mut pointer: Value) -> Value {
 }
 
 impl Survey {
-    pub(super) fn of(pool: &Pool, function: &Function) -> Self {
+    pub fn of(pool: &Pool, function: &Function) -> Self {
         let (uses, named) =
             (Arena::filled(function.value_count(), 0), Arena::filled(function.inst_count(), [false; 2]));
         let mut survey = Self { uses, named, ..Self::default() };
@@ -66,7 +66,7 @@ impl Survey {
     }
 
     /// Whether some exit other than a `yield` goes to `label`.
-    pub(crate) fn is_named(&self, label: Label) -> bool {
+    pub fn is_named(&self, label: Label) -> bool {
         match label {
             Label::After(construct) => self.named[construct][0],
             Label::Continuing(construct) => self.named[construct][1],

@@ -8,18 +8,17 @@ use opsmith_ir::{
 use opsmith_spirv::BuiltIn;
 use rustc_hash::FxHashMap;
 
-use super::abi::Export;
-use super::interface::Leaf;
+use crate::interface::{Interface, Leaf, Varying};
 
-pub(super) struct Shell<'a> {
-    pub(super) builder: Builder<'a>,
+pub struct Shell<'a> {
+    pub builder: Builder<'a>,
     /// The shader's own instructions, until they are placed.
     body: Vec<Inst>,
 }
 
 impl<'a> Shell<'a> {
     /// Leaves the entry point's function empty.
-    pub(super) fn new(module: &'a mut Module) -> Self {
+    pub fn new(module: &'a mut Module) -> Self {
         let is_interface = |space| matches!(space, AddressSpace::Input | AddressSpace::Output);
         let mut addresses = FxHashMap::default();
         for id in module.globals.keys() {
@@ -43,7 +42,7 @@ impl<'a> Shell<'a> {
     }
 
     /// Appends the shader's own code, and gives the block that holds it. Its returns leave that block.
-    pub(super) fn place_body(&mut self) -> (Inst, Region) {
+    pub fn place_body(&mut self) -> (Inst, Region) {
         let (block, regions) = self.builder.construct(Op::Block, &[], 1);
         let (function, region) = (&mut *self.builder.function, regions.at(0));
         function[region].insts = std::mem::take(&mut self.body);
@@ -56,7 +55,7 @@ impl<'a> Shell<'a> {
     }
 
     /// Appends what `fill` does, for the lanes in which `condition` holds.
-    pub(super) fn when<T>(&mut self, condition: Value, fill: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn when<T>(&mut self, condition: Value, fill: impl FnOnce(&mut Self) -> T) -> T {
         let (_, arms) = self.builder.construct(Op::If, &[condition], 2);
         let outer = std::mem::replace(&mut self.builder.region, arms.at(0));
         let result = fill(self);
@@ -67,40 +66,40 @@ impl<'a> Shell<'a> {
         result
     }
 
-    pub(super) fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+    pub fn op(&mut self, op: Op, operands: &[Value]) -> Value {
         self.builder.op(op, operands)
     }
 
     /// Floating-point arithmetic to a shader's precision.
-    pub(super) fn math(&mut self, op: Op, operands: &[Value]) -> Value {
+    pub fn math(&mut self, op: Op, operands: &[Value]) -> Value {
         self.builder.flags = Flags::FUSE | Flags::APPROXIMATE;
         let result = self.op(op, operands);
         self.builder.flags = Flags::NONE;
         result
     }
 
-    pub(super) fn effect(&mut self, op: Op, operands: &[Value]) {
+    pub fn effect(&mut self, op: Op, operands: &[Value]) {
         self.builder.inst(op, Attribute::None, operands);
     }
 
-    pub(super) fn indexed(&mut self, op: Op, index: u32, ty: Type, operands: &[Value]) -> Value {
+    pub fn indexed(&mut self, op: Op, index: u32, ty: Type, operands: &[Value]) -> Value {
         self.builder.value(op, Attribute::Index(index), ty, operands)
     }
 
-    pub(super) fn int(&mut self, number: u32) -> Value {
+    pub fn int(&mut self, number: u32) -> Value {
         self.builder.pool.i32(number)
     }
 
-    pub(super) fn float(&mut self, number: f64) -> Value {
+    pub fn float(&mut self, number: f64) -> Value {
         self.builder.pool.float(Type::F32, number)
     }
 
-    pub(super) fn wave_input(&mut self, sgpr: u32) -> Value {
+    pub fn wave_input(&mut self, sgpr: u32) -> Value {
         self.indexed(Op::WaveInput, sgpr, Type::I32, &[])
     }
 
     /// One scalar of a built-in that every stage has.
-    pub(super) fn common_input(&mut self, builtin: BuiltIn, index: u32) -> Option<Value> {
+    pub fn common_input(&mut self, builtin: BuiltIn, index: u32) -> Option<Value> {
         let own = match builtin {
             BuiltIn::DeviceIndex => return Some(self.int(0)),
             BuiltIn::SubgroupSize => Builtin::SubgroupSize,
@@ -116,7 +115,7 @@ impl<'a> Shell<'a> {
     }
 
     /// `ubfe` or `sbfe` of constant bits.
-    pub(super) fn field(&mut self, op: Op, word: Value, low: u32, bits: u32) -> Value {
+    pub fn field(&mut self, op: Op, word: Value, low: u32, bits: u32) -> Value {
         if bits == 32 {
             return word;
         }
@@ -125,11 +124,11 @@ impl<'a> Shell<'a> {
     }
 
     /// `value` as a `ty`, by `op`, unless it is one.
-    pub(super) fn convert(&mut self, op: Op, value: Value, ty: Type) -> Value {
+    pub fn convert(&mut self, op: Op, value: Value, ty: Type) -> Value {
         if self.builder.type_of(value) == ty { value } else { self.builder.typed(op, ty, &[value]) }
     }
 
-    pub(super) fn address(&mut self, global: GlobalId) -> Value {
+    pub fn address(&mut self, global: GlobalId) -> Value {
         let private = self.builder.pool.pointer(AddressSpace::Private);
         self.builder.pool.constant(private, Constant::Global(global))
     }
@@ -139,13 +138,13 @@ impl<'a> Shell<'a> {
         self.op(Op::PtrOffset, &[start, offset])
     }
 
-    pub(super) fn store(&mut self, leaf: &Leaf, value: Value) {
+    pub fn store(&mut self, leaf: &Leaf, value: Value) {
         let pointer = self.pointer(leaf);
         self.builder.store(Access::of(leaf.ty), pointer, value);
     }
 
     /// A scalar from the one or two dwords that carry it between stages. A narrow one travels widened.
-    pub(super) fn join(&mut self, dwords: &[Value], ty: Type) -> Value {
+    pub fn join(&mut self, dwords: &[Value], ty: Type) -> Value {
         match *dwords {
             [low, high] => {
                 let halves = [low, high].map(|half| self.convert(Op::Bitcast, half, Type::I32));
@@ -162,7 +161,7 @@ impl<'a> Shell<'a> {
     }
 
     /// The dwords that carry an output, each as an f32.
-    pub(super) fn dwords(&mut self, leaf: &Leaf) -> Vec<Value> {
+    pub fn dwords(&mut self, leaf: &Leaf) -> Vec<Value> {
         let pointer = self.pointer(leaf);
         let value = self.builder.load(Access::of(leaf.ty), pointer);
         let dwords = if leaf.ty.bits() == 64 {
@@ -177,18 +176,45 @@ impl<'a> Shell<'a> {
         dwords.into_iter().map(|dword| self.convert(Op::Bitcast, dword, Type::F32)).collect()
     }
 
-    pub(super) fn export(&mut self, export: Export, channels: Channels) {
-        let missing = self.builder.pool.undefined(Type::F32);
-        self.builder.inst(Op::Export, Attribute::Index(export.index()), &channels.map(|it| it.unwrap_or(missing)));
+    /// The channels of a varying that have a bit in `wanted`, as far as the shader writes them.
+    pub fn varying(&mut self, outputs: &Interface, varying: Varying, wanted: u8) -> Channels {
+        let mut channels: [Option<Value>; 4] = [None; 4];
+        for leaf in outputs.used() {
+            let Some((_, first)) = Varying::of(leaf.slot).filter(|(own, _)| *own == varying) else { continue };
+            for (channel, dword) in (first..4).zip(self.dwords(leaf)).filter(|(channel, _)| wanted >> channel & 1 != 0)
+            {
+                channels[usize::from(channel)] = Some(dword);
+            }
+        }
+        channels
     }
 
-    /// Exports each in turn, and marks the last.
-    pub(super) fn export_all(&mut self, exports: &[(Export, Channels)]) {
-        for (place, &(export, channels)) in exports.iter().enumerate() {
-            self.export(Export { is_last: place + 1 == exports.len(), ..export }, channels);
-        }
+    /// Applies `map` to each component of a vector, or to a scalar.
+    pub fn each<const N: usize>(
+        &mut self,
+        values: [Value; N],
+        mut map: impl FnMut(&mut Self, [Value; N]) -> Value,
+    ) -> Value {
+        let ty = self.builder.type_of(values[0]);
+        let (len, scalar) = (u32::from(self.builder.pool.components(ty)), self.builder.pool.component(ty));
+        let component = |index| {
+            let parts = values.map(|value| {
+                let part = if len == 1 { value } else { self.builder.extract(value, index) };
+                self.convert(Op::Fconvert, part, Type::F32)
+            });
+            let result = map(self, parts);
+            self.convert(Op::Fconvert, result, scalar)
+        };
+        let results: Vec<_> = (0..len).map(component).collect();
+        if len == 1 { results[0] } else { self.builder.typed(Op::Construct, ty, &results) }
+    }
+
+    /// `index` says where the channels go, in the back end's own terms.
+    pub fn export(&mut self, index: u32, channels: Channels) {
+        let missing = self.builder.pool.undefined(Type::F32);
+        self.builder.inst(Op::Export, Attribute::Index(index), &channels.map(|it| it.unwrap_or(missing)));
     }
 }
 
 /// What one export sends.
-pub(super) type Channels = [Option<Value>; 4];
+pub type Channels = [Option<Value>; 4];

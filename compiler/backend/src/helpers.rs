@@ -3,21 +3,49 @@
 //!
 //! A shader that needs whole quads keeps them to its end. One private flag says which lanes are living fragments.
 
-use opsmith_ir::{Access, AddressSpace, Attribute, Function, GlobalId, Inst, Op, Pool, Region, Type, Value};
+use opsmith_ir::{Access, AddressSpace, Attribute, Function, GlobalId, Inst, Module, Op, Pool, Region, Type, Value};
 use opsmith_spirv::{self as spv, BuiltIn, ext::Glsl};
 use rustc_hash::FxHashMap;
 
-use super::interface::{Interface, Slot, Spot, all_operands, reach};
-use super::interpolate::{Planes, differences, is_flat};
-use super::shell::Shell;
+use crate::interface::{Interface, Slot, all_operands, reach};
+use crate::shell::Shell;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Derivative {
+    /// Its axis. With none, it is the sum of the magnitudes along both.
+    pub along: Option<usize>,
+    /// Whether each row and column of a quad has its own.
+    pub is_fine: bool,
+}
+
+impl Derivative {
+    fn of(op: spv::Op) -> Option<Self> {
+        let along = match op {
+            spv::Op::DPdx | spv::Op::DPdxCoarse | spv::Op::DPdxFine => Some(0),
+            spv::Op::DPdy | spv::Op::DPdyCoarse | spv::Op::DPdyFine => Some(1),
+            spv::Op::Fwidth | spv::Op::FwidthCoarse | spv::Op::FwidthFine => None,
+            _ => return None,
+        };
+        Some(Self { along, is_fine: matches!(op, spv::Op::DPdxFine | spv::Op::DPdyFine | spv::Op::FwidthFine) })
+    }
+}
+
+/// How a back end spells out what needs the hardware's help.
+pub trait Quads {
+    /// The derivative of an f32.
+    fn derivative(&self, shell: &mut Shell, value: Value, kind: Derivative) -> Value;
+
+    /// The result of an interpolation function, if it can be had.
+    fn interpolate(&self, shell: &mut Shell, inst: Inst, kind: Glsl) -> Option<Value>;
+}
 
 /// What an instruction is to a fragment shader.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub enum Role {
     Terminate,
     Demote,
     AskIfHelper,
-    Derivative(spv::Op),
+    Derivative(Derivative),
     Interpolate(Glsl),
     /// It writes memory that others see.
     Effect,
@@ -25,7 +53,7 @@ pub(super) enum Role {
     Quad,
 }
 
-pub(super) fn role(pool: &Pool, function: &Function, inst: Inst) -> Option<Role> {
+pub fn role(pool: &Pool, function: &Function, inst: Inst) -> Option<Role> {
     let (op, attribute) = (function[inst].op, function[inst].attribute);
     if let Attribute::Opaque(id) = attribute {
         let (opcode, glsl) = (spv::Op(pool[id].opcode as u16), Glsl(pool[id].opcode));
@@ -39,7 +67,7 @@ pub(super) fn role(pool: &Pool, function: &Function, inst: Inst) -> Option<Role>
             (_, spv::Op::TerminateInvocation) => Some(Role::Terminate),
             (_, spv::Op::DemoteToHelperInvocation) => Some(Role::Demote),
             (_, spv::Op::IsHelperInvocationEXT) => Some(Role::AskIfHelper),
-            _ => differences(opcode).map(|_| Role::Derivative(opcode)),
+            _ => Derivative::of(opcode).map(Role::Derivative),
         };
     }
     let space = function.operands(inst).first().map(|&first| pool.space(function.type_of(pool, first)));
@@ -55,24 +83,53 @@ pub(super) fn role(pool: &Pool, function: &Function, inst: Inst) -> Option<Role>
     }
 }
 
-pub(super) struct Rewriter<'a, 'b> {
-    pub(super) shell: &'a mut Shell<'b>,
-    pub(super) inputs: &'a Interface,
+/// What the shader's own code does.
+#[derive(Default)]
+pub struct Survey {
+    pub needs_quads: bool,
+    pub drops_fragments: bool,
+    pub demotes: bool,
+    pub has_effects: bool,
+    /// The inputs that it interpolates itself.
+    pub interpolated: Vec<GlobalId>,
+    pub needs_planes: bool,
+}
+
+impl Survey {
+    pub fn of(module: &Module) -> Self {
+        let (pool, function) = (&module.pool, &module.functions[module.entry_points[0].function]);
+        let mut survey = Self::default();
+        function.walk(Function::BODY, &mut |inst| match role(pool, function, inst) {
+            Some(Role::Terminate) => survey.drops_fragments = true,
+            Some(Role::Demote) => (survey.drops_fragments, survey.demotes) = (true, true),
+            Some(Role::Derivative(_) | Role::Quad) => survey.needs_quads = true,
+            Some(Role::Effect) => survey.has_effects = true,
+            Some(Role::Interpolate(kind)) => {
+                let input =
+                    all_operands(pool, function, inst).first().and_then(|&pointer| reach(pool, function, pointer));
+                survey.interpolated.extend(input.map(|(global, _)| global));
+                survey.needs_planes |= kind != Glsl::InterpolateAtCentroid;
+            }
+            Some(Role::AskIfHelper) | None => {}
+        });
+        survey
+    }
+}
+
+pub struct Rewriter<'a, 'b> {
+    pub shell: &'a mut Shell<'b>,
+    pub inputs: &'a Interface,
     /// The block that holds the shader's own code.
-    pub(super) body: Inst,
+    pub body: Inst,
     /// The address of the flag.
-    pub(super) is_alive: Value,
-    pub(super) has_helpers: bool,
-    /// For each input that the shader interpolates, the variables with its three coefficients.
-    pub(super) coefficients: &'a FxHashMap<GlobalId, [GlobalId; 3]>,
-    /// Those with perspective, and the linear ones.
-    pub(super) planes: [Planes; 2],
-    pub(super) samples: u32,
-    pub(super) replaced: FxHashMap<Value, Value>,
+    pub is_alive: Value,
+    pub has_helpers: bool,
+    pub quads: &'a dyn Quads,
+    pub replaced: FxHashMap<Value, Value>,
 }
 
 impl Rewriter<'_, '_> {
-    pub(super) fn region(&mut self, region: Region) {
+    pub fn region(&mut self, region: Region) {
         let outer = std::mem::replace(&mut self.shell.builder.region, region);
         for inst in std::mem::take(&mut self.shell.builder.function[region].insts) {
             self.shell.builder.function.regions(inst).iter().for_each(|inner| self.region(inner));
@@ -95,12 +152,13 @@ impl Rewriter<'_, '_> {
                 }
             }
             Some(Role::AskIfHelper) => return Some(self.is_helper()),
-            Some(Role::Derivative(op)) => {
-                let (operand, differences) =
-                    (*all_operands(builder.pool, builder.function, inst).first()?, differences(op)?);
-                return Some(self.shell.each([operand], |shell, [part]| shell.derivative(part, differences)));
+            Some(Role::Derivative(kind)) => {
+                let operand = *all_operands(builder.pool, builder.function, inst).first()?;
+                return Some(self.shell.each([operand], |shell, [part]| self.quads.derivative(shell, part, kind)));
             }
-            Some(Role::Interpolate(function)) if let Some(value) = self.interpolate(inst, function) => {
+            Some(Role::Interpolate(function))
+                if let Some(value) = self.quads.interpolate(self.shell, inst, function) =>
+            {
                 return Some(value);
             }
             Some(Role::Effect) if self.has_helpers => self.guard(inst),
@@ -143,47 +201,4 @@ impl Rewriter<'_, '_> {
             builder.within(arm, |builder| builder.inst(Op::Yield, Attribute::None, &values));
         }
     }
-
-    fn interpolate(&mut self, inst: Inst, kind: Glsl) -> Option<Value> {
-        let (pool, function) = (&*self.shell.builder.pool, &*self.shell.builder.function);
-        let (operands, access) =
-            (all_operands(pool, function, inst), Access::of(function.type_of(pool, function.result(inst))));
-        let (global, bytes) = reach(pool, function, *operands.first()?)?;
-        let leaf = self.inputs.leaves.iter().find(|leaf| leaf.global == global && bytes.contains(&leaf.offset))?;
-        if is_flat(leaf) {
-            let pointer = rebase(self.shell, operands[0], global);
-            return Some(self.shell.builder.load(access, pointer));
-        }
-        let (is_linear, shell) = (leaf.interpolation.is_linear, &mut *self.shell);
-        let planes = &self.planes[usize::from(is_linear)];
-        let at = match kind {
-            Glsl::InterpolateAtCentroid => shell.barycentrics(is_linear, Spot::Centroid),
-            Glsl::InterpolateAtSample => {
-                let offset = shell.sample_offset(*operands.get(1)?, self.samples);
-                shell.barycentrics_at(planes, offset)
-            }
-            _ => {
-                let offset = *operands.get(1)?;
-                let offset = [0, 1].map(|axis| {
-                    let along = shell.builder.extract(offset, axis);
-                    shell.convert(Op::Fconvert, along, Type::F32)
-                });
-                shell.barycentrics_at(planes, offset)
-            }
-        };
-        let coefficients = self.coefficients.get(&global)?.map(|twin| {
-            let pointer = rebase(shell, operands[0], twin);
-            shell.builder.load(access, pointer)
-        });
-        Some(shell.each(coefficients, |shell, parts| shell.evaluate(parts, at)))
-    }
-}
-
-/// The place in `twin` that `pointer` is in its own global.
-fn rebase(shell: &mut Shell, pointer: Value, twin: GlobalId) -> Value {
-    let Some(step) = shell.builder.function.producer(pointer) else { return shell.address(twin) };
-    let (attribute, mut operands) =
-        (shell.builder.function[step].attribute, shell.builder.function.operands(step).to_vec());
-    operands[0] = rebase(shell, operands[0], twin);
-    shell.builder.value(Op::Chain, attribute, shell.builder.type_of(pointer), &operands)
 }

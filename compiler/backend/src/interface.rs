@@ -6,16 +6,19 @@ use opsmith_ir::{
     AddressSpace, Annotation, Attribute, Constant, Diagnostic, Function, GlobalId, Inst, Module, Op, OpaqueOperand,
     Pool, Position, Signedness, Type, TypeData, Value,
 };
+use opsmith_job::Numeric;
 use opsmith_spirv::{BuiltIn, Decoration};
 use smallvec::SmallVec;
 
+/// For [`Interface::refusal`].
+pub const REFUSED: &str = "{} cannot be compiled for AMD";
 /// How many locations there are. It is also the most parameters that a vertex has.
-pub(super) const LOCATIONS: u32 = 32;
+pub const LOCATIONS: u32 = 32;
 /// The most elements of composites in one interface.
 const MAX_ELEMENTS: u32 = 4096;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Slot {
+pub enum Slot {
     /// A location and one of its four dwords.
     Location(u32, u32),
     /// A built-in and one of its scalars.
@@ -24,7 +27,7 @@ pub(super) enum Slot {
 
 /// Where in a pixel an input is taken.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Spot {
+pub enum Spot {
     #[default]
     Center,
     Centroid,
@@ -32,25 +35,25 @@ pub(super) enum Spot {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Interpolation {
-    pub(super) is_flat: bool,
-    pub(super) is_linear: bool,
-    pub(super) spot: Spot,
+pub struct Interpolation {
+    pub is_flat: bool,
+    pub is_linear: bool,
+    pub spot: Spot,
 }
 
 /// One scalar of a variable.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Leaf {
-    pub(super) global: GlobalId,
-    pub(super) offset: u32,
-    pub(super) ty: Type,
-    pub(super) is_signed: bool,
-    pub(super) slot: Slot,
+pub struct Leaf {
+    pub global: GlobalId,
+    pub offset: u32,
+    pub ty: Type,
+    pub is_signed: bool,
+    pub slot: Slot,
     /// The location at which its vector starts, and that vector's length.
-    pub(super) vector: (u32, u32),
-    pub(super) interpolation: Interpolation,
+    pub vector: (u32, u32),
+    pub interpolation: Interpolation,
     /// Whether the shader may access it.
-    pub(super) is_used: bool,
+    pub is_used: bool,
 }
 
 /// What decorations say of a variable or a member, and so of all that it holds.
@@ -72,14 +75,14 @@ struct Flattener<'a> {
     elements: u32,
 }
 
-pub(super) struct Interface {
-    pub(super) leaves: Vec<Leaf>,
+pub struct Interface {
+    pub leaves: Vec<Leaf>,
     /// The name and position of each global.
     declarations: Vec<(GlobalId, String, Position)>,
 }
 
 impl Interface {
-    pub(super) fn of(module: &Module, space: AddressSpace) -> Result<Self, Diagnostic> {
+    pub fn of(module: &Module, space: AddressSpace) -> Result<Self, Diagnostic> {
         let (pool, entry) = (&module.pool, &module.entry_points[0]);
         let function = &module.functions[entry.function];
         let mut accessed = Vec::new();
@@ -114,22 +117,22 @@ impl Interface {
         Ok(interface)
     }
 
-    pub(super) fn used(&self) -> impl Iterator<Item = &Leaf> {
+    pub fn used(&self) -> impl Iterator<Item = &Leaf> {
         self.leaves.iter().filter(|leaf| leaf.is_used)
     }
 
-    pub(super) fn at(&self, slot: Slot) -> Option<&Leaf> {
+    pub fn at(&self, slot: Slot) -> Option<&Leaf> {
         self.leaves.iter().find(|leaf| leaf.slot == slot)
     }
 
     /// The scalars of a built-in, if the shader uses any of them.
-    pub(super) fn builtin(&self, builtin: BuiltIn) -> Vec<Leaf> {
+    pub fn builtin(&self, builtin: BuiltIn) -> Vec<Leaf> {
         let all = || self.leaves.iter().filter(|leaf| matches!(leaf.slot, Slot::BuiltIn(other, _) if other == builtin));
         if all().any(|leaf| leaf.is_used) { all().copied().collect() } else { Vec::new() }
     }
 
     /// A diagnostic at the declaration of `leaf`, whose description takes the place of `{}` in `message`.
-    pub(super) fn refusal(&self, leaf: &Leaf, message: &str) -> Diagnostic {
+    pub fn refusal(&self, leaf: &Leaf, message: &str) -> Diagnostic {
         let declaration = self.declarations.iter().find(|(id, ..)| *id == leaf.global);
         let (name, position) = declaration.map_or(("", Position::Unknown), |(_, name, position)| (name, *position));
         let description = match (leaf.slot, leaf.vector) {
@@ -145,7 +148,7 @@ impl Interface {
 }
 
 /// An instruction's operands, with the constants that an opaque one keeps to itself.
-pub(super) fn all_operands(pool: &Pool, function: &Function, inst: Inst) -> SmallVec<[Value; 4]> {
+pub fn all_operands(pool: &Pool, function: &Function, inst: Inst) -> SmallVec<[Value; 4]> {
     let mut values = function.operands(inst).iter().copied();
     let Attribute::Opaque(id) = function[inst].attribute else { return values.collect() };
     let value = |operand: &OpaqueOperand| match *operand {
@@ -157,7 +160,7 @@ pub(super) fn all_operands(pool: &Pool, function: &Function, inst: Inst) -> Smal
 }
 
 /// The global that `pointer` points into, and the bytes of it that it may reach.
-pub(super) fn reach(pool: &Pool, function: &Function, pointer: Value) -> Option<(GlobalId, Range<u32>)> {
+pub fn reach(pool: &Pool, function: &Function, pointer: Value) -> Option<(GlobalId, Range<u32>)> {
     let (mut steps, mut root) = (Vec::new(), pointer);
     while let Some(step) = function.producer(root).filter(|&step| function[step].op == Op::Chain) {
         steps.push(step);
@@ -264,14 +267,14 @@ impl Flattener<'_> {
 
 /// Four channels that pass from a vertex to its fragments. Those below [`LOCATIONS`] are locations.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Varying(pub(super) u8);
+pub struct Varying(pub u8);
 
 impl Varying {
     /// The built-ins that pass in this way, two varyings each.
     const BUILTINS: [BuiltIn; 3] = [BuiltIn::ClipDistance, BuiltIn::CullDistance, BuiltIn::PointCoord];
 
     /// The varying and the channel of a slot.
-    pub(super) fn of(slot: Slot) -> Option<(Self, u8)> {
+    pub fn of(slot: Slot) -> Option<(Self, u8)> {
         let (number, channel) = match slot {
             Slot::Location(location, dword) => (location, dword),
             Slot::BuiltIn(_, 8..) => return None,
@@ -283,7 +286,15 @@ impl Varying {
     }
 
     /// Whether the rasterizer makes it, and no vertex shader.
-    pub(super) fn is_point_coord(self) -> bool {
+    pub fn is_point_coord(self) -> bool {
         Self::of(Slot::BuiltIn(BuiltIn::PointCoord, 0)) == Some((self, 0))
     }
+}
+
+pub fn is_flat(leaf: &Leaf) -> bool {
+    leaf.interpolation.is_flat || !leaf.ty.is_float() || leaf.ty.bits() == 64
+}
+
+pub fn numeric_of(leaf: &Leaf) -> Numeric {
+    if leaf.ty.is_float() { Numeric::Sfloat } else { [Numeric::Uint, Numeric::Sint][usize::from(leaf.is_signed)] }
 }
