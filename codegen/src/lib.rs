@@ -15,6 +15,7 @@ pub mod library;
 pub mod meanings;
 mod output;
 pub mod pipeline;
+pub mod resources;
 pub mod rules;
 mod source;
 pub mod spirv;
@@ -46,6 +47,8 @@ pub struct Model {
     pub meanings: meanings::Model,
     /// The registers that a graphics pipeline sets.
     pub pipeline: pipeline::Model,
+    /// The descriptors of images, samplers and buffers.
+    pub resources: resources::Model,
     /// The rules, which are checked against the rest when they are emitted.
     pub rules: rules::Rules,
     /// SPIR-V's instructions.
@@ -64,8 +67,10 @@ impl Model {
         let (hazards, timing) = (hazards::Model::read(root, &amd)?, timing::Model::read(root, &amd)?);
         let descriptor = descriptor::Model::read(root, &amd)?;
         let pipeline = pipeline::Model::read(root)?;
+        let resources = resources::Model::read(root, &amd)?;
         Ok(Self {
             pipeline,
+            resources,
             amd,
             descriptor,
             hazards,
@@ -84,6 +89,7 @@ impl Model {
         self.amd.emit(&mut output)?;
         self.descriptor.emit(&mut output)?;
         self.pipeline.emit(&mut output)?;
+        self.resources.emit(&mut output);
         self.hazards.emit(&mut output);
         self.timing.emit(&mut output);
         self.ir.emit(&mut output)?;

@@ -32,6 +32,7 @@ pub mod hazard;
 mod inst;
 pub mod object;
 pub mod occupancy;
+pub mod resource;
 mod syntax;
 mod tables;
 pub mod timing;

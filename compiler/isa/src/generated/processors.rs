@@ -93,6 +93,8 @@ pub enum Feature {
     BlockVgprCsr,
     /// `buffer-addresses`: A buffer access may take a 64-bit address for each lane.
     BufferAddresses,
+    /// `buffer-records-in-bytes`: A buffer's descriptor counts bytes, even where it has a stride.
+    BufferRecordsInBytes,
     /// `bvh-dual-bvh-8-insts`: Has image_bvh_dual_intersect_ray and image_bvh8_intersect_ray instructions
     BvhDualBvh8Insts,
     /// `ci-insts`: Additional instructions for CI+
@@ -101,6 +103,8 @@ pub enum Feature {
     Clusters,
     /// `compressed-exports`: An export says itself that its data is packed and that EXEC marks the living fragments, and may have no target.
     CompressedExports,
+    /// `cube-face-clamp`: The sum of a cube's face and its layer is clamped as a whole, so a layer below 0 gets the wrong face.
+    CubeFaceClamp,
     /// `cube-insts`: Has v_cube* instructions
     CubeInsts,
     /// `cumode`: Enable CU wavefront execution mode
@@ -281,10 +285,14 @@ pub enum Feature {
     ImageInsts,
     /// `image-store-d16-bug`: Image Store D16 hardware bug
     ImageStoreD16Bug,
+    /// `images-1d-as-2d`: A 1D image is described and addressed as a 2D image of one row.
+    Images1dAs2d,
     /// `inst-fwd-prefetch-bug`: S_INST_PREFETCH instruction causes shader to hang
     InstFwdPrefetchBug,
     /// `int-clamp-insts`: Support clamp for integer destination
     IntClampInsts,
+    /// `integer-gather-offset`: A gather of integer texels is placed as for a nearest filter, which is half a texel too far.
+    IntegerGatherOffset,
     /// `inv-2pi-inline-imm`: Has 1 / (2 * pi) as inline immediate
     Inv2piInlineImm,
     /// `kernarg-preload`: Hardware supports preloading of kernel arguments in user SGPRs.
@@ -479,6 +487,8 @@ pub enum Feature {
     Sramecc,
     /// `sramecc-support`: Hardware supports SRAMECC
     SrameccSupport,
+    /// `store-repeats-first-channel`: A formatted store fills the channels that it lacks with its first, not with zero.
+    StoreRepeatsFirstChannel,
     /// `tanh-insts`: Has v_tanh_f32/f16 instructions
     TanhInsts,
     /// `tensor-cvt-lut-insts`: Has v_perm_pk16* instructions
@@ -604,10 +614,12 @@ FeatureRow(Feature::Bf8CvtScaleInsts, "bf8-cvt-scale-insts", Set(0x800000)),
 FeatureRow(Feature::Bitop3Insts, "bitop3-insts", Set(0x18000000800000)),
 FeatureRow(Feature::BlockVgprCsr, "block-vgpr-csr", Set(0x0)),
 FeatureRow(Feature::BufferAddresses, "buffer-addresses", Set(0x1ff)),
+FeatureRow(Feature::BufferRecordsInBytes, "buffer-records-in-bytes", Set(0x3e00)),
 FeatureRow(Feature::BvhDualBvh8Insts, "bvh-dual-bvh-8-insts", Set(0x7000000000000)),
 FeatureRow(Feature::CiInsts, "ci-insts", Set(0x1ffffffffffff8)),
 FeatureRow(Feature::Clusters, "clusters", Set(0x18000000000000)),
 FeatureRow(Feature::CompressedExports, "compressed-exports", Set(0x7fffffffff)),
+FeatureRow(Feature::CubeFaceClamp, "cube-face-clamp", Set(0x3fff)),
 FeatureRow(Feature::CubeInsts, "cube-insts", Set(0x1fffffffffffff)),
 FeatureRow(Feature::Cumode, "cumode", Set(0x18000000000000)),
 FeatureRow(Feature::CvtFp8Vop1Bug, "cvt-fp8-vop1-bug", Set(0x400000)),
@@ -698,8 +710,10 @@ FeatureRow(Feature::IeeeMinimumMaximumInsts, "ieee-minimum-maximum-insts", Set(0
 FeatureRow(Feature::ImageGather4D16Bug, "image-gather4-d16-bug", Set(0x12fe000)),
 FeatureRow(Feature::ImageInsts, "image-insts", Set(0x7fffffd3fffff)),
 FeatureRow(Feature::ImageStoreD16Bug, "image-store-d16-bug", Set(0x2000)),
+FeatureRow(Feature::Images1dAs2d, "images-1d-as-2d", Set(0x3ffc000)),
 FeatureRow(Feature::InstFwdPrefetchBug, "inst-fwd-prefetch-bug", Set(0x203c000000)),
 FeatureRow(Feature::IntClampInsts, "int-clamp-insts", Set(0x1ffffffffffe00)),
+FeatureRow(Feature::IntegerGatherOffset, "integer-gather-offset", Set(0x3fff)),
 FeatureRow(Feature::Inv2piInlineImm, "inv-2pi-inline-imm", Set(0x1ffffffffffe00)),
 FeatureRow(Feature::KernargPreload, "kernarg-preload", Set(0x18000002d00000)),
 FeatureRow(Feature::LaneSelectOffBus, "lane-select-off-bus", Set(0x3ffffff)),
@@ -797,6 +811,7 @@ FeatureRow(Feature::SouthernIslands, "southern-islands", Set(0x7)),
 FeatureRow(Feature::SplatPackedInline, "splat-packed-inline", Set(0x1fff8000000000)),
 FeatureRow(Feature::Sramecc, "sramecc", Set(0x0)),
 FeatureRow(Feature::SrameccSupport, "sramecc-support", Set(0x18000002d60000)),
+FeatureRow(Feature::StoreRepeatsFirstChannel, "store-repeats-first-channel", Set(0x1f000000000000)),
 FeatureRow(Feature::TanhInsts, "tanh-insts", Set(0x18000000000000)),
 FeatureRow(Feature::TensorCvtLutInsts, "tensor-cvt-lut-insts", Set(0x18000000000000)),
 FeatureRow(Feature::Tgsplit, "tgsplit", Set(0x0)),
