@@ -69,6 +69,7 @@ pub enum Attribute {
     Barrier,
     Builtin,
     Group,
+    Image,
     Regions,
     Target,
     Callee,

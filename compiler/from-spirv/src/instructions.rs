@@ -66,6 +66,7 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
             Op::ExtInst => self.extended(inst, operation)?,
+            _ if let Some(value) = self.image_instruction(operation)? => Some(value),
             _ => self.compute(operation)?,
         };
         match value {
@@ -81,6 +82,7 @@ impl<'a> Reader<'a> {
             Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(inst)?,
             Op::AtomicStore => self.atomic_store(inst)?,
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(inst)?,
+            Op::ImageWrite => self.image_write(inst)?,
             Op::Line | Op::NoLine => {
                 self.set_line(inst);
                 true

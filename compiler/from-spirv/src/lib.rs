@@ -19,6 +19,7 @@ mod functions;
 mod generated;
 mod globals;
 mod ids;
+mod images;
 mod instructions;
 mod memory;
 mod opaque;

@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
         self.flags |= entry.inherited.without(Flags::NON_UNIFORM);
         if !access.ty.is_scalar() {
             self.flags |= self.member_flags(access.ty);
-            if self.is_opaque(access.ty) {
+            if self.is_opaque(access.ty) || self.module.pool.is_handle(access.ty) {
                 self.flags |= entry.inherited;
             }
         }
@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
         self.load(inst.id(0), &inst.args()[1..]).map(Some)
     }
 
-    fn load(&mut self, pointer: Id, memory_operands: &[u32]) -> Result<Value> {
+    pub(crate) fn load(&mut self, pointer: Id, memory_operands: &[u32]) -> Result<Value> {
         if let Entry::Builtin { builtin, index } = *self.ids.get(pointer) {
             let ty = self.type_entry(self.type_entry_of(pointer)?.pointee.unwrap_or(Id(0)))?.ty;
             return self.load_builtin(builtin, index, ty);

@@ -87,7 +87,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The image operand that says no more than the type of `image` does. Versions before 1.4 lack it.
-    fn implied_extension(&self, image: Id) -> ImageOperands {
+    pub(crate) fn implied_extension(&self, image: Id) -> ImageOperands {
         let declaration = self.source.type_of(image).and_then(|ty| self.source.def(ty));
         let parts = std::iter::successors(declaration, |ty| self.source.def(ty.id(0)));
         match parts.take(3).find(|ty| ty.op() == Op::TypeInt).map(|texel| texel.arg(1)) {
@@ -123,7 +123,9 @@ impl<'a> Reader<'a> {
         let opaque = self.opaque(inst, Some(&mut values))?;
         let result = inst.result().map(|_| self.typed_result(inst)).transpose()?;
         // Only a handle or a pointer passes on that its operands differ between lanes.
-        if !result.is_some_and(|(_, ty)| self.is_opaque(ty.ty) || ty.pointee.is_some()) {
+        if !result
+            .is_some_and(|(_, ty)| self.is_opaque(ty.ty) || self.module.pool.is_handle(ty.ty) || ty.pointee.is_some())
+        {
             self.flags = declared;
         }
         let attribute = Attribute::Opaque(self.module.pool.intern_opaque(opaque));

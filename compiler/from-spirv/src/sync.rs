@@ -62,6 +62,7 @@ impl Reader<'_> {
             _ if sync.ordering == Ordering::Relaxed => {}
             Some(AddressSpace::Workgroup) => sync.memory.workgroup = true,
             Some(AddressSpace::Storage | AddressSpace::Global) => sync.memory.global = true,
+            Some(AddressSpace::Image) => sync.memory.image = true,
             _ => {}
         }
         Ok((value, Attribute::Sync(sync)))

@@ -64,6 +64,7 @@ impl<'a> Reader<'a> {
             Op::TypeArray | Op::TypeRuntimeArray if !self.annotations.of(id).iter().any(|note| note.has_ids()) => {
                 Some(self.array(id, inst)?)
             }
+            Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => self.handle_type(inst)?.map(TypeEntry::leaf),
             Op::TypeStruct => Some(self.structure(id, inst)?),
             Op::TypePointer => Some(self.pointer(StorageClass(inst.arg(0)), Some(inst.id(1)))),
             Op::TypeForwardPointer => Some(self.pointer(StorageClass(inst.arg(1)), None)),

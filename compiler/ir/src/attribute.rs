@@ -1,6 +1,6 @@
 //! What an instruction carries beside its operands.
 
-use crate::{AttributeKind, Builtin, FunctionId, Inst, Op, OpaqueId, Regions, Type};
+use crate::{AttributeKind, Builtin, FunctionId, ImageOptions, Inst, Op, OpaqueId, Regions, Type};
 
 /// The constant part of an instruction. The table of operations says which variant each one has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,6 +24,8 @@ pub enum Attribute {
     Builtin(Builtin, u8),
     /// The binary operation that combines lanes, and the size of a cluster; 0 is the whole subgroup.
     Group(Op, u8),
+    /// Which optional operands an image operation has.
+    Image(ImageOptions),
     /// The regions of a construct: then and else, the cases, body and continuing, or one.
     Regions(Regions),
     /// The construct that an exit names.
@@ -47,6 +49,7 @@ impl Attribute {
             Self::Barrier(..) => AttributeKind::Barrier,
             Self::Builtin(..) => AttributeKind::Builtin,
             Self::Group(..) => AttributeKind::Group,
+            Self::Image(_) => AttributeKind::Image,
             Self::Regions(_) => AttributeKind::Regions,
             Self::Target(_) => AttributeKind::Target,
             Self::Callee(_) => AttributeKind::Callee,

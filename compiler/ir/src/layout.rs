@@ -50,6 +50,8 @@ impl Pool {
             TypeData::Bool => word(1),
             TypeData::Int(bits) | TypeData::Float(bits) => word(u32::from(bits) / 8),
             TypeData::Pointer(space) => word(self.addressing.pointer_size(space)),
+            TypeData::Image(_) | TypeData::Sampler => word(4),
+            TypeData::SampledImage(_) => word(8),
             TypeData::Opaque(id) => self[id].layout.unwrap_or(word(4)),
             TypeData::Matrix { column, layout: Some(layout), .. } if layout.row_major => {
                 let size = layout.stride.saturating_mul(self.components(column).into());

@@ -20,6 +20,7 @@ pub mod eval;
 mod function;
 #[rustfmt::skip]
 mod generated;
+mod image;
 mod layout;
 pub mod matching;
 mod module;
@@ -39,6 +40,7 @@ pub use constant::Constant;
 pub use diagnostic::{Diagnostic, FileId, Position};
 pub use function::{Case, Definition, Function, Inst, InstData, Parameter, Region, RegionData, Regions, Value};
 pub use generated::{Builtin, Op};
+pub use image::{Dim, ImageOptions, ImageType, ImageUse};
 pub use layout::{Addressing, Layout};
 pub use module::{
     Binding, Denormals, EntryPoint, FloatControls, FunctionId, Global, GlobalId, Linkage, Module, Qualifiers, Stage,

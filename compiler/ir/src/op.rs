@@ -69,6 +69,7 @@ pub enum AttributeKind {
     Barrier,
     Builtin,
     Group,
+    Image,
     Regions,
     Target,
     Callee,

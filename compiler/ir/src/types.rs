@@ -1,6 +1,6 @@
 //! Types. They are interned in a [`Pool`](crate::Pool), so equal handles mean equal types.
 
-use crate::{Annotation, OpaqueId, Qualifiers, Value, key};
+use crate::{Annotation, ImageType, OpaqueId, Qualifiers, Value, key};
 
 key! {
     /// A type. The scalar ones have fixed handles, and can be told apart without the pool.
@@ -173,6 +173,12 @@ pub enum TypeData {
     Struct(StructId),
     /// An address.
     Pointer(AddressSpace),
+    /// The handle of an image.
+    Image(ImageType),
+    /// The handle of a sampler.
+    Sampler,
+    /// The handles of an image and a sampler.
+    SampledImage(ImageType),
     /// A SPIR-V type that the IR has no form for.
     Opaque(OpaqueId),
 }
@@ -208,6 +214,8 @@ pub enum AddressSpace {
     Constant,
     /// Images, samplers and other resources that are reached by a handle.
     Handle,
+    /// The texels of images, which only atomics reach by a pointer.
+    Image,
     /// Function, workgroup or global memory.
     Generic,
     /// A stage's inputs.

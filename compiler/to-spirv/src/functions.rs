@@ -195,6 +195,8 @@ impl<'a> Context<'a> {
             (_, Attribute::Access(access)) => return self.access(inst, access),
             (_, Attribute::Sync(_) | Attribute::Barrier(..)) => return self.synchronize(inst, ty),
             (_, Attribute::Opaque(opaque)) => return self.opaque(inst, opaque),
+            (_, Attribute::Image(_)) => return self.image_operation(inst, ty),
+            (ir::Op::SampledImage | ir::Op::ImageOf, _) => self.handle(inst, ty),
             (_, Attribute::Callee(callee)) => self.call(callee, operands),
             (_, Attribute::Builtin(builtin, component)) => self.builtin(builtin, component),
             (_, Attribute::Group(combiner, cluster)) => self.reduce(op, combiner, cluster, operands[0]),

@@ -21,6 +21,7 @@ mod generated {
     pub(crate) mod select;
 }
 mod globals;
+mod images;
 mod memory;
 mod opaque;
 mod pointers;

@@ -79,6 +79,12 @@ impl Context<'_> {
         }
     }
 
+    /// The scope of a coherent access under Vulkan's memory model.
+    pub(crate) fn widest_scope(&self) -> Scope {
+        let has_device = self.declared.capabilities.contains(&Capability::VulkanMemoryModelDeviceScope.0);
+        if has_device { Scope::Device } else { Scope::QueueFamily }
+    }
+
     fn memory_operands(&mut self, pointer: Value, access: Access, coherence: MemoryAccess, args: &mut Words) {
         let (space, start) = (self.space_of(pointer), args.len());
         let mut mask = MemoryAccess::None;
@@ -97,8 +103,7 @@ impl Context<'_> {
         if is_shared && self.profile.memory_model == MemoryModel::Vulkan {
             mask |= MemoryAccess::NonPrivatePointer;
             if self.flags.contains(Flags::COHERENT) {
-                let has_device = self.declared.capabilities.contains(&Capability::VulkanMemoryModelDeviceScope.0);
-                let widest = if has_device { Scope::Device } else { Scope::QueueFamily };
+                let widest = self.widest_scope();
                 mask |= coherence;
                 args.push(self.word(if space == AddressSpace::Workgroup { Scope::Workgroup } else { widest }.0));
             }

@@ -22,9 +22,9 @@ impl Context<'_> {
                 }
                 OpaqueOperand::StringId(ref text) => self.out.string(text.as_str()),
                 OpaqueOperand::Type(ty, signedness) => self.type_id(Form::declared(ty, signedness)),
-                OpaqueOperand::Constant(value, signedness) => self.opaque_value(value, signedness),
+                OpaqueOperand::Constant(value, signedness) => self.declared_value(value, signedness),
                 OpaqueOperand::Value(signedness) => {
-                    values.next().map_or(Id(0), |value| self.opaque_value(value, signedness))
+                    values.next().map_or(Id(0), |value| self.declared_value(value, signedness))
                 }
                 OpaqueOperand::Function(function) => {
                     self.body.callees.insert(function);
@@ -36,7 +36,8 @@ impl Context<'_> {
         }
     }
 
-    fn opaque_value(&mut self, value: Value, signedness: Signedness) -> Id {
+    /// The id of an operand whose integers must be declared in one way.
+    pub(crate) fn declared_value(&mut self, value: Value, signedness: Signedness) -> Id {
         // A sampled image may be used only in the block that makes it.
         if self.body.sampled_images.get(&value).is_some_and(|&block| block != self.flow.block)
             && let Some(inst) = self.function.producer(value)

@@ -294,6 +294,12 @@ impl Context<'_> {
             TypeData::Array { .. } => self.array_type(form),
             TypeData::Struct(id) => self.struct_type(id, form),
             TypeData::Pointer(space) => self.pointer_type(space, form.pointee),
+            TypeData::Image(image) => self.image_type(image),
+            TypeData::Sampler => self.out.type_sampler(),
+            TypeData::SampledImage(image) => {
+                let image = self.image_type(image);
+                self.out.type_sampled_image(image)
+            }
             TypeData::Opaque(id) => self.once(Declaration::Opaque(id), |cx| cx.opaque_global(id, None)),
             _ => self.out.type_void(),
         }

@@ -1,6 +1,6 @@
 //! `target("…")` types: SPIR-V types spelled out in the source, images, and the handles of HLSL's resources.
 
-use opsmith_ir::{Layout, Opaque, OpaqueOperand, Signedness, Type, TypeData};
+use opsmith_ir::{ImageType, Layout, Opaque, OpaqueOperand, Signedness, Type, TypeData};
 use opsmith_spirv as spv;
 
 use super::Context;
@@ -88,12 +88,18 @@ impl Context<'_> {
     }
 
     fn plain_type(&mut self, op: spv::Op, operands: &[OpaqueOperand], layout: Option<Layout>) -> Option<Type> {
+        let word = |operand: &OpaqueOperand| if let OpaqueOperand::Word(word) = *operand { Some(word) } else { None };
         let ty = match (op, operands) {
+            (spv::Op::TypeImage, &[OpaqueOperand::Type(texel, signedness), ref words @ ..]) => {
+                let words: Option<Vec<_>> = words.iter().map(word).collect();
+                self.ir.pool.intern(TypeData::Image(ImageType::from_spirv(texel, signedness, &words?)?))
+            }
+            (spv::Op::TypeSampler, []) if self.is_shader => self.ir.pool.intern(TypeData::Sampler),
             (spv::Op::TypeInt, &[OpaqueOperand::Word(bits), OpaqueOperand::Word(0)]) => Type::int(bits)?,
             (spv::Op::TypeFloat, &[OpaqueOperand::Word(bits)]) => Type::float(bits)?,
             _ => return None,
         };
-        (layout == Some(self.ir.pool.layout(ty))).then_some(ty)
+        layout.is_none_or(|layout| layout == self.ir.pool.layout(ty)).then_some(ty)
     }
 
     fn type_operand(&mut self, id: TypeId) -> Result<OpaqueOperand> {

@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
         let (Some(inst), pool) = (self.function.producer(value), &self.module.pool) else { return false };
         let space = |value| pool.space(self.type_of(value));
         match (self.function[inst].op, self.function[inst].attribute) {
-            (Op::Chain | Op::PtrIndex, _) => true,
+            (Op::Chain | Op::PtrIndex | Op::SampledImage | Op::ImageOf | Op::TexelPointer, _) => true,
             (Op::Load, _) => space(self.function.operands(inst)[0]) == Some(AddressSpace::Handle),
             (Op::Opaque, Attribute::Opaque(id)) => {
                 let effects = pool[id].effects;

@@ -413,6 +413,7 @@ pub(crate) fn space(value: spv::StorageClass) -> Option<ir::AddressSpace> {
         spv::StorageClass::PhysicalStorageBuffer => ir::AddressSpace::Global,
         spv::StorageClass::CrossWorkgroup => ir::AddressSpace::Global,
         spv::StorageClass::UniformConstant => ir::AddressSpace::Handle,
+        spv::StorageClass::Image => ir::AddressSpace::Image,
         spv::StorageClass::Generic => ir::AddressSpace::Generic,
         spv::StorageClass::Input => ir::AddressSpace::Input,
         spv::StorageClass::Output => ir::AddressSpace::Output,

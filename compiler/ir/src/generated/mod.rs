@@ -439,6 +439,32 @@ pub enum Op {
     ScanInclusive,
     /// `T -> T`. Combines the active lanes below this one.
     ScanExclusive,
+    /// `image, sampler -> both`. An image with a sampler.
+    SampledImage,
+    /// `both -> image`. The image without its sampler.
+    ImageOf,
+    /// `both, coordinate, options... -> texel`. Filters at the level of detail that the quad's coordinates imply.
+    ImageSample,
+    /// `both, coordinate, options... -> texel`. Filters at a given level of detail, or the one that gradients imply.
+    ImageSampleLod,
+    /// `both, coordinate, options... -> texels`. One channel, or the comparison, of each of the four texels that a linear filter reads.
+    ImageGather,
+    /// `both, coordinate -> levels`. The level that `image_sample` would read, and the level of detail before it is clamped.
+    ImageLod,
+    /// `image, coordinate, options... -> texel`. One texel of an image that nothing writes.
+    ImageFetch,
+    /// `image, coordinate, options... -> texel`. One texel of a storage image or an input attachment.
+    ImageRead,
+    /// `image, coordinate, texel, options... ->`. Writes one texel.
+    ImageWrite,
+    /// `image, coordinate, options... -> pointer`. Points to a texel of one channel, for an atomic access.
+    TexelPointer,
+    /// `image, options... -> size`. The texels along each axis of a level, and then the layers.
+    ImageSize,
+    /// `image -> i32`. How many levels it has.
+    ImageLevels,
+    /// `image -> i32`. How many samples a texel has.
+    ImageSamples,
     /// `condition -> results...`. Runs the first region or the second. Lanes reconverge after it.
     If,
     /// `selector, arguments... -> results...`. Runs the region whose case matches, or the default one. The arguments are each region's parameters.
@@ -475,6 +501,18 @@ pub enum Op {
     Coefficient,
     /// `f32 -> f32`. The value of another lane of the quad; two bits name it for each lane.
     QuadPermute,
+    /// `f32, f32, f32 -> f32`. The face of a cube that a direction meets: 0 to 5 for +x, -x, +y, -y, +z and -z.
+    CubeFace,
+    /// `f32, f32, f32 -> f32`. The direction's component along that face's rows.
+    CubeS,
+    /// `f32, f32, f32 -> f32`. The direction's component along that face's columns.
+    CubeT,
+    /// `f32, f32, f32 -> f32`. Twice the direction's largest component, with its sign.
+    CubeMajor,
+    /// `words... -> channels...`. A machine's image instruction that writes nothing, on descriptors and an address as that takes them.
+    AccessImage,
+    /// `words... -> channels...`. The same, for a store or an atomic.
+    UpdateImage,
     /// `-> bool`. Whether the lane is a fragment, and not a helper. A shader that asks runs in whole quads.
     Covered,
     /// `bool ->`. Ends the lanes in which it is false. The wave goes on even with none.
@@ -705,6 +743,19 @@ impl Op {
         Self::Reduce,
         Self::ScanInclusive,
         Self::ScanExclusive,
+        Self::SampledImage,
+        Self::ImageOf,
+        Self::ImageSample,
+        Self::ImageSampleLod,
+        Self::ImageGather,
+        Self::ImageLod,
+        Self::ImageFetch,
+        Self::ImageRead,
+        Self::ImageWrite,
+        Self::TexelPointer,
+        Self::ImageSize,
+        Self::ImageLevels,
+        Self::ImageSamples,
         Self::If,
         Self::Switch,
         Self::Loop,
@@ -723,6 +774,12 @@ impl Op {
         Self::Interpolate,
         Self::Coefficient,
         Self::QuadPermute,
+        Self::CubeFace,
+        Self::CubeS,
+        Self::CubeT,
+        Self::CubeMajor,
+        Self::AccessImage,
+        Self::UpdateImage,
         Self::Covered,
         Self::KeepLanes,
         Self::Export,
@@ -949,6 +1006,19 @@ impl Op {
                 "reduce" => Self::Reduce,
                 "scan_inclusive" => Self::ScanInclusive,
                 "scan_exclusive" => Self::ScanExclusive,
+                "sampled_image" => Self::SampledImage,
+                "image_of" => Self::ImageOf,
+                "image_sample" => Self::ImageSample,
+                "image_sample_lod" => Self::ImageSampleLod,
+                "image_gather" => Self::ImageGather,
+                "image_lod" => Self::ImageLod,
+                "image_fetch" => Self::ImageFetch,
+                "image_read" => Self::ImageRead,
+                "image_write" => Self::ImageWrite,
+                "texel_pointer" => Self::TexelPointer,
+                "image_size" => Self::ImageSize,
+                "image_levels" => Self::ImageLevels,
+                "image_samples" => Self::ImageSamples,
                 "if" => Self::If,
                 "switch" => Self::Switch,
                 "loop" => Self::Loop,
@@ -967,6 +1037,12 @@ impl Op {
                 "interpolate" => Self::Interpolate,
                 "coefficient" => Self::Coefficient,
                 "quad_permute" => Self::QuadPermute,
+                "cube_face" => Self::CubeFace,
+                "cube_s" => Self::CubeS,
+                "cube_t" => Self::CubeT,
+                "cube_major" => Self::CubeMajor,
+                "access_image" => Self::AccessImage,
+                "update_image" => Self::UpdateImage,
                 "covered" => Self::Covered,
                 "keep_lanes" => Self::KeepLanes,
                 "export" => Self::Export,
@@ -1226,7 +1302,7 @@ impl Builtin {
 }
 
 #[rustfmt::skip]
-pub(crate) static INFO: [OpInfo; 239] = [
+pub(crate) static INFO: [OpInfo; 258] = [
 OpInfo::new("iadd", A::None, 0x7, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
 OpInfo::new("isub", A::None, 0x1, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
 OpInfo::new("imul", A::None, 0x7, (&[S::Whole('I', Kinds(0x1e)), S::Whole('I', Kinds(0x1e))], false), (&[S::Whole('I', Kinds(0x1e))], false)),
@@ -1443,6 +1519,19 @@ OpInfo::new("quad_swap", A::Index, 0x81, (&[S::Whole('T', Kinds(0x3ff))], false)
 OpInfo::new("reduce", A::Group, 0x281, (&[S::Whole('T', Kinds(0x3ff))], false), (&[S::Whole('T', Kinds(0x3ff))], false)),
 OpInfo::new("scan_inclusive", A::Group, 0x281, (&[S::Whole('T', Kinds(0x3ff))], false), (&[S::Whole('T', Kinds(0x3ff))], false)),
 OpInfo::new("scan_exclusive", A::Group, 0x281, (&[S::Whole('T', Kinds(0x3ff))], false), (&[S::Whole('T', Kinds(0x3ff))], false)),
+OpInfo::new("sampled_image", A::None, 0x0, (&[S::Described, S::Described], false), (&[S::Described], false)),
+OpInfo::new("image_of", A::None, 0x0, (&[S::Described], false), (&[S::Described], false)),
+OpInfo::new("image_sample", A::Image, 0x1080, (&[S::Described, S::Described], true), (&[S::Described], false)),
+OpInfo::new("image_sample_lod", A::Image, 0x1000, (&[S::Described, S::Described], true), (&[S::Described], false)),
+OpInfo::new("image_gather", A::Image, 0x1000, (&[S::Described, S::Described], true), (&[S::Described], false)),
+OpInfo::new("image_lod", A::Image, 0x1080, (&[S::Described, S::Described], false), (&[S::Described], false)),
+OpInfo::new("image_fetch", A::Image, 0x1000, (&[S::Described, S::Described], true), (&[S::Described], false)),
+OpInfo::new("image_read", A::Image, 0x8, (&[S::Described, S::Described], true), (&[S::Described], false)),
+OpInfo::new("image_write", A::Image, 0x10, (&[S::Described, S::Described, S::Described], true), (&[], false)),
+OpInfo::new("texel_pointer", A::Image, 0x1000, (&[S::Described, S::Described], true), (&[S::Described], false)),
+OpInfo::new("image_size", A::Image, 0x1000, (&[S::Described], true), (&[S::Described], false)),
+OpInfo::new("image_levels", A::Image, 0x1000, (&[S::Described], false), (&[S::Fixed(Type::I32)], false)),
+OpInfo::new("image_samples", A::Image, 0x1000, (&[S::Described], false), (&[S::Fixed(Type::I32)], false)),
 OpInfo::new("if", A::Regions, 0x400, (&[S::Described], false), (&[], true)),
 OpInfo::new("switch", A::Regions, 0x400, (&[S::Described], true), (&[], true)),
 OpInfo::new("loop", A::Regions, 0x400, (&[], true), (&[], true)),
@@ -1461,6 +1550,12 @@ OpInfo::new("fetch_vertex", A::Index, 0x280, (&[S::Described, S::Described], fal
 OpInfo::new("interpolate", A::Index, 0x280, (&[S::Fixed(Type::F32), S::Fixed(Type::F32)], false), (&[S::Fixed(Type::F32)], false)),
 OpInfo::new("coefficient", A::Index, 0x280, (&[], false), (&[S::Fixed(Type::F32)], false)),
 OpInfo::new("quad_permute", A::Index, 0x280, (&[S::Fixed(Type::F32)], false), (&[S::Fixed(Type::F32)], false)),
+OpInfo::new("cube_face", A::None, 0x0, (&[S::Fixed(Type::F32), S::Fixed(Type::F32), S::Fixed(Type::F32)], false), (&[S::Fixed(Type::F32)], false)),
+OpInfo::new("cube_s", A::None, 0x0, (&[S::Fixed(Type::F32), S::Fixed(Type::F32), S::Fixed(Type::F32)], false), (&[S::Fixed(Type::F32)], false)),
+OpInfo::new("cube_t", A::None, 0x0, (&[S::Fixed(Type::F32), S::Fixed(Type::F32), S::Fixed(Type::F32)], false), (&[S::Fixed(Type::F32)], false)),
+OpInfo::new("cube_major", A::None, 0x0, (&[S::Fixed(Type::F32), S::Fixed(Type::F32), S::Fixed(Type::F32)], false), (&[S::Fixed(Type::F32)], false)),
+OpInfo::new("access_image", A::Index, 0x88, (&[], true), (&[], true)),
+OpInfo::new("update_image", A::Index, 0x98, (&[], true), (&[], true)),
 OpInfo::new("covered", A::None, 0x200, (&[], false), (&[S::Fixed(Type::BOOL)], false)),
 OpInfo::new("keep_lanes", A::None, 0x90, (&[S::Fixed(Type::BOOL)], false), (&[], false)),
 OpInfo::new("export", A::Index, 0x90, (&[S::Whole('T', Kinds(0x3ff)), S::Whole('T', Kinds(0x3ff)), S::Whole('T', Kinds(0x3ff)), S::Whole('T', Kinds(0x3ff))], false), (&[], false)),

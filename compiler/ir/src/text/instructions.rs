@@ -4,8 +4,8 @@ use super::lexer::{Kind, Token};
 use super::names;
 use super::parser::{Named, Parser, Result, source_name};
 use crate::{
-    Access, AddressSpace, Attribute, AttributeKind, Builder, Builtin, Case, Diagnostic, FileId, Flags, Function, Inst,
-    MemoryKinds, Op, Position, Region, Slot, Sync, Type, Value,
+    Access, AddressSpace, Attribute, AttributeKind, Builder, Builtin, Case, Diagnostic, FileId, Flags, Function,
+    ImageOptions, Inst, MemoryKinds, Op, Position, Region, Slot, Sync, Type, Value,
 };
 
 /// What stands before an instruction's `=`.
@@ -258,6 +258,7 @@ impl<'a> Parser<'a> {
         match kind {
             AttributeKind::None | AttributeKind::Regions => return Ok(Attribute::None),
             AttributeKind::Target => return self.target(function, op).map(Attribute::Target),
+            AttributeKind::Image if self.peek().text != "<" => return Ok(Attribute::Image(ImageOptions::NONE)),
             _ => self.expect("<")?,
         }
         let attribute = match kind {
@@ -280,6 +281,11 @@ impl<'a> Parser<'a> {
                 let Some(combine) = Op::named(self.peek().text) else { return self.expected("an operation") };
                 self.take();
                 Attribute::Group(combine, if self.eat("cluster") { self.number()? } else { 0 })
+            }
+            AttributeKind::Image => {
+                // In the order of their operands, so that the text cannot mislead.
+                let stated = names::IMAGE_OPTIONS.iter().filter(|row| self.eat(row.1));
+                Attribute::Image(stated.fold(ImageOptions::NONE, |all, row| all.with(row.0)))
             }
             AttributeKind::Callee => Attribute::Callee(self.function_id()?),
             _ => Attribute::Opaque(self.opaque_id()?),

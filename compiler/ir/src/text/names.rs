@@ -1,6 +1,9 @@
 //! The words for enumerations, shared by the printer and the parser.
 
-use crate::{AddressSpace, Addressing, Denormals, MemoryKinds, Ordering, Qualifiers, Scope, Stage, Type};
+use crate::{
+    AddressSpace, Addressing, Denormals, Dim, ImageOptions, ImageType, MemoryKinds, Ordering, Qualifiers, Scope, Stage,
+    Type,
+};
 
 pub(super) type Words<T> = &'static [(T, &'static str)];
 /// Words that each set one field of a `T`.
@@ -34,6 +37,7 @@ pub(super) const SPACES: Words<AddressSpace> = &[
     (AddressSpace::Global, "global"),
     (AddressSpace::Constant, "constant"),
     (AddressSpace::Handle, "handle"),
+    (AddressSpace::Image, "image"),
     (AddressSpace::Generic, "generic"),
     (AddressSpace::Input, "input"),
     (AddressSpace::Output, "output"),
@@ -83,6 +87,36 @@ pub(super) const ORDERINGS: Words<Ordering> = &[
 ];
 
 pub(super) const DENORMALS: Words<Denormals> = &[(Denormals::Preserve, "preserve"), (Denormals::Flush, "flush")];
+
+pub(super) const DIMS: Words<Dim> = &[
+    (Dim::D1, "1d"),
+    (Dim::D2, "2d"),
+    (Dim::D3, "3d"),
+    (Dim::Cube, "cube"),
+    (Dim::Buffer, "buffer"),
+    (Dim::Subpass, "subpass"),
+];
+
+pub(super) const IMAGE_TRAITS: Switches<ImageType> = &[
+    (|image| &mut image.is_arrayed, "arrayed"),
+    (|image| &mut image.is_multisampled, "multisampled"),
+    (|image| &mut image.is_storage, "storage"),
+];
+
+pub(super) const DEPTHS: Words<Option<bool>> = &[(Some(true), "depth"), (None, "maybe_depth")];
+
+pub(super) const IMAGE_OPTIONS: Words<ImageOptions> = &[
+    (ImageOptions::PROJECT, "project"),
+    (ImageOptions::COMPARE, "compare"),
+    (ImageOptions::COMPONENT, "component"),
+    (ImageOptions::BIAS, "bias"),
+    (ImageOptions::LOD, "lod"),
+    (ImageOptions::GRADIENTS, "gradients"),
+    (ImageOptions::OFFSET, "offset"),
+    (ImageOptions::OFFSETS, "offsets"),
+    (ImageOptions::SAMPLE, "sample"),
+    (ImageOptions::MIN_LOD, "min_lod"),
+];
 
 pub(super) const MEMORY_KINDS: Switches<MemoryKinds> = &[
     (|kinds| &mut kinds.global, "global"),

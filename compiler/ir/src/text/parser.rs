@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::lexer::{Kind, Token, unquote};
 use super::names::{self, Switches, Words};
 use crate::{
-    AddressSpace, Constant, Diagnostic, FunctionId, GlobalId, Inst, MAX_NESTING, MatrixLayout, Module, OpaqueId, Type,
-    TypeData, Value,
+    AddressSpace, Constant, Diagnostic, FunctionId, GlobalId, ImageType, Inst, MAX_NESTING, MatrixLayout, Module,
+    OpaqueId, Signedness, Type, TypeData, Value,
 };
 
 pub(super) type Result<T> = std::result::Result<T, Diagnostic>;
@@ -194,7 +194,10 @@ impl<'a> Parser<'a> {
     fn at_type(&self) -> bool {
         let token = self.peek();
         matches!(token.kind, Kind::Name('$' | '!'))
-            || matches!(token.text, "[" | "ptr" | "matrix" | "column" | "vector")
+            || matches!(
+                token.text,
+                "[" | "ptr" | "matrix" | "column" | "vector" | "image" | "sampler" | "sampled_image"
+            )
             || simple_type(token.text).is_some()
     }
 
@@ -210,10 +213,25 @@ impl<'a> Parser<'a> {
             }
             Kind::Name('!') => TypeData::Opaque(self.opaque_id()?),
             _ if self.eat("[") => self.nested(Self::array)?,
+            _ if self.eat("sampler") => TypeData::Sampler,
+            _ if self.eat("image") => TypeData::Image(self.image()?),
+            _ if self.eat("sampled_image") => TypeData::SampledImage(self.image()?),
             _ if self.at_type() => self.nested(Self::bracketed_type)?,
             _ => return self.expected("a type"),
         };
         Ok(self.module.pool.intern(data))
+    }
+
+    fn image(&mut self) -> Result<ImageType> {
+        self.expect("<")?;
+        let (dim, texel) = (self.word(names::DIMS)?, self.word(names::SCALARS)?);
+        let signedness = if self.eat("signed") { Signedness::Signed } else { Signedness::Unsigned };
+        let (is_arrayed, is_multisampled, is_storage, depth, format) = Default::default();
+        let mut image = ImageType { texel, signedness, dim, is_arrayed, is_multisampled, is_storage, depth, format };
+        while self.switch(names::IMAGE_TRAITS, &mut image, true) {}
+        image.depth = self.eat_word(names::DEPTHS).unwrap_or(Some(false));
+        image.format = if self.eat("format") { self.number()? } else { 0 };
+        self.expect(">").map(|()| image)
     }
 
     fn array(&mut self) -> Result<TypeData> {

@@ -6,8 +6,8 @@ use super::lexer::is_word_part;
 use super::names::{self, Switches, word};
 use crate::{
     Access, Annotation, Attribute, Constant, Denormals, EntryPoint, Flags, Function, FunctionId, Global, GlobalId,
-    Inst, Layout, Linkage, Module, Op, OpaqueId, OpaqueOperand, Pool, Position, Region, Signedness, Stage, StructId,
-    Sync, Type, TypeData, Value,
+    ImageOptions, ImageType, Inst, Layout, Linkage, Module, Op, OpaqueId, OpaqueOperand, Pool, Position, Region,
+    Signedness, Stage, StructId, Sync, Type, TypeData, Value,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -80,6 +80,17 @@ fn sync(sync: Sync) -> String {
     format!("{} {}{memory}", word(names::SCOPES, sync.scope), word(names::ORDERINGS, sync.ordering))
 }
 
+fn image(image: ImageType) -> String {
+    let parts = [
+        format!("{} {}", word(names::DIMS, image.dim), word(names::SCALARS, image.texel)),
+        signed(image.signedness),
+        switches(names::IMAGE_TRAITS, image, true),
+        flag(word(names::DEPTHS, image.depth), image.depth != Some(false)),
+        option("format", Some(image.format).filter(|&format| format != 0)),
+    ];
+    parts.concat()
+}
+
 fn number(ty: Type, bits: u64) -> String {
     match ty {
         Type::BOOL => (bits != 0).to_string(),
@@ -133,6 +144,9 @@ impl<'a> Printer<'a> {
             }
             TypeData::Struct(id) => self.structure(id),
             TypeData::Pointer(space) => format!("ptr<{space}>"),
+            TypeData::Image(it) => format!("image<{}>", image(it)),
+            TypeData::Sampler => "sampler".to_owned(),
+            TypeData::SampledImage(it) => format!("sampled_image<{}>", image(it)),
             TypeData::Opaque(id) => self.opaque(id),
             _ => word(names::SCALARS, ty).to_owned(),
         }
@@ -257,7 +271,7 @@ impl<'a> Printer<'a> {
 
     fn attribute(&mut self, attribute: Attribute) -> String {
         let inner = match attribute {
-            Attribute::None | Attribute::Regions(_) => return String::new(),
+            Attribute::None | Attribute::Regions(_) | Attribute::Image(ImageOptions::NONE) => return String::new(),
             Attribute::Target(target) => return format!(" {}", self.spelling(Item::Label(target))),
             Attribute::Index(index) => index.to_string(),
             Attribute::Type(ty) => self.ty(ty),
@@ -268,6 +282,10 @@ impl<'a> Printer<'a> {
             Attribute::Builtin(builtin, 0) if builtin.components() == 1 => builtin.name().to_owned(),
             Attribute::Builtin(builtin, component) => format!("{} {component}", builtin.name()),
             Attribute::Group(op, cluster) => format!("{op}{}", option("cluster", (cluster != 0).then_some(cluster))),
+            Attribute::Image(options) => {
+                let words = names::IMAGE_OPTIONS.iter().filter(|row| options.contains(row.0));
+                words.map(|row| row.1).collect::<Vec<_>>().join(" ")
+            }
             Attribute::Callee(id) => self.spelling(Item::Function(id)),
             Attribute::Opaque(id) => self.opaque(id),
         };

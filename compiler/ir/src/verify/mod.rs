@@ -1,5 +1,6 @@
 //! Checks the invariants that every pass relies on.
 
+pub(crate) mod image;
 mod pool;
 mod typing;
 

@@ -77,6 +77,9 @@ fn check_type(pool: &Pool, ty: Type) -> Check {
                 "a matrix has two to four columns and rows of floats"
             );
         }
+        TypeData::Image(image) | TypeData::SampledImage(image) => {
+            ensure!(image.texel.is_int() || image.texel.is_float(), "an image's channels are integers or floats");
+        }
         TypeData::Array { len: Some(len), .. } => {
             ensure!(pool.type_of(len).is_some_and(Type::is_int), "an array's length must be an integer constant");
         }

@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 
 use super::{Check, ensure};
 use crate::text::type_name;
-use crate::{AddressSpace, Attribute, Op, OpaqueOperand, Packing, Pool, Slot, Type, TypeData, Value};
+use crate::{
+    AddressSpace, Attribute, ImageType, ImageUse, Op, OpaqueOperand, Packing, Pool, Slot, Type, TypeData, Value,
+};
 
 /// An instruction or a constant expression, with its types.
 pub(super) struct Typed<'a> {
@@ -200,6 +202,22 @@ impl Typed<'_> {
                     "`{combine}` cannot combine {}",
                     type_name(pool, a)
                 );
+                true
+            }
+            (Op::SampledImage, _) => {
+                let [image, whole] = [a, result].map(|ty| pool.image(ty).map(|it| ImageType { depth: None, ..it }));
+                let kinds = (pool[a], pool[b], pool[result]);
+                image == whole && matches!(kinds, (TypeData::Image(_), TypeData::Sampler, TypeData::SampledImage(_)))
+            }
+            (Op::ImageOf, _) => {
+                matches!((pool[a], pool[result]), (TypeData::SampledImage(one), TypeData::Image(other)) if one == other)
+            }
+            (_, Attribute::Image(options)) => {
+                let wanted = self.op.info().operands.len() + options.operand_count();
+                let named = ImageUse::of(self.op, self.attribute, self.operands);
+                let named = named.ok_or_else(|| format!("it has {} operands, and needs {wanted}", self.types.len()))?;
+                let place = |value| self.operands.iter().position(|&operand| operand == value);
+                named.check(self.op, pool, |value| self.types[place(value).unwrap_or(0)], result)?;
                 true
             }
             (Op::If, _) => a == Type::BOOL,

@@ -114,6 +114,7 @@ pub(crate) fn space(value: ir::AddressSpace) -> Option<spv::StorageClass> {
         ir::AddressSpace::PushConstant => spv::StorageClass::PushConstant,
         ir::AddressSpace::Global => spv::StorageClass::PhysicalStorageBuffer,
         ir::AddressSpace::Handle => spv::StorageClass::UniformConstant,
+        ir::AddressSpace::Image => spv::StorageClass::Image,
         ir::AddressSpace::Generic => spv::StorageClass::Generic,
         ir::AddressSpace::Input => spv::StorageClass::Input,
         ir::AddressSpace::Output => spv::StorageClass::Output,

@@ -1,12 +1,14 @@
-//! Typed buffers, which are images: only SPIR-V output can hold them.
+//! Typed buffers, which are images.
 
-use opsmith_ir::{Access, OpaqueOperand, Signedness, Type, TypeData, Value};
+use opsmith_ir::{Access, Attribute, Builder, Flags, ImageOptions, Op, Type, Value};
 use opsmith_library::Lanes;
 use opsmith_spirv as spv;
 
 use crate::syntax::{self, TypeId};
 use crate::translate::Body;
 use crate::{RegisterClass, Result};
+
+pub(super) const PLAIN: Attribute = Attribute::Image(ImageOptions::NONE);
 
 /// So many bytes into one element.
 #[derive(Clone, Copy)]
@@ -28,7 +30,6 @@ struct Image {
     value: Value,
     /// Every image instruction works on four components.
     whole: Type,
-    signedness: Signedness,
     is_writable: bool,
     /// The components that are accessed.
     lanes: std::ops::Range<u32>,
@@ -38,9 +39,7 @@ impl Body<'_, '_> {
     fn image(&mut self, texel: Texel, accessed: Type) -> Result<Image> {
         let kind = self.cx.resource_type(texel.ty)?;
         let mut builder = self.build();
-        let operands =
-            if let TypeData::Opaque(id) = builder.pool[kind.ty] { builder.pool[id].operands.first() } else { None };
-        let Some(&OpaqueOperand::Type(scalar, signedness)) = operands else { return self.cx.refuse_type(texel.ty) };
+        let Some(scalar) = builder.pool.image(kind.ty).map(|it| it.texel) else { return self.cx.refuse_type(texel.ty) };
         let (bytes, len) = (i64::from(scalar.bits() / 8).max(1), builder.lanes_of(accessed));
         let first = u32::try_from(texel.offset / bytes)
             .ok()
@@ -50,18 +49,12 @@ impl Body<'_, '_> {
             return self.cx.refuse("an access to a typed buffer that is not to whole components");
         };
         let (value, whole) = (builder.load(Access::of(kind.ty), texel.image), builder.pool.vector(scalar, 4));
-        Ok(Image {
-            value,
-            whole,
-            signedness,
-            is_writable: kind.class == RegisterClass::UnorderedAccess,
-            lanes: first..first + len,
-        })
+        Ok(Image { value, whole, is_writable: kind.class == RegisterClass::UnorderedAccess, lanes: first..first + len })
     }
 
     fn read(&mut self, image: &Image, index: Value) -> Value {
-        let op = if image.is_writable { spv::Op::ImageRead } else { spv::Op::ImageFetch };
-        self.spirv(op, &[image.value, index].map(|value| (value, Signedness::Unsigned)), image.whole, image.signedness)
+        let op = if image.is_writable { Op::ImageRead } else { Op::ImageFetch };
+        Builder { flags: Flags::NONE, ..self.build() }.value(op, PLAIN, image.whole, &[image.value, index])
     }
 
     pub(in crate::translate) fn load_texel(&mut self, texel: Texel, ty: Type) -> Result<Value> {
@@ -82,9 +75,7 @@ impl Body<'_, '_> {
             true => builder.lane(value, index - image.lanes.start),
             false => builder.lane(old, index),
         });
-        let operands =
-            [(image.value, Signedness::Unsigned), (texel.index, Signedness::Unsigned), (new, image.signedness)];
-        self.spirv(spv::Op::ImageWrite, &operands, Type::VOID, Signedness::Unsigned);
+        Builder { flags: Flags::NONE, ..builder }.inst(Op::ImageWrite, PLAIN, &[image.value, texel.index, new]);
         Ok(())
     }
 

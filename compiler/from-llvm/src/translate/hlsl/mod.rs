@@ -5,11 +5,8 @@ mod buffers;
 mod handles;
 mod images;
 
-use opsmith_ir::{
-    Attribute, Effects, Flags, MemoryKinds, Op, Opaque, OpaqueOperand, Ordering, Scope, Signedness, Sync, Type, Value,
-};
+use opsmith_ir::{Attribute, MemoryKinds, Op, Ordering, Scope, Sync, Type, Value};
 use opsmith_library::{Lanes, Special};
-use opsmith_spirv as spv;
 
 use super::memory::offset;
 use super::{Body, Item};
@@ -137,12 +134,7 @@ impl Body<'_, '_> {
         let kind = self.cx.resource_type(ty)?;
         if kind.contents == Contents::Texels {
             let image = self.build().load(opsmith_ir::Access::of(kind.ty), handle);
-            return Ok(self.spirv(
-                spv::Op::ImageQuerySize,
-                &[(image, Signedness::Unsigned)],
-                Type::I32,
-                Signedness::Unsigned,
-            ));
+            return Ok(self.build().value(Op::ImageSize, images::PLAIN, Type::I32, &[image]));
         }
         let mut builder = self.build();
         let count = builder.value(Op::ArrayLength, Attribute::Type(kind.ty), Type::I32, &[handle]);
@@ -164,21 +156,5 @@ impl Body<'_, '_> {
         let arms = builder.construct(Op::If, &[condition], 2).1;
         builder.within(arms.at(0), |builder| builder.inst(Op::Kill, Attribute::None, &[]));
         builder.within(arms.at(1), |builder| builder.inst(Op::Yield, Attribute::None, &[]));
-    }
-
-    /// An image instruction. If `ty` is void it writes, and its value is not to be used.
-    fn spirv(&mut self, op: spv::Op, operands: &[(Value, Signedness)], ty: Type, signedness: Signedness) -> Value {
-        let mut builder = opsmith_ir::Builder { flags: Flags::NONE, ..self.build() };
-        let opaque = builder.pool.intern_opaque(Opaque {
-            name: op.to_string(),
-            opcode: op.0.into(),
-            operands: operands.iter().map(|operand| OpaqueOperand::Value(operand.1)).collect(),
-            signedness,
-            effects: Effects { reads: true, writes: ty == Type::VOID, convergent: false },
-            ..Opaque::default()
-        });
-        let values: Vec<_> = operands.iter().map(|operand| operand.0).collect();
-        let inst = builder.inst(Op::Opaque, Attribute::Opaque(opaque), &values);
-        if ty == Type::VOID { Value::FALSE } else { builder.function.add_result(inst, ty) }
     }
 }
