@@ -1,6 +1,7 @@
 //! What one release of the tables changes against another, and the overlay rows that this calls for.
 //!
-//! Instructions are compared on the processors that both releases have, so a new processor changes none of them.
+//! Instructions are compared on the processors that both releases have, so a new processor changes none of them but by
+//! giving one a new name.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -92,6 +93,15 @@ impl Release {
     fn spelling(&self, row: usize) -> String {
         let row = &self.tables.instructions[row];
         format!("{}{}", row.mnemonic, self.tables.signatures[row.signature].suffix)
+    }
+
+    /// The mnemonics of some rows, each with the processors that have it.
+    fn mnemonics(&self, rows: &[usize]) -> BTreeMap<&str, ProcessorSet> {
+        let mut mnemonics = BTreeMap::<_, ProcessorSet>::new();
+        for &row in rows {
+            *mnemonics.entry(self.tables.instructions[row].mnemonic.as_str()).or_default() |= self.having(row);
+        }
+        mnemonics
     }
 
     /// Names a set among `all`: by generation, where it holds the whole of one.
@@ -220,7 +230,9 @@ fn compare_releases(old: &Release, new: &Release, draft: &mut Draft) {
     // An opcode has a number for each form and processor, and those are compared below.
     changes.extend(found.into_iter().filter(|change| change.difference != Difference::Renumbered));
     for (from, to) in pairs.into_iter().map(|(from, to)| (&before[from].name, &after[to].name)) {
-        changes.extend(compare_opcode([(old, &old.opcodes[from]), (new, &new.opcodes[to])], to, &common));
+        let sides = [(old, &old.opcodes[from]), (new, &new.opcodes[to])];
+        changes.extend(compare_opcode(sides, to, &common));
+        changes.extend(compare_mnemonics(sides, [from, to]));
         if from != to {
             let row = json!({"opcodes": to, "rename": from, "since": draft.report.to, "reason": "It keeps rules and callers building."});
             let task = Task::new(format!("Keep {from} as the opcode of {to}"));
@@ -259,6 +271,23 @@ fn compare_opcode(sides: [(&Release, &Vec<usize>); 2], name: &str, common: &[(us
         Change::new("instruction", "", name, difference, format!("on {}, {detail}", new.describe(set, all)))
     };
     found.into_iter().map(change).collect()
+}
+
+/// The other names that an opcode gains or loses, on whichever processors: a new one may have its own for an old opcode.
+fn compare_mnemonics(sides: [(&Release, &Vec<usize>); 2], names: [&String; 2]) -> Vec<Change> {
+    let mnemonics = sides.map(|(release, rows)| release.mnemonics(rows));
+    let mut changes = Vec::new();
+    for (side, verb) in [(1, "is now"), (0, "is no longer")] {
+        let release = sides[side].0;
+        for (&mnemonic, &set) in &mnemonics[side] {
+            if !mnemonics[1 - side].contains_key(mnemonic) && (mnemonic != names[side] || names[0] == names[1]) {
+                let detail =
+                    format!("on {}, it {verb} called {mnemonic}", release.describe(set, release.processors.all()));
+                changes.push(Change::new("instruction", "", names[1], Difference::Changed, detail));
+            }
+        }
+    }
+    changes
 }
 
 /// The differences between an opcode's old and new rows on one processor.

@@ -32,12 +32,13 @@ pub(super) fn replace(root: &Path, folder: &str, files: &BTreeMap<String, Vec<u8
         return Ok(());
     }
     let through = |staging: &Path| {
+        std::fs::create_dir_all(staging)?;
         let staging = tempfile::Builder::new().prefix(".import-").tempdir_in(staging)?;
         fill(&staging.path().join("new"), files)?;
         std::fs::create_dir_all(&destination)?;
         exchange(&staging.path().join("new"), &destination)
     };
-    // What a killed run leaves in `target` is no part of the tree. That folder may be absent, or on another disk.
+    // What a killed run leaves in `target` is no part of the tree. That folder may be on another disk.
     through(&root.join("target")).or_else(|_| through(root))
 }
 

@@ -41,6 +41,7 @@ const TASKS: &[Task] = &[
     Task { name: "amd-random", about: "Random words for each processor, through dis and as", run: amd_files::random_words },
     Task { name: "updates-spirv", about: "Three releases of the SPIR-V grammars, through import and regen", run: updates::spirv },
     Task { name: "updates-amd", about: "Two releases of LLVM's records, through import and regen", run: updates::amd },
+    Task { name: "updates-inputs", about: "Import from a source tree and from compressed records, and a killed import", run: updates::inputs::run },
     Task { name: "updates-made-up", about: "Made-up releases, through to the rebuilt command", run: updates::made_up },
     Task { name: "amd-instructions", about: "Every AMD encoding, and illegal operands, against llvm-mc and llvm-objdump", run: amd_instructions::run },
     Task { name: "amd-words", about: "Random words decode to text that gives the same words", run: amd_instructions::words::run },

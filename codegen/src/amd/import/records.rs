@@ -10,6 +10,9 @@ use crate::{Error, Result};
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
+/// Far more bytes than a record takes, or than all the classes before the first.
+const LONGEST: usize = 1 << 28;
+
 /// A record is kept if it derives from one of these.
 const WANTED_CLASSES: [&str; 8] = [
     "InstSI",
@@ -109,15 +112,24 @@ impl Records {
         loop {
             let length = input.read(&mut chunk).map_err(|error| Error::at(path, line, error))?;
             hasher.update(&chunk[..length]);
+            let mut searched = pending.len().saturating_sub(next_def.needle().len());
             pending.extend_from_slice(&chunk[..length]);
             let mut rest = pending.as_slice();
-            while let Some(end) = next_def.find(rest) {
+            while let Some(found) = next_def.find(&rest[searched..]) {
+                let end = std::mem::take(&mut searched) + found;
                 line += records.add(&rest[..=end], line)?;
                 rest = &rest[end + 1..];
             }
             if length == 0 {
                 records.add(rest, line)?;
                 break;
+            }
+            if rest.len() > LONGEST {
+                return Err(Error::at(
+                    path,
+                    line,
+                    "these are not TableGen's records in UTF-8: no line starts with `def`",
+                ));
             }
             pending.drain(..pending.len() - rest.len());
         }
