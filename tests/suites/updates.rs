@@ -64,9 +64,7 @@ fn a_made_up_spirv_release_needs_only_its_import_name() -> Outcome {
     let mut output = Output::default();
     spirv::Model::read(tree.0.path())?.emit(&mut output)?;
     let rust: String = output.files().map(|(_, text)| text).collect();
-    for name in
-        ["pub const BlendMADEUP: Self = Self(60001)", "3DBlendMADEUP: Self = Self(60000)", "r#match", "made_up_twice"]
-    {
+    for name in ["\nBlendMADEUP = 60001,", "3DBlendMADEUP = 60000,", "r#match", "made_up_twice"] {
         assert!(rust.contains(name), "{name} was not generated");
     }
 
@@ -198,5 +196,19 @@ fn two_amd_instructions_with_one_encoding_are_refused() -> Outcome {
     let tree = Tree::new()?;
     let error = amd::update(tree.0.path(), &amd_release(&tree, 0x240)?).unwrap_err().to_string();
     assert!(["instructions.json:", "v_made_up_b32", "v_xor3_b32"].iter().all(|part| error.contains(part)), "{error}");
+    Ok(())
+}
+
+#[test]
+fn a_new_processors_own_name_for_an_old_opcode_is_reported() -> Outcome {
+    let (tree, mut renamed) = (Tree::new()?, Output::default());
+    for (path, text) in amd_release(&tree, 0x240)?.files() {
+        let text = text.replace(r#"["v_made_up_b32","v_made_up_b32""#, r#"["v_xor3_b32","v_made_up_b32""#);
+        renamed.add_text(path, text.replace(",\n{\"name\":\"v_made_up_b32\"}", ""));
+    }
+    let changes = amd::update(tree.0.path(), &renamed)?.report.changes;
+    let said: Vec<_> =
+        changes.iter().filter(|it| it.subject == "instruction").map(|it| (&*it.name, &*it.detail)).collect();
+    assert_eq!(said, [("v_xor3_b32", "on gfx1109, it is now called v_made_up_b32")]);
     Ok(())
 }

@@ -40,7 +40,7 @@ pub(super) fn compare(root: &Path, package: &str, output: &Output) -> (usize, Ve
 
 fn read(text: &str, api: &mut Api) {
     // Most of the bytes are in tables that declare nothing public.
-    if ["pub enum ", "pub const ", "pub fn "].iter().any(|start| text.contains(start))
+    if ["pub enum ", "pub const ", "pub fn ", "decoded! {"].iter().any(|start| text.contains(start))
         && let Ok(file) = syn::parse_file(text)
     {
         items(&file.items, "", api);
@@ -66,16 +66,18 @@ fn items(list: &[Item], module: &str, api: &mut Api) {
                     api.insert(path, "variant".into());
                 }
             }
+            Item::Macro(call) if call.mac.path.is_ident("decoded") => items(decoded(&call.mac).as_slice(), module, api),
             Item::Impl(block) if block.trait_.is_none() => {
-                let members = block.items.iter().filter_map(|member| match member {
-                    ImplItem::Const(it) if is_public(&it.vis) => Some((it.ident.to_string(), text(&it.ty))),
-                    ImplItem::Fn(it) if is_public(&it.vis) => Some((it.sig.ident.to_string(), signature(&it.sig))),
-                    ImplItem::Macro(it) => method_of_macro(&it.mac),
-                    _ => None,
-                });
-                api.extend(
-                    members.map(|(name, signature)| (format!("{module}{}::{name}", text(&block.self_ty)), signature)),
-                );
+                let path = |name: String| format!("{module}{}::{name}", text(&block.self_ty));
+                for member in &block.items {
+                    let members = match member {
+                        ImplItem::Const(it) if is_public(&it.vis) => vec![(it.ident.to_string(), text(&it.ty))],
+                        ImplItem::Fn(it) if is_public(&it.vis) => vec![(it.sig.ident.to_string(), signature(&it.sig))],
+                        ImplItem::Macro(it) => members_of_macro(&it.mac),
+                        _ => continue,
+                    };
+                    api.extend(members.into_iter().map(|(name, signature)| (path(name), signature)));
+                }
             }
             _ => {}
         }
@@ -89,6 +91,25 @@ fn signature(signature: &Signature) -> String {
         .iter()
         .filter_map(|input| if let FnArg::Typed(it) = input { Some(text(&it.ty)) } else { None });
     format!("fn({}) {}", types.collect::<Vec<_>>().join(", "), text(&signature.output)).trim_end().to_owned()
+}
+
+/// The enum that `decoded! { DOC, 'a, OPCODE Name { fields } … }` declares.
+fn decoded(call: &syn::Macro) -> Option<Item> {
+    let tokens: Vec<_> = call.tokens.clone().into_iter().collect();
+    let variants = tokens.windows(2).filter(|pair| matches!(pair, [TokenTree::Ident(_), TokenTree::Group(_)]));
+    let variants = variants.map(|pair| quote::quote!(#(#pair)*));
+    syn::parse2(quote::quote!(pub enum Decoded { #(#variants),* })).ok()
+}
+
+/// What a macro of `opsmith-spirv` declares in an `impl`.
+fn members_of_macro(call: &syn::Macro) -> Vec<(String, String)> {
+    let names = call.tokens.clone().into_iter().filter(|token| matches!(token, TokenTree::Ident(_)));
+    let typed = |ty: &'static str| move |name: TokenTree| (name.to_string(), ty.to_owned());
+    match text(&call.path).as_str() {
+        "constants" => names.map(typed("Self")).collect(),
+        "group" => names.take(1).map(typed("fn() -> bool")).collect(),
+        _ => method_of_macro(call).into_iter().collect(),
+    }
 }
 
 /// Reads `method!(FORM …, name(parameters))`, which the SPIR-V builder has for most instructions.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::generated::tables::{CORE, EXTENSIONS, KINDS, OP_NAMES, SETS};
+use crate::generated::tables::{CORE, EXTENSIONS, KINDS, SETS};
 use crate::validate::signature::Signature;
 use crate::{Capability, Version};
 
@@ -21,6 +21,34 @@ static ROWS: [(u16, u8); CORE[CORE.len() - 1].opcode as usize + 1] = {
     rows
 };
 
+/// A hash table of the opcodes' names and aliases, with linear probing. A slot holds a row of `CORE` plus one, or 0.
+static BY_NAME: [u16; (CORE.len() * 4).next_power_of_two()] = {
+    let (mut slots, mut row) = ([0; _], 0);
+    while row < CORE.len() {
+        let (mut name, mut aliases) = (CORE[row].name, CORE[row].aliases);
+        loop {
+            let mut slot = hash(name) % slots.len();
+            while slots[slot] != 0 {
+                slot = (slot + 1) % slots.len();
+            }
+            slots[slot] = row as u16 + 1;
+            let [alias, rest @ ..] = aliases else { break };
+            (name, aliases) = (alias, rest);
+        }
+        row += 1;
+    }
+    slots
+};
+
+#[inline]
+const fn hash(name: &str) -> usize {
+    let (mut hash, mut rest) = (0u32, name.as_bytes());
+    while let [byte, tail @ ..] = rest {
+        (hash, rest) = (hash.rotate_left(5) ^ *byte as u32, tail);
+    }
+    (hash.wrapping_mul(0x9e37_79b9) >> 16) as usize
+}
+
 impl Op {
     /// Every opcode that the grammar has.
     pub fn all() -> impl Iterator<Item = Self> {
@@ -29,8 +57,9 @@ impl Op {
 
     /// The opcode with this name or alias, such as `OpIAdd`.
     pub fn from_name(name: &str) -> Option<Self> {
-        let index = OP_NAMES.binary_search_by(|(known, _)| (known.len(), *known).cmp(&(name.len(), name))).ok()?;
-        Some(Self(OP_NAMES[index].1))
+        let slots = (hash(name)..).map(|slot| usize::from(BY_NAME[slot % BY_NAME.len()]));
+        let mut candidates = slots.map_while(|slot| CORE.get(slot.checked_sub(1)?));
+        candidates.find(|info| info.name == name || info.aliases.contains(&name)).map(|info| Self(info.opcode as u16))
     }
 
     /// Its row of the grammar.
@@ -233,6 +262,7 @@ impl Kind {
     }
 
     /// The enumerant with this value.
+    #[inline]
     pub fn enumerant(self, value: u32) -> Option<&'static Enumerant> {
         let enumerants = self.enumerants();
         let searched = || enumerants.binary_search_by_key(&value, |item| item.value).ok().map(|at| &enumerants[at]);
@@ -250,9 +280,10 @@ impl Kind {
     }
 
     /// What `word` means as an operand of this kind: one enumerant, or those of a mask's bits. Unknown ones are `None`.
+    #[inline]
     pub(crate) fn enumerants_in(self, word: u32) -> impl Iterator<Item = Option<&'static Enumerant>> {
-        let (value, mask) = if self.category == Category::Mask { (None, word) } else { (Some(word), 0) };
-        value.into_iter().chain(bits(mask)).map(move |value| self.enumerant(value))
+        let is_mask = self.category == Category::Mask;
+        bits(if is_mask { word } else { 1 }).map(move |bit| self.enumerant(if is_mask { bit } else { word }))
     }
 
     pub(crate) fn write_value(self, value: u32, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -297,6 +328,7 @@ pub(crate) fn write_name(name: Option<&str>, value: u32, f: &mut fmt::Formatter<
 }
 
 /// Each set bit of `mask`, lowest first.
+#[inline]
 pub(crate) fn bits(mut mask: u32) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {
         let lowest = mask & mask.wrapping_neg();
@@ -343,20 +375,34 @@ impl Shape {
     pub(crate) fn has_only_ids(self, words: usize) -> bool {
         words <= usize::from(self.leading_ids) + 1
     }
+
+    /// Whether an instruction of this many words has the operands that it should, whatever they hold.
+    #[inline]
+    pub(crate) fn is_complete(self, words: usize) -> bool {
+        (usize::from(self.least) + 1..=usize::from(self.plain_words) + 1).contains(&words)
+    }
+
+    /// Whether no operand of an instruction of this many words is an enumerant or another instruction's number.
+    #[inline]
+    pub(crate) fn has_no_names(self, words: usize) -> bool {
+        words <= usize::from(self.leading_unnamed) + 1
+    }
 }
 
 /// A summary of an instruction's operands, for fast paths.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Shape {
     pub(crate) results: u8,
-    /// Each operand is one word, and none changes what follows. It then has `least..=most` of them.
-    pub(crate) plain: bool,
-    /// The same holds for the required operands.
-    pub(crate) plain_start: bool,
+    /// How many operands are required.
     pub(crate) least: u16,
-    pub(crate) most: u16,
-    /// How many operands at its start are single ids. `u16::MAX` if all are.
-    pub(crate) leading_ids: u16,
+    /// How many operands at its start are one word each, and do not change what follows.
+    pub(crate) plain: u16,
+    /// How many words those can take.
+    plain_words: u16,
+    /// How many operands at its start are ids, or pairs of them. `u16::MAX` if all are.
+    leading_ids: u16,
+    /// The same for operands that are those, numbers or strings.
+    leading_unnamed: u16,
 }
 
 /// An operand of an instruction, or a parameter of an enumerant.
@@ -468,6 +514,8 @@ pub(crate) mod rows {
         OperandInfo { kind, quantity: Quantity::One, name, has_parameters: false }
     }
 
+    /// The requirements of what every module may use.
+    pub(crate) const FREE: &Requirements = &Requirements::NONE;
     pub(crate) const TYPE: OperandInfo = one(Kind::IdResultType, "");
     pub(crate) const RESULT: OperandInfo = one(Kind::IdResult, "");
 
@@ -509,28 +557,38 @@ pub(crate) mod rows {
         operands: Operands,
         requirements: &'static Requirements,
     ) -> InstructionInfo {
-        let most = operands.len() as u16;
-        let mut shape = Shape { results: 0, plain: true, plain_start: true, least: 0, most, leading_ids: u16::MAX };
-        let mut rest = operands;
-        while let [operand, tail @ ..] = rest {
-            match operand.kind.category {
-                Category::ResultType | Category::Result => shape.results += 1,
-                Category::Id | Category::Integer | Category::Float => {}
-                Category::Value | Category::Mask if !operand.has_parameters => {}
-                _ => shape.plain = false,
-            }
-            let is_id = operand.kind.is_id() || matches!(operand.kind.category, Category::Result);
-            if !is_id && shape.leading_ids == u16::MAX {
-                shape.leading_ids = (operands.len() - rest.len()) as u16;
-            }
-            match operand.quantity {
-                Quantity::One => (shape.least, shape.plain_start) = (shape.least + 1, shape.plain),
-                Quantity::Optional => {}
-                Quantity::Any => shape.most = u16::MAX,
-            }
-            rest = tail;
-        }
+        let shape = shape(operands);
         InstructionInfo { name, aliases: &[], opcode, class, operands, requirements, shape, signature: None }
+    }
+
+    const fn shape(operands: Operands) -> Shape {
+        use Category::*;
+        let all = u16::MAX;
+        let mut shape =
+            Shape { results: 0, least: 0, plain: 0, plain_words: 0, leading_ids: all, leading_unnamed: all };
+        let mut index = 0;
+        while (index as usize) < operands.len() {
+            let OperandInfo { kind: Kind { category, index: kind }, quantity, has_parameters, .. } =
+                operands[index as usize];
+            shape.results += matches!(category, ResultType | Result) as u8;
+            shape.least += matches!(quantity, Quantity::One) as u16;
+            let is_id = matches!(category, ResultType | Result | Id);
+            let is_ids = is_id || kind == Kind::PairIdRefIdRef.index;
+            let is_plain = is_id || matches!(category, Integer | Float | Value | Mask) && !has_parameters;
+            if is_plain && shape.plain == index {
+                shape.plain += 1;
+                shape.plain_words = if matches!(quantity, Quantity::Any) { all } else { shape.plain };
+            }
+            if !is_ids && shape.leading_ids == all {
+                shape.leading_ids = index;
+            }
+            let is_unnamed = is_ids || matches!(category, Integer | Float | String | Number);
+            if !is_unnamed && shape.leading_unnamed == all {
+                shape.leading_unnamed = index;
+            }
+            index += 1;
+        }
+        shape
     }
 
     impl OperandInfo {

@@ -72,7 +72,7 @@ pub use section::Section;
 pub use target::{Api, Environment, Target};
 pub use text::{
     AssembleOptions, DisassembleOptions, SourceMap, assemble, assemble_with_lines, disassemble, is_assembly,
-    stated_version,
+    stated_version, words_from_hex,
 };
 pub use typed::{List, Number, Parameterized, Text, With};
 pub use validate::{ValidateOptions, validate};

@@ -138,6 +138,57 @@ macro_rules! extended_set {
     };
 }
 
+/// The constants of an open enum.
+macro_rules! constants {
+    ($($name:ident = $value:literal,)*) => {
+        $(pub const $name: Self = Self($value);)*
+    };
+}
+
+/// Whether a value is in a group. The common values are looked up, since a chain of comparisons is hard to predict.
+macro_rules! group {
+    ($doc:literal, $name:ident: $members:pat) => {
+        #[doc = $doc]
+        #[inline]
+        pub const fn $name(self) -> bool {
+            const COMMON: &[bool; 512] = &{
+                let (mut table, mut value) = ([false; 512], 0);
+                while value < table.len() {
+                    table[value] = matches!(value, $members);
+                    value += 1;
+                }
+                table
+            };
+            let value = self.0 as usize;
+            if value < COMMON.len() { COMMON[value] } else { matches!(value, $members) }
+        }
+    };
+}
+
+/// The enum `Decoded` of a set, and its reader.
+macro_rules! decoded {
+    ($doc:literal, $lifetime:lifetime, $($opcode:literal $name:ident { $($field:ident: $type:ty),* })*) => {
+        #[doc = $doc]
+        #[derive(Debug, Clone, Copy)]
+        #[non_exhaustive]
+        pub enum Decoded<$lifetime> {
+            $(#[non_exhaustive] $name { $($field: $type),* },)*
+            /// An instruction that the grammar lacks, with its operands.
+            Unknown(u32, &$lifetime [u32]),
+        }
+
+        impl<'a> Decoded<'a> {
+            #[inline]
+            pub(crate) fn read(opcode: u32, reader: &mut Reader<'a>) -> Self {
+                match opcode {
+                    $($opcode => Self::$name { $($field: reader.read()),* },)*
+                    _ => Self::Unknown(opcode, reader.rest()),
+                }
+            }
+        }
+    };
+}
+
 macro_rules! decodes_set {
     ($set:ident) => {
         impl<'a> Decoded<'a> {

@@ -44,7 +44,7 @@ pub struct EntryPoint {
     pub model: ExecutionModel,
     /// The size of its workgroups, if the module gives it.
     pub workgroup_size: Option<[Length; 3]>,
-    /// Its inputs, by location and then by built-in.
+    /// Its inputs, by location and then by built-in. A compute shader has none: no stage comes before it.
     pub inputs: Vec<Varying>,
     /// Its outputs, in the same order.
     pub outputs: Vec<Varying>,
@@ -200,7 +200,7 @@ pub fn reflect(module: &Module) -> Reflection {
         entry_points: all(Op::EntryPoint).map(|entry| reflector.entry_point(entry, &modes)).collect(),
         bindings: all(Op::Variable).filter_map(|variable| reflector.binding(variable)).collect(),
         push_constants: all(Op::Variable).filter(is_pushed).filter_map(|variable| reflector.pushed(variable)).collect(),
-        spec_constants: constants.filter_map(|constant| reflector.spec_constant(constant)).collect(),
+        spec_constants: reflector.spec_constants(constants),
     };
     reflection.capabilities.sort();
     reflection.capabilities.dedup();
@@ -208,17 +208,6 @@ pub fn reflect(module: &Module) -> Reflection {
     reflection.extensions.dedup();
     reflection.bindings.sort_by(|a, b| (a.set, a.binding, &a.variable).cmp(&(b.set, b.binding, &b.variable)));
     reflection.push_constants.sort();
-    reflection.spec_constants.sort_by(|a, b| (a.id, &a.variable).cmp(&(b.id, &b.variable)));
-    // Declarations that differ in nothing but a missing name are one constant to the host.
-    reflection.spec_constants.dedup_by(|later, kept| {
-        let is_same =
-            (later.id, later.default, &later.variable.type_name) == (kept.id, kept.default, &kept.variable.type_name);
-        let is_repeat = is_same && (kept.variable.name.is_empty() || kept.variable.name == later.variable.name);
-        if is_repeat {
-            std::mem::swap(later, kept);
-        }
-        is_repeat
-    });
     reflection
 }
 
@@ -247,6 +236,13 @@ impl<'a> Reflector<'_, 'a> {
     }
 
     fn length(&self, constant: Id) -> Length {
+        // Adding zero is how a specialization constant changes its signedness.
+        let is_zero = |id| self.module.def(id).is_some_and(|def| def.op() == Op::Constant && def.args() == [0]);
+        let constant =
+            match self.module.def(constant).filter(|def| def.op() == Op::SpecConstantOp).map(Instruction::args) {
+                Some(&[op, value, addend]) if op == Op::IAdd.0.into() && is_zero(Id(addend)) => Id(value),
+                _ => constant,
+            };
         let Some(def) = self.module.def(constant) else { return Length::Computed };
         match (def.op(), self.decorations.value(constant, None, Decoration::SpecId)) {
             (Op::SpecConstant, Some(id)) => Length::Specialized { id, default: decode_number(def.args()) },
@@ -276,7 +272,7 @@ impl<'a> Reflector<'_, 'a> {
             name: name.into_owned(),
             model,
             workgroup_size: self.workgroup_size(entry.id(1), modes).filter(|_| model.is_compute_like()),
-            inputs: varyings(StorageClass::Input),
+            inputs: if model == ExecutionModel::GLCompute { Vec::new() } else { varyings(StorageClass::Input) },
             outputs: varyings(StorageClass::Output),
             parameters: parameters.filter_map(parameter).collect(),
         }
@@ -373,6 +369,18 @@ impl<'a> Reflector<'_, 'a> {
                 && !has(Decoration::NonWritable),
             variable: self.variable(self.name(id, None), self.element(ty).unwrap_or(ty)),
         })
+    }
+
+    /// Declarations with one id, size and default are one constant to the host. The first that has a name stands for it.
+    fn spec_constants(&self, constants: impl Iterator<Item = Instruction<'a>>) -> Vec<SpecConstant> {
+        let keyed = constants.filter_map(|def| {
+            let (constant, ty) = (self.spec_constant(def)?, self.module.def(def.result_type()?)?);
+            Some(((constant.id, def.op(), ty.op(), ty.arg(0), def.args()), constant))
+        });
+        let mut keyed: Vec<_> = keyed.collect();
+        keyed.sort_by_key(|(key, constant)| (*key, constant.variable.name.is_empty()));
+        keyed.dedup_by_key(|(key, _)| *key);
+        keyed.into_iter().map(|(_, constant)| constant).collect()
     }
 
     fn spec_constant(&self, constant: Instruction<'a>) -> Option<SpecConstant> {

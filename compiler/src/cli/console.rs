@@ -127,11 +127,16 @@ impl Console {
             group = group.element(Origin::path(place));
         }
         let group = group.elements(diagnostic.notes.iter().map(|note| Level::NOTE.message(note)));
-        let coloured = match self.options.color {
-            ColorChoice::Auto => std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none(),
-            choice => choice == ColorChoice::Always,
-        };
+        let coloured = self.uses_color(std::io::stderr().is_terminal());
         if coloured { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+
+    /// Whether to colour an output that is a terminal, or is not.
+    pub(super) fn uses_color(&self, is_terminal: bool) -> bool {
+        match self.options.color {
+            ColorChoice::Auto => is_terminal && std::env::var_os("NO_COLOR").is_none(),
+            choice => choice == ColorChoice::Always,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `opsmith dis`.
 
+use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -11,7 +12,7 @@ use super::{Result, parse_target};
 
 #[derive(Args)]
 pub(super) struct Options {
-    /// A SPIR-V module, an AMD code object, or bare AMD instructions with --raw
+    /// A SPIR-V module (also as hexadecimal text), an AMD code object, or bare AMD instructions with --raw
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// Print SPIR-V ids as numbers
@@ -26,6 +27,15 @@ pub(super) struct Options {
     /// Show each SPIR-V instruction's offset in bytes
     #[arg(long)]
     offsets: bool,
+    /// Add headings, and show each SPIR-V result's decorations beside it
+    #[arg(long)]
+    comment: bool,
+    /// Indent SPIR-V blocks by their depth in structured control flow
+    #[arg(long)]
+    nested_indent: bool,
+    /// Print SPIR-V blocks in the order of structured control flow
+    #[arg(long)]
+    reorder_blocks: bool,
     /// The output file
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
@@ -52,11 +62,15 @@ pub(super) fn run(options: &Options, console: &Console) -> Result {
     files::write(&options.output, Contents::Text(&text))
 }
 
-fn spirv(source: &Source, options: &Options, _console: &Console) -> Result<String> {
-    let words = opsmith_spirv::words_from_bytes(source.bytes())?;
+fn spirv(source: &Source, options: &Options, console: &Console) -> Result<String> {
+    let hex = (!opsmith_spirv::is_binary(source.bytes())).then(|| opsmith_spirv::words_from_hex(&source.text()));
+    let words = hex.flatten().unwrap_or_else(|| opsmith_spirv::words_from_bytes(source.bytes()))?;
     let mut printing = opsmith_spirv::DisassembleOptions::default();
     (printing.raw_id, printing.offsets) = (options.raw_id, options.offsets);
     (printing.header, printing.indent) = (!options.no_header, !options.no_indent);
+    (printing.nested_indent, printing.reorder_blocks) = (options.nested_indent, options.reorder_blocks);
+    printing.comments = options.comment;
+    printing.color = console.uses_color(files::is_standard_stream(&options.output) && stdout().is_terminal());
     Ok(opsmith_spirv::disassemble(&opsmith_spirv::Module::parse(&words)?, &printing))
 }
 

@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 
-const RESPELLED: [(&str, &str); 10] = [
+const RESPELLED: [(&str, &str); 11] = [
     ("-fshader-stage", "--stage"),
     ("-fentry-point", "--entry"),
     ("--target-env", "--target"),
+    ("--no-color", "--color=never"),
     ("-MD", "--depfile"),
     ("-MF", "--depfile-path"),
     ("-MT", "--depfile-target"),

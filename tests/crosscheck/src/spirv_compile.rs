@@ -31,13 +31,9 @@ fn describe(bytes: &[u8]) -> Result<Reflection> {
     Ok(reflect(&opsmith_spirv::Module::parse(&words_from_bytes(bytes)?)?))
 }
 
-/// The first part of the interface that differs. A compute shader's built-ins are listed only if they are used.
+/// The first part of the interface that differs.
 fn interface_change(before: Reflection, after: Reflection) -> Option<String> {
-    let parts = |mut it: Reflection| {
-        for entry in it.entry_points.iter_mut().filter(|entry| entry.model == opsmith_spirv::ExecutionModel::GLCompute)
-        {
-            entry.inputs.clear();
-        }
+    let parts = |it: Reflection| {
         [format!("{:#?}", it.entry_points), format!("{:#?}", (it.bindings, it.push_constants, it.spec_constants))]
             .concat()
     };

@@ -37,6 +37,9 @@ pub struct Context {
     /// Keep to the cases or processors whose names contain this
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
+    /// For `spirv-validate`: another number gives other mutants
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
     /// The folder of cases, shaders and workloads [default: ../shared]
     #[arg(long, value_name = "DIR")]
     shared: Option<PathBuf>,

@@ -40,7 +40,7 @@ pub(super) fn emit(emitter: &Emitter) -> Result<File> {
         }
         file.raw(&format!("\nimpl Builder {{\n{rows}}}\n"));
         if !methods.is_empty() {
-            file.items(quote!(impl Builder { #methods }))?;
+            file.unwrapped_items(quote!(impl Builder { #methods }))?;
         }
     }
     Ok(file)
@@ -71,7 +71,7 @@ fn row(
         _ => "typed",
     };
     let title = names::constant(&instruction.name, "Op");
-    Some(format!("    method!({form} {title} {}, {name}({}));\n", instruction.opcode, parameters.join(", ")))
+    Some(format!("method!({form} {title} {}, {name}({}));\n", instruction.opcode, parameters.join(", ")))
 }
 
 fn parameter_names(emitter: &Emitter, args: &[Operand]) -> Vec<Ident> {

@@ -1,4 +1,4 @@
-//! The typed decoders: for each instruction one line that declares its variant, and one that reads it.
+//! The typed decoders: for each instruction one line, from which a macro declares its variant and reads it.
 
 use quote::quote;
 
@@ -26,27 +26,16 @@ pub(super) fn extended(emitter: &Emitter, set: &InstructionSet, file: &mut File)
 
 fn decoded(emitter: &Emitter, set: &InstructionSet, doc: &str, file: &mut File) {
     let mut scope = Scope::new("Unknown");
-    let (mut variants, mut arms) = (String::new(), String::new());
+    file.raw(&format!("\ndecoded! {{ {doc:?}, 'a,\n"));
     for instruction in &set.instructions {
         let name = instruction.decoded_as.as_ref().unwrap_or(&instruction.name);
         let name = scope.claim(names::constant(names::without_op(name), "Op"));
         let fields = emitter.operand_names(&instruction.operands);
         let declare = |(field, operand)| format!("{field}: {}", field_type(emitter, &instruction.name, operand));
         let declared: Vec<_> = fields.iter().zip(&instruction.operands).map(declare).collect();
-        let read: Vec<_> = fields.iter().map(|field| format!("{field}: r.read()")).collect();
-        variants += &format!("    #[non_exhaustive] {name} {{ {} }},\n", declared.join(", "));
-        arms += &format!("            {} => Self::{name} {{ {} }},\n", instruction.opcode, read.join(", "));
+        file.raw(&format!("{} {name} {{ {} }}\n", instruction.opcode, declared.join(", ")));
     }
-    file.raw(&format!(
-        "\n/// {doc}\n#[derive(Debug, Clone, Copy)]\n#[non_exhaustive]\npub enum Decoded<'a> {{\n{variants}"
-    ));
-    file.raw("    /// An instruction that the grammar lacks, with its operands.\n    Unknown(u32, &'a [u32]),\n}\n");
-    file.raw(
-        "\nimpl<'a> Decoded<'a> {\n    #[inline]\n    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {\n",
-    );
-    file.raw(&format!(
-        "        match opcode {{\n{arms}            _ => Self::Unknown(opcode, r.rest()),\n        }}\n    }}\n}}\n"
-    ));
+    file.raw("}\n");
 }
 
 fn field_type(emitter: &Emitter, instruction: &str, operand: &Operand) -> String {

@@ -130,10 +130,15 @@ fn module_of(set: &InstructionSet) -> Ident {
     names::ident(&names::snake(&set.rust_name))
 }
 
-/// A line of documentation that holds nothing but words and plain punctuation, whatever `text` holds.
+/// Nothing but words and plain punctuation, whatever `text` holds.
+fn plain(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || " _.,:;'()-`".contains(c);
+    text.trim().replace(|c| !is_plain(c), "_").replace("``", "`")
+}
+
+/// A line of documentation.
 fn doc(text: &str) -> TokenStream {
-    let plain = |c: char| c.is_ascii_alphanumeric() || " _.,:;'()-`".contains(c);
-    let text = format!(" {}", text.trim().replace(|c| !plain(c), "_").replace("``", "`"));
+    let text = format!(" {}", plain(text));
     quote!(#[doc = #text])
 }
 

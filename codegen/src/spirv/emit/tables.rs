@@ -114,11 +114,6 @@ impl Tables<'_> {
             let table = if set.import_name.is_empty() { "CORE".to_owned() } else { format!("I_{}", set.rust_name) };
             rows(file, &table, "InstructionInfo", set.instructions.iter().map(row));
         }
-        let names = model.core.instructions.iter().flat_map(|item| item.names().map(|name| (name, item.opcode)));
-        let mut names: Vec<_> = names.collect();
-        names.sort_unstable_by_key(|(name, _)| (name.len(), *name));
-        file.raw("\n// Sorted by length first, which settles most comparisons.");
-        rows(file, "OP_NAMES", "(&str, u16)", names.iter().map(|row| format!("{row:?}")));
         let sets = model.sets.iter().map(|set| {
             let (name, flags) = (&set.import_name, (set.any_revision, set.printed_by_number));
             let flags = format!("any_revision: {}, printed_by_number: {}", flags.0, flags.1);
@@ -149,6 +144,10 @@ impl Tables<'_> {
     }
 
     fn needs(&mut self, user: &str, needs: &Requirements) -> String {
+        let is_unconditional = needs.capabilities.is_empty() && needs.extensions.is_empty() && !needs.provisional;
+        if is_unconditional && (needs.version, needs.last_version) == (Some(Version(1, 0)), None) {
+            return "FREE".to_owned();
+        }
         let optional = |value: Option<Version>| value.map_or("None".to_owned(), |v| format!("Some({})", version(v)));
         let capabilities = needs.capabilities.iter().map(|name| self.capabilities[name.as_str()]);
         let extensions = needs.extensions.iter().flat_map(|name| self.emitter.model.extensions.binary_search(name));

@@ -37,64 +37,75 @@ impl<'a> Module<'a> {
         let header = read_header(words)?;
         let definitions = vec![0; header.bound as usize];
         let mut module = Self { words, header, definitions, imports: Vec::new(), has_unknown_words: false };
-        module.index()?;
         // The width of a literal and the operands of an extended instruction depend on other instructions.
-        for instruction in module.instructions() {
-            let Some(info) = instruction.op().info() else {
-                module.has_unknown_words |= !instruction.args().is_empty();
-                continue;
-            };
-            let (shape, count) = (info.shape, instruction.words().len() as u16 - 1);
-            if !(shape.plain && count <= shape.most || shape.plain_start && count == shape.least) {
-                module.has_unknown_words |= module.operands(instruction).check()?;
-            }
+        for offset in module.index()? {
+            module.has_unknown_words |= module.operands(Instruction::new(words, offset as usize)).check()?;
         }
         Ok(module)
     }
 
-    fn index(&mut self) -> Result<(), Error> {
-        let mut offset = HEADER_WORDS;
-        while let Some(&first) = self.words.get(offset) {
-            let (op, count, left) = (Op(first as u16), (first >> 16) as usize, self.words.len() - offset);
-            if count == 0 {
-                return Err(Error::at_word(offset, format!("{op} has a word count of 0")));
-            } else if count > left {
-                return Err(Error::at_word(
-                    offset,
-                    format!("the module is cut off: {op} has {left} of its {count} words"),
-                ));
-            } else if let Some(info) = op.info().filter(|info| count <= usize::from(info.shape.least)) {
-                return Err(Error::at_word(
-                    offset,
-                    format!("{op} ends before its {}", info.operands[count - 1].title()),
-                ));
+    /// Checks the framing and notes each definition. Gives the offsets of the instructions whose length is in doubt.
+    fn index(&mut self) -> Result<Vec<u32>, Error> {
+        let (words, mut offset, mut in_doubt) = (self.words, HEADER_WORDS, Vec::with_capacity(self.words.len() / 16));
+        while let Some(&first) = words.get(offset) {
+            let (op, count, left) = (Op(first as u16), (first >> 16) as usize, words.len() - offset);
+            let info = op.info();
+            if count > left || count <= info.map_or(0, |info| info.shape.least.into()) {
+                return Err(too_short(op, offset, count, left));
             }
-            let instruction = Instruction::new(self.words, offset);
-            if let Some(id) = instruction.result() {
-                self.define(id, instruction)?;
+            if let Some(info) = info {
+                if !info.shape.is_complete(count) {
+                    in_doubt.push(offset as u32);
+                }
+                if info.shape.results != 0 {
+                    self.define(Id(words[offset + usize::from(info.shape.results)]), op, offset)?;
+                }
+            } else {
+                self.has_unknown_words |= count > 1;
             }
             offset += count;
         }
         self.imports.sort_by_key(|(id, _)| *id);
-        Ok(())
+        Ok(in_doubt)
     }
 
-    fn define(&mut self, id: Id, instruction: Instruction) -> Result<(), Error> {
+    #[inline]
+    fn define(&mut self, id: Id, op: Op, offset: usize) -> Result<(), Error> {
         if id.0 == 0 || id.0 >= MAX_BOUND {
-            let cause = format!("{} defines {id}, but ids run from 1 to {}", instruction.op(), MAX_BOUND - 1);
-            return Err(Error::at_word(instruction.offset(), cause));
+            let cause = format!("{op} defines {id}, but ids run from 1 to {}", MAX_BOUND - 1);
+            return Err(Error::at_word(offset, cause));
         }
         // A bound that is too low is for the validator to report: such a module can still be printed.
         if id.index() >= self.definitions.len() {
             self.definitions.resize(id.index() + 1, 0);
         }
         if self.definitions[id.index()] == 0 {
-            self.definitions[id.index()] = instruction.offset() as u32;
-            if instruction.op() == Op::ExtInstImport {
-                self.imports.push((id, Import::named(&instruction.string(0).0)));
+            self.definitions[id.index()] = offset as u32;
+            if op == Op::ExtInstImport {
+                self.imports.push((id, Import::named(&Instruction::new(self.words, offset).string(0).0)));
             }
         }
         Ok(())
+    }
+
+    /// Refuses a module that was cut off between two instructions, as far as that can be told without validating it.
+    pub fn check_whole(&self) -> Result<(), Error> {
+        let (mut has_memory_model, mut is_open) = (false, false);
+        for instruction in self.instructions() {
+            match instruction.op() {
+                Op::MemoryModel => has_memory_model = true,
+                Op::Function | Op::FunctionEnd => is_open = instruction.op() == Op::Function,
+                Op::EntryPoint if self.def(instruction.id(1)).is_none() => {
+                    return Err(Error::at_word(instruction.offset(), "the module lacks this entry point's function"));
+                }
+                _ => {}
+            }
+        }
+        match (has_memory_model, is_open) {
+            (true, false) => Ok(()),
+            (true, true) => Err(Error::at_word(self.words.len(), "the module ends inside a function")),
+            (false, _) => Err(Error::at_word(self.words.len(), "the module has no OpMemoryModel")),
+        }
     }
 
     /// Its header.
@@ -189,6 +200,16 @@ impl<'a> Module<'a> {
     pub(crate) fn literal_words(&self, instruction: Instruction) -> Option<usize> {
         self.literal_type(instruction).map(|ty| ty.arg(0).div_ceil(32).max(1) as usize)
     }
+}
+
+#[cold]
+fn too_short(op: Op, offset: usize, count: usize, left: usize) -> Error {
+    let cause = match op.info() {
+        _ if count > left => format!("the module is cut off: {op} has {left} of its {count} words"),
+        Some(info) if count > 0 => format!("{op} ends before its {}", info.operands[count - 1].title()),
+        _ => format!("{op} has a word count of 0"),
+    };
+    Error::at_word(offset, cause)
 }
 
 fn read_header(words: &[u32]) -> Result<Header, Error> {

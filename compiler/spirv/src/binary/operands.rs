@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::{Id, Instruction, Module, Pattern, decode_number, decode_string, string_length};
-use crate::{Category, Error, Kind, Op, Quantity};
+use crate::grammar::rows::one;
+use crate::{Category, Error, Kind, Op, OperandInfo, Quantity};
 
 /// One operand of an instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,6 +51,15 @@ pub struct Operands<'m, 'a> {
     module: &'m Module<'a>,
     instruction: Instruction<'a>,
     index: usize,
+    /// What is left of the operands that are one word each and decide nothing. Most instructions have no others.
+    plain: &'static [OperandInfo],
+    /// Made when the first other operand is reached.
+    tail: Option<Tail>,
+}
+
+/// The operands after the plain ones.
+#[derive(Debug, Clone)]
+struct Tail {
     pattern: Pattern,
     /// A string or a number needed more words than were left.
     cut_off: bool,
@@ -58,78 +68,110 @@ pub struct Operands<'m, 'a> {
 impl<'m, 'a> Operands<'m, 'a> {
     #[inline]
     pub(super) fn new(module: &'m Module<'a>, instruction: Instruction<'a>) -> Self {
-        Self { module, instruction, index: 1, pattern: Pattern::new(instruction.op()), cut_off: false }
+        let plain = instruction.op().info().map_or(&[][..], |info| &info.operands[..usize::from(info.shape.plain)]);
+        Self { module, instruction, index: 1, plain, tail: None }
     }
 
-    /// Checks that the words and the operands end together, and says whether some words are of no known kind.
-    pub(super) fn check(mut self) -> Result<bool, Error> {
-        let (op, offset) = (self.instruction.op(), self.instruction.offset());
-        let (mut known_words, mut unknown_enumerant) = (1, false);
-        for operand in self.by_ref() {
-            if operand.kind == Kind::Unknown {
-                break;
+    /// Checks that the words and the operands end together, and says whether some words are of no known kind. The
+    /// instruction has more words than its plain operands take.
+    pub(super) fn check(self) -> Result<bool, Error> {
+        let (module, instruction, op) = (self.module, self.instruction, self.instruction.op());
+        let (mut tail, mut index) = (Tail::new(op), 1 + self.plain.len());
+        while index < instruction.words().len() {
+            match tail.next(module, instruction, index) {
+                (operand, _) if operand.kind == Kind::Unknown => break,
+                (_, length) => index += length,
             }
-            known_words += operand.words.len();
-            unknown_enumerant |= matches!(operand.kind.category(), Category::Value | Category::Mask)
-                && operand.kind.enumerants_in(operand.word()).any(|enumerant| enumerant.is_none());
         }
-        let extra = self.instruction.words().len() - known_words;
-        let cause = match self.pattern.next() {
-            _ if self.cut_off => format!("{op} ends inside a string or a number"),
+        let extra = instruction.words().len() - index;
+        let is_unknown = |operand: Operand| {
+            matches!(operand.kind.category(), Category::Value | Category::Mask)
+                && operand.kind.enumerants_in(operand.word()).any(|enumerant| enumerant.is_none())
+        };
+        let cause = match tail.pattern.next() {
+            _ if tail.cut_off => format!("{op} ends inside a string or a number"),
             Some(missing) if missing.quantity == Quantity::One => format!("{op} ends before its {}", missing.title()),
             // An enumerant that the grammar lacks may have parameters.
-            None if extra > 0 && !unknown_enumerant => format!("{op} has {extra} more words than its operands take"),
+            None if extra > 0 && !module.operands(instruction).any(is_unknown) => {
+                format!("{op} has {extra} more words than its operands take")
+            }
             _ => return Ok(extra > 0),
         };
-        Err(Error::at_word(offset, cause))
+        Err(Error::at_word(instruction.offset(), cause))
     }
 
-    /// The length of an operand that may be long or may decide what follows it.
-    fn irregular(&mut self, kind: &mut Kind, words: &[u32]) -> usize {
-        let length = match kind.category() {
-            Category::String => string_length(words).unwrap_or(usize::MAX),
-            Category::Number => self.module.literal_words(self.instruction).unwrap_or_else(|| {
-                if self.instruction.op() == Op::Switch {
-                    *kind = Kind::Unknown;
+    /// Kept apart, so that what is inlined into every loop over operands is a few instructions.
+    #[inline(never)]
+    fn next_of_tail(&mut self) -> Operand<'a> {
+        let (instruction, index) = (self.instruction, self.index);
+        let tail = self.tail.get_or_insert_with(|| Tail::new(instruction.op()));
+        let (OperandInfo { kind, name, .. }, length) = tail.next(self.module, instruction, index);
+        self.index += length;
+        Operand { kind, words: &instruction.words()[index..index + length], name, index }
+    }
+}
+
+impl Tail {
+    #[inline]
+    fn new(op: Op) -> Self {
+        Self { pattern: Pattern::after_plain(op), cut_off: false }
+    }
+
+    /// The operand at the word `index`, and its length.
+    #[inline(always)]
+    fn next(&mut self, module: &Module, instruction: Instruction, index: usize) -> (OperandInfo, usize) {
+        let Some(mut operand) = self.pattern.next() else { return (one(Kind::Unknown, ""), 1) };
+        let (words, mut length) = (&instruction.words()[index..], 1);
+        match operand.kind.category() {
+            Category::Value | Category::Mask => self.pattern.follow_enumerant(operand, words[0]),
+            Category::String => length = string_length(words).unwrap_or(usize::MAX),
+            Category::Number => match module.literal_words(instruction) {
+                Some(width) => length = width,
+                None if instruction.op() == Op::Switch => {
+                    operand.kind = Kind::Unknown;
                     self.pattern.give_up();
-                    return 1;
                 }
-                words.len()
-            }),
-            Category::ExtInstNumber => {
-                self.pattern.follow_extended(self.module.import(self.instruction.id(0)), words[0]);
-                1
-            }
-            _ => {
-                self.pattern.follow_spec_opcode(words[0]);
-                1
-            }
-        };
+                None => length = words.len(),
+            },
+            Category::ExtInstNumber => self.pattern.follow_extended(module.import(instruction.id(0)), words[0]),
+            Category::SpecOpcode => self.pattern.follow_spec_opcode(words[0]),
+            _ => {}
+        }
         self.cut_off |= length > words.len();
-        length.min(words.len())
+        (operand, length.min(words.len()))
     }
 }
 
 impl<'a> Iterator for Operands<'_, 'a> {
     type Item = Operand<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let index = self.index;
-        let words = &self.instruction.words()[index..];
-        let first = *words.first()?;
-        let (mut kind, mut name, mut length) = (Kind::Unknown, "", 1);
-        if let Some(operand) = self.pattern.next() {
-            (kind, name) = (operand.kind, operand.name);
-            match kind.category() {
-                Category::Value | Category::Mask => self.pattern.follow_enumerant(operand, first),
-                Category::String | Category::Number | Category::ExtInstNumber | Category::SpecOpcode => {
-                    length = self.irregular(&mut kind, words);
-                }
-                _ => {}
+        let word = self.instruction.words().get(index)?;
+        let Some(&OperandInfo { kind, name, quantity, .. }) = self.plain.first() else {
+            return Some(self.next_of_tail());
+        };
+        (self.index, self.plain) = (index + 1, &self.plain[usize::from(quantity != Quantity::Any)..]);
+        Some(Operand { kind, words: std::slice::from_ref(word), name, index })
+    }
+
+    /// The same as a loop over `next`, but with its place in registers.
+    #[inline]
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(mut self, mut folded: B, mut each: F) -> B {
+        let (words, plain, mut index) = (self.instruction.words(), self.plain, self.index);
+        if let Some(last) = plain.last() {
+            let (first, most) = (index, if last.quantity == Quantity::Any { usize::MAX } else { index + plain.len() });
+            while index < words.len().min(most) {
+                let OperandInfo { kind, name, .. } = *plain.get(index - first).unwrap_or(last);
+                folded = each(folded, Operand { kind, words: std::slice::from_ref(&words[index]), name, index });
+                index += 1;
             }
         }
-        self.index += length;
-        Some(Operand { kind, words: &words[..length], name, index })
+        self.index = index;
+        while self.index < words.len() {
+            folded = each(folded, self.next_of_tail());
+        }
+        folded
     }
 }

@@ -38,13 +38,21 @@ impl Pattern {
         }
     }
 
-    /// Takes the next operand, which is never a pair.
+    /// What follows the operands that are one word each and decide nothing.
     #[inline]
+    pub(crate) fn after_plain(op: Op) -> Self {
+        let pattern = Self::new(op);
+        Self { operands: &pattern.operands[op.info().map_or(0, |info| info.shape.plain.into())..], ..pattern }
+    }
+
+    /// Takes the next operand, which is never a pair.
+    #[inline(always)]
     pub(crate) fn next(&mut self) -> Option<OperandInfo> {
         let operand = if self.nested { self.next_nested() } else { take(&mut self.operands) }?;
         Some(if operand.kind.category() == Category::Pair { self.split(operand) } else { operand })
     }
 
+    #[inline(always)]
     fn next_nested(&mut self) -> Option<OperandInfo> {
         if let Some(kind) = self.second.take() {
             return Some(one(kind, ""));
@@ -61,6 +69,7 @@ impl Pattern {
         take(&mut self.parameters).or_else(|| take(&mut self.operands)).or(open_end)
     }
 
+    #[inline]
     fn split(&mut self, pair: OperandInfo) -> OperandInfo {
         let bases = pair.kind.bases();
         (self.second, self.nested) = (Some(bases[1]), true);
@@ -88,7 +97,7 @@ impl Pattern {
     pub(crate) fn follow_extended(&mut self, import: Import, number: u32) {
         let unknown = if import.non_semantic { IDS } else { UNKNOWN };
         self.operands = import.set.and_then(|set| set.instruction(number)).map_or(unknown, |info| info.operands);
-        (self.open_ended, self.nested) = (import.non_semantic, true);
+        (self.open_ended, self.nested) = (import.non_semantic, import.non_semantic);
     }
 
     /// Notes the opcode of an `OpSpecConstantOp`.

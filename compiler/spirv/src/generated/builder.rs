@@ -3,1086 +3,1029 @@
 use crate::*;
 
 impl Builder {
-    method!(plain OpNop 0, nop());
-    method!(typed OpUndef 1, undef());
-    method!(plain OpSourceContinued 2, source_continued(continued_source: &str));
-    method!(plain OpSource 3, source(source_language: SourceLanguage, version: u32));
-    method!(plain OpSource 3, source_with_file(source_language: SourceLanguage, version: u32, file: Id));
-    method!(plain OpSource 3, source_with_source(source_language: SourceLanguage, version: u32, file: Id, source: &str));
-    method!(plain OpSourceExtension 4, source_extension(extension: &str));
-    method!(plain OpName 5, name(target: Id, name: &str));
-    method!(plain OpMemberName 6, member_name(r#type: Id, member: u32, name: &str));
-    method!(untyped OpString 7, string(string: &str));
-    method!(plain OpLine 8, line(file: Id, line: u32, column: u32));
-    method!(plain OpExtension 10, extension(name: &str));
-    method!(untyped OpExtInstImport 11, ext_inst_import(name: &str));
-    method!(typed OpExtInst 12, ext_inst(set: Id, instruction: u32, operands: &[Id]));
-    method!(plain OpMemoryModel 14, memory_model(addressing_model: AddressingModel, memory_model: MemoryModel));
-    method!(plain OpEntryPoint 15, entry_point(execution_model: ExecutionModel, entry_point: Id, name: &str, interface: &[Id]));
-    method!(plain OpCapability 17, capability(capability: Capability));
-    method!(untyped OpTypeVoid 19, type_void());
-    method!(untyped OpTypeBool 20, type_bool());
-    method!(untyped OpTypeInt 21, type_int(width: u32, signedness: u32));
-    method!(untyped OpTypeFloat 22, type_float(width: u32));
-    method!(untyped OpTypeFloat 22, type_float_with_floating_point_encoding(width: u32, floating_point_encoding: FPEncoding));
-    method!(untyped OpTypeVector 23, type_vector(component_type: Id, component_count: u32));
-    method!(untyped OpTypeMatrix 24, type_matrix(column_type: Id, column_count: u32));
-    method!(untyped OpTypeImage 25, type_image(sampled_type: Id, dim: Dim, depth: u32, arrayed: u32, ms: u32, sampled: u32, image_format: ImageFormat));
-    method!(untyped OpTypeImage 25, type_image_with_access_qualifier(sampled_type: Id, dim: Dim, depth: u32, arrayed: u32, ms: u32, sampled: u32, image_format: ImageFormat, access_qualifier: AccessQualifier));
-    method!(untyped OpTypeSampler 26, type_sampler());
-    method!(untyped OpTypeSampledImage 27, type_sampled_image(image_type: Id));
-    method!(untyped OpTypeArray 28, type_array(element_type: Id, length: Id));
-    method!(untyped OpTypeRuntimeArray 29, type_runtime_array(element_type: Id));
-    method!(untyped OpTypeStruct 30, type_struct(member_types: &[Id]));
-    method!(untyped OpTypeOpaque 31, type_opaque(the_name_of_the_opaque_type: &str));
-    method!(untyped OpTypePointer 32, type_pointer(storage_class: StorageClass, r#type: Id));
-    method!(untyped OpTypeFunction 33, type_function(return_type: Id, parameter_types: &[Id]));
-    method!(untyped OpTypeEvent 34, type_event());
-    method!(untyped OpTypeDeviceEvent 35, type_device_event());
-    method!(untyped OpTypeReserveId 36, type_reserve_id());
-    method!(untyped OpTypeQueue 37, type_queue());
-    method!(untyped OpTypePipe 38, type_pipe(qualifier: AccessQualifier));
-    method!(plain OpTypeForwardPointer 39, type_forward_pointer(pointer_type: Id, storage_class: StorageClass));
-    method!(typed OpConstantTrue 41, constant_true());
-    method!(typed OpConstantFalse 42, constant_false());
-    method!(typed OpConstantComposite 44, constant_composite(constituents: &[Id]));
-    method!(typed OpConstantSampler 45, constant_sampler(sampler_addressing_mode: SamplerAddressingMode, param: u32, sampler_filter_mode: SamplerFilterMode));
-    method!(typed OpConstantNull 46, constant_null());
-    method!(typed OpSpecConstantTrue 48, spec_constant_true());
-    method!(typed OpSpecConstantFalse 49, spec_constant_false());
-    method!(typed OpSpecConstantComposite 51, spec_constant_composite(constituents: &[Id]));
-    method!(typed OpFunction 54, function(function_control: FunctionControl, function_type: Id));
-    method!(typed OpFunctionParameter 55, function_parameter());
-    method!(plain OpFunctionEnd 56, function_end());
-    method!(typed OpFunctionCall 57, function_call(function: Id, arguments: &[Id]));
-    method!(typed OpVariable 59, variable(storage_class: StorageClass));
-    method!(typed OpVariable 59, variable_with_initializer(storage_class: StorageClass, initializer: Id));
-    method!(typed OpImageTexelPointer 60, image_texel_pointer(image: Id, coordinate: Id, sample: Id));
-    method!(typed OpLoad 61, load(pointer: Id));
-    method!(plain OpStore 62, store(pointer: Id, object: Id));
-    method!(plain OpCopyMemory 63, copy_memory(target: Id, source: Id));
-    method!(plain OpCopyMemorySized 64, copy_memory_sized(target: Id, source: Id, size: Id));
-    method!(typed OpAccessChain 65, access_chain(base: Id, indexes: &[Id]));
-    method!(typed OpInBoundsAccessChain 66, in_bounds_access_chain(base: Id, indexes: &[Id]));
-    method!(typed OpPtrAccessChain 67, ptr_access_chain(base: Id, element: Id, indexes: &[Id]));
-    method!(typed OpArrayLength 68, array_length(structure: Id, array_member: u32));
-    method!(typed OpGenericPtrMemSemantics 69, generic_ptr_mem_semantics(pointer: Id));
-    method!(typed OpInBoundsPtrAccessChain 70, in_bounds_ptr_access_chain(base: Id, element: Id, indexes: &[Id]));
-    method!(untyped OpDecorationGroup 73, decoration_group());
-    method!(plain OpGroupDecorate 74, group_decorate(decoration_group: Id, targets: &[Id]));
-    method!(plain OpGroupMemberDecorate 75, group_member_decorate(decoration_group: Id, targets: &[(Id, u32)]));
-    method!(typed OpVectorExtractDynamic 77, vector_extract_dynamic(vector: Id, index: Id));
-    method!(typed OpVectorInsertDynamic 78, vector_insert_dynamic(vector: Id, component: Id, index: Id));
-    method!(typed OpVectorShuffle 79, vector_shuffle(vector_1: Id, vector_2: Id, components: &[u32]));
-    method!(typed OpCompositeConstruct 80, composite_construct(constituents: &[Id]));
-    method!(typed OpCompositeExtract 81, composite_extract(composite: Id, indexes: &[u32]));
-    method!(typed OpCompositeInsert 82, composite_insert(object: Id, composite: Id, indexes: &[u32]));
-    method!(typed OpCopyObject 83, copy_object(operand: Id));
-    method!(typed OpTranspose 84, transpose(matrix: Id));
-    method!(typed OpSampledImage 86, sampled_image(image: Id, sampler: Id));
-    method!(typed OpImageSampleImplicitLod 87, image_sample_implicit_lod(sampled_image: Id, coordinate: Id));
-    method!(typed OpImageSampleDrefImplicitLod 89, image_sample_dref_implicit_lod(sampled_image: Id, coordinate: Id, dref: Id));
-    method!(typed OpImageSampleProjImplicitLod 91, image_sample_proj_implicit_lod(sampled_image: Id, coordinate: Id));
-    method!(typed OpImageSampleProjDrefImplicitLod 93, image_sample_proj_dref_implicit_lod(sampled_image: Id, coordinate: Id, dref: Id));
-    method!(typed OpImageFetch 95, image_fetch(image: Id, coordinate: Id));
-    method!(typed OpImageGather 96, image_gather(sampled_image: Id, coordinate: Id, component: Id));
-    method!(typed OpImageDrefGather 97, image_dref_gather(sampled_image: Id, coordinate: Id, dref: Id));
-    method!(typed OpImageRead 98, image_read(image: Id, coordinate: Id));
-    method!(plain OpImageWrite 99, image_write(image: Id, coordinate: Id, texel: Id));
-    method!(typed OpImage 100, image(sampled_image: Id));
-    method!(typed OpImageQueryFormat 101, image_query_format(image: Id));
-    method!(typed OpImageQueryOrder 102, image_query_order(image: Id));
-    method!(typed OpImageQuerySizeLod 103, image_query_size_lod(image: Id, level_of_detail: Id));
-    method!(typed OpImageQuerySize 104, image_query_size(image: Id));
-    method!(typed OpImageQueryLod 105, image_query_lod(sampled_image: Id, coordinate: Id));
-    method!(typed OpImageQueryLevels 106, image_query_levels(image: Id));
-    method!(typed OpImageQuerySamples 107, image_query_samples(image: Id));
-    method!(typed OpConvertFToU 109, convert_f_to_u(float_value: Id));
-    method!(typed OpConvertFToS 110, convert_f_to_s(float_value: Id));
-    method!(typed OpConvertSToF 111, convert_s_to_f(signed_value: Id));
-    method!(typed OpConvertUToF 112, convert_u_to_f(unsigned_value: Id));
-    method!(typed OpUConvert 113, u_convert(unsigned_value: Id));
-    method!(typed OpSConvert 114, s_convert(signed_value: Id));
-    method!(typed OpFConvert 115, f_convert(float_value: Id));
-    method!(typed OpQuantizeToF16 116, quantize_to_f16(value: Id));
-    method!(typed OpConvertPtrToU 117, convert_ptr_to_u(pointer: Id));
-    method!(typed OpSatConvertSToU 118, sat_convert_s_to_u(signed_value: Id));
-    method!(typed OpSatConvertUToS 119, sat_convert_u_to_s(unsigned_value: Id));
-    method!(typed OpConvertUToPtr 120, convert_u_to_ptr(integer_value: Id));
-    method!(typed OpPtrCastToGeneric 121, ptr_cast_to_generic(pointer: Id));
-    method!(typed OpGenericCastToPtr 122, generic_cast_to_ptr(pointer: Id));
-    method!(typed OpGenericCastToPtrExplicit 123, generic_cast_to_ptr_explicit(pointer: Id, storage: StorageClass));
-    method!(typed OpBitcast 124, bitcast(operand: Id));
-    method!(typed OpSNegate 126, s_negate(operand: Id));
-    method!(typed OpFNegate 127, f_negate(operand: Id));
-    method!(typed OpIAdd 128, i_add(operand_1: Id, operand_2: Id));
-    method!(typed OpFAdd 129, f_add(operand_1: Id, operand_2: Id));
-    method!(typed OpISub 130, i_sub(operand_1: Id, operand_2: Id));
-    method!(typed OpFSub 131, f_sub(operand_1: Id, operand_2: Id));
-    method!(typed OpIMul 132, i_mul(operand_1: Id, operand_2: Id));
-    method!(typed OpFMul 133, f_mul(operand_1: Id, operand_2: Id));
-    method!(typed OpUDiv 134, u_div(operand_1: Id, operand_2: Id));
-    method!(typed OpSDiv 135, s_div(operand_1: Id, operand_2: Id));
-    method!(typed OpFDiv 136, f_div(operand_1: Id, operand_2: Id));
-    method!(typed OpUMod 137, u_mod(operand_1: Id, operand_2: Id));
-    method!(typed OpSRem 138, s_rem(operand_1: Id, operand_2: Id));
-    method!(typed OpSMod 139, s_mod(operand_1: Id, operand_2: Id));
-    method!(typed OpFRem 140, f_rem(operand_1: Id, operand_2: Id));
-    method!(typed OpFMod 141, f_mod(operand_1: Id, operand_2: Id));
-    method!(typed OpVectorTimesScalar 142, vector_times_scalar(vector: Id, scalar: Id));
-    method!(typed OpMatrixTimesScalar 143, matrix_times_scalar(matrix: Id, scalar: Id));
-    method!(typed OpVectorTimesMatrix 144, vector_times_matrix(vector: Id, matrix: Id));
-    method!(typed OpMatrixTimesVector 145, matrix_times_vector(matrix: Id, vector: Id));
-    method!(typed OpMatrixTimesMatrix 146, matrix_times_matrix(left_matrix: Id, right_matrix: Id));
-    method!(typed OpOuterProduct 147, outer_product(vector_1: Id, vector_2: Id));
-    method!(typed OpDot 148, dot(vector_1: Id, vector_2: Id));
-    method!(typed OpIAddCarry 149, i_add_carry(operand_1: Id, operand_2: Id));
-    method!(typed OpISubBorrow 150, i_sub_borrow(operand_1: Id, operand_2: Id));
-    method!(typed OpUMulExtended 151, u_mul_extended(operand_1: Id, operand_2: Id));
-    method!(typed OpSMulExtended 152, s_mul_extended(operand_1: Id, operand_2: Id));
-    method!(typed OpAny 154, any(vector: Id));
-    method!(typed OpAll 155, all(vector: Id));
-    method!(typed OpIsNan 156, is_nan(x: Id));
-    method!(typed OpIsInf 157, is_inf(x: Id));
-    method!(typed OpIsFinite 158, is_finite(x: Id));
-    method!(typed OpIsNormal 159, is_normal(x: Id));
-    method!(typed OpSignBitSet 160, sign_bit_set(x: Id));
-    method!(typed OpLessOrGreater 161, less_or_greater(x: Id, y: Id));
-    method!(typed OpOrdered 162, ordered(x: Id, y: Id));
-    method!(typed OpUnordered 163, unordered(x: Id, y: Id));
-    method!(typed OpLogicalEqual 164, logical_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpLogicalNotEqual 165, logical_not_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpLogicalOr 166, logical_or(operand_1: Id, operand_2: Id));
-    method!(typed OpLogicalAnd 167, logical_and(operand_1: Id, operand_2: Id));
-    method!(typed OpLogicalNot 168, logical_not(operand: Id));
-    method!(typed OpSelect 169, select(condition: Id, object_1: Id, object_2: Id));
-    method!(typed OpIEqual 170, i_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpINotEqual 171, i_not_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpUGreaterThan 172, u_greater_than(operand_1: Id, operand_2: Id));
-    method!(typed OpSGreaterThan 173, s_greater_than(operand_1: Id, operand_2: Id));
-    method!(typed OpUGreaterThanEqual 174, u_greater_than_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpSGreaterThanEqual 175, s_greater_than_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpULessThan 176, u_less_than(operand_1: Id, operand_2: Id));
-    method!(typed OpSLessThan 177, s_less_than(operand_1: Id, operand_2: Id));
-    method!(typed OpULessThanEqual 178, u_less_than_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpSLessThanEqual 179, s_less_than_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpFOrdEqual 180, f_ord_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpFUnordEqual 181, f_unord_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpFOrdNotEqual 182, f_ord_not_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpFUnordNotEqual 183, f_unord_not_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpFOrdLessThan 184, f_ord_less_than(operand_1: Id, operand_2: Id));
-    method!(typed OpFUnordLessThan 185, f_unord_less_than(operand_1: Id, operand_2: Id));
-    method!(typed OpFOrdGreaterThan 186, f_ord_greater_than(operand_1: Id, operand_2: Id));
-    method!(typed OpFUnordGreaterThan 187, f_unord_greater_than(operand_1: Id, operand_2: Id));
-    method!(typed OpFOrdLessThanEqual 188, f_ord_less_than_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpFUnordLessThanEqual 189, f_unord_less_than_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpFOrdGreaterThanEqual 190, f_ord_greater_than_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpFUnordGreaterThanEqual 191, f_unord_greater_than_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpShiftRightLogical 194, shift_right_logical(base: Id, shift: Id));
-    method!(typed OpShiftRightArithmetic 195, shift_right_arithmetic(base: Id, shift: Id));
-    method!(typed OpShiftLeftLogical 196, shift_left_logical(base: Id, shift: Id));
-    method!(typed OpBitwiseOr 197, bitwise_or(operand_1: Id, operand_2: Id));
-    method!(typed OpBitwiseXor 198, bitwise_xor(operand_1: Id, operand_2: Id));
-    method!(typed OpBitwiseAnd 199, bitwise_and(operand_1: Id, operand_2: Id));
-    method!(typed OpNot 200, not(operand: Id));
-    method!(typed OpBitFieldInsert 201, bit_field_insert(base: Id, insert: Id, offset: Id, count: Id));
-    method!(typed OpBitFieldSExtract 202, bit_field_s_extract(base: Id, offset: Id, count: Id));
-    method!(typed OpBitFieldUExtract 203, bit_field_u_extract(base: Id, offset: Id, count: Id));
-    method!(typed OpBitReverse 204, bit_reverse(base: Id));
-    method!(typed OpBitCount 205, bit_count(base: Id));
-    method!(typed OpDPdx 207, d_pdx(p: Id));
-    method!(typed OpDPdy 208, d_pdy(p: Id));
-    method!(typed OpFwidth 209, fwidth(p: Id));
-    method!(typed OpDPdxFine 210, d_pdx_fine(p: Id));
-    method!(typed OpDPdyFine 211, d_pdy_fine(p: Id));
-    method!(typed OpFwidthFine 212, fwidth_fine(p: Id));
-    method!(typed OpDPdxCoarse 213, d_pdx_coarse(p: Id));
-    method!(typed OpDPdyCoarse 214, d_pdy_coarse(p: Id));
-    method!(typed OpFwidthCoarse 215, fwidth_coarse(p: Id));
-    method!(plain OpEmitVertex 218, emit_vertex());
-    method!(plain OpEndPrimitive 219, end_primitive());
-    method!(plain OpEmitStreamVertex 220, emit_stream_vertex(stream: Id));
-    method!(plain OpEndStreamPrimitive 221, end_stream_primitive(stream: Id));
-    method!(plain OpControlBarrier 224, control_barrier(execution: Id, memory: Id, semantics: Id));
-    method!(plain OpMemoryBarrier 225, memory_barrier(memory: Id, semantics: Id));
-    method!(typed OpAtomicLoad 227, atomic_load(pointer: Id, memory: Id, semantics: Id));
-    method!(plain OpAtomicStore 228, atomic_store(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicExchange 229, atomic_exchange(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicCompareExchange 230, atomic_compare_exchange(pointer: Id, memory: Id, equal: Id, unequal: Id, value: Id, comparator: Id));
-    method!(typed OpAtomicCompareExchangeWeak 231, atomic_compare_exchange_weak(pointer: Id, memory: Id, equal: Id, unequal: Id, value: Id, comparator: Id));
-    method!(typed OpAtomicIIncrement 232, atomic_i_increment(pointer: Id, memory: Id, semantics: Id));
-    method!(typed OpAtomicIDecrement 233, atomic_i_decrement(pointer: Id, memory: Id, semantics: Id));
-    method!(typed OpAtomicIAdd 234, atomic_i_add(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicISub 235, atomic_i_sub(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicSMin 236, atomic_s_min(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicUMin 237, atomic_u_min(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicSMax 238, atomic_s_max(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicUMax 239, atomic_u_max(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicAnd 240, atomic_and(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicOr 241, atomic_or(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicXor 242, atomic_xor(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpPhi 245, phi(variable: &[(Id, Id)]));
-    method!(plain OpSelectionMerge 247, selection_merge(merge_block: Id, selection_control: SelectionControl));
-    method!(untyped OpLabel 248, label());
-    method!(plain OpBranch 249, branch(target_label: Id));
-    method!(plain OpBranchConditional 250, branch_conditional(condition: Id, true_label: Id, false_label: Id, branch_weights: &[u32]));
-    method!(plain OpKill 252, kill());
-    method!(plain OpReturn 253, r#return());
-    method!(plain OpReturnValue 254, return_value(value: Id));
-    method!(plain OpUnreachable 255, unreachable());
-    method!(plain OpLifetimeStart 256, lifetime_start(pointer: Id, size: u32));
-    method!(plain OpLifetimeStop 257, lifetime_stop(pointer: Id, size: u32));
-    method!(typed OpGroupAsyncCopy 259, group_async_copy(execution: Id, destination: Id, source: Id, num_elements: Id, stride: Id, event: Id));
-    method!(plain OpGroupWaitEvents 260, group_wait_events(execution: Id, num_events: Id, events_list: Id));
-    method!(typed OpGroupAll 261, group_all(execution: Id, predicate: Id));
-    method!(typed OpGroupAny 262, group_any(execution: Id, predicate: Id));
-    method!(typed OpGroupBroadcast 263, group_broadcast(execution: Id, value: Id, local_id: Id));
-    method!(typed OpGroupIAdd 264, group_i_add(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupFAdd 265, group_f_add(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupFMin 266, group_f_min(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupUMin 267, group_u_min(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupSMin 268, group_s_min(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupFMax 269, group_f_max(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupUMax 270, group_u_max(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupSMax 271, group_s_max(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpReadPipe 274, read_pipe(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpWritePipe 275, write_pipe(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpReservedReadPipe 276, reserved_read_pipe(pipe: Id, reserve_id: Id, index: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpReservedWritePipe 277, reserved_write_pipe(pipe: Id, reserve_id: Id, index: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpReserveReadPipePackets 278, reserve_read_pipe_packets(pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpReserveWritePipePackets 279, reserve_write_pipe_packets(pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id));
-    method!(plain OpCommitReadPipe 280, commit_read_pipe(pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id));
-    method!(plain OpCommitWritePipe 281, commit_write_pipe(pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpIsValidReserveId 282, is_valid_reserve_id(reserve_id: Id));
-    method!(typed OpGetNumPipePackets 283, get_num_pipe_packets(pipe: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpGetMaxPipePackets 284, get_max_pipe_packets(pipe: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpGroupReserveReadPipePackets 285, group_reserve_read_pipe_packets(execution: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpGroupReserveWritePipePackets 286, group_reserve_write_pipe_packets(execution: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id));
-    method!(plain OpGroupCommitReadPipe 287, group_commit_read_pipe(execution: Id, pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id));
-    method!(plain OpGroupCommitWritePipe 288, group_commit_write_pipe(execution: Id, pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpEnqueueMarker 291, enqueue_marker(queue: Id, num_events: Id, wait_events: Id, ret_event: Id));
-    method!(typed OpEnqueueKernel 292, enqueue_kernel(queue: Id, flags: Id, nd_range: Id, num_events: Id, wait_events: Id, ret_event: Id, invoke: Id, param: Id, param_size: Id, param_align: Id, local_size: &[Id]));
-    method!(typed OpGetKernelNDrangeSubGroupCount 293, get_kernel_n_drange_sub_group_count(nd_range: Id, invoke: Id, param: Id, param_size: Id, param_align: Id));
-    method!(typed OpGetKernelNDrangeMaxSubGroupSize 294, get_kernel_n_drange_max_sub_group_size(nd_range: Id, invoke: Id, param: Id, param_size: Id, param_align: Id));
-    method!(typed OpGetKernelWorkGroupSize 295, get_kernel_work_group_size(invoke: Id, param: Id, param_size: Id, param_align: Id));
-    method!(typed OpGetKernelPreferredWorkGroupSizeMultiple 296, get_kernel_preferred_work_group_size_multiple(invoke: Id, param: Id, param_size: Id, param_align: Id));
-    method!(plain OpRetainEvent 297, retain_event(event: Id));
-    method!(plain OpReleaseEvent 298, release_event(event: Id));
-    method!(typed OpCreateUserEvent 299, create_user_event());
-    method!(typed OpIsValidEvent 300, is_valid_event(event: Id));
-    method!(plain OpSetUserEventStatus 301, set_user_event_status(event: Id, status: Id));
-    method!(plain OpCaptureEventProfilingInfo 302, capture_event_profiling_info(event: Id, profiling_info: Id, value: Id));
-    method!(typed OpGetDefaultQueue 303, get_default_queue());
-    method!(typed OpBuildNDRange 304, build_nd_range(global_work_size: Id, local_work_size: Id, global_work_offset: Id));
-    method!(typed OpImageSparseSampleImplicitLod 305, image_sparse_sample_implicit_lod(sampled_image: Id, coordinate: Id));
-    method!(typed OpImageSparseSampleDrefImplicitLod 307, image_sparse_sample_dref_implicit_lod(sampled_image: Id, coordinate: Id, dref: Id));
-    method!(typed OpImageSparseSampleProjImplicitLod 309, image_sparse_sample_proj_implicit_lod(sampled_image: Id, coordinate: Id));
-    method!(typed OpImageSparseSampleProjDrefImplicitLod 311, image_sparse_sample_proj_dref_implicit_lod(sampled_image: Id, coordinate: Id, dref: Id));
-    method!(typed OpImageSparseFetch 313, image_sparse_fetch(image: Id, coordinate: Id));
-    method!(typed OpImageSparseGather 314, image_sparse_gather(sampled_image: Id, coordinate: Id, component: Id));
-    method!(typed OpImageSparseDrefGather 315, image_sparse_dref_gather(sampled_image: Id, coordinate: Id, dref: Id));
-    method!(typed OpImageSparseTexelsResident 316, image_sparse_texels_resident(resident_code: Id));
-    method!(plain OpNoLine 317, no_line());
-    method!(typed OpAtomicFlagTestAndSet 318, atomic_flag_test_and_set(pointer: Id, memory: Id, semantics: Id));
-    method!(plain OpAtomicFlagClear 319, atomic_flag_clear(pointer: Id, memory: Id, semantics: Id));
-    method!(typed OpImageSparseRead 320, image_sparse_read(image: Id, coordinate: Id));
-    method!(typed OpSizeOf 321, size_of(pointer: Id));
-    method!(untyped OpTypePipeStorage 322, type_pipe_storage());
-    method!(typed OpConstantPipeStorage 323, constant_pipe_storage(packet_size: u32, packet_alignment: u32, capacity: u32));
-    method!(typed OpCreatePipeFromPipeStorage 324, create_pipe_from_pipe_storage(pipe_storage: Id));
-    method!(typed OpGetKernelLocalSizeForSubgroupCount 325, get_kernel_local_size_for_subgroup_count(subgroup_count: Id, invoke: Id, param: Id, param_size: Id, param_align: Id));
-    method!(typed OpGetKernelMaxNumSubgroups 326, get_kernel_max_num_subgroups(invoke: Id, param: Id, param_size: Id, param_align: Id));
-    method!(untyped OpTypeNamedBarrier 327, type_named_barrier());
-    method!(typed OpNamedBarrierInitialize 328, named_barrier_initialize(subgroup_count: Id));
-    method!(plain OpMemoryNamedBarrier 329, memory_named_barrier(named_barrier: Id, memory: Id, semantics: Id));
-    method!(plain OpModuleProcessed 330, module_processed(process: &str));
-    method!(typed OpGroupNonUniformElect 333, group_non_uniform_elect(execution: Id));
-    method!(typed OpGroupNonUniformAll 334, group_non_uniform_all(execution: Id, predicate: Id));
-    method!(typed OpGroupNonUniformAny 335, group_non_uniform_any(execution: Id, predicate: Id));
-    method!(typed OpGroupNonUniformAllEqual 336, group_non_uniform_all_equal(execution: Id, value: Id));
-    method!(typed OpGroupNonUniformBroadcast 337, group_non_uniform_broadcast(execution: Id, value: Id, invocation_id: Id));
-    method!(typed OpGroupNonUniformBroadcastFirst 338, group_non_uniform_broadcast_first(execution: Id, value: Id));
-    method!(typed OpGroupNonUniformBallot 339, group_non_uniform_ballot(execution: Id, predicate: Id));
-    method!(typed OpGroupNonUniformInverseBallot 340, group_non_uniform_inverse_ballot(execution: Id, value: Id));
-    method!(typed OpGroupNonUniformBallotBitExtract 341, group_non_uniform_ballot_bit_extract(execution: Id, value: Id, index: Id));
-    method!(typed OpGroupNonUniformBallotBitCount 342, group_non_uniform_ballot_bit_count(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformBallotFindLSB 343, group_non_uniform_ballot_find_lsb(execution: Id, value: Id));
-    method!(typed OpGroupNonUniformBallotFindMSB 344, group_non_uniform_ballot_find_msb(execution: Id, value: Id));
-    method!(typed OpGroupNonUniformShuffle 345, group_non_uniform_shuffle(execution: Id, value: Id, invocation_id: Id));
-    method!(typed OpGroupNonUniformShuffleXor 346, group_non_uniform_shuffle_xor(execution: Id, value: Id, mask: Id));
-    method!(typed OpGroupNonUniformShuffleUp 347, group_non_uniform_shuffle_up(execution: Id, value: Id, delta: Id));
-    method!(typed OpGroupNonUniformShuffleDown 348, group_non_uniform_shuffle_down(execution: Id, value: Id, delta: Id));
-    method!(typed OpGroupNonUniformIAdd 349, group_non_uniform_i_add(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformIAdd 349, group_non_uniform_i_add_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformFAdd 350, group_non_uniform_f_add(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformFAdd 350, group_non_uniform_f_add_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformIMul 351, group_non_uniform_i_mul(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformIMul 351, group_non_uniform_i_mul_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformFMul 352, group_non_uniform_f_mul(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformFMul 352, group_non_uniform_f_mul_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformSMin 353, group_non_uniform_s_min(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformSMin 353, group_non_uniform_s_min_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformUMin 354, group_non_uniform_u_min(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformUMin 354, group_non_uniform_u_min_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformFMin 355, group_non_uniform_f_min(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformFMin 355, group_non_uniform_f_min_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformSMax 356, group_non_uniform_s_max(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformSMax 356, group_non_uniform_s_max_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformUMax 357, group_non_uniform_u_max(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformUMax 357, group_non_uniform_u_max_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformFMax 358, group_non_uniform_f_max(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformFMax 358, group_non_uniform_f_max_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformBitwiseAnd 359, group_non_uniform_bitwise_and(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformBitwiseAnd 359, group_non_uniform_bitwise_and_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformBitwiseOr 360, group_non_uniform_bitwise_or(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformBitwiseOr 360, group_non_uniform_bitwise_or_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformBitwiseXor 361, group_non_uniform_bitwise_xor(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformBitwiseXor 361, group_non_uniform_bitwise_xor_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformLogicalAnd 362, group_non_uniform_logical_and(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformLogicalAnd 362, group_non_uniform_logical_and_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformLogicalOr 363, group_non_uniform_logical_or(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformLogicalOr 363, group_non_uniform_logical_or_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformLogicalXor 364, group_non_uniform_logical_xor(execution: Id, operation: GroupOperation, value: Id));
-    method!(typed OpGroupNonUniformLogicalXor 364, group_non_uniform_logical_xor_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
-    method!(typed OpGroupNonUniformQuadBroadcast 365, group_non_uniform_quad_broadcast(execution: Id, value: Id, index: Id));
-    method!(typed OpGroupNonUniformQuadSwap 366, group_non_uniform_quad_swap(execution: Id, value: Id, direction: Id));
-    method!(typed OpCopyLogical 400, copy_logical(operand: Id));
-    method!(typed OpPtrEqual 401, ptr_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpPtrNotEqual 402, ptr_not_equal(operand_1: Id, operand_2: Id));
-    method!(typed OpPtrDiff 403, ptr_diff(operand_1: Id, operand_2: Id));
-    method!(typed OpColorAttachmentReadEXT 4160, color_attachment_read_ext(attachment: Id));
-    method!(typed OpColorAttachmentReadEXT 4160, color_attachment_read_ext_with_sample(attachment: Id, sample: Id));
-    method!(typed OpDepthAttachmentReadEXT 4161, depth_attachment_read_ext());
-    method!(typed OpDepthAttachmentReadEXT 4161, depth_attachment_read_ext_with_sample(sample: Id));
-    method!(typed OpStencilAttachmentReadEXT 4162, stencil_attachment_read_ext());
-    method!(typed OpStencilAttachmentReadEXT 4162, stencil_attachment_read_ext_with_sample(sample: Id));
-    method!(untyped OpTypeTensorARM 4163, type_tensor_arm(element_type: Id));
-    method!(untyped OpTypeTensorARM 4163, type_tensor_arm_with_rank(element_type: Id, rank: Id));
-    method!(untyped OpTypeTensorARM 4163, type_tensor_arm_with_shape(element_type: Id, rank: Id, shape: Id));
-    method!(typed OpTensorReadARM 4164, tensor_read_arm(tensor: Id, coordinates: Id));
-    method!(plain OpTensorWriteARM 4165, tensor_write_arm(tensor: Id, coordinates: Id, object: Id));
-    method!(typed OpTensorQuerySizeARM 4166, tensor_query_size_arm(tensor: Id, dimension: Id));
-    method!(typed OpGraphConstantARM 4181, graph_constant_arm(graph_constant_id: u32));
-    method!(plain OpGraphEntryPointARM 4182, graph_entry_point_arm(graph: Id, name: &str, interface: &[Id]));
-    method!(typed OpGraphARM 4183, graph_arm());
-    method!(typed OpGraphInputARM 4184, graph_input_arm(input_index: Id, element_index: &[Id]));
-    method!(plain OpGraphSetOutputARM 4185, graph_set_output_arm(value: Id, output_index: Id, element_index: &[Id]));
-    method!(plain OpGraphEndARM 4186, graph_end_arm());
-    method!(untyped OpTypeGraphARM 4190, type_graph_arm(num_inputs: u32, in_out_types: &[Id]));
-    method!(plain OpTerminateInvocation 4416, terminate_invocation());
-    method!(untyped OpTypeUntypedPointerKHR 4417, type_untyped_pointer_khr(storage_class: StorageClass));
-    method!(typed OpUntypedVariableKHR 4418, untyped_variable_khr(storage_class: StorageClass));
-    method!(typed OpUntypedVariableKHR 4418, untyped_variable_khr_with_data_type(storage_class: StorageClass, data_type: Id));
-    method!(typed OpUntypedVariableKHR 4418, untyped_variable_khr_with_initializer(storage_class: StorageClass, data_type: Id, initializer: Id));
-    method!(typed OpUntypedAccessChainKHR 4419, untyped_access_chain_khr(base_type: Id, base: Id, indexes: &[Id]));
-    method!(typed OpUntypedInBoundsAccessChainKHR 4420, untyped_in_bounds_access_chain_khr(base_type: Id, base: Id, indexes: &[Id]));
-    method!(typed OpSubgroupBallotKHR 4421, subgroup_ballot_khr(predicate: Id));
-    method!(typed OpSubgroupFirstInvocationKHR 4422, subgroup_first_invocation_khr(value: Id));
-    method!(typed OpUntypedPtrAccessChainKHR 4423, untyped_ptr_access_chain_khr(base_type: Id, base: Id, element: Id, indexes: &[Id]));
-    method!(typed OpUntypedInBoundsPtrAccessChainKHR 4424, untyped_in_bounds_ptr_access_chain_khr(base_type: Id, base: Id, element: Id, indexes: &[Id]));
-    method!(typed OpUntypedArrayLengthKHR 4425, untyped_array_length_khr(structure: Id, pointer: Id, array_member: u32));
-    method!(plain OpUntypedPrefetchKHR 4426, untyped_prefetch_khr(pointer_type: Id, num_bytes: Id));
-    method!(plain OpUntypedPrefetchKHR 4426, untyped_prefetch_khr_with_rw(pointer_type: Id, num_bytes: Id, rw: Id));
-    method!(plain OpUntypedPrefetchKHR 4426, untyped_prefetch_khr_with_locality(pointer_type: Id, num_bytes: Id, rw: Id, locality: Id));
-    method!(plain OpUntypedPrefetchKHR 4426, untyped_prefetch_khr_with_cache_type(pointer_type: Id, num_bytes: Id, rw: Id, locality: Id, cache_type: Id));
-    method!(typed OpFmaKHR 4427, fma_khr(operand_1: Id, operand_2: Id, operand_3: Id));
-    method!(typed OpSubgroupAllKHR 4428, subgroup_all_khr(predicate: Id));
-    method!(typed OpSubgroupAnyKHR 4429, subgroup_any_khr(predicate: Id));
-    method!(typed OpSubgroupAllEqualKHR 4430, subgroup_all_equal_khr(predicate: Id));
-    method!(typed OpGroupNonUniformRotateKHR 4431, group_non_uniform_rotate_khr(execution: Id, value: Id, delta: Id));
-    method!(typed OpGroupNonUniformRotateKHR 4431, group_non_uniform_rotate_khr_with_cluster_size(execution: Id, value: Id, delta: Id, cluster_size: Id));
-    method!(typed OpSubgroupReadInvocationKHR 4432, subgroup_read_invocation_khr(value: Id, index: Id));
-    method!(typed OpExtInstWithForwardRefsKHR 4433, ext_inst_with_forward_refs_khr(set: Id, instruction: u32, operands: &[Id]));
-    method!(typed OpUntypedGroupAsyncCopyKHR 4434, untyped_group_async_copy_khr(execution: Id, destination: Id, source: Id, element_num_bytes: Id, num_elements: Id, stride: Id, event: Id));
-    method!(plain OpTraceRayKHR 4445, trace_ray_khr(accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id));
-    method!(plain OpExecuteCallableKHR 4446, execute_callable_khr(sbt_index: Id, callable_data: Id));
-    method!(typed OpConvertUToAccelerationStructureKHR 4447, convert_u_to_acceleration_structure_khr(accel: Id));
-    method!(plain OpIgnoreIntersectionKHR 4448, ignore_intersection_khr());
-    method!(plain OpTerminateRayKHR 4449, terminate_ray_khr());
-    method!(typed OpSDot 4450, s_dot(vector_1: Id, vector_2: Id));
-    method!(typed OpSDot 4450, s_dot_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpSDot 4450, s_dot_khr(vector_1: Id, vector_2: Id));
-    method!(typed OpSDot 4450, s_dot_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpUDot 4451, u_dot(vector_1: Id, vector_2: Id));
-    method!(typed OpUDot 4451, u_dot_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpUDot 4451, u_dot_khr(vector_1: Id, vector_2: Id));
-    method!(typed OpUDot 4451, u_dot_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpSUDot 4452, su_dot(vector_1: Id, vector_2: Id));
-    method!(typed OpSUDot 4452, su_dot_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpSUDot 4452, su_dot_khr(vector_1: Id, vector_2: Id));
-    method!(typed OpSUDot 4452, su_dot_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpSDotAccSat 4453, s_dot_acc_sat(vector_1: Id, vector_2: Id, accumulator: Id));
-    method!(typed OpSDotAccSat 4453, s_dot_acc_sat_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpSDotAccSat 4453, s_dot_acc_sat_khr(vector_1: Id, vector_2: Id, accumulator: Id));
-    method!(typed OpSDotAccSat 4453, s_dot_acc_sat_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpUDotAccSat 4454, u_dot_acc_sat(vector_1: Id, vector_2: Id, accumulator: Id));
-    method!(typed OpUDotAccSat 4454, u_dot_acc_sat_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpUDotAccSat 4454, u_dot_acc_sat_khr(vector_1: Id, vector_2: Id, accumulator: Id));
-    method!(typed OpUDotAccSat 4454, u_dot_acc_sat_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpSUDotAccSat 4455, su_dot_acc_sat(vector_1: Id, vector_2: Id, accumulator: Id));
-    method!(typed OpSUDotAccSat 4455, su_dot_acc_sat_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
-    method!(typed OpSUDotAccSat 4455, su_dot_acc_sat_khr(vector_1: Id, vector_2: Id, accumulator: Id));
-    method!(typed OpSUDotAccSat 4455, su_dot_acc_sat_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
-    method!(untyped OpTypeCooperativeMatrixKHR 4456, type_cooperative_matrix_khr(component_type: Id, scope: Id, rows: Id, columns: Id, r#use: Id));
-    method!(typed OpCooperativeMatrixLoadKHR 4457, cooperative_matrix_load_khr(pointer: Id, memory_layout: Id));
-    method!(typed OpCooperativeMatrixLoadKHR 4457, cooperative_matrix_load_khr_with_stride(pointer: Id, memory_layout: Id, stride: Id));
-    method!(plain OpCooperativeMatrixStoreKHR 4458, cooperative_matrix_store_khr(pointer: Id, object: Id, memory_layout: Id));
-    method!(plain OpCooperativeMatrixStoreKHR 4458, cooperative_matrix_store_khr_with_stride(pointer: Id, object: Id, memory_layout: Id, stride: Id));
-    method!(typed OpCooperativeMatrixMulAddKHR 4459, cooperative_matrix_mul_add_khr(a: Id, b: Id, c: Id));
-    method!(typed OpCooperativeMatrixMulAddKHR 4459, cooperative_matrix_mul_add_khr_with_cooperative_matrix_operands(a: Id, b: Id, c: Id, cooperative_matrix_operands: CooperativeMatrixOperands));
-    method!(typed OpCooperativeMatrixLengthKHR 4460, cooperative_matrix_length_khr(r#type: Id));
-    method!(typed OpConstantCompositeReplicateEXT 4461, constant_composite_replicate_ext(value: Id));
-    method!(typed OpSpecConstantCompositeReplicateEXT 4462, spec_constant_composite_replicate_ext(value: Id));
-    method!(typed OpCompositeConstructReplicateEXT 4463, composite_construct_replicate_ext(value: Id));
-    method!(untyped OpTypeRayQueryKHR 4472, type_ray_query_khr());
-    method!(plain OpRayQueryInitializeKHR 4473, ray_query_initialize_khr(ray_query: Id, accel: Id, ray_flags: Id, cull_mask: Id, ray_origin: Id, ray_t_min: Id, ray_direction: Id, ray_t_max: Id));
-    method!(plain OpRayQueryTerminateKHR 4474, ray_query_terminate_khr(ray_query: Id));
-    method!(plain OpRayQueryGenerateIntersectionKHR 4475, ray_query_generate_intersection_khr(ray_query: Id, hit_t: Id));
-    method!(plain OpRayQueryConfirmIntersectionKHR 4476, ray_query_confirm_intersection_khr(ray_query: Id));
-    method!(typed OpRayQueryProceedKHR 4477, ray_query_proceed_khr(ray_query: Id));
-    method!(typed OpRayQueryGetIntersectionTypeKHR 4479, ray_query_get_intersection_type_khr(ray_query: Id, intersection: Id));
-    method!(typed OpImageSampleWeightedQCOM 4480, image_sample_weighted_qcom(texture: Id, coordinates: Id, weights: Id));
-    method!(typed OpImageBoxFilterQCOM 4481, image_box_filter_qcom(texture: Id, coordinates: Id, box_size: Id));
-    method!(typed OpImageBlockMatchSSDQCOM 4482, image_block_match_ssdqcom(target: Id, target_coordinates: Id, reference: Id, reference_coordinates: Id, block_size: Id));
-    method!(typed OpImageBlockMatchSADQCOM 4483, image_block_match_sadqcom(target: Id, target_coordinates: Id, reference: Id, reference_coordinates: Id, block_size: Id));
-    method!(typed OpBitCastArrayQCOM 4497, bit_cast_array_qcom(source_array: Id));
-    method!(typed OpImageBlockMatchWindowSSDQCOM 4500, image_block_match_window_ssdqcom(target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id));
-    method!(typed OpImageBlockMatchWindowSADQCOM 4501, image_block_match_window_sadqcom(target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id));
-    method!(typed OpImageBlockMatchGatherSSDQCOM 4502, image_block_match_gather_ssdqcom(target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id));
-    method!(typed OpImageBlockMatchGatherSADQCOM 4503, image_block_match_gather_sadqcom(target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id));
-    method!(typed OpCompositeConstructCoopMatQCOM 4540, composite_construct_coop_mat_qcom(source_array: Id));
-    method!(typed OpCompositeExtractCoopMatQCOM 4541, composite_extract_coop_mat_qcom(source_cooperative_matrix: Id));
-    method!(typed OpExtractSubArrayQCOM 4542, extract_sub_array_qcom(source_array: Id, index: Id));
-    method!(typed OpGroupIAddNonUniformAMD 5000, group_i_add_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupFAddNonUniformAMD 5001, group_f_add_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupFMinNonUniformAMD 5002, group_f_min_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupUMinNonUniformAMD 5003, group_u_min_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupSMinNonUniformAMD 5004, group_s_min_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupFMaxNonUniformAMD 5005, group_f_max_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupUMaxNonUniformAMD 5006, group_u_max_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupSMaxNonUniformAMD 5007, group_s_max_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpFragmentMaskFetchAMD 5011, fragment_mask_fetch_amd(image: Id, coordinate: Id));
-    method!(typed OpFragmentFetchAMD 5012, fragment_fetch_amd(image: Id, coordinate: Id, fragment_index: Id));
-    method!(typed OpReadClockKHR 5056, read_clock_khr(scope: Id));
-    method!(typed OpAllocateNodePayloadsAMDX 5074, allocate_node_payloads_amdx(visibility: Id, payload_count: Id, node_index: Id));
-    method!(plain OpEnqueueNodePayloadsAMDX 5075, enqueue_node_payloads_amdx(payload_array: Id));
-    method!(untyped OpTypeNodePayloadArrayAMDX 5076, type_node_payload_array_amdx(payload_type: Id));
-    method!(typed OpFinishWritingNodePayloadAMDX 5078, finish_writing_node_payload_amdx(payload: Id));
-    method!(typed OpNodePayloadArrayLengthAMDX 5090, node_payload_array_length_amdx(payload_array: Id));
-    method!(typed OpIsNodePayloadValidAMDX 5101, is_node_payload_valid_amdx(payload_type: Id, node_index: Id));
-    method!(untyped OpConstantStringAMDX 5103, constant_string_amdx(literal_string: &str));
-    method!(untyped OpSpecConstantStringAMDX 5104, spec_constant_string_amdx(literal_string: &str));
-    method!(typed OpGroupNonUniformQuadAllKHR 5110, group_non_uniform_quad_all_khr(predicate: Id));
-    method!(typed OpGroupNonUniformQuadAnyKHR 5111, group_non_uniform_quad_any_khr(predicate: Id));
-    method!(untyped OpTypeBufferEXT 5115, type_buffer_ext(storage_class: StorageClass));
-    method!(typed OpBufferPointerEXT 5119, buffer_pointer_ext(buffer: Id));
-    method!(plain OpAbortKHR 5121, abort_khr(message_type: Id, message: Id));
-    method!(typed OpUntypedImageTexelPointerEXT 5126, untyped_image_texel_pointer_ext(image_type: Id, image: Id, coordinate: Id, sample: Id));
-    method!(typed OpConstantSizeOfEXT 5129, constant_size_of_ext(r#type: Id));
-    method!(typed OpConstantDataKHR 5147, constant_data_khr(data: &[u32]));
-    method!(typed OpSpecConstantDataKHR 5148, spec_constant_data_khr(data: &[u32]));
-    method!(typed OpPoisonKHR 5158, poison_khr());
-    method!(typed OpFreezeKHR 5159, freeze_khr(value: Id));
-    method!(plain OpHitObjectRecordHitMotionNV 5249, hit_object_record_hit_motion_nv(hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_offset: Id, sbt_record_stride: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id, hit_object_attributes: Id));
-    method!(plain OpHitObjectRecordHitWithIndexMotionNV 5250, hit_object_record_hit_with_index_motion_nv(hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id, hit_object_attributes: Id));
-    method!(plain OpHitObjectRecordMissMotionNV 5251, hit_object_record_miss_motion_nv(hit_object: Id, sbt_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id));
-    method!(typed OpHitObjectGetWorldToObjectNV 5252, hit_object_get_world_to_object_nv(hit_object: Id));
-    method!(typed OpHitObjectGetObjectToWorldNV 5253, hit_object_get_object_to_world_nv(hit_object: Id));
-    method!(typed OpHitObjectGetObjectRayDirectionNV 5254, hit_object_get_object_ray_direction_nv(hit_object: Id));
-    method!(typed OpHitObjectGetObjectRayOriginNV 5255, hit_object_get_object_ray_origin_nv(hit_object: Id));
-    method!(plain OpHitObjectTraceRayMotionNV 5256, hit_object_trace_ray_motion_nv(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cullmask: Id, sbt_record_offset: Id, sbt_record_stride: Id, miss_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, time: Id, payload: Id));
-    method!(typed OpHitObjectGetShaderRecordBufferHandleNV 5257, hit_object_get_shader_record_buffer_handle_nv(hit_object: Id));
-    method!(typed OpHitObjectGetShaderBindingTableRecordIndexNV 5258, hit_object_get_shader_binding_table_record_index_nv(hit_object: Id));
-    method!(plain OpHitObjectRecordEmptyNV 5259, hit_object_record_empty_nv(hit_object: Id));
-    method!(plain OpHitObjectTraceRayNV 5260, hit_object_trace_ray_nv(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cullmask: Id, sbt_record_offset: Id, sbt_record_stride: Id, miss_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, payload: Id));
-    method!(plain OpHitObjectRecordHitNV 5261, hit_object_record_hit_nv(hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_offset: Id, sbt_record_stride: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, hit_object_attributes: Id));
-    method!(plain OpHitObjectRecordHitWithIndexNV 5262, hit_object_record_hit_with_index_nv(hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, hit_object_attributes: Id));
-    method!(plain OpHitObjectRecordMissNV 5263, hit_object_record_miss_nv(hit_object: Id, sbt_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id));
-    method!(plain OpHitObjectExecuteShaderNV 5264, hit_object_execute_shader_nv(hit_object: Id, payload: Id));
-    method!(typed OpHitObjectGetCurrentTimeNV 5265, hit_object_get_current_time_nv(hit_object: Id));
-    method!(plain OpHitObjectGetAttributesNV 5266, hit_object_get_attributes_nv(hit_object: Id, hit_object_attribute: Id));
-    method!(typed OpHitObjectGetHitKindNV 5267, hit_object_get_hit_kind_nv(hit_object: Id));
-    method!(typed OpHitObjectGetPrimitiveIndexNV 5268, hit_object_get_primitive_index_nv(hit_object: Id));
-    method!(typed OpHitObjectGetGeometryIndexNV 5269, hit_object_get_geometry_index_nv(hit_object: Id));
-    method!(typed OpHitObjectGetInstanceIdNV 5270, hit_object_get_instance_id_nv(hit_object: Id));
-    method!(typed OpHitObjectGetInstanceCustomIndexNV 5271, hit_object_get_instance_custom_index_nv(hit_object: Id));
-    method!(typed OpHitObjectGetWorldRayDirectionNV 5272, hit_object_get_world_ray_direction_nv(hit_object: Id));
-    method!(typed OpHitObjectGetWorldRayOriginNV 5273, hit_object_get_world_ray_origin_nv(hit_object: Id));
-    method!(typed OpHitObjectGetRayTMaxNV 5274, hit_object_get_ray_t_max_nv(hit_object: Id));
-    method!(typed OpHitObjectGetRayTMinNV 5275, hit_object_get_ray_t_min_nv(hit_object: Id));
-    method!(typed OpHitObjectIsEmptyNV 5276, hit_object_is_empty_nv(hit_object: Id));
-    method!(typed OpHitObjectIsHitNV 5277, hit_object_is_hit_nv(hit_object: Id));
-    method!(typed OpHitObjectIsMissNV 5278, hit_object_is_miss_nv(hit_object: Id));
-    method!(plain OpReorderThreadWithHitObjectNV 5279, reorder_thread_with_hit_object_nv(hit_object: Id));
-    method!(plain OpReorderThreadWithHitObjectNV 5279, reorder_thread_with_hit_object_nv_with_hint(hit_object: Id, hint: Id));
-    method!(plain OpReorderThreadWithHitObjectNV 5279, reorder_thread_with_hit_object_nv_with_bits(hit_object: Id, hint: Id, bits: Id));
-    method!(plain OpReorderThreadWithHintNV 5280, reorder_thread_with_hint_nv(hint: Id, bits: Id));
-    method!(untyped OpTypeHitObjectNV 5281, type_hit_object_nv());
-    method!(typed OpImageSampleFootprintNV 5283, image_sample_footprint_nv(sampled_image: Id, coordinate: Id, granularity: Id, coarse: Id));
-    method!(untyped OpTypeVectorIdEXT 5288, type_vector_id_ext(component_type: Id, component_count: Id));
-    method!(untyped OpTypeVectorIdEXT 5288, type_cooperative_vector_nv(component_type: Id, component_count: Id));
-    method!(typed OpCooperativeVectorMatrixMulNV 5289, cooperative_vector_matrix_mul_nv(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id));
-    method!(typed OpCooperativeVectorMatrixMulNV 5289, cooperative_vector_matrix_mul_nv_with_matrix_stride(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id));
-    method!(typed OpCooperativeVectorMatrixMulNV 5289, cooperative_vector_matrix_mul_nv_with_cooperative_matrix_operands(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id, cooperative_matrix_operands: CooperativeMatrixOperands));
-    method!(plain OpCooperativeVectorOuterProductAccumulateNV 5290, cooperative_vector_outer_product_accumulate_nv(pointer: Id, offset: Id, a: Id, b: Id, memory_layout: Id, matrix_interpretation: Id));
-    method!(plain OpCooperativeVectorOuterProductAccumulateNV 5290, cooperative_vector_outer_product_accumulate_nv_with_matrix_stride(pointer: Id, offset: Id, a: Id, b: Id, memory_layout: Id, matrix_interpretation: Id, matrix_stride: Id));
-    method!(plain OpCooperativeVectorReduceSumAccumulateNV 5291, cooperative_vector_reduce_sum_accumulate_nv(pointer: Id, offset: Id, v: Id));
-    method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id));
-    method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv_with_matrix_stride(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id));
-    method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv_with_cooperative_matrix_operands(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id, cooperative_matrix_operands: CooperativeMatrixOperands));
-    method!(typed OpCooperativeMatrixConvertUseEXT 5293, cooperative_matrix_convert_use_ext(matrix: Id));
-    method!(typed OpCooperativeMatrixConvertUseEXT 5293, cooperative_matrix_convert_nv(matrix: Id));
-    method!(plain OpEmitMeshTasksEXT 5294, emit_mesh_tasks_ext(group_count_x: Id, group_count_y: Id, group_count_z: Id));
-    method!(plain OpEmitMeshTasksEXT 5294, emit_mesh_tasks_ext_with_payload(group_count_x: Id, group_count_y: Id, group_count_z: Id, payload: Id));
-    method!(plain OpSetMeshOutputsEXT 5295, set_mesh_outputs_ext(vertex_count: Id, primitive_count: Id));
-    method!(typed OpGroupNonUniformPartitionEXT 5296, group_non_uniform_partition_ext(value: Id));
-    method!(typed OpGroupNonUniformPartitionEXT 5296, group_non_uniform_partition_nv(value: Id));
-    method!(plain OpWritePackedPrimitiveIndices4x8NV 5299, write_packed_primitive_indices4x8_nv(index_offset: Id, packed_indices: Id));
-    method!(typed OpFetchMicroTriangleVertexPositionNV 5300, fetch_micro_triangle_vertex_position_nv(accel: Id, instance_id: Id, geometry_index: Id, primitive_index: Id, barycentric: Id));
-    method!(typed OpFetchMicroTriangleVertexBarycentricNV 5301, fetch_micro_triangle_vertex_barycentric_nv(accel: Id, instance_id: Id, geometry_index: Id, primitive_index: Id, barycentric: Id));
-    method!(typed OpCooperativeVectorLoadNV 5302, cooperative_vector_load_nv(pointer: Id, offset: Id));
-    method!(plain OpCooperativeVectorStoreNV 5303, cooperative_vector_store_nv(pointer: Id, offset: Id, object: Id));
-    method!(plain OpHitObjectRecordFromQueryEXT 5304, hit_object_record_from_query_ext(hit_object: Id, ray_query: Id, sbt_record_index: Id, hit_object_attributes: Id));
-    method!(plain OpHitObjectRecordMissEXT 5305, hit_object_record_miss_ext(hit_object: Id, ray_flags: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id));
-    method!(plain OpHitObjectRecordMissMotionEXT 5306, hit_object_record_miss_motion_ext(hit_object: Id, ray_flags: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id));
-    method!(typed OpHitObjectGetIntersectionTriangleVertexPositionsEXT 5307, hit_object_get_intersection_triangle_vertex_positions_ext(hit_object: Id));
-    method!(typed OpHitObjectGetRayFlagsEXT 5308, hit_object_get_ray_flags_ext(hit_object: Id));
-    method!(plain OpHitObjectSetShaderBindingTableRecordIndexEXT 5309, hit_object_set_shader_binding_table_record_index_ext(hit_object: Id, sbt_record_index: Id));
-    method!(plain OpHitObjectReorderExecuteShaderEXT 5310, hit_object_reorder_execute_shader_ext(hit_object: Id, payload: Id));
-    method!(plain OpHitObjectReorderExecuteShaderEXT 5310, hit_object_reorder_execute_shader_ext_with_hint(hit_object: Id, payload: Id, hint: Id));
-    method!(plain OpHitObjectReorderExecuteShaderEXT 5310, hit_object_reorder_execute_shader_ext_with_bits(hit_object: Id, payload: Id, hint: Id, bits: Id));
-    method!(plain OpHitObjectTraceReorderExecuteEXT 5311, hit_object_trace_reorder_execute_ext(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id));
-    method!(plain OpHitObjectTraceReorderExecuteEXT 5311, hit_object_trace_reorder_execute_ext_with_hint(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id, hint: Id));
-    method!(plain OpHitObjectTraceReorderExecuteEXT 5311, hit_object_trace_reorder_execute_ext_with_bits(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id, hint: Id, bits: Id));
-    method!(plain OpHitObjectTraceMotionReorderExecuteEXT 5312, hit_object_trace_motion_reorder_execute_ext(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id));
-    method!(plain OpHitObjectTraceMotionReorderExecuteEXT 5312, hit_object_trace_motion_reorder_execute_ext_with_hint(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id, hint: Id));
-    method!(plain OpHitObjectTraceMotionReorderExecuteEXT 5312, hit_object_trace_motion_reorder_execute_ext_with_bits(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id, hint: Id, bits: Id));
-    method!(untyped OpTypeHitObjectEXT 5313, type_hit_object_ext());
-    method!(plain OpReorderThreadWithHintEXT 5314, reorder_thread_with_hint_ext(hint: Id, bits: Id));
-    method!(plain OpReorderThreadWithHitObjectEXT 5315, reorder_thread_with_hit_object_ext(hit_object: Id));
-    method!(plain OpReorderThreadWithHitObjectEXT 5315, reorder_thread_with_hit_object_ext_with_hint(hit_object: Id, hint: Id));
-    method!(plain OpReorderThreadWithHitObjectEXT 5315, reorder_thread_with_hit_object_ext_with_bits(hit_object: Id, hint: Id, bits: Id));
-    method!(plain OpHitObjectTraceRayEXT 5316, hit_object_trace_ray_ext(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id));
-    method!(plain OpHitObjectTraceRayMotionEXT 5317, hit_object_trace_ray_motion_ext(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id));
-    method!(plain OpHitObjectRecordEmptyEXT 5318, hit_object_record_empty_ext(hit_object: Id));
-    method!(plain OpHitObjectExecuteShaderEXT 5319, hit_object_execute_shader_ext(hit_object: Id, payload: Id));
-    method!(typed OpHitObjectGetCurrentTimeEXT 5320, hit_object_get_current_time_ext(hit_object: Id));
-    method!(plain OpHitObjectGetAttributesEXT 5321, hit_object_get_attributes_ext(hit_object: Id, hit_object_attribute: Id));
-    method!(typed OpHitObjectGetHitKindEXT 5322, hit_object_get_hit_kind_ext(hit_object: Id));
-    method!(typed OpHitObjectGetPrimitiveIndexEXT 5323, hit_object_get_primitive_index_ext(hit_object: Id));
-    method!(typed OpHitObjectGetGeometryIndexEXT 5324, hit_object_get_geometry_index_ext(hit_object: Id));
-    method!(typed OpHitObjectGetInstanceIdEXT 5325, hit_object_get_instance_id_ext(hit_object: Id));
-    method!(typed OpHitObjectGetInstanceCustomIndexEXT 5326, hit_object_get_instance_custom_index_ext(hit_object: Id));
-    method!(typed OpHitObjectGetObjectRayOriginEXT 5327, hit_object_get_object_ray_origin_ext(hit_object: Id));
-    method!(typed OpHitObjectGetObjectRayDirectionEXT 5328, hit_object_get_object_ray_direction_ext(hit_object: Id));
-    method!(typed OpHitObjectGetWorldRayDirectionEXT 5329, hit_object_get_world_ray_direction_ext(hit_object: Id));
-    method!(typed OpHitObjectGetWorldRayOriginEXT 5330, hit_object_get_world_ray_origin_ext(hit_object: Id));
-    method!(typed OpHitObjectGetObjectToWorldEXT 5331, hit_object_get_object_to_world_ext(hit_object: Id));
-    method!(typed OpHitObjectGetWorldToObjectEXT 5332, hit_object_get_world_to_object_ext(hit_object: Id));
-    method!(typed OpHitObjectGetRayTMaxEXT 5333, hit_object_get_ray_t_max_ext(hit_object: Id));
-    method!(typed OpReportIntersectionKHR 5334, report_intersection_khr(hit: Id, hit_kind: Id));
-    method!(typed OpReportIntersectionKHR 5334, report_intersection_nv(hit: Id, hit_kind: Id));
-    method!(plain OpIgnoreIntersectionNV 5335, ignore_intersection_nv());
-    method!(plain OpTerminateRayNV 5336, terminate_ray_nv());
-    method!(plain OpTraceNV 5337, trace_nv(accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload_id: Id));
-    method!(plain OpTraceMotionNV 5338, trace_motion_nv(accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, time: Id, payload_id: Id));
-    method!(plain OpTraceRayMotionNV 5339, trace_ray_motion_nv(accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, time: Id, payload: Id));
-    method!(typed OpRayQueryGetIntersectionTriangleVertexPositionsKHR 5340, ray_query_get_intersection_triangle_vertex_positions_khr(ray_query: Id, intersection: Id));
-    method!(untyped OpTypeAccelerationStructureKHR 5341, type_acceleration_structure_khr());
-    method!(untyped OpTypeAccelerationStructureKHR 5341, type_acceleration_structure_nv());
-    method!(plain OpExecuteCallableNV 5344, execute_callable_nv(sbt_index: Id, callable_data_id: Id));
-    method!(typed OpRayQueryGetIntersectionClusterIdNV 5345, ray_query_get_intersection_cluster_id_nv(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionClusterIdNV 5345, ray_query_get_cluster_id_nv(ray_query: Id, intersection: Id));
-    method!(typed OpHitObjectGetClusterIdNV 5346, hit_object_get_cluster_id_nv(hit_object: Id));
-    method!(typed OpHitObjectGetRayTMinEXT 5347, hit_object_get_ray_t_min_ext(hit_object: Id));
-    method!(typed OpHitObjectGetShaderBindingTableRecordIndexEXT 5348, hit_object_get_shader_binding_table_record_index_ext(hit_object: Id));
-    method!(typed OpHitObjectGetShaderRecordBufferHandleEXT 5349, hit_object_get_shader_record_buffer_handle_ext(hit_object: Id));
-    method!(typed OpHitObjectIsEmptyEXT 5350, hit_object_is_empty_ext(hit_object: Id));
-    method!(typed OpHitObjectIsHitEXT 5351, hit_object_is_hit_ext(hit_object: Id));
-    method!(typed OpHitObjectIsMissEXT 5352, hit_object_is_miss_ext(hit_object: Id));
-    method!(untyped OpTypeCooperativeMatrixNV 5358, type_cooperative_matrix_nv(component_type: Id, execution: Id, rows: Id, columns: Id));
-    method!(typed OpCooperativeMatrixLoadNV 5359, cooperative_matrix_load_nv(pointer: Id, stride: Id, column_major: Id));
-    method!(plain OpCooperativeMatrixStoreNV 5360, cooperative_matrix_store_nv(pointer: Id, object: Id, stride: Id, column_major: Id));
-    method!(typed OpCooperativeMatrixMulAddNV 5361, cooperative_matrix_mul_add_nv(a: Id, b: Id, c: Id));
-    method!(typed OpCooperativeMatrixLengthNV 5362, cooperative_matrix_length_nv(r#type: Id));
-    method!(plain OpBeginInvocationInterlockEXT 5364, begin_invocation_interlock_ext());
-    method!(plain OpEndInvocationInterlockEXT 5365, end_invocation_interlock_ext());
-    method!(typed OpCooperativeMatrixReduceEXT 5366, cooperative_matrix_reduce_ext(matrix: Id, reduce: CooperativeMatrixReduce, combine_func: Id));
-    method!(typed OpCooperativeMatrixReduceEXT 5366, cooperative_matrix_reduce_nv(matrix: Id, reduce: CooperativeMatrixReduce, combine_func: Id));
-    method!(typed OpCooperativeMatrixPerElementOpEXT 5369, cooperative_matrix_per_element_op_ext(matrix: Id, func: Id, operands: &[Id]));
-    method!(typed OpCooperativeMatrixPerElementOpEXT 5369, cooperative_matrix_per_element_op_nv(matrix: Id, func: Id, operands: &[Id]));
-    method!(untyped OpTypeTensorLayoutNV 5370, type_tensor_layout_nv(dim: Id, clamp_mode: Id));
-    method!(untyped OpTypeTensorViewNV 5371, type_tensor_view_nv(dim: Id, has_dimensions: Id, p: &[Id]));
-    method!(typed OpCreateTensorLayoutNV 5372, create_tensor_layout_nv());
-    method!(typed OpTensorLayoutSetDimensionNV 5373, tensor_layout_set_dimension_nv(tensor_layout: Id, dim: &[Id]));
-    method!(typed OpTensorLayoutSetStrideNV 5374, tensor_layout_set_stride_nv(tensor_layout: Id, stride: &[Id]));
-    method!(typed OpTensorLayoutSliceNV 5375, tensor_layout_slice_nv(tensor_layout: Id, operands: &[Id]));
-    method!(typed OpTensorLayoutSetClampValueNV 5376, tensor_layout_set_clamp_value_nv(tensor_layout: Id, value: Id));
-    method!(typed OpCreateTensorViewNV 5377, create_tensor_view_nv());
-    method!(typed OpTensorViewSetDimensionNV 5378, tensor_view_set_dimension_nv(tensor_view: Id, dim: &[Id]));
-    method!(typed OpTensorViewSetStrideNV 5379, tensor_view_set_stride_nv(tensor_view: Id, stride: &[Id]));
-    method!(plain OpDemoteToHelperInvocation 5380, demote_to_helper_invocation());
-    method!(plain OpDemoteToHelperInvocation 5380, demote_to_helper_invocation_ext());
-    method!(typed OpIsHelperInvocationEXT 5381, is_helper_invocation_ext());
-    method!(typed OpTensorViewSetClipNV 5382, tensor_view_set_clip_nv(tensor_view: Id, clip_row_offset: Id, clip_row_span: Id, clip_col_offset: Id, clip_col_span: Id));
-    method!(typed OpTensorLayoutSetBlockSizeNV 5384, tensor_layout_set_block_size_nv(tensor_layout: Id, block_size: &[Id]));
-    method!(typed OpCooperativeMatrixTransposeNV 5390, cooperative_matrix_transpose_nv(matrix: Id));
-    method!(typed OpConvertUToImageNV 5391, convert_u_to_image_nv(operand: Id));
-    method!(typed OpConvertUToSamplerNV 5392, convert_u_to_sampler_nv(operand: Id));
-    method!(typed OpConvertImageToUNV 5393, convert_image_to_unv(operand: Id));
-    method!(typed OpConvertSamplerToUNV 5394, convert_sampler_to_unv(operand: Id));
-    method!(typed OpConvertUToSampledImageNV 5395, convert_u_to_sampled_image_nv(operand: Id));
-    method!(typed OpConvertSampledImageToUNV 5396, convert_sampled_image_to_unv(operand: Id));
-    method!(plain OpSamplerImageAddressingModeNV 5397, sampler_image_addressing_mode_nv(bit_width: u32));
-    method!(typed OpRawAccessChainNV 5398, raw_access_chain_nv(base: Id, byte_stride: Id, element_index: Id, byte_offset: Id));
-    method!(typed OpRawAccessChainNV 5398, raw_access_chain_nv_with_raw_access_chain_operands(base: Id, byte_stride: Id, element_index: Id, byte_offset: Id, raw_access_chain_operands: RawAccessChainOperands));
-    method!(typed OpRayQueryGetIntersectionSpherePositionNV 5427, ray_query_get_intersection_sphere_position_nv(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionSphereRadiusNV 5428, ray_query_get_intersection_sphere_radius_nv(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionLSSPositionsNV 5429, ray_query_get_intersection_lss_positions_nv(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionLSSRadiiNV 5430, ray_query_get_intersection_lss_radii_nv(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionLSSHitValueNV 5431, ray_query_get_intersection_lss_hit_value_nv(ray_query: Id, intersection: Id));
-    method!(typed OpHitObjectGetSpherePositionNV 5432, hit_object_get_sphere_position_nv(hit_object: Id));
-    method!(typed OpHitObjectGetSphereRadiusNV 5433, hit_object_get_sphere_radius_nv(hit_object: Id));
-    method!(typed OpHitObjectGetLSSPositionsNV 5434, hit_object_get_lss_positions_nv(hit_object: Id));
-    method!(typed OpHitObjectGetLSSRadiiNV 5435, hit_object_get_lss_radii_nv(hit_object: Id));
-    method!(typed OpHitObjectIsSphereHitNV 5436, hit_object_is_sphere_hit_nv(hit_object: Id));
-    method!(typed OpHitObjectIsLSSHitNV 5437, hit_object_is_lss_hit_nv(hit_object: Id));
-    method!(typed OpRayQueryIsSphereHitNV 5438, ray_query_is_sphere_hit_nv(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryIsLSSHitNV 5439, ray_query_is_lss_hit_nv(ray_query: Id, intersection: Id));
-    method!(typed OpSubgroupShuffleINTEL 5571, subgroup_shuffle_intel(data: Id, invocation_id: Id));
-    method!(typed OpSubgroupShuffleDownINTEL 5572, subgroup_shuffle_down_intel(current: Id, next: Id, delta: Id));
-    method!(typed OpSubgroupShuffleUpINTEL 5573, subgroup_shuffle_up_intel(previous: Id, current: Id, delta: Id));
-    method!(typed OpSubgroupShuffleXorINTEL 5574, subgroup_shuffle_xor_intel(data: Id, value: Id));
-    method!(typed OpSubgroupBlockReadINTEL 5575, subgroup_block_read_intel(ptr: Id));
-    method!(plain OpSubgroupBlockWriteINTEL 5576, subgroup_block_write_intel(ptr: Id, data: Id));
-    method!(typed OpSubgroupImageBlockReadINTEL 5577, subgroup_image_block_read_intel(image: Id, coordinate: Id));
-    method!(plain OpSubgroupImageBlockWriteINTEL 5578, subgroup_image_block_write_intel(image: Id, coordinate: Id, data: Id));
-    method!(typed OpSubgroupImageMediaBlockReadINTEL 5580, subgroup_image_media_block_read_intel(image: Id, coordinate: Id, width: Id, height: Id));
-    method!(plain OpSubgroupImageMediaBlockWriteINTEL 5581, subgroup_image_media_block_write_intel(image: Id, coordinate: Id, width: Id, height: Id, data: Id));
-    method!(typed OpUCountLeadingZerosINTEL 5585, u_count_leading_zeros_intel(operand: Id));
-    method!(typed OpUCountTrailingZerosINTEL 5586, u_count_trailing_zeros_intel(operand: Id));
-    method!(typed OpAbsISubINTEL 5587, abs_i_sub_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpAbsUSubINTEL 5588, abs_u_sub_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpIAddSatINTEL 5589, i_add_sat_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpUAddSatINTEL 5590, u_add_sat_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpIAverageINTEL 5591, i_average_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpUAverageINTEL 5592, u_average_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpIAverageRoundedINTEL 5593, i_average_rounded_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpUAverageRoundedINTEL 5594, u_average_rounded_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpISubSatINTEL 5595, i_sub_sat_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpUSubSatINTEL 5596, u_sub_sat_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpIMul32x16INTEL 5597, i_mul32x16_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpUMul32x16INTEL 5598, u_mul32x16_intel(operand_1: Id, operand_2: Id));
-    method!(typed OpConstantFunctionPointerINTEL 5600, constant_function_pointer_intel(function: Id));
-    method!(typed OpFunctionPointerCallINTEL 5601, function_pointer_call_intel(operands: &[Id]));
-    method!(untyped OpAsmTargetINTEL 5609, asm_target_intel(asm_target: &str));
-    method!(typed OpAsmINTEL 5610, asm_intel(asm_type: Id, target: Id, asm_instructions: &str, constraints: &str));
-    method!(typed OpAsmCallINTEL 5611, asm_call_intel(asm: Id, argument: &[Id]));
-    method!(typed OpAtomicFMinEXT 5614, atomic_f_min_ext(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(typed OpAtomicFMaxEXT 5615, atomic_f_max_ext(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(plain OpAssumeTrueKHR 5630, assume_true_khr(condition: Id));
-    method!(typed OpExpectKHR 5631, expect_khr(value: Id, expected_value: Id));
-    method!(typed OpVmeImageINTEL 5699, vme_image_intel(image_type: Id, sampler: Id));
-    method!(untyped OpTypeVmeImageINTEL 5700, type_vme_image_intel(image_type: Id));
-    method!(untyped OpTypeAvcImePayloadINTEL 5701, type_avc_ime_payload_intel());
-    method!(untyped OpTypeAvcRefPayloadINTEL 5702, type_avc_ref_payload_intel());
-    method!(untyped OpTypeAvcSicPayloadINTEL 5703, type_avc_sic_payload_intel());
-    method!(untyped OpTypeAvcMcePayloadINTEL 5704, type_avc_mce_payload_intel());
-    method!(untyped OpTypeAvcMceResultINTEL 5705, type_avc_mce_result_intel());
-    method!(untyped OpTypeAvcImeResultINTEL 5706, type_avc_ime_result_intel());
-    method!(untyped OpTypeAvcImeResultSingleReferenceStreamoutINTEL 5707, type_avc_ime_result_single_reference_streamout_intel());
-    method!(untyped OpTypeAvcImeResultDualReferenceStreamoutINTEL 5708, type_avc_ime_result_dual_reference_streamout_intel());
-    method!(untyped OpTypeAvcImeSingleReferenceStreaminINTEL 5709, type_avc_ime_single_reference_streamin_intel());
-    method!(untyped OpTypeAvcImeDualReferenceStreaminINTEL 5710, type_avc_ime_dual_reference_streamin_intel());
-    method!(untyped OpTypeAvcRefResultINTEL 5711, type_avc_ref_result_intel());
-    method!(untyped OpTypeAvcSicResultINTEL 5712, type_avc_sic_result_intel());
-    method!(typed OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL 5713, subgroup_avc_mce_get_default_inter_base_multi_reference_penalty_intel(slice_type: Id, qp: Id));
-    method!(typed OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL 5714, subgroup_avc_mce_set_inter_base_multi_reference_penalty_intel(reference_base_penalty: Id, payload: Id));
-    method!(typed OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL 5715, subgroup_avc_mce_get_default_inter_shape_penalty_intel(slice_type: Id, qp: Id));
-    method!(typed OpSubgroupAvcMceSetInterShapePenaltyINTEL 5716, subgroup_avc_mce_set_inter_shape_penalty_intel(packed_shape_penalty: Id, payload: Id));
-    method!(typed OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL 5717, subgroup_avc_mce_get_default_inter_direction_penalty_intel(slice_type: Id, qp: Id));
-    method!(typed OpSubgroupAvcMceSetInterDirectionPenaltyINTEL 5718, subgroup_avc_mce_set_inter_direction_penalty_intel(direction_cost: Id, payload: Id));
-    method!(typed OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL 5719, subgroup_avc_mce_get_default_intra_luma_shape_penalty_intel(slice_type: Id, qp: Id));
-    method!(typed OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL 5720, subgroup_avc_mce_get_default_inter_motion_vector_cost_table_intel(slice_type: Id, qp: Id));
-    method!(typed OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL 5721, subgroup_avc_mce_get_default_high_penalty_cost_table_intel());
-    method!(typed OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL 5722, subgroup_avc_mce_get_default_medium_penalty_cost_table_intel());
-    method!(typed OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL 5723, subgroup_avc_mce_get_default_low_penalty_cost_table_intel());
-    method!(typed OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL 5724, subgroup_avc_mce_set_motion_vector_cost_function_intel(packed_cost_center_delta: Id, packed_cost_table: Id, cost_precision: Id, payload: Id));
-    method!(typed OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL 5725, subgroup_avc_mce_get_default_intra_luma_mode_penalty_intel(slice_type: Id, qp: Id));
-    method!(typed OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL 5726, subgroup_avc_mce_get_default_non_dc_luma_intra_penalty_intel());
-    method!(typed OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL 5727, subgroup_avc_mce_get_default_intra_chroma_mode_base_penalty_intel());
-    method!(typed OpSubgroupAvcMceSetAcOnlyHaarINTEL 5728, subgroup_avc_mce_set_ac_only_haar_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL 5729, subgroup_avc_mce_set_source_interlaced_field_polarity_intel(source_field_polarity: Id, payload: Id));
-    method!(typed OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL 5730, subgroup_avc_mce_set_single_reference_interlaced_field_polarity_intel(reference_field_polarity: Id, payload: Id));
-    method!(typed OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL 5731, subgroup_avc_mce_set_dual_reference_interlaced_field_polarities_intel(forward_reference_field_polarity: Id, backward_reference_field_polarity: Id, payload: Id));
-    method!(typed OpSubgroupAvcMceConvertToImePayloadINTEL 5732, subgroup_avc_mce_convert_to_ime_payload_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceConvertToImeResultINTEL 5733, subgroup_avc_mce_convert_to_ime_result_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceConvertToRefPayloadINTEL 5734, subgroup_avc_mce_convert_to_ref_payload_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceConvertToRefResultINTEL 5735, subgroup_avc_mce_convert_to_ref_result_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceConvertToSicPayloadINTEL 5736, subgroup_avc_mce_convert_to_sic_payload_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceConvertToSicResultINTEL 5737, subgroup_avc_mce_convert_to_sic_result_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetMotionVectorsINTEL 5738, subgroup_avc_mce_get_motion_vectors_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetInterDistortionsINTEL 5739, subgroup_avc_mce_get_inter_distortions_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetBestInterDistortionsINTEL 5740, subgroup_avc_mce_get_best_inter_distortions_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetInterMajorShapeINTEL 5741, subgroup_avc_mce_get_inter_major_shape_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetInterMinorShapeINTEL 5742, subgroup_avc_mce_get_inter_minor_shape_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetInterDirectionsINTEL 5743, subgroup_avc_mce_get_inter_directions_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetInterMotionVectorCountINTEL 5744, subgroup_avc_mce_get_inter_motion_vector_count_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetInterReferenceIdsINTEL 5745, subgroup_avc_mce_get_inter_reference_ids_intel(payload: Id));
-    method!(typed OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL 5746, subgroup_avc_mce_get_inter_reference_interlaced_field_polarities_intel(packed_reference_ids: Id, packed_reference_parameter_field_polarities: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeInitializeINTEL 5747, subgroup_avc_ime_initialize_intel(src_coord: Id, partition_mask: Id, sad_adjustment: Id));
-    method!(typed OpSubgroupAvcImeSetSingleReferenceINTEL 5748, subgroup_avc_ime_set_single_reference_intel(ref_offset: Id, search_window_config: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeSetDualReferenceINTEL 5749, subgroup_avc_ime_set_dual_reference_intel(fwd_ref_offset: Id, bwd_ref_offset: Id, search_window_config: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeRefWindowSizeINTEL 5750, subgroup_avc_ime_ref_window_size_intel(search_window_config: Id, dual_ref: Id));
-    method!(typed OpSubgroupAvcImeAdjustRefOffsetINTEL 5751, subgroup_avc_ime_adjust_ref_offset_intel(ref_offset: Id, src_coord: Id, ref_window_size: Id, image_size: Id));
-    method!(typed OpSubgroupAvcImeConvertToMcePayloadINTEL 5752, subgroup_avc_ime_convert_to_mce_payload_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeSetMaxMotionVectorCountINTEL 5753, subgroup_avc_ime_set_max_motion_vector_count_intel(max_motion_vector_count: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL 5754, subgroup_avc_ime_set_unidirectional_mix_disable_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL 5755, subgroup_avc_ime_set_early_search_termination_threshold_intel(threshold: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeSetWeightedSadINTEL 5756, subgroup_avc_ime_set_weighted_sad_intel(packed_sad_weights: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL 5757, subgroup_avc_ime_evaluate_with_single_reference_intel(src_image: Id, ref_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeEvaluateWithDualReferenceINTEL 5758, subgroup_avc_ime_evaluate_with_dual_reference_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL 5759, subgroup_avc_ime_evaluate_with_single_reference_streamin_intel(src_image: Id, ref_image: Id, payload: Id, streamin_components: Id));
-    method!(typed OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL 5760, subgroup_avc_ime_evaluate_with_dual_reference_streamin_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id, streamin_components: Id));
-    method!(typed OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL 5761, subgroup_avc_ime_evaluate_with_single_reference_streamout_intel(src_image: Id, ref_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL 5762, subgroup_avc_ime_evaluate_with_dual_reference_streamout_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL 5763, subgroup_avc_ime_evaluate_with_single_reference_streaminout_intel(src_image: Id, ref_image: Id, payload: Id, streamin_components: Id));
-    method!(typed OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL 5764, subgroup_avc_ime_evaluate_with_dual_reference_streaminout_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id, streamin_components: Id));
-    method!(typed OpSubgroupAvcImeConvertToMceResultINTEL 5765, subgroup_avc_ime_convert_to_mce_result_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeGetSingleReferenceStreaminINTEL 5766, subgroup_avc_ime_get_single_reference_streamin_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeGetDualReferenceStreaminINTEL 5767, subgroup_avc_ime_get_dual_reference_streamin_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL 5768, subgroup_avc_ime_strip_single_reference_streamout_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeStripDualReferenceStreamoutINTEL 5769, subgroup_avc_ime_strip_dual_reference_streamout_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL 5770, subgroup_avc_ime_get_streamout_single_reference_major_shape_motion_vectors_intel(payload: Id, major_shape: Id));
-    method!(typed OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL 5771, subgroup_avc_ime_get_streamout_single_reference_major_shape_distortions_intel(payload: Id, major_shape: Id));
-    method!(typed OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL 5772, subgroup_avc_ime_get_streamout_single_reference_major_shape_reference_ids_intel(payload: Id, major_shape: Id));
-    method!(typed OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL 5773, subgroup_avc_ime_get_streamout_dual_reference_major_shape_motion_vectors_intel(payload: Id, major_shape: Id, direction: Id));
-    method!(typed OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL 5774, subgroup_avc_ime_get_streamout_dual_reference_major_shape_distortions_intel(payload: Id, major_shape: Id, direction: Id));
-    method!(typed OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL 5775, subgroup_avc_ime_get_streamout_dual_reference_major_shape_reference_ids_intel(payload: Id, major_shape: Id, direction: Id));
-    method!(typed OpSubgroupAvcImeGetBorderReachedINTEL 5776, subgroup_avc_ime_get_border_reached_intel(image_select: Id, payload: Id));
-    method!(typed OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL 5777, subgroup_avc_ime_get_truncated_search_indication_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL 5778, subgroup_avc_ime_get_unidirectional_early_search_termination_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL 5779, subgroup_avc_ime_get_weighting_pattern_minimum_motion_vector_intel(payload: Id));
-    method!(typed OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL 5780, subgroup_avc_ime_get_weighting_pattern_minimum_distortion_intel(payload: Id));
-    method!(typed OpSubgroupAvcFmeInitializeINTEL 5781, subgroup_avc_fme_initialize_intel(src_coord: Id, motion_vectors: Id, major_shapes: Id, minor_shapes: Id, direction: Id, pixel_resolution: Id, sad_adjustment: Id));
-    method!(typed OpSubgroupAvcBmeInitializeINTEL 5782, subgroup_avc_bme_initialize_intel(src_coord: Id, motion_vectors: Id, major_shapes: Id, minor_shapes: Id, direction: Id, pixel_resolution: Id, bidirectional_weight: Id, sad_adjustment: Id));
-    method!(typed OpSubgroupAvcRefConvertToMcePayloadINTEL 5783, subgroup_avc_ref_convert_to_mce_payload_intel(payload: Id));
-    method!(typed OpSubgroupAvcRefSetBidirectionalMixDisableINTEL 5784, subgroup_avc_ref_set_bidirectional_mix_disable_intel(payload: Id));
-    method!(typed OpSubgroupAvcRefSetBilinearFilterEnableINTEL 5785, subgroup_avc_ref_set_bilinear_filter_enable_intel(payload: Id));
-    method!(typed OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL 5786, subgroup_avc_ref_evaluate_with_single_reference_intel(src_image: Id, ref_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcRefEvaluateWithDualReferenceINTEL 5787, subgroup_avc_ref_evaluate_with_dual_reference_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL 5788, subgroup_avc_ref_evaluate_with_multi_reference_intel(src_image: Id, packed_reference_ids: Id, payload: Id));
-    method!(typed OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL 5789, subgroup_avc_ref_evaluate_with_multi_reference_interlaced_intel(src_image: Id, packed_reference_ids: Id, packed_reference_field_polarities: Id, payload: Id));
-    method!(typed OpSubgroupAvcRefConvertToMceResultINTEL 5790, subgroup_avc_ref_convert_to_mce_result_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicInitializeINTEL 5791, subgroup_avc_sic_initialize_intel(src_coord: Id));
-    method!(typed OpSubgroupAvcSicConfigureSkcINTEL 5792, subgroup_avc_sic_configure_skc_intel(skip_block_partition_type: Id, skip_motion_vector_mask: Id, motion_vectors: Id, bidirectional_weight: Id, sad_adjustment: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicConfigureIpeLumaINTEL 5793, subgroup_avc_sic_configure_ipe_luma_intel(luma_intra_partition_mask: Id, intra_neighbour_availabilty: Id, left_edge_luma_pixels: Id, upper_left_corner_luma_pixel: Id, upper_edge_luma_pixels: Id, upper_right_edge_luma_pixels: Id, sad_adjustment: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicConfigureIpeLumaChromaINTEL 5794, subgroup_avc_sic_configure_ipe_luma_chroma_intel(luma_intra_partition_mask: Id, intra_neighbour_availabilty: Id, left_edge_luma_pixels: Id, upper_left_corner_luma_pixel: Id, upper_edge_luma_pixels: Id, upper_right_edge_luma_pixels: Id, left_edge_chroma_pixels: Id, upper_left_corner_chroma_pixel: Id, upper_edge_chroma_pixels: Id, sad_adjustment: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicGetMotionVectorMaskINTEL 5795, subgroup_avc_sic_get_motion_vector_mask_intel(skip_block_partition_type: Id, direction: Id));
-    method!(typed OpSubgroupAvcSicConvertToMcePayloadINTEL 5796, subgroup_avc_sic_convert_to_mce_payload_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL 5797, subgroup_avc_sic_set_intra_luma_shape_penalty_intel(packed_shape_penalty: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL 5798, subgroup_avc_sic_set_intra_luma_mode_cost_function_intel(luma_mode_penalty: Id, luma_packed_neighbor_modes: Id, luma_packed_non_dc_penalty: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL 5799, subgroup_avc_sic_set_intra_chroma_mode_cost_function_intel(chroma_mode_base_penalty: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicSetBilinearFilterEnableINTEL 5800, subgroup_avc_sic_set_bilinear_filter_enable_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL 5801, subgroup_avc_sic_set_skc_forward_transform_enable_intel(packed_sad_coefficients: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL 5802, subgroup_avc_sic_set_block_based_raw_skip_sad_intel(block_based_skip_type: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicEvaluateIpeINTEL 5803, subgroup_avc_sic_evaluate_ipe_intel(src_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL 5804, subgroup_avc_sic_evaluate_with_single_reference_intel(src_image: Id, ref_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicEvaluateWithDualReferenceINTEL 5805, subgroup_avc_sic_evaluate_with_dual_reference_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL 5806, subgroup_avc_sic_evaluate_with_multi_reference_intel(src_image: Id, packed_reference_ids: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL 5807, subgroup_avc_sic_evaluate_with_multi_reference_interlaced_intel(src_image: Id, packed_reference_ids: Id, packed_reference_field_polarities: Id, payload: Id));
-    method!(typed OpSubgroupAvcSicConvertToMceResultINTEL 5808, subgroup_avc_sic_convert_to_mce_result_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicGetIpeLumaShapeINTEL 5809, subgroup_avc_sic_get_ipe_luma_shape_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL 5810, subgroup_avc_sic_get_best_ipe_luma_distortion_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL 5811, subgroup_avc_sic_get_best_ipe_chroma_distortion_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicGetPackedIpeLumaModesINTEL 5812, subgroup_avc_sic_get_packed_ipe_luma_modes_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicGetIpeChromaModeINTEL 5813, subgroup_avc_sic_get_ipe_chroma_mode_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL 5814, subgroup_avc_sic_get_packed_skc_luma_count_threshold_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL 5815, subgroup_avc_sic_get_packed_skc_luma_sum_threshold_intel(payload: Id));
-    method!(typed OpSubgroupAvcSicGetInterRawSadsINTEL 5816, subgroup_avc_sic_get_inter_raw_sads_intel(payload: Id));
-    method!(typed OpVariableLengthArrayINTEL 5818, variable_length_array_intel(length: Id));
-    method!(typed OpSaveMemoryINTEL 5819, save_memory_intel());
-    method!(plain OpRestoreMemoryINTEL 5820, restore_memory_intel(ptr: Id));
-    method!(typed OpArbitraryFloatSinCosPiALTERA 5840, arbitrary_float_sin_cos_pi_altera(a: Id, ma: u32, m_result: u32, subnormal: u32, rounding: u32, rounding_accuracy: u32));
-    method!(typed OpArbitraryFloatSinCosPiALTERA 5840, arbitrary_float_sin_cos_pi_intel(a: Id, ma: u32, m_result: u32, subnormal: u32, rounding: u32, rounding_accuracy: u32));
-    method!(typed OpArbitraryFloatCastALTERA 5841, arbitrary_float_cast_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCastALTERA 5841, arbitrary_float_cast_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCastFromIntALTERA 5842, arbitrary_float_cast_from_int_altera(a: Id, mresult: u32, from_sign: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCastFromIntALTERA 5842, arbitrary_float_cast_from_int_intel(a: Id, mresult: u32, from_sign: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCastToIntALTERA 5843, arbitrary_float_cast_to_int_altera(a: Id, ma: u32, to_sign: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCastToIntALTERA 5843, arbitrary_float_cast_to_int_intel(a: Id, ma: u32, to_sign: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatAddALTERA 5846, arbitrary_float_add_altera(a: Id, ma: u32, b: Id, mb: u32, m_result: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatAddALTERA 5846, arbitrary_float_add_intel(a: Id, ma: u32, b: Id, mb: u32, m_result: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatSubALTERA 5847, arbitrary_float_sub_altera(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatSubALTERA 5847, arbitrary_float_sub_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatMulALTERA 5848, arbitrary_float_mul_altera(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatMulALTERA 5848, arbitrary_float_mul_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatDivALTERA 5849, arbitrary_float_div_altera(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatDivALTERA 5849, arbitrary_float_div_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatGTALTERA 5850, arbitrary_float_gtaltera(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatGTALTERA 5850, arbitrary_float_gtintel(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatGEALTERA 5851, arbitrary_float_gealtera(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatGEALTERA 5851, arbitrary_float_geintel(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatLTALTERA 5852, arbitrary_float_ltaltera(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatLTALTERA 5852, arbitrary_float_ltintel(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatLEALTERA 5853, arbitrary_float_lealtera(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatLEALTERA 5853, arbitrary_float_leintel(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatEQALTERA 5854, arbitrary_float_eqaltera(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatEQALTERA 5854, arbitrary_float_eqintel(a: Id, ma: u32, b: Id, mb: u32));
-    method!(typed OpArbitraryFloatRecipALTERA 5855, arbitrary_float_recip_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatRecipALTERA 5855, arbitrary_float_recip_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatRSqrtALTERA 5856, arbitrary_float_r_sqrt_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatRSqrtALTERA 5856, arbitrary_float_r_sqrt_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCbrtALTERA 5857, arbitrary_float_cbrt_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCbrtALTERA 5857, arbitrary_float_cbrt_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatHypotALTERA 5858, arbitrary_float_hypot_altera(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatHypotALTERA 5858, arbitrary_float_hypot_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatSqrtALTERA 5859, arbitrary_float_sqrt_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatSqrtALTERA 5859, arbitrary_float_sqrt_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatLogINTEL 5860, arbitrary_float_log_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatLog2INTEL 5861, arbitrary_float_log2_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatLog10INTEL 5862, arbitrary_float_log10_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatLog1pINTEL 5863, arbitrary_float_log1p_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatExpINTEL 5864, arbitrary_float_exp_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatExp2INTEL 5865, arbitrary_float_exp2_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatExp10INTEL 5866, arbitrary_float_exp10_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatExpm1INTEL 5867, arbitrary_float_expm1_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatSinINTEL 5868, arbitrary_float_sin_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCosINTEL 5869, arbitrary_float_cos_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatSinCosINTEL 5870, arbitrary_float_sin_cos_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatSinPiINTEL 5871, arbitrary_float_sin_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatCosPiINTEL 5872, arbitrary_float_cos_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatASinINTEL 5873, arbitrary_float_a_sin_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatASinPiINTEL 5874, arbitrary_float_a_sin_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatACosINTEL 5875, arbitrary_float_a_cos_intel(a: Id, m1: u32, mout: u32, enable_subnormals: u32, rounding_mode: u32, rounding_accuracy: u32));
-    method!(typed OpArbitraryFloatACosPiINTEL 5876, arbitrary_float_a_cos_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatATanINTEL 5877, arbitrary_float_a_tan_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatATanPiINTEL 5878, arbitrary_float_a_tan_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatATan2INTEL 5879, arbitrary_float_a_tan2_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatPowINTEL 5880, arbitrary_float_pow_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatPowRINTEL 5881, arbitrary_float_pow_rintel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(typed OpArbitraryFloatPowNINTEL 5882, arbitrary_float_pow_nintel(a: Id, ma: u32, b: Id, sign_of_b: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
-    method!(plain OpLoopControlINTEL 5887, loop_control_intel(loop_control_parameters: &[u32]));
-    method!(untyped OpAliasDomainDeclINTEL 5911, alias_domain_decl_intel());
-    method!(untyped OpAliasDomainDeclINTEL 5911, alias_domain_decl_intel_with_name(name: Id));
-    method!(untyped OpAliasScopeDeclINTEL 5912, alias_scope_decl_intel(alias_domain: Id));
-    method!(untyped OpAliasScopeDeclINTEL 5912, alias_scope_decl_intel_with_name(alias_domain: Id, name: Id));
-    method!(untyped OpAliasScopeListDeclINTEL 5913, alias_scope_list_decl_intel(alias_scopes: &[Id]));
-    method!(typed OpFixedSqrtALTERA 5923, fixed_sqrt_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSqrtALTERA 5923, fixed_sqrt_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedRecipALTERA 5924, fixed_recip_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedRecipALTERA 5924, fixed_recip_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedRsqrtALTERA 5925, fixed_rsqrt_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedRsqrtALTERA 5925, fixed_rsqrt_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSinALTERA 5926, fixed_sin_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSinALTERA 5926, fixed_sin_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedCosALTERA 5927, fixed_cos_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedCosALTERA 5927, fixed_cos_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSinCosALTERA 5928, fixed_sin_cos_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSinCosALTERA 5928, fixed_sin_cos_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSinPiALTERA 5929, fixed_sin_pi_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSinPiALTERA 5929, fixed_sin_pi_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedCosPiALTERA 5930, fixed_cos_pi_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedCosPiALTERA 5930, fixed_cos_pi_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSinCosPiALTERA 5931, fixed_sin_cos_pi_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedSinCosPiALTERA 5931, fixed_sin_cos_pi_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedLogALTERA 5932, fixed_log_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedLogALTERA 5932, fixed_log_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedExpALTERA 5933, fixed_exp_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpFixedExpALTERA 5933, fixed_exp_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
-    method!(typed OpPtrCastToCrossWorkgroupALTERA 5934, ptr_cast_to_cross_workgroup_altera(pointer: Id));
-    method!(typed OpPtrCastToCrossWorkgroupALTERA 5934, ptr_cast_to_cross_workgroup_intel(pointer: Id));
-    method!(typed OpCrossWorkgroupCastToPtrALTERA 5938, cross_workgroup_cast_to_ptr_altera(pointer: Id));
-    method!(typed OpCrossWorkgroupCastToPtrALTERA 5938, cross_workgroup_cast_to_ptr_intel(pointer: Id));
-    method!(plain OpReadPipeBlockingALTERA 5946, read_pipe_blocking_altera(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
-    method!(plain OpReadPipeBlockingALTERA 5946, read_pipe_blocking_intel(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
-    method!(plain OpWritePipeBlockingALTERA 5947, write_pipe_blocking_altera(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
-    method!(plain OpWritePipeBlockingALTERA 5947, write_pipe_blocking_intel(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
-    method!(typed OpFPGARegALTERA 5949, fpga_reg_altera(input: Id));
-    method!(typed OpFPGARegALTERA 5949, fpga_reg_intel(input: Id));
-    method!(typed OpRayQueryGetRayTMinKHR 6016, ray_query_get_ray_t_min_khr(ray_query: Id));
-    method!(typed OpRayQueryGetRayFlagsKHR 6017, ray_query_get_ray_flags_khr(ray_query: Id));
-    method!(typed OpRayQueryGetIntersectionTKHR 6018, ray_query_get_intersection_tkhr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionInstanceCustomIndexKHR 6019, ray_query_get_intersection_instance_custom_index_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionInstanceIdKHR 6020, ray_query_get_intersection_instance_id_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR 6021, ray_query_get_intersection_instance_shader_binding_table_record_offset_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionGeometryIndexKHR 6022, ray_query_get_intersection_geometry_index_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionPrimitiveIndexKHR 6023, ray_query_get_intersection_primitive_index_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionBarycentricsKHR 6024, ray_query_get_intersection_barycentrics_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionFrontFaceKHR 6025, ray_query_get_intersection_front_face_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionCandidateAABBOpaqueKHR 6026, ray_query_get_intersection_candidate_aabb_opaque_khr(ray_query: Id));
-    method!(typed OpRayQueryGetIntersectionObjectRayDirectionKHR 6027, ray_query_get_intersection_object_ray_direction_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionObjectRayOriginKHR 6028, ray_query_get_intersection_object_ray_origin_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetWorldRayDirectionKHR 6029, ray_query_get_world_ray_direction_khr(ray_query: Id));
-    method!(typed OpRayQueryGetWorldRayOriginKHR 6030, ray_query_get_world_ray_origin_khr(ray_query: Id));
-    method!(typed OpRayQueryGetIntersectionObjectToWorldKHR 6031, ray_query_get_intersection_object_to_world_khr(ray_query: Id, intersection: Id));
-    method!(typed OpRayQueryGetIntersectionWorldToObjectKHR 6032, ray_query_get_intersection_world_to_object_khr(ray_query: Id, intersection: Id));
-    method!(typed OpAtomicFAddEXT 6035, atomic_f_add_ext(pointer: Id, memory: Id, semantics: Id, value: Id));
-    method!(untyped OpTypeBufferSurfaceINTEL 6086, type_buffer_surface_intel(access_qualifier: AccessQualifier));
-    method!(plain OpTypeStructContinuedINTEL 6090, type_struct_continued_intel(member_types: &[Id]));
-    method!(plain OpConstantCompositeContinuedINTEL 6091, constant_composite_continued_intel(constituents: &[Id]));
-    method!(plain OpSpecConstantCompositeContinuedINTEL 6092, spec_constant_composite_continued_intel(constituents: &[Id]));
-    method!(plain OpCompositeConstructContinuedINTEL 6096, composite_construct_continued_intel(constituents: &[Id]));
-    method!(typed OpConvertFToBF16INTEL 6116, convert_f_to_bf16intel(float_value: Id));
-    method!(typed OpConvertBF16ToFINTEL 6117, convert_bf16_to_fintel(b_float16_value: Id));
-    method!(plain OpControlBarrierArriveEXT 6142, control_barrier_arrive_ext(execution: Id, memory: Id, semantics: Id));
-    method!(plain OpControlBarrierArriveEXT 6142, control_barrier_arrive_intel(execution: Id, memory: Id, semantics: Id));
-    method!(plain OpControlBarrierWaitEXT 6143, control_barrier_wait_ext(execution: Id, memory: Id, semantics: Id));
-    method!(plain OpControlBarrierWaitEXT 6143, control_barrier_wait_intel(execution: Id, memory: Id, semantics: Id));
-    method!(typed OpArithmeticFenceEXT 6145, arithmetic_fence_ext(target: Id));
-    method!(typed OpTaskSequenceCreateALTERA 6163, task_sequence_create_altera(function: Id, pipelined: u32, use_stall_enable_clusters: u32, get_capacity: u32, async_capacity: u32));
-    method!(typed OpTaskSequenceCreateALTERA 6163, task_sequence_create_intel(function: Id, pipelined: u32, use_stall_enable_clusters: u32, get_capacity: u32, async_capacity: u32));
-    method!(plain OpTaskSequenceAsyncALTERA 6164, task_sequence_async_altera(sequence: Id, arguments: &[Id]));
-    method!(plain OpTaskSequenceAsyncALTERA 6164, task_sequence_async_intel(sequence: Id, arguments: &[Id]));
-    method!(typed OpTaskSequenceGetALTERA 6165, task_sequence_get_altera(sequence: Id));
-    method!(typed OpTaskSequenceGetALTERA 6165, task_sequence_get_intel(sequence: Id));
-    method!(plain OpTaskSequenceReleaseALTERA 6166, task_sequence_release_altera(sequence: Id));
-    method!(plain OpTaskSequenceReleaseALTERA 6166, task_sequence_release_intel(sequence: Id));
-    method!(untyped OpTypeTaskSequenceALTERA 6199, type_task_sequence_altera());
-    method!(untyped OpTypeTaskSequenceALTERA 6199, type_task_sequence_intel());
-    method!(plain OpSubgroupBlockPrefetchINTEL 6221, subgroup_block_prefetch_intel(ptr: Id, num_bytes: Id));
-    method!(plain OpSubgroup2DBlockLoadINTEL 6231, subgroup2_d_block_load_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id));
-    method!(plain OpSubgroup2DBlockLoadTransformINTEL 6232, subgroup2_d_block_load_transform_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id));
-    method!(plain OpSubgroup2DBlockLoadTransposeINTEL 6233, subgroup2_d_block_load_transpose_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id));
-    method!(plain OpSubgroup2DBlockPrefetchINTEL 6234, subgroup2_d_block_prefetch_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id));
-    method!(plain OpSubgroup2DBlockStoreINTEL 6235, subgroup2_d_block_store_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_pointer: Id, dst_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id));
-    method!(typed OpSubgroupMatrixMultiplyAccumulateINTEL 6237, subgroup_matrix_multiply_accumulate_intel(k_dim: Id, matrix_a: Id, matrix_b: Id, matrix_c: Id));
-    method!(typed OpSubgroupMatrixMultiplyAccumulateINTEL 6237, subgroup_matrix_multiply_accumulate_intel_with_matrix_multiply_accumulate_operands(k_dim: Id, matrix_a: Id, matrix_b: Id, matrix_c: Id, matrix_multiply_accumulate_operands: MatrixMultiplyAccumulateOperands));
-    method!(typed OpBitwiseFunctionINTEL 6242, bitwise_function_intel(a: Id, b: Id, c: Id, lut_index: Id));
-    method!(typed OpUntypedVariableLengthArrayINTEL 6244, untyped_variable_length_array_intel(element_type: Id, length: Id));
-    method!(plain OpConditionalExtensionINTEL 6248, conditional_extension_intel(condition: Id, name: &str));
-    method!(plain OpConditionalEntryPointINTEL 6249, conditional_entry_point_intel(condition: Id, execution_model: ExecutionModel, entry_point: Id, name: &str, interface: &[Id]));
-    method!(plain OpConditionalCapabilityINTEL 6250, conditional_capability_intel(condition: Id, capability: Capability));
-    method!(typed OpSpecConstantTargetINTEL 6251, spec_constant_target_intel(target: u32, features: &[u32]));
-    method!(typed OpSpecConstantArchitectureINTEL 6252, spec_constant_architecture_intel(category: u32, family: u32, opcode: u32, architecture: u32));
-    method!(typed OpSpecConstantCapabilitiesINTEL 6253, spec_constant_capabilities_intel(capabilities: &[Capability]));
-    method!(typed OpConditionalCopyObjectINTEL 6254, conditional_copy_object_intel(conditions: &[Id]));
-    method!(typed OpGroupIMulKHR 6401, group_i_mul_khr(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupFMulKHR 6402, group_f_mul_khr(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupBitwiseAndKHR 6403, group_bitwise_and_khr(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupBitwiseOrKHR 6404, group_bitwise_or_khr(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupBitwiseXorKHR 6405, group_bitwise_xor_khr(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupLogicalAndKHR 6406, group_logical_and_khr(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupLogicalOrKHR 6407, group_logical_or_khr(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpGroupLogicalXorKHR 6408, group_logical_xor_khr(execution: Id, operation: GroupOperation, x: Id));
-    method!(typed OpRoundFToTF32INTEL 6426, round_f_to_tf32intel(float_value: Id));
-    method!(typed OpMaskedGatherINTEL 6428, masked_gather_intel(ptr_vector: Id, alignment: u32, mask: Id, fill_empty: Id));
-    method!(plain OpMaskedScatterINTEL 6429, masked_scatter_intel(input_vector: Id, ptr_vector: Id, alignment: u32, mask: Id));
-    method!(typed OpConvertHandleToImageINTEL 6529, convert_handle_to_image_intel(operand: Id));
-    method!(typed OpConvertHandleToSamplerINTEL 6530, convert_handle_to_sampler_intel(operand: Id));
-    method!(typed OpConvertHandleToSampledImageINTEL 6531, convert_handle_to_sampled_image_intel(operand: Id));
-    method!(typed OpFDot2MixAcc32VALVE 6916, f_dot2_mix_acc32_valve(vector_1: Id, vector_2: Id, accumulator: Id));
-    method!(typed OpFDot2MixAcc16VALVE 6917, f_dot2_mix_acc16_valve(vector_1: Id, vector_2: Id, accumulator: Id));
-    method!(typed OpFDot4MixAcc32VALVE 6918, f_dot4_mix_acc32_valve(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(plain OpNop 0, nop());
+method!(typed OpUndef 1, undef());
+method!(plain OpSourceContinued 2, source_continued(continued_source: &str));
+method!(plain OpSource 3, source(source_language: SourceLanguage, version: u32));
+method!(plain OpSource 3, source_with_file(source_language: SourceLanguage, version: u32, file: Id));
+method!(plain OpSource 3, source_with_source(source_language: SourceLanguage, version: u32, file: Id, source: &str));
+method!(plain OpSourceExtension 4, source_extension(extension: &str));
+method!(plain OpName 5, name(target: Id, name: &str));
+method!(plain OpMemberName 6, member_name(r#type: Id, member: u32, name: &str));
+method!(untyped OpString 7, string(string: &str));
+method!(plain OpLine 8, line(file: Id, line: u32, column: u32));
+method!(plain OpExtension 10, extension(name: &str));
+method!(untyped OpExtInstImport 11, ext_inst_import(name: &str));
+method!(typed OpExtInst 12, ext_inst(set: Id, instruction: u32, operands: &[Id]));
+method!(plain OpMemoryModel 14, memory_model(addressing_model: AddressingModel, memory_model: MemoryModel));
+method!(plain OpEntryPoint 15, entry_point(execution_model: ExecutionModel, entry_point: Id, name: &str, interface: &[Id]));
+method!(plain OpCapability 17, capability(capability: Capability));
+method!(untyped OpTypeVoid 19, type_void());
+method!(untyped OpTypeBool 20, type_bool());
+method!(untyped OpTypeInt 21, type_int(width: u32, signedness: u32));
+method!(untyped OpTypeFloat 22, type_float(width: u32));
+method!(untyped OpTypeFloat 22, type_float_with_floating_point_encoding(width: u32, floating_point_encoding: FPEncoding));
+method!(untyped OpTypeVector 23, type_vector(component_type: Id, component_count: u32));
+method!(untyped OpTypeMatrix 24, type_matrix(column_type: Id, column_count: u32));
+method!(untyped OpTypeImage 25, type_image(sampled_type: Id, dim: Dim, depth: u32, arrayed: u32, ms: u32, sampled: u32, image_format: ImageFormat));
+method!(untyped OpTypeImage 25, type_image_with_access_qualifier(sampled_type: Id, dim: Dim, depth: u32, arrayed: u32, ms: u32, sampled: u32, image_format: ImageFormat, access_qualifier: AccessQualifier));
+method!(untyped OpTypeSampler 26, type_sampler());
+method!(untyped OpTypeSampledImage 27, type_sampled_image(image_type: Id));
+method!(untyped OpTypeArray 28, type_array(element_type: Id, length: Id));
+method!(untyped OpTypeRuntimeArray 29, type_runtime_array(element_type: Id));
+method!(untyped OpTypeStruct 30, type_struct(member_types: &[Id]));
+method!(untyped OpTypeOpaque 31, type_opaque(the_name_of_the_opaque_type: &str));
+method!(untyped OpTypePointer 32, type_pointer(storage_class: StorageClass, r#type: Id));
+method!(untyped OpTypeFunction 33, type_function(return_type: Id, parameter_types: &[Id]));
+method!(untyped OpTypeEvent 34, type_event());
+method!(untyped OpTypeDeviceEvent 35, type_device_event());
+method!(untyped OpTypeReserveId 36, type_reserve_id());
+method!(untyped OpTypeQueue 37, type_queue());
+method!(untyped OpTypePipe 38, type_pipe(qualifier: AccessQualifier));
+method!(plain OpTypeForwardPointer 39, type_forward_pointer(pointer_type: Id, storage_class: StorageClass));
+method!(typed OpConstantTrue 41, constant_true());
+method!(typed OpConstantFalse 42, constant_false());
+method!(typed OpConstantComposite 44, constant_composite(constituents: &[Id]));
+method!(typed OpConstantSampler 45, constant_sampler(sampler_addressing_mode: SamplerAddressingMode, param: u32, sampler_filter_mode: SamplerFilterMode));
+method!(typed OpConstantNull 46, constant_null());
+method!(typed OpSpecConstantTrue 48, spec_constant_true());
+method!(typed OpSpecConstantFalse 49, spec_constant_false());
+method!(typed OpSpecConstantComposite 51, spec_constant_composite(constituents: &[Id]));
+method!(typed OpFunction 54, function(function_control: FunctionControl, function_type: Id));
+method!(typed OpFunctionParameter 55, function_parameter());
+method!(plain OpFunctionEnd 56, function_end());
+method!(typed OpFunctionCall 57, function_call(function: Id, arguments: &[Id]));
+method!(typed OpVariable 59, variable(storage_class: StorageClass));
+method!(typed OpVariable 59, variable_with_initializer(storage_class: StorageClass, initializer: Id));
+method!(typed OpImageTexelPointer 60, image_texel_pointer(image: Id, coordinate: Id, sample: Id));
+method!(typed OpLoad 61, load(pointer: Id));
+method!(plain OpStore 62, store(pointer: Id, object: Id));
+method!(plain OpCopyMemory 63, copy_memory(target: Id, source: Id));
+method!(plain OpCopyMemorySized 64, copy_memory_sized(target: Id, source: Id, size: Id));
+method!(typed OpAccessChain 65, access_chain(base: Id, indexes: &[Id]));
+method!(typed OpInBoundsAccessChain 66, in_bounds_access_chain(base: Id, indexes: &[Id]));
+method!(typed OpPtrAccessChain 67, ptr_access_chain(base: Id, element: Id, indexes: &[Id]));
+method!(typed OpArrayLength 68, array_length(structure: Id, array_member: u32));
+method!(typed OpGenericPtrMemSemantics 69, generic_ptr_mem_semantics(pointer: Id));
+method!(typed OpInBoundsPtrAccessChain 70, in_bounds_ptr_access_chain(base: Id, element: Id, indexes: &[Id]));
+method!(untyped OpDecorationGroup 73, decoration_group());
+method!(plain OpGroupDecorate 74, group_decorate(decoration_group: Id, targets: &[Id]));
+method!(plain OpGroupMemberDecorate 75, group_member_decorate(decoration_group: Id, targets: &[(Id, u32)]));
+method!(typed OpVectorExtractDynamic 77, vector_extract_dynamic(vector: Id, index: Id));
+method!(typed OpVectorInsertDynamic 78, vector_insert_dynamic(vector: Id, component: Id, index: Id));
+method!(typed OpVectorShuffle 79, vector_shuffle(vector_1: Id, vector_2: Id, components: &[u32]));
+method!(typed OpCompositeConstruct 80, composite_construct(constituents: &[Id]));
+method!(typed OpCompositeExtract 81, composite_extract(composite: Id, indexes: &[u32]));
+method!(typed OpCompositeInsert 82, composite_insert(object: Id, composite: Id, indexes: &[u32]));
+method!(typed OpCopyObject 83, copy_object(operand: Id));
+method!(typed OpTranspose 84, transpose(matrix: Id));
+method!(typed OpSampledImage 86, sampled_image(image: Id, sampler: Id));
+method!(typed OpImageSampleImplicitLod 87, image_sample_implicit_lod(sampled_image: Id, coordinate: Id));
+method!(typed OpImageSampleDrefImplicitLod 89, image_sample_dref_implicit_lod(sampled_image: Id, coordinate: Id, dref: Id));
+method!(typed OpImageSampleProjImplicitLod 91, image_sample_proj_implicit_lod(sampled_image: Id, coordinate: Id));
+method!(typed OpImageSampleProjDrefImplicitLod 93, image_sample_proj_dref_implicit_lod(sampled_image: Id, coordinate: Id, dref: Id));
+method!(typed OpImageFetch 95, image_fetch(image: Id, coordinate: Id));
+method!(typed OpImageGather 96, image_gather(sampled_image: Id, coordinate: Id, component: Id));
+method!(typed OpImageDrefGather 97, image_dref_gather(sampled_image: Id, coordinate: Id, dref: Id));
+method!(typed OpImageRead 98, image_read(image: Id, coordinate: Id));
+method!(plain OpImageWrite 99, image_write(image: Id, coordinate: Id, texel: Id));
+method!(typed OpImage 100, image(sampled_image: Id));
+method!(typed OpImageQueryFormat 101, image_query_format(image: Id));
+method!(typed OpImageQueryOrder 102, image_query_order(image: Id));
+method!(typed OpImageQuerySizeLod 103, image_query_size_lod(image: Id, level_of_detail: Id));
+method!(typed OpImageQuerySize 104, image_query_size(image: Id));
+method!(typed OpImageQueryLod 105, image_query_lod(sampled_image: Id, coordinate: Id));
+method!(typed OpImageQueryLevels 106, image_query_levels(image: Id));
+method!(typed OpImageQuerySamples 107, image_query_samples(image: Id));
+method!(typed OpConvertFToU 109, convert_f_to_u(float_value: Id));
+method!(typed OpConvertFToS 110, convert_f_to_s(float_value: Id));
+method!(typed OpConvertSToF 111, convert_s_to_f(signed_value: Id));
+method!(typed OpConvertUToF 112, convert_u_to_f(unsigned_value: Id));
+method!(typed OpUConvert 113, u_convert(unsigned_value: Id));
+method!(typed OpSConvert 114, s_convert(signed_value: Id));
+method!(typed OpFConvert 115, f_convert(float_value: Id));
+method!(typed OpQuantizeToF16 116, quantize_to_f16(value: Id));
+method!(typed OpConvertPtrToU 117, convert_ptr_to_u(pointer: Id));
+method!(typed OpSatConvertSToU 118, sat_convert_s_to_u(signed_value: Id));
+method!(typed OpSatConvertUToS 119, sat_convert_u_to_s(unsigned_value: Id));
+method!(typed OpConvertUToPtr 120, convert_u_to_ptr(integer_value: Id));
+method!(typed OpPtrCastToGeneric 121, ptr_cast_to_generic(pointer: Id));
+method!(typed OpGenericCastToPtr 122, generic_cast_to_ptr(pointer: Id));
+method!(typed OpGenericCastToPtrExplicit 123, generic_cast_to_ptr_explicit(pointer: Id, storage: StorageClass));
+method!(typed OpBitcast 124, bitcast(operand: Id));
+method!(typed OpSNegate 126, s_negate(operand: Id));
+method!(typed OpFNegate 127, f_negate(operand: Id));
+method!(typed OpIAdd 128, i_add(operand_1: Id, operand_2: Id));
+method!(typed OpFAdd 129, f_add(operand_1: Id, operand_2: Id));
+method!(typed OpISub 130, i_sub(operand_1: Id, operand_2: Id));
+method!(typed OpFSub 131, f_sub(operand_1: Id, operand_2: Id));
+method!(typed OpIMul 132, i_mul(operand_1: Id, operand_2: Id));
+method!(typed OpFMul 133, f_mul(operand_1: Id, operand_2: Id));
+method!(typed OpUDiv 134, u_div(operand_1: Id, operand_2: Id));
+method!(typed OpSDiv 135, s_div(operand_1: Id, operand_2: Id));
+method!(typed OpFDiv 136, f_div(operand_1: Id, operand_2: Id));
+method!(typed OpUMod 137, u_mod(operand_1: Id, operand_2: Id));
+method!(typed OpSRem 138, s_rem(operand_1: Id, operand_2: Id));
+method!(typed OpSMod 139, s_mod(operand_1: Id, operand_2: Id));
+method!(typed OpFRem 140, f_rem(operand_1: Id, operand_2: Id));
+method!(typed OpFMod 141, f_mod(operand_1: Id, operand_2: Id));
+method!(typed OpVectorTimesScalar 142, vector_times_scalar(vector: Id, scalar: Id));
+method!(typed OpMatrixTimesScalar 143, matrix_times_scalar(matrix: Id, scalar: Id));
+method!(typed OpVectorTimesMatrix 144, vector_times_matrix(vector: Id, matrix: Id));
+method!(typed OpMatrixTimesVector 145, matrix_times_vector(matrix: Id, vector: Id));
+method!(typed OpMatrixTimesMatrix 146, matrix_times_matrix(left_matrix: Id, right_matrix: Id));
+method!(typed OpOuterProduct 147, outer_product(vector_1: Id, vector_2: Id));
+method!(typed OpDot 148, dot(vector_1: Id, vector_2: Id));
+method!(typed OpIAddCarry 149, i_add_carry(operand_1: Id, operand_2: Id));
+method!(typed OpISubBorrow 150, i_sub_borrow(operand_1: Id, operand_2: Id));
+method!(typed OpUMulExtended 151, u_mul_extended(operand_1: Id, operand_2: Id));
+method!(typed OpSMulExtended 152, s_mul_extended(operand_1: Id, operand_2: Id));
+method!(typed OpAny 154, any(vector: Id));
+method!(typed OpAll 155, all(vector: Id));
+method!(typed OpIsNan 156, is_nan(x: Id));
+method!(typed OpIsInf 157, is_inf(x: Id));
+method!(typed OpIsFinite 158, is_finite(x: Id));
+method!(typed OpIsNormal 159, is_normal(x: Id));
+method!(typed OpSignBitSet 160, sign_bit_set(x: Id));
+method!(typed OpLessOrGreater 161, less_or_greater(x: Id, y: Id));
+method!(typed OpOrdered 162, ordered(x: Id, y: Id));
+method!(typed OpUnordered 163, unordered(x: Id, y: Id));
+method!(typed OpLogicalEqual 164, logical_equal(operand_1: Id, operand_2: Id));
+method!(typed OpLogicalNotEqual 165, logical_not_equal(operand_1: Id, operand_2: Id));
+method!(typed OpLogicalOr 166, logical_or(operand_1: Id, operand_2: Id));
+method!(typed OpLogicalAnd 167, logical_and(operand_1: Id, operand_2: Id));
+method!(typed OpLogicalNot 168, logical_not(operand: Id));
+method!(typed OpSelect 169, select(condition: Id, object_1: Id, object_2: Id));
+method!(typed OpIEqual 170, i_equal(operand_1: Id, operand_2: Id));
+method!(typed OpINotEqual 171, i_not_equal(operand_1: Id, operand_2: Id));
+method!(typed OpUGreaterThan 172, u_greater_than(operand_1: Id, operand_2: Id));
+method!(typed OpSGreaterThan 173, s_greater_than(operand_1: Id, operand_2: Id));
+method!(typed OpUGreaterThanEqual 174, u_greater_than_equal(operand_1: Id, operand_2: Id));
+method!(typed OpSGreaterThanEqual 175, s_greater_than_equal(operand_1: Id, operand_2: Id));
+method!(typed OpULessThan 176, u_less_than(operand_1: Id, operand_2: Id));
+method!(typed OpSLessThan 177, s_less_than(operand_1: Id, operand_2: Id));
+method!(typed OpULessThanEqual 178, u_less_than_equal(operand_1: Id, operand_2: Id));
+method!(typed OpSLessThanEqual 179, s_less_than_equal(operand_1: Id, operand_2: Id));
+method!(typed OpFOrdEqual 180, f_ord_equal(operand_1: Id, operand_2: Id));
+method!(typed OpFUnordEqual 181, f_unord_equal(operand_1: Id, operand_2: Id));
+method!(typed OpFOrdNotEqual 182, f_ord_not_equal(operand_1: Id, operand_2: Id));
+method!(typed OpFUnordNotEqual 183, f_unord_not_equal(operand_1: Id, operand_2: Id));
+method!(typed OpFOrdLessThan 184, f_ord_less_than(operand_1: Id, operand_2: Id));
+method!(typed OpFUnordLessThan 185, f_unord_less_than(operand_1: Id, operand_2: Id));
+method!(typed OpFOrdGreaterThan 186, f_ord_greater_than(operand_1: Id, operand_2: Id));
+method!(typed OpFUnordGreaterThan 187, f_unord_greater_than(operand_1: Id, operand_2: Id));
+method!(typed OpFOrdLessThanEqual 188, f_ord_less_than_equal(operand_1: Id, operand_2: Id));
+method!(typed OpFUnordLessThanEqual 189, f_unord_less_than_equal(operand_1: Id, operand_2: Id));
+method!(typed OpFOrdGreaterThanEqual 190, f_ord_greater_than_equal(operand_1: Id, operand_2: Id));
+method!(typed OpFUnordGreaterThanEqual 191, f_unord_greater_than_equal(operand_1: Id, operand_2: Id));
+method!(typed OpShiftRightLogical 194, shift_right_logical(base: Id, shift: Id));
+method!(typed OpShiftRightArithmetic 195, shift_right_arithmetic(base: Id, shift: Id));
+method!(typed OpShiftLeftLogical 196, shift_left_logical(base: Id, shift: Id));
+method!(typed OpBitwiseOr 197, bitwise_or(operand_1: Id, operand_2: Id));
+method!(typed OpBitwiseXor 198, bitwise_xor(operand_1: Id, operand_2: Id));
+method!(typed OpBitwiseAnd 199, bitwise_and(operand_1: Id, operand_2: Id));
+method!(typed OpNot 200, not(operand: Id));
+method!(typed OpBitFieldInsert 201, bit_field_insert(base: Id, insert: Id, offset: Id, count: Id));
+method!(typed OpBitFieldSExtract 202, bit_field_s_extract(base: Id, offset: Id, count: Id));
+method!(typed OpBitFieldUExtract 203, bit_field_u_extract(base: Id, offset: Id, count: Id));
+method!(typed OpBitReverse 204, bit_reverse(base: Id));
+method!(typed OpBitCount 205, bit_count(base: Id));
+method!(typed OpDPdx 207, d_pdx(p: Id));
+method!(typed OpDPdy 208, d_pdy(p: Id));
+method!(typed OpFwidth 209, fwidth(p: Id));
+method!(typed OpDPdxFine 210, d_pdx_fine(p: Id));
+method!(typed OpDPdyFine 211, d_pdy_fine(p: Id));
+method!(typed OpFwidthFine 212, fwidth_fine(p: Id));
+method!(typed OpDPdxCoarse 213, d_pdx_coarse(p: Id));
+method!(typed OpDPdyCoarse 214, d_pdy_coarse(p: Id));
+method!(typed OpFwidthCoarse 215, fwidth_coarse(p: Id));
+method!(plain OpEmitVertex 218, emit_vertex());
+method!(plain OpEndPrimitive 219, end_primitive());
+method!(plain OpEmitStreamVertex 220, emit_stream_vertex(stream: Id));
+method!(plain OpEndStreamPrimitive 221, end_stream_primitive(stream: Id));
+method!(plain OpControlBarrier 224, control_barrier(execution: Id, memory: Id, semantics: Id));
+method!(plain OpMemoryBarrier 225, memory_barrier(memory: Id, semantics: Id));
+method!(typed OpAtomicLoad 227, atomic_load(pointer: Id, memory: Id, semantics: Id));
+method!(plain OpAtomicStore 228, atomic_store(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicExchange 229, atomic_exchange(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicCompareExchange 230, atomic_compare_exchange(pointer: Id, memory: Id, equal: Id, unequal: Id, value: Id, comparator: Id));
+method!(typed OpAtomicCompareExchangeWeak 231, atomic_compare_exchange_weak(pointer: Id, memory: Id, equal: Id, unequal: Id, value: Id, comparator: Id));
+method!(typed OpAtomicIIncrement 232, atomic_i_increment(pointer: Id, memory: Id, semantics: Id));
+method!(typed OpAtomicIDecrement 233, atomic_i_decrement(pointer: Id, memory: Id, semantics: Id));
+method!(typed OpAtomicIAdd 234, atomic_i_add(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicISub 235, atomic_i_sub(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicSMin 236, atomic_s_min(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicUMin 237, atomic_u_min(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicSMax 238, atomic_s_max(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicUMax 239, atomic_u_max(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicAnd 240, atomic_and(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicOr 241, atomic_or(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicXor 242, atomic_xor(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpPhi 245, phi(variable: &[(Id, Id)]));
+method!(plain OpSelectionMerge 247, selection_merge(merge_block: Id, selection_control: SelectionControl));
+method!(untyped OpLabel 248, label());
+method!(plain OpBranch 249, branch(target_label: Id));
+method!(plain OpBranchConditional 250, branch_conditional(condition: Id, true_label: Id, false_label: Id, branch_weights: &[u32]));
+method!(plain OpKill 252, kill());
+method!(plain OpReturn 253, r#return());
+method!(plain OpReturnValue 254, return_value(value: Id));
+method!(plain OpUnreachable 255, unreachable());
+method!(plain OpLifetimeStart 256, lifetime_start(pointer: Id, size: u32));
+method!(plain OpLifetimeStop 257, lifetime_stop(pointer: Id, size: u32));
+method!(typed OpGroupAsyncCopy 259, group_async_copy(execution: Id, destination: Id, source: Id, num_elements: Id, stride: Id, event: Id));
+method!(plain OpGroupWaitEvents 260, group_wait_events(execution: Id, num_events: Id, events_list: Id));
+method!(typed OpGroupAll 261, group_all(execution: Id, predicate: Id));
+method!(typed OpGroupAny 262, group_any(execution: Id, predicate: Id));
+method!(typed OpGroupBroadcast 263, group_broadcast(execution: Id, value: Id, local_id: Id));
+method!(typed OpGroupIAdd 264, group_i_add(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupFAdd 265, group_f_add(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupFMin 266, group_f_min(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupUMin 267, group_u_min(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupSMin 268, group_s_min(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupFMax 269, group_f_max(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupUMax 270, group_u_max(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupSMax 271, group_s_max(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpReadPipe 274, read_pipe(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpWritePipe 275, write_pipe(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpReservedReadPipe 276, reserved_read_pipe(pipe: Id, reserve_id: Id, index: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpReservedWritePipe 277, reserved_write_pipe(pipe: Id, reserve_id: Id, index: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpReserveReadPipePackets 278, reserve_read_pipe_packets(pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpReserveWritePipePackets 279, reserve_write_pipe_packets(pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id));
+method!(plain OpCommitReadPipe 280, commit_read_pipe(pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id));
+method!(plain OpCommitWritePipe 281, commit_write_pipe(pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpIsValidReserveId 282, is_valid_reserve_id(reserve_id: Id));
+method!(typed OpGetNumPipePackets 283, get_num_pipe_packets(pipe: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpGetMaxPipePackets 284, get_max_pipe_packets(pipe: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpGroupReserveReadPipePackets 285, group_reserve_read_pipe_packets(execution: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpGroupReserveWritePipePackets 286, group_reserve_write_pipe_packets(execution: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id));
+method!(plain OpGroupCommitReadPipe 287, group_commit_read_pipe(execution: Id, pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id));
+method!(plain OpGroupCommitWritePipe 288, group_commit_write_pipe(execution: Id, pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpEnqueueMarker 291, enqueue_marker(queue: Id, num_events: Id, wait_events: Id, ret_event: Id));
+method!(typed OpEnqueueKernel 292, enqueue_kernel(queue: Id, flags: Id, nd_range: Id, num_events: Id, wait_events: Id, ret_event: Id, invoke: Id, param: Id, param_size: Id, param_align: Id, local_size: &[Id]));
+method!(typed OpGetKernelNDrangeSubGroupCount 293, get_kernel_n_drange_sub_group_count(nd_range: Id, invoke: Id, param: Id, param_size: Id, param_align: Id));
+method!(typed OpGetKernelNDrangeMaxSubGroupSize 294, get_kernel_n_drange_max_sub_group_size(nd_range: Id, invoke: Id, param: Id, param_size: Id, param_align: Id));
+method!(typed OpGetKernelWorkGroupSize 295, get_kernel_work_group_size(invoke: Id, param: Id, param_size: Id, param_align: Id));
+method!(typed OpGetKernelPreferredWorkGroupSizeMultiple 296, get_kernel_preferred_work_group_size_multiple(invoke: Id, param: Id, param_size: Id, param_align: Id));
+method!(plain OpRetainEvent 297, retain_event(event: Id));
+method!(plain OpReleaseEvent 298, release_event(event: Id));
+method!(typed OpCreateUserEvent 299, create_user_event());
+method!(typed OpIsValidEvent 300, is_valid_event(event: Id));
+method!(plain OpSetUserEventStatus 301, set_user_event_status(event: Id, status: Id));
+method!(plain OpCaptureEventProfilingInfo 302, capture_event_profiling_info(event: Id, profiling_info: Id, value: Id));
+method!(typed OpGetDefaultQueue 303, get_default_queue());
+method!(typed OpBuildNDRange 304, build_nd_range(global_work_size: Id, local_work_size: Id, global_work_offset: Id));
+method!(typed OpImageSparseSampleImplicitLod 305, image_sparse_sample_implicit_lod(sampled_image: Id, coordinate: Id));
+method!(typed OpImageSparseSampleDrefImplicitLod 307, image_sparse_sample_dref_implicit_lod(sampled_image: Id, coordinate: Id, dref: Id));
+method!(typed OpImageSparseSampleProjImplicitLod 309, image_sparse_sample_proj_implicit_lod(sampled_image: Id, coordinate: Id));
+method!(typed OpImageSparseSampleProjDrefImplicitLod 311, image_sparse_sample_proj_dref_implicit_lod(sampled_image: Id, coordinate: Id, dref: Id));
+method!(typed OpImageSparseFetch 313, image_sparse_fetch(image: Id, coordinate: Id));
+method!(typed OpImageSparseGather 314, image_sparse_gather(sampled_image: Id, coordinate: Id, component: Id));
+method!(typed OpImageSparseDrefGather 315, image_sparse_dref_gather(sampled_image: Id, coordinate: Id, dref: Id));
+method!(typed OpImageSparseTexelsResident 316, image_sparse_texels_resident(resident_code: Id));
+method!(plain OpNoLine 317, no_line());
+method!(typed OpAtomicFlagTestAndSet 318, atomic_flag_test_and_set(pointer: Id, memory: Id, semantics: Id));
+method!(plain OpAtomicFlagClear 319, atomic_flag_clear(pointer: Id, memory: Id, semantics: Id));
+method!(typed OpImageSparseRead 320, image_sparse_read(image: Id, coordinate: Id));
+method!(typed OpSizeOf 321, size_of(pointer: Id));
+method!(untyped OpTypePipeStorage 322, type_pipe_storage());
+method!(typed OpConstantPipeStorage 323, constant_pipe_storage(packet_size: u32, packet_alignment: u32, capacity: u32));
+method!(typed OpCreatePipeFromPipeStorage 324, create_pipe_from_pipe_storage(pipe_storage: Id));
+method!(typed OpGetKernelLocalSizeForSubgroupCount 325, get_kernel_local_size_for_subgroup_count(subgroup_count: Id, invoke: Id, param: Id, param_size: Id, param_align: Id));
+method!(typed OpGetKernelMaxNumSubgroups 326, get_kernel_max_num_subgroups(invoke: Id, param: Id, param_size: Id, param_align: Id));
+method!(untyped OpTypeNamedBarrier 327, type_named_barrier());
+method!(typed OpNamedBarrierInitialize 328, named_barrier_initialize(subgroup_count: Id));
+method!(plain OpMemoryNamedBarrier 329, memory_named_barrier(named_barrier: Id, memory: Id, semantics: Id));
+method!(plain OpModuleProcessed 330, module_processed(process: &str));
+method!(typed OpGroupNonUniformElect 333, group_non_uniform_elect(execution: Id));
+method!(typed OpGroupNonUniformAll 334, group_non_uniform_all(execution: Id, predicate: Id));
+method!(typed OpGroupNonUniformAny 335, group_non_uniform_any(execution: Id, predicate: Id));
+method!(typed OpGroupNonUniformAllEqual 336, group_non_uniform_all_equal(execution: Id, value: Id));
+method!(typed OpGroupNonUniformBroadcast 337, group_non_uniform_broadcast(execution: Id, value: Id, invocation_id: Id));
+method!(typed OpGroupNonUniformBroadcastFirst 338, group_non_uniform_broadcast_first(execution: Id, value: Id));
+method!(typed OpGroupNonUniformBallot 339, group_non_uniform_ballot(execution: Id, predicate: Id));
+method!(typed OpGroupNonUniformInverseBallot 340, group_non_uniform_inverse_ballot(execution: Id, value: Id));
+method!(typed OpGroupNonUniformBallotBitExtract 341, group_non_uniform_ballot_bit_extract(execution: Id, value: Id, index: Id));
+method!(typed OpGroupNonUniformBallotBitCount 342, group_non_uniform_ballot_bit_count(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformBallotFindLSB 343, group_non_uniform_ballot_find_lsb(execution: Id, value: Id));
+method!(typed OpGroupNonUniformBallotFindMSB 344, group_non_uniform_ballot_find_msb(execution: Id, value: Id));
+method!(typed OpGroupNonUniformShuffle 345, group_non_uniform_shuffle(execution: Id, value: Id, invocation_id: Id));
+method!(typed OpGroupNonUniformShuffleXor 346, group_non_uniform_shuffle_xor(execution: Id, value: Id, mask: Id));
+method!(typed OpGroupNonUniformShuffleUp 347, group_non_uniform_shuffle_up(execution: Id, value: Id, delta: Id));
+method!(typed OpGroupNonUniformShuffleDown 348, group_non_uniform_shuffle_down(execution: Id, value: Id, delta: Id));
+method!(typed OpGroupNonUniformIAdd 349, group_non_uniform_i_add(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformIAdd 349, group_non_uniform_i_add_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformFAdd 350, group_non_uniform_f_add(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformFAdd 350, group_non_uniform_f_add_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformIMul 351, group_non_uniform_i_mul(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformIMul 351, group_non_uniform_i_mul_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformFMul 352, group_non_uniform_f_mul(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformFMul 352, group_non_uniform_f_mul_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformSMin 353, group_non_uniform_s_min(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformSMin 353, group_non_uniform_s_min_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformUMin 354, group_non_uniform_u_min(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformUMin 354, group_non_uniform_u_min_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformFMin 355, group_non_uniform_f_min(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformFMin 355, group_non_uniform_f_min_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformSMax 356, group_non_uniform_s_max(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformSMax 356, group_non_uniform_s_max_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformUMax 357, group_non_uniform_u_max(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformUMax 357, group_non_uniform_u_max_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformFMax 358, group_non_uniform_f_max(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformFMax 358, group_non_uniform_f_max_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformBitwiseAnd 359, group_non_uniform_bitwise_and(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformBitwiseAnd 359, group_non_uniform_bitwise_and_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformBitwiseOr 360, group_non_uniform_bitwise_or(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformBitwiseOr 360, group_non_uniform_bitwise_or_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformBitwiseXor 361, group_non_uniform_bitwise_xor(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformBitwiseXor 361, group_non_uniform_bitwise_xor_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformLogicalAnd 362, group_non_uniform_logical_and(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformLogicalAnd 362, group_non_uniform_logical_and_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformLogicalOr 363, group_non_uniform_logical_or(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformLogicalOr 363, group_non_uniform_logical_or_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformLogicalXor 364, group_non_uniform_logical_xor(execution: Id, operation: GroupOperation, value: Id));
+method!(typed OpGroupNonUniformLogicalXor 364, group_non_uniform_logical_xor_with_cluster_size(execution: Id, operation: GroupOperation, value: Id, cluster_size: Id));
+method!(typed OpGroupNonUniformQuadBroadcast 365, group_non_uniform_quad_broadcast(execution: Id, value: Id, index: Id));
+method!(typed OpGroupNonUniformQuadSwap 366, group_non_uniform_quad_swap(execution: Id, value: Id, direction: Id));
+method!(typed OpCopyLogical 400, copy_logical(operand: Id));
+method!(typed OpPtrEqual 401, ptr_equal(operand_1: Id, operand_2: Id));
+method!(typed OpPtrNotEqual 402, ptr_not_equal(operand_1: Id, operand_2: Id));
+method!(typed OpPtrDiff 403, ptr_diff(operand_1: Id, operand_2: Id));
+method!(typed OpColorAttachmentReadEXT 4160, color_attachment_read_ext(attachment: Id));
+method!(typed OpColorAttachmentReadEXT 4160, color_attachment_read_ext_with_sample(attachment: Id, sample: Id));
+method!(typed OpDepthAttachmentReadEXT 4161, depth_attachment_read_ext());
+method!(typed OpDepthAttachmentReadEXT 4161, depth_attachment_read_ext_with_sample(sample: Id));
+method!(typed OpStencilAttachmentReadEXT 4162, stencil_attachment_read_ext());
+method!(typed OpStencilAttachmentReadEXT 4162, stencil_attachment_read_ext_with_sample(sample: Id));
+method!(untyped OpTypeTensorARM 4163, type_tensor_arm(element_type: Id));
+method!(untyped OpTypeTensorARM 4163, type_tensor_arm_with_rank(element_type: Id, rank: Id));
+method!(untyped OpTypeTensorARM 4163, type_tensor_arm_with_shape(element_type: Id, rank: Id, shape: Id));
+method!(typed OpTensorReadARM 4164, tensor_read_arm(tensor: Id, coordinates: Id));
+method!(plain OpTensorWriteARM 4165, tensor_write_arm(tensor: Id, coordinates: Id, object: Id));
+method!(typed OpTensorQuerySizeARM 4166, tensor_query_size_arm(tensor: Id, dimension: Id));
+method!(typed OpGraphConstantARM 4181, graph_constant_arm(graph_constant_id: u32));
+method!(plain OpGraphEntryPointARM 4182, graph_entry_point_arm(graph: Id, name: &str, interface: &[Id]));
+method!(typed OpGraphARM 4183, graph_arm());
+method!(typed OpGraphInputARM 4184, graph_input_arm(input_index: Id, element_index: &[Id]));
+method!(plain OpGraphSetOutputARM 4185, graph_set_output_arm(value: Id, output_index: Id, element_index: &[Id]));
+method!(plain OpGraphEndARM 4186, graph_end_arm());
+method!(untyped OpTypeGraphARM 4190, type_graph_arm(num_inputs: u32, in_out_types: &[Id]));
+method!(plain OpTerminateInvocation 4416, terminate_invocation());
+method!(untyped OpTypeUntypedPointerKHR 4417, type_untyped_pointer_khr(storage_class: StorageClass));
+method!(typed OpUntypedVariableKHR 4418, untyped_variable_khr(storage_class: StorageClass));
+method!(typed OpUntypedVariableKHR 4418, untyped_variable_khr_with_data_type(storage_class: StorageClass, data_type: Id));
+method!(typed OpUntypedVariableKHR 4418, untyped_variable_khr_with_initializer(storage_class: StorageClass, data_type: Id, initializer: Id));
+method!(typed OpUntypedAccessChainKHR 4419, untyped_access_chain_khr(base_type: Id, base: Id, indexes: &[Id]));
+method!(typed OpUntypedInBoundsAccessChainKHR 4420, untyped_in_bounds_access_chain_khr(base_type: Id, base: Id, indexes: &[Id]));
+method!(typed OpSubgroupBallotKHR 4421, subgroup_ballot_khr(predicate: Id));
+method!(typed OpSubgroupFirstInvocationKHR 4422, subgroup_first_invocation_khr(value: Id));
+method!(typed OpUntypedPtrAccessChainKHR 4423, untyped_ptr_access_chain_khr(base_type: Id, base: Id, element: Id, indexes: &[Id]));
+method!(typed OpUntypedInBoundsPtrAccessChainKHR 4424, untyped_in_bounds_ptr_access_chain_khr(base_type: Id, base: Id, element: Id, indexes: &[Id]));
+method!(typed OpUntypedArrayLengthKHR 4425, untyped_array_length_khr(structure: Id, pointer: Id, array_member: u32));
+method!(plain OpUntypedPrefetchKHR 4426, untyped_prefetch_khr(pointer_type: Id, num_bytes: Id));
+method!(plain OpUntypedPrefetchKHR 4426, untyped_prefetch_khr_with_rw(pointer_type: Id, num_bytes: Id, rw: Id));
+method!(plain OpUntypedPrefetchKHR 4426, untyped_prefetch_khr_with_locality(pointer_type: Id, num_bytes: Id, rw: Id, locality: Id));
+method!(plain OpUntypedPrefetchKHR 4426, untyped_prefetch_khr_with_cache_type(pointer_type: Id, num_bytes: Id, rw: Id, locality: Id, cache_type: Id));
+method!(typed OpFmaKHR 4427, fma_khr(operand_1: Id, operand_2: Id, operand_3: Id));
+method!(typed OpSubgroupAllKHR 4428, subgroup_all_khr(predicate: Id));
+method!(typed OpSubgroupAnyKHR 4429, subgroup_any_khr(predicate: Id));
+method!(typed OpSubgroupAllEqualKHR 4430, subgroup_all_equal_khr(predicate: Id));
+method!(typed OpGroupNonUniformRotateKHR 4431, group_non_uniform_rotate_khr(execution: Id, value: Id, delta: Id));
+method!(typed OpGroupNonUniformRotateKHR 4431, group_non_uniform_rotate_khr_with_cluster_size(execution: Id, value: Id, delta: Id, cluster_size: Id));
+method!(typed OpSubgroupReadInvocationKHR 4432, subgroup_read_invocation_khr(value: Id, index: Id));
+method!(typed OpExtInstWithForwardRefsKHR 4433, ext_inst_with_forward_refs_khr(set: Id, instruction: u32, operands: &[Id]));
+method!(typed OpUntypedGroupAsyncCopyKHR 4434, untyped_group_async_copy_khr(execution: Id, destination: Id, source: Id, element_num_bytes: Id, num_elements: Id, stride: Id, event: Id));
+method!(plain OpTraceRayKHR 4445, trace_ray_khr(accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id));
+method!(plain OpExecuteCallableKHR 4446, execute_callable_khr(sbt_index: Id, callable_data: Id));
+method!(typed OpConvertUToAccelerationStructureKHR 4447, convert_u_to_acceleration_structure_khr(accel: Id));
+method!(plain OpIgnoreIntersectionKHR 4448, ignore_intersection_khr());
+method!(plain OpTerminateRayKHR 4449, terminate_ray_khr());
+method!(typed OpSDot 4450, s_dot(vector_1: Id, vector_2: Id));
+method!(typed OpSDot 4450, s_dot_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpSDot 4450, s_dot_khr(vector_1: Id, vector_2: Id));
+method!(typed OpSDot 4450, s_dot_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpUDot 4451, u_dot(vector_1: Id, vector_2: Id));
+method!(typed OpUDot 4451, u_dot_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpUDot 4451, u_dot_khr(vector_1: Id, vector_2: Id));
+method!(typed OpUDot 4451, u_dot_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpSUDot 4452, su_dot(vector_1: Id, vector_2: Id));
+method!(typed OpSUDot 4452, su_dot_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpSUDot 4452, su_dot_khr(vector_1: Id, vector_2: Id));
+method!(typed OpSUDot 4452, su_dot_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpSDotAccSat 4453, s_dot_acc_sat(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(typed OpSDotAccSat 4453, s_dot_acc_sat_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpSDotAccSat 4453, s_dot_acc_sat_khr(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(typed OpSDotAccSat 4453, s_dot_acc_sat_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpUDotAccSat 4454, u_dot_acc_sat(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(typed OpUDotAccSat 4454, u_dot_acc_sat_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpUDotAccSat 4454, u_dot_acc_sat_khr(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(typed OpUDotAccSat 4454, u_dot_acc_sat_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpSUDotAccSat 4455, su_dot_acc_sat(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(typed OpSUDotAccSat 4455, su_dot_acc_sat_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
+method!(typed OpSUDotAccSat 4455, su_dot_acc_sat_khr(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(typed OpSUDotAccSat 4455, su_dot_acc_sat_khr_with_packed_vector_format(vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: PackedVectorFormat));
+method!(untyped OpTypeCooperativeMatrixKHR 4456, type_cooperative_matrix_khr(component_type: Id, scope: Id, rows: Id, columns: Id, r#use: Id));
+method!(typed OpCooperativeMatrixLoadKHR 4457, cooperative_matrix_load_khr(pointer: Id, memory_layout: Id));
+method!(typed OpCooperativeMatrixLoadKHR 4457, cooperative_matrix_load_khr_with_stride(pointer: Id, memory_layout: Id, stride: Id));
+method!(plain OpCooperativeMatrixStoreKHR 4458, cooperative_matrix_store_khr(pointer: Id, object: Id, memory_layout: Id));
+method!(plain OpCooperativeMatrixStoreKHR 4458, cooperative_matrix_store_khr_with_stride(pointer: Id, object: Id, memory_layout: Id, stride: Id));
+method!(typed OpCooperativeMatrixMulAddKHR 4459, cooperative_matrix_mul_add_khr(a: Id, b: Id, c: Id));
+method!(typed OpCooperativeMatrixMulAddKHR 4459, cooperative_matrix_mul_add_khr_with_cooperative_matrix_operands(a: Id, b: Id, c: Id, cooperative_matrix_operands: CooperativeMatrixOperands));
+method!(typed OpCooperativeMatrixLengthKHR 4460, cooperative_matrix_length_khr(r#type: Id));
+method!(typed OpConstantCompositeReplicateEXT 4461, constant_composite_replicate_ext(value: Id));
+method!(typed OpSpecConstantCompositeReplicateEXT 4462, spec_constant_composite_replicate_ext(value: Id));
+method!(typed OpCompositeConstructReplicateEXT 4463, composite_construct_replicate_ext(value: Id));
+method!(untyped OpTypeRayQueryKHR 4472, type_ray_query_khr());
+method!(plain OpRayQueryInitializeKHR 4473, ray_query_initialize_khr(ray_query: Id, accel: Id, ray_flags: Id, cull_mask: Id, ray_origin: Id, ray_t_min: Id, ray_direction: Id, ray_t_max: Id));
+method!(plain OpRayQueryTerminateKHR 4474, ray_query_terminate_khr(ray_query: Id));
+method!(plain OpRayQueryGenerateIntersectionKHR 4475, ray_query_generate_intersection_khr(ray_query: Id, hit_t: Id));
+method!(plain OpRayQueryConfirmIntersectionKHR 4476, ray_query_confirm_intersection_khr(ray_query: Id));
+method!(typed OpRayQueryProceedKHR 4477, ray_query_proceed_khr(ray_query: Id));
+method!(typed OpRayQueryGetIntersectionTypeKHR 4479, ray_query_get_intersection_type_khr(ray_query: Id, intersection: Id));
+method!(typed OpImageSampleWeightedQCOM 4480, image_sample_weighted_qcom(texture: Id, coordinates: Id, weights: Id));
+method!(typed OpImageBoxFilterQCOM 4481, image_box_filter_qcom(texture: Id, coordinates: Id, box_size: Id));
+method!(typed OpImageBlockMatchSSDQCOM 4482, image_block_match_ssdqcom(target: Id, target_coordinates: Id, reference: Id, reference_coordinates: Id, block_size: Id));
+method!(typed OpImageBlockMatchSADQCOM 4483, image_block_match_sadqcom(target: Id, target_coordinates: Id, reference: Id, reference_coordinates: Id, block_size: Id));
+method!(typed OpBitCastArrayQCOM 4497, bit_cast_array_qcom(source_array: Id));
+method!(typed OpImageBlockMatchWindowSSDQCOM 4500, image_block_match_window_ssdqcom(target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id));
+method!(typed OpImageBlockMatchWindowSADQCOM 4501, image_block_match_window_sadqcom(target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id));
+method!(typed OpImageBlockMatchGatherSSDQCOM 4502, image_block_match_gather_ssdqcom(target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id));
+method!(typed OpImageBlockMatchGatherSADQCOM 4503, image_block_match_gather_sadqcom(target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id));
+method!(typed OpCompositeConstructCoopMatQCOM 4540, composite_construct_coop_mat_qcom(source_array: Id));
+method!(typed OpCompositeExtractCoopMatQCOM 4541, composite_extract_coop_mat_qcom(source_cooperative_matrix: Id));
+method!(typed OpExtractSubArrayQCOM 4542, extract_sub_array_qcom(source_array: Id, index: Id));
+method!(typed OpGroupIAddNonUniformAMD 5000, group_i_add_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupFAddNonUniformAMD 5001, group_f_add_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupFMinNonUniformAMD 5002, group_f_min_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupUMinNonUniformAMD 5003, group_u_min_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupSMinNonUniformAMD 5004, group_s_min_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupFMaxNonUniformAMD 5005, group_f_max_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupUMaxNonUniformAMD 5006, group_u_max_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupSMaxNonUniformAMD 5007, group_s_max_non_uniform_amd(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpFragmentMaskFetchAMD 5011, fragment_mask_fetch_amd(image: Id, coordinate: Id));
+method!(typed OpFragmentFetchAMD 5012, fragment_fetch_amd(image: Id, coordinate: Id, fragment_index: Id));
+method!(typed OpReadClockKHR 5056, read_clock_khr(scope: Id));
+method!(typed OpAllocateNodePayloadsAMDX 5074, allocate_node_payloads_amdx(visibility: Id, payload_count: Id, node_index: Id));
+method!(plain OpEnqueueNodePayloadsAMDX 5075, enqueue_node_payloads_amdx(payload_array: Id));
+method!(untyped OpTypeNodePayloadArrayAMDX 5076, type_node_payload_array_amdx(payload_type: Id));
+method!(typed OpFinishWritingNodePayloadAMDX 5078, finish_writing_node_payload_amdx(payload: Id));
+method!(typed OpNodePayloadArrayLengthAMDX 5090, node_payload_array_length_amdx(payload_array: Id));
+method!(typed OpIsNodePayloadValidAMDX 5101, is_node_payload_valid_amdx(payload_type: Id, node_index: Id));
+method!(untyped OpConstantStringAMDX 5103, constant_string_amdx(literal_string: &str));
+method!(untyped OpSpecConstantStringAMDX 5104, spec_constant_string_amdx(literal_string: &str));
+method!(typed OpGroupNonUniformQuadAllKHR 5110, group_non_uniform_quad_all_khr(predicate: Id));
+method!(typed OpGroupNonUniformQuadAnyKHR 5111, group_non_uniform_quad_any_khr(predicate: Id));
+method!(untyped OpTypeBufferEXT 5115, type_buffer_ext(storage_class: StorageClass));
+method!(typed OpBufferPointerEXT 5119, buffer_pointer_ext(buffer: Id));
+method!(plain OpAbortKHR 5121, abort_khr(message_type: Id, message: Id));
+method!(typed OpUntypedImageTexelPointerEXT 5126, untyped_image_texel_pointer_ext(image_type: Id, image: Id, coordinate: Id, sample: Id));
+method!(typed OpConstantSizeOfEXT 5129, constant_size_of_ext(r#type: Id));
+method!(typed OpConstantDataKHR 5147, constant_data_khr(data: &[u32]));
+method!(typed OpSpecConstantDataKHR 5148, spec_constant_data_khr(data: &[u32]));
+method!(typed OpPoisonKHR 5158, poison_khr());
+method!(typed OpFreezeKHR 5159, freeze_khr(value: Id));
+method!(plain OpHitObjectRecordHitMotionNV 5249, hit_object_record_hit_motion_nv(hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_offset: Id, sbt_record_stride: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id, hit_object_attributes: Id));
+method!(plain OpHitObjectRecordHitWithIndexMotionNV 5250, hit_object_record_hit_with_index_motion_nv(hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id, hit_object_attributes: Id));
+method!(plain OpHitObjectRecordMissMotionNV 5251, hit_object_record_miss_motion_nv(hit_object: Id, sbt_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id));
+method!(typed OpHitObjectGetWorldToObjectNV 5252, hit_object_get_world_to_object_nv(hit_object: Id));
+method!(typed OpHitObjectGetObjectToWorldNV 5253, hit_object_get_object_to_world_nv(hit_object: Id));
+method!(typed OpHitObjectGetObjectRayDirectionNV 5254, hit_object_get_object_ray_direction_nv(hit_object: Id));
+method!(typed OpHitObjectGetObjectRayOriginNV 5255, hit_object_get_object_ray_origin_nv(hit_object: Id));
+method!(plain OpHitObjectTraceRayMotionNV 5256, hit_object_trace_ray_motion_nv(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cullmask: Id, sbt_record_offset: Id, sbt_record_stride: Id, miss_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, time: Id, payload: Id));
+method!(typed OpHitObjectGetShaderRecordBufferHandleNV 5257, hit_object_get_shader_record_buffer_handle_nv(hit_object: Id));
+method!(typed OpHitObjectGetShaderBindingTableRecordIndexNV 5258, hit_object_get_shader_binding_table_record_index_nv(hit_object: Id));
+method!(plain OpHitObjectRecordEmptyNV 5259, hit_object_record_empty_nv(hit_object: Id));
+method!(plain OpHitObjectTraceRayNV 5260, hit_object_trace_ray_nv(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cullmask: Id, sbt_record_offset: Id, sbt_record_stride: Id, miss_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, payload: Id));
+method!(plain OpHitObjectRecordHitNV 5261, hit_object_record_hit_nv(hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_offset: Id, sbt_record_stride: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, hit_object_attributes: Id));
+method!(plain OpHitObjectRecordHitWithIndexNV 5262, hit_object_record_hit_with_index_nv(hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, hit_object_attributes: Id));
+method!(plain OpHitObjectRecordMissNV 5263, hit_object_record_miss_nv(hit_object: Id, sbt_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id));
+method!(plain OpHitObjectExecuteShaderNV 5264, hit_object_execute_shader_nv(hit_object: Id, payload: Id));
+method!(typed OpHitObjectGetCurrentTimeNV 5265, hit_object_get_current_time_nv(hit_object: Id));
+method!(plain OpHitObjectGetAttributesNV 5266, hit_object_get_attributes_nv(hit_object: Id, hit_object_attribute: Id));
+method!(typed OpHitObjectGetHitKindNV 5267, hit_object_get_hit_kind_nv(hit_object: Id));
+method!(typed OpHitObjectGetPrimitiveIndexNV 5268, hit_object_get_primitive_index_nv(hit_object: Id));
+method!(typed OpHitObjectGetGeometryIndexNV 5269, hit_object_get_geometry_index_nv(hit_object: Id));
+method!(typed OpHitObjectGetInstanceIdNV 5270, hit_object_get_instance_id_nv(hit_object: Id));
+method!(typed OpHitObjectGetInstanceCustomIndexNV 5271, hit_object_get_instance_custom_index_nv(hit_object: Id));
+method!(typed OpHitObjectGetWorldRayDirectionNV 5272, hit_object_get_world_ray_direction_nv(hit_object: Id));
+method!(typed OpHitObjectGetWorldRayOriginNV 5273, hit_object_get_world_ray_origin_nv(hit_object: Id));
+method!(typed OpHitObjectGetRayTMaxNV 5274, hit_object_get_ray_t_max_nv(hit_object: Id));
+method!(typed OpHitObjectGetRayTMinNV 5275, hit_object_get_ray_t_min_nv(hit_object: Id));
+method!(typed OpHitObjectIsEmptyNV 5276, hit_object_is_empty_nv(hit_object: Id));
+method!(typed OpHitObjectIsHitNV 5277, hit_object_is_hit_nv(hit_object: Id));
+method!(typed OpHitObjectIsMissNV 5278, hit_object_is_miss_nv(hit_object: Id));
+method!(plain OpReorderThreadWithHitObjectNV 5279, reorder_thread_with_hit_object_nv(hit_object: Id));
+method!(plain OpReorderThreadWithHitObjectNV 5279, reorder_thread_with_hit_object_nv_with_hint(hit_object: Id, hint: Id));
+method!(plain OpReorderThreadWithHitObjectNV 5279, reorder_thread_with_hit_object_nv_with_bits(hit_object: Id, hint: Id, bits: Id));
+method!(plain OpReorderThreadWithHintNV 5280, reorder_thread_with_hint_nv(hint: Id, bits: Id));
+method!(untyped OpTypeHitObjectNV 5281, type_hit_object_nv());
+method!(typed OpImageSampleFootprintNV 5283, image_sample_footprint_nv(sampled_image: Id, coordinate: Id, granularity: Id, coarse: Id));
+method!(untyped OpTypeVectorIdEXT 5288, type_vector_id_ext(component_type: Id, component_count: Id));
+method!(untyped OpTypeVectorIdEXT 5288, type_cooperative_vector_nv(component_type: Id, component_count: Id));
+method!(typed OpCooperativeVectorMatrixMulNV 5289, cooperative_vector_matrix_mul_nv(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id));
+method!(typed OpCooperativeVectorMatrixMulNV 5289, cooperative_vector_matrix_mul_nv_with_matrix_stride(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id));
+method!(typed OpCooperativeVectorMatrixMulNV 5289, cooperative_vector_matrix_mul_nv_with_cooperative_matrix_operands(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id, cooperative_matrix_operands: CooperativeMatrixOperands));
+method!(plain OpCooperativeVectorOuterProductAccumulateNV 5290, cooperative_vector_outer_product_accumulate_nv(pointer: Id, offset: Id, a: Id, b: Id, memory_layout: Id, matrix_interpretation: Id));
+method!(plain OpCooperativeVectorOuterProductAccumulateNV 5290, cooperative_vector_outer_product_accumulate_nv_with_matrix_stride(pointer: Id, offset: Id, a: Id, b: Id, memory_layout: Id, matrix_interpretation: Id, matrix_stride: Id));
+method!(plain OpCooperativeVectorReduceSumAccumulateNV 5291, cooperative_vector_reduce_sum_accumulate_nv(pointer: Id, offset: Id, v: Id));
+method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id));
+method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv_with_matrix_stride(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id));
+method!(typed OpCooperativeVectorMatrixMulAddNV 5292, cooperative_vector_matrix_mul_add_nv_with_cooperative_matrix_operands(input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Id, cooperative_matrix_operands: CooperativeMatrixOperands));
+method!(typed OpCooperativeMatrixConvertUseEXT 5293, cooperative_matrix_convert_use_ext(matrix: Id));
+method!(typed OpCooperativeMatrixConvertUseEXT 5293, cooperative_matrix_convert_nv(matrix: Id));
+method!(plain OpEmitMeshTasksEXT 5294, emit_mesh_tasks_ext(group_count_x: Id, group_count_y: Id, group_count_z: Id));
+method!(plain OpEmitMeshTasksEXT 5294, emit_mesh_tasks_ext_with_payload(group_count_x: Id, group_count_y: Id, group_count_z: Id, payload: Id));
+method!(plain OpSetMeshOutputsEXT 5295, set_mesh_outputs_ext(vertex_count: Id, primitive_count: Id));
+method!(typed OpGroupNonUniformPartitionEXT 5296, group_non_uniform_partition_ext(value: Id));
+method!(typed OpGroupNonUniformPartitionEXT 5296, group_non_uniform_partition_nv(value: Id));
+method!(plain OpWritePackedPrimitiveIndices4x8NV 5299, write_packed_primitive_indices4x8_nv(index_offset: Id, packed_indices: Id));
+method!(typed OpFetchMicroTriangleVertexPositionNV 5300, fetch_micro_triangle_vertex_position_nv(accel: Id, instance_id: Id, geometry_index: Id, primitive_index: Id, barycentric: Id));
+method!(typed OpFetchMicroTriangleVertexBarycentricNV 5301, fetch_micro_triangle_vertex_barycentric_nv(accel: Id, instance_id: Id, geometry_index: Id, primitive_index: Id, barycentric: Id));
+method!(typed OpCooperativeVectorLoadNV 5302, cooperative_vector_load_nv(pointer: Id, offset: Id));
+method!(plain OpCooperativeVectorStoreNV 5303, cooperative_vector_store_nv(pointer: Id, offset: Id, object: Id));
+method!(plain OpHitObjectRecordFromQueryEXT 5304, hit_object_record_from_query_ext(hit_object: Id, ray_query: Id, sbt_record_index: Id, hit_object_attributes: Id));
+method!(plain OpHitObjectRecordMissEXT 5305, hit_object_record_miss_ext(hit_object: Id, ray_flags: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id));
+method!(plain OpHitObjectRecordMissMotionEXT 5306, hit_object_record_miss_motion_ext(hit_object: Id, ray_flags: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id));
+method!(typed OpHitObjectGetIntersectionTriangleVertexPositionsEXT 5307, hit_object_get_intersection_triangle_vertex_positions_ext(hit_object: Id));
+method!(typed OpHitObjectGetRayFlagsEXT 5308, hit_object_get_ray_flags_ext(hit_object: Id));
+method!(plain OpHitObjectSetShaderBindingTableRecordIndexEXT 5309, hit_object_set_shader_binding_table_record_index_ext(hit_object: Id, sbt_record_index: Id));
+method!(plain OpHitObjectReorderExecuteShaderEXT 5310, hit_object_reorder_execute_shader_ext(hit_object: Id, payload: Id));
+method!(plain OpHitObjectReorderExecuteShaderEXT 5310, hit_object_reorder_execute_shader_ext_with_hint(hit_object: Id, payload: Id, hint: Id));
+method!(plain OpHitObjectReorderExecuteShaderEXT 5310, hit_object_reorder_execute_shader_ext_with_bits(hit_object: Id, payload: Id, hint: Id, bits: Id));
+method!(plain OpHitObjectTraceReorderExecuteEXT 5311, hit_object_trace_reorder_execute_ext(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id));
+method!(plain OpHitObjectTraceReorderExecuteEXT 5311, hit_object_trace_reorder_execute_ext_with_hint(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id, hint: Id));
+method!(plain OpHitObjectTraceReorderExecuteEXT 5311, hit_object_trace_reorder_execute_ext_with_bits(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id, hint: Id, bits: Id));
+method!(plain OpHitObjectTraceMotionReorderExecuteEXT 5312, hit_object_trace_motion_reorder_execute_ext(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id));
+method!(plain OpHitObjectTraceMotionReorderExecuteEXT 5312, hit_object_trace_motion_reorder_execute_ext_with_hint(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id, hint: Id));
+method!(plain OpHitObjectTraceMotionReorderExecuteEXT 5312, hit_object_trace_motion_reorder_execute_ext_with_bits(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id, hint: Id, bits: Id));
+method!(untyped OpTypeHitObjectEXT 5313, type_hit_object_ext());
+method!(plain OpReorderThreadWithHintEXT 5314, reorder_thread_with_hint_ext(hint: Id, bits: Id));
+method!(plain OpReorderThreadWithHitObjectEXT 5315, reorder_thread_with_hit_object_ext(hit_object: Id));
+method!(plain OpReorderThreadWithHitObjectEXT 5315, reorder_thread_with_hit_object_ext_with_hint(hit_object: Id, hint: Id));
+method!(plain OpReorderThreadWithHitObjectEXT 5315, reorder_thread_with_hit_object_ext_with_bits(hit_object: Id, hint: Id, bits: Id));
+method!(plain OpHitObjectTraceRayEXT 5316, hit_object_trace_ray_ext(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id));
+method!(plain OpHitObjectTraceRayMotionEXT 5317, hit_object_trace_ray_motion_ext(hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id));
+method!(plain OpHitObjectRecordEmptyEXT 5318, hit_object_record_empty_ext(hit_object: Id));
+method!(plain OpHitObjectExecuteShaderEXT 5319, hit_object_execute_shader_ext(hit_object: Id, payload: Id));
+method!(typed OpHitObjectGetCurrentTimeEXT 5320, hit_object_get_current_time_ext(hit_object: Id));
+method!(plain OpHitObjectGetAttributesEXT 5321, hit_object_get_attributes_ext(hit_object: Id, hit_object_attribute: Id));
+method!(typed OpHitObjectGetHitKindEXT 5322, hit_object_get_hit_kind_ext(hit_object: Id));
+method!(typed OpHitObjectGetPrimitiveIndexEXT 5323, hit_object_get_primitive_index_ext(hit_object: Id));
+method!(typed OpHitObjectGetGeometryIndexEXT 5324, hit_object_get_geometry_index_ext(hit_object: Id));
+method!(typed OpHitObjectGetInstanceIdEXT 5325, hit_object_get_instance_id_ext(hit_object: Id));
+method!(typed OpHitObjectGetInstanceCustomIndexEXT 5326, hit_object_get_instance_custom_index_ext(hit_object: Id));
+method!(typed OpHitObjectGetObjectRayOriginEXT 5327, hit_object_get_object_ray_origin_ext(hit_object: Id));
+method!(typed OpHitObjectGetObjectRayDirectionEXT 5328, hit_object_get_object_ray_direction_ext(hit_object: Id));
+method!(typed OpHitObjectGetWorldRayDirectionEXT 5329, hit_object_get_world_ray_direction_ext(hit_object: Id));
+method!(typed OpHitObjectGetWorldRayOriginEXT 5330, hit_object_get_world_ray_origin_ext(hit_object: Id));
+method!(typed OpHitObjectGetObjectToWorldEXT 5331, hit_object_get_object_to_world_ext(hit_object: Id));
+method!(typed OpHitObjectGetWorldToObjectEXT 5332, hit_object_get_world_to_object_ext(hit_object: Id));
+method!(typed OpHitObjectGetRayTMaxEXT 5333, hit_object_get_ray_t_max_ext(hit_object: Id));
+method!(typed OpReportIntersectionKHR 5334, report_intersection_khr(hit: Id, hit_kind: Id));
+method!(typed OpReportIntersectionKHR 5334, report_intersection_nv(hit: Id, hit_kind: Id));
+method!(plain OpIgnoreIntersectionNV 5335, ignore_intersection_nv());
+method!(plain OpTerminateRayNV 5336, terminate_ray_nv());
+method!(plain OpTraceNV 5337, trace_nv(accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload_id: Id));
+method!(plain OpTraceMotionNV 5338, trace_motion_nv(accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, time: Id, payload_id: Id));
+method!(plain OpTraceRayMotionNV 5339, trace_ray_motion_nv(accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, time: Id, payload: Id));
+method!(typed OpRayQueryGetIntersectionTriangleVertexPositionsKHR 5340, ray_query_get_intersection_triangle_vertex_positions_khr(ray_query: Id, intersection: Id));
+method!(untyped OpTypeAccelerationStructureKHR 5341, type_acceleration_structure_khr());
+method!(untyped OpTypeAccelerationStructureKHR 5341, type_acceleration_structure_nv());
+method!(plain OpExecuteCallableNV 5344, execute_callable_nv(sbt_index: Id, callable_data_id: Id));
+method!(typed OpRayQueryGetIntersectionClusterIdNV 5345, ray_query_get_intersection_cluster_id_nv(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionClusterIdNV 5345, ray_query_get_cluster_id_nv(ray_query: Id, intersection: Id));
+method!(typed OpHitObjectGetClusterIdNV 5346, hit_object_get_cluster_id_nv(hit_object: Id));
+method!(typed OpHitObjectGetRayTMinEXT 5347, hit_object_get_ray_t_min_ext(hit_object: Id));
+method!(typed OpHitObjectGetShaderBindingTableRecordIndexEXT 5348, hit_object_get_shader_binding_table_record_index_ext(hit_object: Id));
+method!(typed OpHitObjectGetShaderRecordBufferHandleEXT 5349, hit_object_get_shader_record_buffer_handle_ext(hit_object: Id));
+method!(typed OpHitObjectIsEmptyEXT 5350, hit_object_is_empty_ext(hit_object: Id));
+method!(typed OpHitObjectIsHitEXT 5351, hit_object_is_hit_ext(hit_object: Id));
+method!(typed OpHitObjectIsMissEXT 5352, hit_object_is_miss_ext(hit_object: Id));
+method!(untyped OpTypeCooperativeMatrixNV 5358, type_cooperative_matrix_nv(component_type: Id, execution: Id, rows: Id, columns: Id));
+method!(typed OpCooperativeMatrixLoadNV 5359, cooperative_matrix_load_nv(pointer: Id, stride: Id, column_major: Id));
+method!(plain OpCooperativeMatrixStoreNV 5360, cooperative_matrix_store_nv(pointer: Id, object: Id, stride: Id, column_major: Id));
+method!(typed OpCooperativeMatrixMulAddNV 5361, cooperative_matrix_mul_add_nv(a: Id, b: Id, c: Id));
+method!(typed OpCooperativeMatrixLengthNV 5362, cooperative_matrix_length_nv(r#type: Id));
+method!(plain OpBeginInvocationInterlockEXT 5364, begin_invocation_interlock_ext());
+method!(plain OpEndInvocationInterlockEXT 5365, end_invocation_interlock_ext());
+method!(typed OpCooperativeMatrixReduceEXT 5366, cooperative_matrix_reduce_ext(matrix: Id, reduce: CooperativeMatrixReduce, combine_func: Id));
+method!(typed OpCooperativeMatrixReduceEXT 5366, cooperative_matrix_reduce_nv(matrix: Id, reduce: CooperativeMatrixReduce, combine_func: Id));
+method!(typed OpCooperativeMatrixPerElementOpEXT 5369, cooperative_matrix_per_element_op_ext(matrix: Id, func: Id, operands: &[Id]));
+method!(typed OpCooperativeMatrixPerElementOpEXT 5369, cooperative_matrix_per_element_op_nv(matrix: Id, func: Id, operands: &[Id]));
+method!(untyped OpTypeTensorLayoutNV 5370, type_tensor_layout_nv(dim: Id, clamp_mode: Id));
+method!(untyped OpTypeTensorViewNV 5371, type_tensor_view_nv(dim: Id, has_dimensions: Id, p: &[Id]));
+method!(typed OpCreateTensorLayoutNV 5372, create_tensor_layout_nv());
+method!(typed OpTensorLayoutSetDimensionNV 5373, tensor_layout_set_dimension_nv(tensor_layout: Id, dim: &[Id]));
+method!(typed OpTensorLayoutSetStrideNV 5374, tensor_layout_set_stride_nv(tensor_layout: Id, stride: &[Id]));
+method!(typed OpTensorLayoutSliceNV 5375, tensor_layout_slice_nv(tensor_layout: Id, operands: &[Id]));
+method!(typed OpTensorLayoutSetClampValueNV 5376, tensor_layout_set_clamp_value_nv(tensor_layout: Id, value: Id));
+method!(typed OpCreateTensorViewNV 5377, create_tensor_view_nv());
+method!(typed OpTensorViewSetDimensionNV 5378, tensor_view_set_dimension_nv(tensor_view: Id, dim: &[Id]));
+method!(typed OpTensorViewSetStrideNV 5379, tensor_view_set_stride_nv(tensor_view: Id, stride: &[Id]));
+method!(plain OpDemoteToHelperInvocation 5380, demote_to_helper_invocation());
+method!(plain OpDemoteToHelperInvocation 5380, demote_to_helper_invocation_ext());
+method!(typed OpIsHelperInvocationEXT 5381, is_helper_invocation_ext());
+method!(typed OpTensorViewSetClipNV 5382, tensor_view_set_clip_nv(tensor_view: Id, clip_row_offset: Id, clip_row_span: Id, clip_col_offset: Id, clip_col_span: Id));
+method!(typed OpTensorLayoutSetBlockSizeNV 5384, tensor_layout_set_block_size_nv(tensor_layout: Id, block_size: &[Id]));
+method!(typed OpCooperativeMatrixTransposeNV 5390, cooperative_matrix_transpose_nv(matrix: Id));
+method!(typed OpConvertUToImageNV 5391, convert_u_to_image_nv(operand: Id));
+method!(typed OpConvertUToSamplerNV 5392, convert_u_to_sampler_nv(operand: Id));
+method!(typed OpConvertImageToUNV 5393, convert_image_to_unv(operand: Id));
+method!(typed OpConvertSamplerToUNV 5394, convert_sampler_to_unv(operand: Id));
+method!(typed OpConvertUToSampledImageNV 5395, convert_u_to_sampled_image_nv(operand: Id));
+method!(typed OpConvertSampledImageToUNV 5396, convert_sampled_image_to_unv(operand: Id));
+method!(plain OpSamplerImageAddressingModeNV 5397, sampler_image_addressing_mode_nv(bit_width: u32));
+method!(typed OpRawAccessChainNV 5398, raw_access_chain_nv(base: Id, byte_stride: Id, element_index: Id, byte_offset: Id));
+method!(typed OpRawAccessChainNV 5398, raw_access_chain_nv_with_raw_access_chain_operands(base: Id, byte_stride: Id, element_index: Id, byte_offset: Id, raw_access_chain_operands: RawAccessChainOperands));
+method!(typed OpRayQueryGetIntersectionSpherePositionNV 5427, ray_query_get_intersection_sphere_position_nv(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionSphereRadiusNV 5428, ray_query_get_intersection_sphere_radius_nv(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionLSSPositionsNV 5429, ray_query_get_intersection_lss_positions_nv(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionLSSRadiiNV 5430, ray_query_get_intersection_lss_radii_nv(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionLSSHitValueNV 5431, ray_query_get_intersection_lss_hit_value_nv(ray_query: Id, intersection: Id));
+method!(typed OpHitObjectGetSpherePositionNV 5432, hit_object_get_sphere_position_nv(hit_object: Id));
+method!(typed OpHitObjectGetSphereRadiusNV 5433, hit_object_get_sphere_radius_nv(hit_object: Id));
+method!(typed OpHitObjectGetLSSPositionsNV 5434, hit_object_get_lss_positions_nv(hit_object: Id));
+method!(typed OpHitObjectGetLSSRadiiNV 5435, hit_object_get_lss_radii_nv(hit_object: Id));
+method!(typed OpHitObjectIsSphereHitNV 5436, hit_object_is_sphere_hit_nv(hit_object: Id));
+method!(typed OpHitObjectIsLSSHitNV 5437, hit_object_is_lss_hit_nv(hit_object: Id));
+method!(typed OpRayQueryIsSphereHitNV 5438, ray_query_is_sphere_hit_nv(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryIsLSSHitNV 5439, ray_query_is_lss_hit_nv(ray_query: Id, intersection: Id));
+method!(typed OpSubgroupShuffleINTEL 5571, subgroup_shuffle_intel(data: Id, invocation_id: Id));
+method!(typed OpSubgroupShuffleDownINTEL 5572, subgroup_shuffle_down_intel(current: Id, next: Id, delta: Id));
+method!(typed OpSubgroupShuffleUpINTEL 5573, subgroup_shuffle_up_intel(previous: Id, current: Id, delta: Id));
+method!(typed OpSubgroupShuffleXorINTEL 5574, subgroup_shuffle_xor_intel(data: Id, value: Id));
+method!(typed OpSubgroupBlockReadINTEL 5575, subgroup_block_read_intel(ptr: Id));
+method!(plain OpSubgroupBlockWriteINTEL 5576, subgroup_block_write_intel(ptr: Id, data: Id));
+method!(typed OpSubgroupImageBlockReadINTEL 5577, subgroup_image_block_read_intel(image: Id, coordinate: Id));
+method!(plain OpSubgroupImageBlockWriteINTEL 5578, subgroup_image_block_write_intel(image: Id, coordinate: Id, data: Id));
+method!(typed OpSubgroupImageMediaBlockReadINTEL 5580, subgroup_image_media_block_read_intel(image: Id, coordinate: Id, width: Id, height: Id));
+method!(plain OpSubgroupImageMediaBlockWriteINTEL 5581, subgroup_image_media_block_write_intel(image: Id, coordinate: Id, width: Id, height: Id, data: Id));
+method!(typed OpUCountLeadingZerosINTEL 5585, u_count_leading_zeros_intel(operand: Id));
+method!(typed OpUCountTrailingZerosINTEL 5586, u_count_trailing_zeros_intel(operand: Id));
+method!(typed OpAbsISubINTEL 5587, abs_i_sub_intel(operand_1: Id, operand_2: Id));
+method!(typed OpAbsUSubINTEL 5588, abs_u_sub_intel(operand_1: Id, operand_2: Id));
+method!(typed OpIAddSatINTEL 5589, i_add_sat_intel(operand_1: Id, operand_2: Id));
+method!(typed OpUAddSatINTEL 5590, u_add_sat_intel(operand_1: Id, operand_2: Id));
+method!(typed OpIAverageINTEL 5591, i_average_intel(operand_1: Id, operand_2: Id));
+method!(typed OpUAverageINTEL 5592, u_average_intel(operand_1: Id, operand_2: Id));
+method!(typed OpIAverageRoundedINTEL 5593, i_average_rounded_intel(operand_1: Id, operand_2: Id));
+method!(typed OpUAverageRoundedINTEL 5594, u_average_rounded_intel(operand_1: Id, operand_2: Id));
+method!(typed OpISubSatINTEL 5595, i_sub_sat_intel(operand_1: Id, operand_2: Id));
+method!(typed OpUSubSatINTEL 5596, u_sub_sat_intel(operand_1: Id, operand_2: Id));
+method!(typed OpIMul32x16INTEL 5597, i_mul32x16_intel(operand_1: Id, operand_2: Id));
+method!(typed OpUMul32x16INTEL 5598, u_mul32x16_intel(operand_1: Id, operand_2: Id));
+method!(typed OpConstantFunctionPointerINTEL 5600, constant_function_pointer_intel(function: Id));
+method!(typed OpFunctionPointerCallINTEL 5601, function_pointer_call_intel(operands: &[Id]));
+method!(untyped OpAsmTargetINTEL 5609, asm_target_intel(asm_target: &str));
+method!(typed OpAsmINTEL 5610, asm_intel(asm_type: Id, target: Id, asm_instructions: &str, constraints: &str));
+method!(typed OpAsmCallINTEL 5611, asm_call_intel(asm: Id, argument: &[Id]));
+method!(typed OpAtomicFMinEXT 5614, atomic_f_min_ext(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(typed OpAtomicFMaxEXT 5615, atomic_f_max_ext(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(plain OpAssumeTrueKHR 5630, assume_true_khr(condition: Id));
+method!(typed OpExpectKHR 5631, expect_khr(value: Id, expected_value: Id));
+method!(typed OpVmeImageINTEL 5699, vme_image_intel(image_type: Id, sampler: Id));
+method!(untyped OpTypeVmeImageINTEL 5700, type_vme_image_intel(image_type: Id));
+method!(untyped OpTypeAvcImePayloadINTEL 5701, type_avc_ime_payload_intel());
+method!(untyped OpTypeAvcRefPayloadINTEL 5702, type_avc_ref_payload_intel());
+method!(untyped OpTypeAvcSicPayloadINTEL 5703, type_avc_sic_payload_intel());
+method!(untyped OpTypeAvcMcePayloadINTEL 5704, type_avc_mce_payload_intel());
+method!(untyped OpTypeAvcMceResultINTEL 5705, type_avc_mce_result_intel());
+method!(untyped OpTypeAvcImeResultINTEL 5706, type_avc_ime_result_intel());
+method!(untyped OpTypeAvcImeResultSingleReferenceStreamoutINTEL 5707, type_avc_ime_result_single_reference_streamout_intel());
+method!(untyped OpTypeAvcImeResultDualReferenceStreamoutINTEL 5708, type_avc_ime_result_dual_reference_streamout_intel());
+method!(untyped OpTypeAvcImeSingleReferenceStreaminINTEL 5709, type_avc_ime_single_reference_streamin_intel());
+method!(untyped OpTypeAvcImeDualReferenceStreaminINTEL 5710, type_avc_ime_dual_reference_streamin_intel());
+method!(untyped OpTypeAvcRefResultINTEL 5711, type_avc_ref_result_intel());
+method!(untyped OpTypeAvcSicResultINTEL 5712, type_avc_sic_result_intel());
+method!(typed OpSubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL 5713, subgroup_avc_mce_get_default_inter_base_multi_reference_penalty_intel(slice_type: Id, qp: Id));
+method!(typed OpSubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL 5714, subgroup_avc_mce_set_inter_base_multi_reference_penalty_intel(reference_base_penalty: Id, payload: Id));
+method!(typed OpSubgroupAvcMceGetDefaultInterShapePenaltyINTEL 5715, subgroup_avc_mce_get_default_inter_shape_penalty_intel(slice_type: Id, qp: Id));
+method!(typed OpSubgroupAvcMceSetInterShapePenaltyINTEL 5716, subgroup_avc_mce_set_inter_shape_penalty_intel(packed_shape_penalty: Id, payload: Id));
+method!(typed OpSubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL 5717, subgroup_avc_mce_get_default_inter_direction_penalty_intel(slice_type: Id, qp: Id));
+method!(typed OpSubgroupAvcMceSetInterDirectionPenaltyINTEL 5718, subgroup_avc_mce_set_inter_direction_penalty_intel(direction_cost: Id, payload: Id));
+method!(typed OpSubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL 5719, subgroup_avc_mce_get_default_intra_luma_shape_penalty_intel(slice_type: Id, qp: Id));
+method!(typed OpSubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL 5720, subgroup_avc_mce_get_default_inter_motion_vector_cost_table_intel(slice_type: Id, qp: Id));
+method!(typed OpSubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL 5721, subgroup_avc_mce_get_default_high_penalty_cost_table_intel());
+method!(typed OpSubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL 5722, subgroup_avc_mce_get_default_medium_penalty_cost_table_intel());
+method!(typed OpSubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL 5723, subgroup_avc_mce_get_default_low_penalty_cost_table_intel());
+method!(typed OpSubgroupAvcMceSetMotionVectorCostFunctionINTEL 5724, subgroup_avc_mce_set_motion_vector_cost_function_intel(packed_cost_center_delta: Id, packed_cost_table: Id, cost_precision: Id, payload: Id));
+method!(typed OpSubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL 5725, subgroup_avc_mce_get_default_intra_luma_mode_penalty_intel(slice_type: Id, qp: Id));
+method!(typed OpSubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL 5726, subgroup_avc_mce_get_default_non_dc_luma_intra_penalty_intel());
+method!(typed OpSubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL 5727, subgroup_avc_mce_get_default_intra_chroma_mode_base_penalty_intel());
+method!(typed OpSubgroupAvcMceSetAcOnlyHaarINTEL 5728, subgroup_avc_mce_set_ac_only_haar_intel(payload: Id));
+method!(typed OpSubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL 5729, subgroup_avc_mce_set_source_interlaced_field_polarity_intel(source_field_polarity: Id, payload: Id));
+method!(typed OpSubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL 5730, subgroup_avc_mce_set_single_reference_interlaced_field_polarity_intel(reference_field_polarity: Id, payload: Id));
+method!(typed OpSubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL 5731, subgroup_avc_mce_set_dual_reference_interlaced_field_polarities_intel(forward_reference_field_polarity: Id, backward_reference_field_polarity: Id, payload: Id));
+method!(typed OpSubgroupAvcMceConvertToImePayloadINTEL 5732, subgroup_avc_mce_convert_to_ime_payload_intel(payload: Id));
+method!(typed OpSubgroupAvcMceConvertToImeResultINTEL 5733, subgroup_avc_mce_convert_to_ime_result_intel(payload: Id));
+method!(typed OpSubgroupAvcMceConvertToRefPayloadINTEL 5734, subgroup_avc_mce_convert_to_ref_payload_intel(payload: Id));
+method!(typed OpSubgroupAvcMceConvertToRefResultINTEL 5735, subgroup_avc_mce_convert_to_ref_result_intel(payload: Id));
+method!(typed OpSubgroupAvcMceConvertToSicPayloadINTEL 5736, subgroup_avc_mce_convert_to_sic_payload_intel(payload: Id));
+method!(typed OpSubgroupAvcMceConvertToSicResultINTEL 5737, subgroup_avc_mce_convert_to_sic_result_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetMotionVectorsINTEL 5738, subgroup_avc_mce_get_motion_vectors_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetInterDistortionsINTEL 5739, subgroup_avc_mce_get_inter_distortions_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetBestInterDistortionsINTEL 5740, subgroup_avc_mce_get_best_inter_distortions_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetInterMajorShapeINTEL 5741, subgroup_avc_mce_get_inter_major_shape_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetInterMinorShapeINTEL 5742, subgroup_avc_mce_get_inter_minor_shape_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetInterDirectionsINTEL 5743, subgroup_avc_mce_get_inter_directions_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetInterMotionVectorCountINTEL 5744, subgroup_avc_mce_get_inter_motion_vector_count_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetInterReferenceIdsINTEL 5745, subgroup_avc_mce_get_inter_reference_ids_intel(payload: Id));
+method!(typed OpSubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL 5746, subgroup_avc_mce_get_inter_reference_interlaced_field_polarities_intel(packed_reference_ids: Id, packed_reference_parameter_field_polarities: Id, payload: Id));
+method!(typed OpSubgroupAvcImeInitializeINTEL 5747, subgroup_avc_ime_initialize_intel(src_coord: Id, partition_mask: Id, sad_adjustment: Id));
+method!(typed OpSubgroupAvcImeSetSingleReferenceINTEL 5748, subgroup_avc_ime_set_single_reference_intel(ref_offset: Id, search_window_config: Id, payload: Id));
+method!(typed OpSubgroupAvcImeSetDualReferenceINTEL 5749, subgroup_avc_ime_set_dual_reference_intel(fwd_ref_offset: Id, bwd_ref_offset: Id, search_window_config: Id, payload: Id));
+method!(typed OpSubgroupAvcImeRefWindowSizeINTEL 5750, subgroup_avc_ime_ref_window_size_intel(search_window_config: Id, dual_ref: Id));
+method!(typed OpSubgroupAvcImeAdjustRefOffsetINTEL 5751, subgroup_avc_ime_adjust_ref_offset_intel(ref_offset: Id, src_coord: Id, ref_window_size: Id, image_size: Id));
+method!(typed OpSubgroupAvcImeConvertToMcePayloadINTEL 5752, subgroup_avc_ime_convert_to_mce_payload_intel(payload: Id));
+method!(typed OpSubgroupAvcImeSetMaxMotionVectorCountINTEL 5753, subgroup_avc_ime_set_max_motion_vector_count_intel(max_motion_vector_count: Id, payload: Id));
+method!(typed OpSubgroupAvcImeSetUnidirectionalMixDisableINTEL 5754, subgroup_avc_ime_set_unidirectional_mix_disable_intel(payload: Id));
+method!(typed OpSubgroupAvcImeSetEarlySearchTerminationThresholdINTEL 5755, subgroup_avc_ime_set_early_search_termination_threshold_intel(threshold: Id, payload: Id));
+method!(typed OpSubgroupAvcImeSetWeightedSadINTEL 5756, subgroup_avc_ime_set_weighted_sad_intel(packed_sad_weights: Id, payload: Id));
+method!(typed OpSubgroupAvcImeEvaluateWithSingleReferenceINTEL 5757, subgroup_avc_ime_evaluate_with_single_reference_intel(src_image: Id, ref_image: Id, payload: Id));
+method!(typed OpSubgroupAvcImeEvaluateWithDualReferenceINTEL 5758, subgroup_avc_ime_evaluate_with_dual_reference_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id));
+method!(typed OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL 5759, subgroup_avc_ime_evaluate_with_single_reference_streamin_intel(src_image: Id, ref_image: Id, payload: Id, streamin_components: Id));
+method!(typed OpSubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL 5760, subgroup_avc_ime_evaluate_with_dual_reference_streamin_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id, streamin_components: Id));
+method!(typed OpSubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL 5761, subgroup_avc_ime_evaluate_with_single_reference_streamout_intel(src_image: Id, ref_image: Id, payload: Id));
+method!(typed OpSubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL 5762, subgroup_avc_ime_evaluate_with_dual_reference_streamout_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id));
+method!(typed OpSubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL 5763, subgroup_avc_ime_evaluate_with_single_reference_streaminout_intel(src_image: Id, ref_image: Id, payload: Id, streamin_components: Id));
+method!(typed OpSubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL 5764, subgroup_avc_ime_evaluate_with_dual_reference_streaminout_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id, streamin_components: Id));
+method!(typed OpSubgroupAvcImeConvertToMceResultINTEL 5765, subgroup_avc_ime_convert_to_mce_result_intel(payload: Id));
+method!(typed OpSubgroupAvcImeGetSingleReferenceStreaminINTEL 5766, subgroup_avc_ime_get_single_reference_streamin_intel(payload: Id));
+method!(typed OpSubgroupAvcImeGetDualReferenceStreaminINTEL 5767, subgroup_avc_ime_get_dual_reference_streamin_intel(payload: Id));
+method!(typed OpSubgroupAvcImeStripSingleReferenceStreamoutINTEL 5768, subgroup_avc_ime_strip_single_reference_streamout_intel(payload: Id));
+method!(typed OpSubgroupAvcImeStripDualReferenceStreamoutINTEL 5769, subgroup_avc_ime_strip_dual_reference_streamout_intel(payload: Id));
+method!(typed OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL 5770, subgroup_avc_ime_get_streamout_single_reference_major_shape_motion_vectors_intel(payload: Id, major_shape: Id));
+method!(typed OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL 5771, subgroup_avc_ime_get_streamout_single_reference_major_shape_distortions_intel(payload: Id, major_shape: Id));
+method!(typed OpSubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL 5772, subgroup_avc_ime_get_streamout_single_reference_major_shape_reference_ids_intel(payload: Id, major_shape: Id));
+method!(typed OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL 5773, subgroup_avc_ime_get_streamout_dual_reference_major_shape_motion_vectors_intel(payload: Id, major_shape: Id, direction: Id));
+method!(typed OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL 5774, subgroup_avc_ime_get_streamout_dual_reference_major_shape_distortions_intel(payload: Id, major_shape: Id, direction: Id));
+method!(typed OpSubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL 5775, subgroup_avc_ime_get_streamout_dual_reference_major_shape_reference_ids_intel(payload: Id, major_shape: Id, direction: Id));
+method!(typed OpSubgroupAvcImeGetBorderReachedINTEL 5776, subgroup_avc_ime_get_border_reached_intel(image_select: Id, payload: Id));
+method!(typed OpSubgroupAvcImeGetTruncatedSearchIndicationINTEL 5777, subgroup_avc_ime_get_truncated_search_indication_intel(payload: Id));
+method!(typed OpSubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL 5778, subgroup_avc_ime_get_unidirectional_early_search_termination_intel(payload: Id));
+method!(typed OpSubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL 5779, subgroup_avc_ime_get_weighting_pattern_minimum_motion_vector_intel(payload: Id));
+method!(typed OpSubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL 5780, subgroup_avc_ime_get_weighting_pattern_minimum_distortion_intel(payload: Id));
+method!(typed OpSubgroupAvcFmeInitializeINTEL 5781, subgroup_avc_fme_initialize_intel(src_coord: Id, motion_vectors: Id, major_shapes: Id, minor_shapes: Id, direction: Id, pixel_resolution: Id, sad_adjustment: Id));
+method!(typed OpSubgroupAvcBmeInitializeINTEL 5782, subgroup_avc_bme_initialize_intel(src_coord: Id, motion_vectors: Id, major_shapes: Id, minor_shapes: Id, direction: Id, pixel_resolution: Id, bidirectional_weight: Id, sad_adjustment: Id));
+method!(typed OpSubgroupAvcRefConvertToMcePayloadINTEL 5783, subgroup_avc_ref_convert_to_mce_payload_intel(payload: Id));
+method!(typed OpSubgroupAvcRefSetBidirectionalMixDisableINTEL 5784, subgroup_avc_ref_set_bidirectional_mix_disable_intel(payload: Id));
+method!(typed OpSubgroupAvcRefSetBilinearFilterEnableINTEL 5785, subgroup_avc_ref_set_bilinear_filter_enable_intel(payload: Id));
+method!(typed OpSubgroupAvcRefEvaluateWithSingleReferenceINTEL 5786, subgroup_avc_ref_evaluate_with_single_reference_intel(src_image: Id, ref_image: Id, payload: Id));
+method!(typed OpSubgroupAvcRefEvaluateWithDualReferenceINTEL 5787, subgroup_avc_ref_evaluate_with_dual_reference_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id));
+method!(typed OpSubgroupAvcRefEvaluateWithMultiReferenceINTEL 5788, subgroup_avc_ref_evaluate_with_multi_reference_intel(src_image: Id, packed_reference_ids: Id, payload: Id));
+method!(typed OpSubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL 5789, subgroup_avc_ref_evaluate_with_multi_reference_interlaced_intel(src_image: Id, packed_reference_ids: Id, packed_reference_field_polarities: Id, payload: Id));
+method!(typed OpSubgroupAvcRefConvertToMceResultINTEL 5790, subgroup_avc_ref_convert_to_mce_result_intel(payload: Id));
+method!(typed OpSubgroupAvcSicInitializeINTEL 5791, subgroup_avc_sic_initialize_intel(src_coord: Id));
+method!(typed OpSubgroupAvcSicConfigureSkcINTEL 5792, subgroup_avc_sic_configure_skc_intel(skip_block_partition_type: Id, skip_motion_vector_mask: Id, motion_vectors: Id, bidirectional_weight: Id, sad_adjustment: Id, payload: Id));
+method!(typed OpSubgroupAvcSicConfigureIpeLumaINTEL 5793, subgroup_avc_sic_configure_ipe_luma_intel(luma_intra_partition_mask: Id, intra_neighbour_availabilty: Id, left_edge_luma_pixels: Id, upper_left_corner_luma_pixel: Id, upper_edge_luma_pixels: Id, upper_right_edge_luma_pixels: Id, sad_adjustment: Id, payload: Id));
+method!(typed OpSubgroupAvcSicConfigureIpeLumaChromaINTEL 5794, subgroup_avc_sic_configure_ipe_luma_chroma_intel(luma_intra_partition_mask: Id, intra_neighbour_availabilty: Id, left_edge_luma_pixels: Id, upper_left_corner_luma_pixel: Id, upper_edge_luma_pixels: Id, upper_right_edge_luma_pixels: Id, left_edge_chroma_pixels: Id, upper_left_corner_chroma_pixel: Id, upper_edge_chroma_pixels: Id, sad_adjustment: Id, payload: Id));
+method!(typed OpSubgroupAvcSicGetMotionVectorMaskINTEL 5795, subgroup_avc_sic_get_motion_vector_mask_intel(skip_block_partition_type: Id, direction: Id));
+method!(typed OpSubgroupAvcSicConvertToMcePayloadINTEL 5796, subgroup_avc_sic_convert_to_mce_payload_intel(payload: Id));
+method!(typed OpSubgroupAvcSicSetIntraLumaShapePenaltyINTEL 5797, subgroup_avc_sic_set_intra_luma_shape_penalty_intel(packed_shape_penalty: Id, payload: Id));
+method!(typed OpSubgroupAvcSicSetIntraLumaModeCostFunctionINTEL 5798, subgroup_avc_sic_set_intra_luma_mode_cost_function_intel(luma_mode_penalty: Id, luma_packed_neighbor_modes: Id, luma_packed_non_dc_penalty: Id, payload: Id));
+method!(typed OpSubgroupAvcSicSetIntraChromaModeCostFunctionINTEL 5799, subgroup_avc_sic_set_intra_chroma_mode_cost_function_intel(chroma_mode_base_penalty: Id, payload: Id));
+method!(typed OpSubgroupAvcSicSetBilinearFilterEnableINTEL 5800, subgroup_avc_sic_set_bilinear_filter_enable_intel(payload: Id));
+method!(typed OpSubgroupAvcSicSetSkcForwardTransformEnableINTEL 5801, subgroup_avc_sic_set_skc_forward_transform_enable_intel(packed_sad_coefficients: Id, payload: Id));
+method!(typed OpSubgroupAvcSicSetBlockBasedRawSkipSadINTEL 5802, subgroup_avc_sic_set_block_based_raw_skip_sad_intel(block_based_skip_type: Id, payload: Id));
+method!(typed OpSubgroupAvcSicEvaluateIpeINTEL 5803, subgroup_avc_sic_evaluate_ipe_intel(src_image: Id, payload: Id));
+method!(typed OpSubgroupAvcSicEvaluateWithSingleReferenceINTEL 5804, subgroup_avc_sic_evaluate_with_single_reference_intel(src_image: Id, ref_image: Id, payload: Id));
+method!(typed OpSubgroupAvcSicEvaluateWithDualReferenceINTEL 5805, subgroup_avc_sic_evaluate_with_dual_reference_intel(src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id));
+method!(typed OpSubgroupAvcSicEvaluateWithMultiReferenceINTEL 5806, subgroup_avc_sic_evaluate_with_multi_reference_intel(src_image: Id, packed_reference_ids: Id, payload: Id));
+method!(typed OpSubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL 5807, subgroup_avc_sic_evaluate_with_multi_reference_interlaced_intel(src_image: Id, packed_reference_ids: Id, packed_reference_field_polarities: Id, payload: Id));
+method!(typed OpSubgroupAvcSicConvertToMceResultINTEL 5808, subgroup_avc_sic_convert_to_mce_result_intel(payload: Id));
+method!(typed OpSubgroupAvcSicGetIpeLumaShapeINTEL 5809, subgroup_avc_sic_get_ipe_luma_shape_intel(payload: Id));
+method!(typed OpSubgroupAvcSicGetBestIpeLumaDistortionINTEL 5810, subgroup_avc_sic_get_best_ipe_luma_distortion_intel(payload: Id));
+method!(typed OpSubgroupAvcSicGetBestIpeChromaDistortionINTEL 5811, subgroup_avc_sic_get_best_ipe_chroma_distortion_intel(payload: Id));
+method!(typed OpSubgroupAvcSicGetPackedIpeLumaModesINTEL 5812, subgroup_avc_sic_get_packed_ipe_luma_modes_intel(payload: Id));
+method!(typed OpSubgroupAvcSicGetIpeChromaModeINTEL 5813, subgroup_avc_sic_get_ipe_chroma_mode_intel(payload: Id));
+method!(typed OpSubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL 5814, subgroup_avc_sic_get_packed_skc_luma_count_threshold_intel(payload: Id));
+method!(typed OpSubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL 5815, subgroup_avc_sic_get_packed_skc_luma_sum_threshold_intel(payload: Id));
+method!(typed OpSubgroupAvcSicGetInterRawSadsINTEL 5816, subgroup_avc_sic_get_inter_raw_sads_intel(payload: Id));
+method!(typed OpVariableLengthArrayINTEL 5818, variable_length_array_intel(length: Id));
+method!(typed OpSaveMemoryINTEL 5819, save_memory_intel());
+method!(plain OpRestoreMemoryINTEL 5820, restore_memory_intel(ptr: Id));
+method!(typed OpArbitraryFloatSinCosPiALTERA 5840, arbitrary_float_sin_cos_pi_altera(a: Id, ma: u32, m_result: u32, subnormal: u32, rounding: u32, rounding_accuracy: u32));
+method!(typed OpArbitraryFloatSinCosPiALTERA 5840, arbitrary_float_sin_cos_pi_intel(a: Id, ma: u32, m_result: u32, subnormal: u32, rounding: u32, rounding_accuracy: u32));
+method!(typed OpArbitraryFloatCastALTERA 5841, arbitrary_float_cast_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCastALTERA 5841, arbitrary_float_cast_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCastFromIntALTERA 5842, arbitrary_float_cast_from_int_altera(a: Id, mresult: u32, from_sign: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCastFromIntALTERA 5842, arbitrary_float_cast_from_int_intel(a: Id, mresult: u32, from_sign: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCastToIntALTERA 5843, arbitrary_float_cast_to_int_altera(a: Id, ma: u32, to_sign: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCastToIntALTERA 5843, arbitrary_float_cast_to_int_intel(a: Id, ma: u32, to_sign: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatAddALTERA 5846, arbitrary_float_add_altera(a: Id, ma: u32, b: Id, mb: u32, m_result: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatAddALTERA 5846, arbitrary_float_add_intel(a: Id, ma: u32, b: Id, mb: u32, m_result: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatSubALTERA 5847, arbitrary_float_sub_altera(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatSubALTERA 5847, arbitrary_float_sub_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatMulALTERA 5848, arbitrary_float_mul_altera(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatMulALTERA 5848, arbitrary_float_mul_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatDivALTERA 5849, arbitrary_float_div_altera(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatDivALTERA 5849, arbitrary_float_div_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatGTALTERA 5850, arbitrary_float_gtaltera(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatGTALTERA 5850, arbitrary_float_gtintel(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatGEALTERA 5851, arbitrary_float_gealtera(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatGEALTERA 5851, arbitrary_float_geintel(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatLTALTERA 5852, arbitrary_float_ltaltera(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatLTALTERA 5852, arbitrary_float_ltintel(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatLEALTERA 5853, arbitrary_float_lealtera(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatLEALTERA 5853, arbitrary_float_leintel(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatEQALTERA 5854, arbitrary_float_eqaltera(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatEQALTERA 5854, arbitrary_float_eqintel(a: Id, ma: u32, b: Id, mb: u32));
+method!(typed OpArbitraryFloatRecipALTERA 5855, arbitrary_float_recip_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatRecipALTERA 5855, arbitrary_float_recip_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatRSqrtALTERA 5856, arbitrary_float_r_sqrt_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatRSqrtALTERA 5856, arbitrary_float_r_sqrt_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCbrtALTERA 5857, arbitrary_float_cbrt_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCbrtALTERA 5857, arbitrary_float_cbrt_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatHypotALTERA 5858, arbitrary_float_hypot_altera(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatHypotALTERA 5858, arbitrary_float_hypot_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatSqrtALTERA 5859, arbitrary_float_sqrt_altera(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatSqrtALTERA 5859, arbitrary_float_sqrt_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatLogINTEL 5860, arbitrary_float_log_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatLog2INTEL 5861, arbitrary_float_log2_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatLog10INTEL 5862, arbitrary_float_log10_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatLog1pINTEL 5863, arbitrary_float_log1p_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatExpINTEL 5864, arbitrary_float_exp_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatExp2INTEL 5865, arbitrary_float_exp2_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatExp10INTEL 5866, arbitrary_float_exp10_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatExpm1INTEL 5867, arbitrary_float_expm1_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatSinINTEL 5868, arbitrary_float_sin_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCosINTEL 5869, arbitrary_float_cos_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatSinCosINTEL 5870, arbitrary_float_sin_cos_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatSinPiINTEL 5871, arbitrary_float_sin_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatCosPiINTEL 5872, arbitrary_float_cos_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatASinINTEL 5873, arbitrary_float_a_sin_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatASinPiINTEL 5874, arbitrary_float_a_sin_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatACosINTEL 5875, arbitrary_float_a_cos_intel(a: Id, m1: u32, mout: u32, enable_subnormals: u32, rounding_mode: u32, rounding_accuracy: u32));
+method!(typed OpArbitraryFloatACosPiINTEL 5876, arbitrary_float_a_cos_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatATanINTEL 5877, arbitrary_float_a_tan_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatATanPiINTEL 5878, arbitrary_float_a_tan_pi_intel(a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatATan2INTEL 5879, arbitrary_float_a_tan2_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatPowINTEL 5880, arbitrary_float_pow_intel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatPowRINTEL 5881, arbitrary_float_pow_rintel(a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(typed OpArbitraryFloatPowNINTEL 5882, arbitrary_float_pow_nintel(a: Id, ma: u32, b: Id, sign_of_b: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32));
+method!(plain OpLoopControlINTEL 5887, loop_control_intel(loop_control_parameters: &[u32]));
+method!(untyped OpAliasDomainDeclINTEL 5911, alias_domain_decl_intel());
+method!(untyped OpAliasDomainDeclINTEL 5911, alias_domain_decl_intel_with_name(name: Id));
+method!(untyped OpAliasScopeDeclINTEL 5912, alias_scope_decl_intel(alias_domain: Id));
+method!(untyped OpAliasScopeDeclINTEL 5912, alias_scope_decl_intel_with_name(alias_domain: Id, name: Id));
+method!(untyped OpAliasScopeListDeclINTEL 5913, alias_scope_list_decl_intel(alias_scopes: &[Id]));
+method!(typed OpFixedSqrtALTERA 5923, fixed_sqrt_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSqrtALTERA 5923, fixed_sqrt_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedRecipALTERA 5924, fixed_recip_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedRecipALTERA 5924, fixed_recip_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedRsqrtALTERA 5925, fixed_rsqrt_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedRsqrtALTERA 5925, fixed_rsqrt_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSinALTERA 5926, fixed_sin_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSinALTERA 5926, fixed_sin_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedCosALTERA 5927, fixed_cos_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedCosALTERA 5927, fixed_cos_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSinCosALTERA 5928, fixed_sin_cos_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSinCosALTERA 5928, fixed_sin_cos_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSinPiALTERA 5929, fixed_sin_pi_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSinPiALTERA 5929, fixed_sin_pi_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedCosPiALTERA 5930, fixed_cos_pi_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedCosPiALTERA 5930, fixed_cos_pi_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSinCosPiALTERA 5931, fixed_sin_cos_pi_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedSinCosPiALTERA 5931, fixed_sin_cos_pi_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedLogALTERA 5932, fixed_log_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedLogALTERA 5932, fixed_log_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedExpALTERA 5933, fixed_exp_altera(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpFixedExpALTERA 5933, fixed_exp_intel(input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32));
+method!(typed OpPtrCastToCrossWorkgroupALTERA 5934, ptr_cast_to_cross_workgroup_altera(pointer: Id));
+method!(typed OpPtrCastToCrossWorkgroupALTERA 5934, ptr_cast_to_cross_workgroup_intel(pointer: Id));
+method!(typed OpCrossWorkgroupCastToPtrALTERA 5938, cross_workgroup_cast_to_ptr_altera(pointer: Id));
+method!(typed OpCrossWorkgroupCastToPtrALTERA 5938, cross_workgroup_cast_to_ptr_intel(pointer: Id));
+method!(plain OpReadPipeBlockingALTERA 5946, read_pipe_blocking_altera(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
+method!(plain OpReadPipeBlockingALTERA 5946, read_pipe_blocking_intel(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
+method!(plain OpWritePipeBlockingALTERA 5947, write_pipe_blocking_altera(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
+method!(plain OpWritePipeBlockingALTERA 5947, write_pipe_blocking_intel(pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id));
+method!(typed OpFPGARegALTERA 5949, fpga_reg_altera(input: Id));
+method!(typed OpFPGARegALTERA 5949, fpga_reg_intel(input: Id));
+method!(typed OpRayQueryGetRayTMinKHR 6016, ray_query_get_ray_t_min_khr(ray_query: Id));
+method!(typed OpRayQueryGetRayFlagsKHR 6017, ray_query_get_ray_flags_khr(ray_query: Id));
+method!(typed OpRayQueryGetIntersectionTKHR 6018, ray_query_get_intersection_tkhr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionInstanceCustomIndexKHR 6019, ray_query_get_intersection_instance_custom_index_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionInstanceIdKHR 6020, ray_query_get_intersection_instance_id_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR 6021, ray_query_get_intersection_instance_shader_binding_table_record_offset_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionGeometryIndexKHR 6022, ray_query_get_intersection_geometry_index_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionPrimitiveIndexKHR 6023, ray_query_get_intersection_primitive_index_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionBarycentricsKHR 6024, ray_query_get_intersection_barycentrics_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionFrontFaceKHR 6025, ray_query_get_intersection_front_face_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionCandidateAABBOpaqueKHR 6026, ray_query_get_intersection_candidate_aabb_opaque_khr(ray_query: Id));
+method!(typed OpRayQueryGetIntersectionObjectRayDirectionKHR 6027, ray_query_get_intersection_object_ray_direction_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionObjectRayOriginKHR 6028, ray_query_get_intersection_object_ray_origin_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetWorldRayDirectionKHR 6029, ray_query_get_world_ray_direction_khr(ray_query: Id));
+method!(typed OpRayQueryGetWorldRayOriginKHR 6030, ray_query_get_world_ray_origin_khr(ray_query: Id));
+method!(typed OpRayQueryGetIntersectionObjectToWorldKHR 6031, ray_query_get_intersection_object_to_world_khr(ray_query: Id, intersection: Id));
+method!(typed OpRayQueryGetIntersectionWorldToObjectKHR 6032, ray_query_get_intersection_world_to_object_khr(ray_query: Id, intersection: Id));
+method!(typed OpAtomicFAddEXT 6035, atomic_f_add_ext(pointer: Id, memory: Id, semantics: Id, value: Id));
+method!(untyped OpTypeBufferSurfaceINTEL 6086, type_buffer_surface_intel(access_qualifier: AccessQualifier));
+method!(plain OpTypeStructContinuedINTEL 6090, type_struct_continued_intel(member_types: &[Id]));
+method!(plain OpConstantCompositeContinuedINTEL 6091, constant_composite_continued_intel(constituents: &[Id]));
+method!(plain OpSpecConstantCompositeContinuedINTEL 6092, spec_constant_composite_continued_intel(constituents: &[Id]));
+method!(plain OpCompositeConstructContinuedINTEL 6096, composite_construct_continued_intel(constituents: &[Id]));
+method!(typed OpConvertFToBF16INTEL 6116, convert_f_to_bf16intel(float_value: Id));
+method!(typed OpConvertBF16ToFINTEL 6117, convert_bf16_to_fintel(b_float16_value: Id));
+method!(plain OpControlBarrierArriveEXT 6142, control_barrier_arrive_ext(execution: Id, memory: Id, semantics: Id));
+method!(plain OpControlBarrierArriveEXT 6142, control_barrier_arrive_intel(execution: Id, memory: Id, semantics: Id));
+method!(plain OpControlBarrierWaitEXT 6143, control_barrier_wait_ext(execution: Id, memory: Id, semantics: Id));
+method!(plain OpControlBarrierWaitEXT 6143, control_barrier_wait_intel(execution: Id, memory: Id, semantics: Id));
+method!(typed OpArithmeticFenceEXT 6145, arithmetic_fence_ext(target: Id));
+method!(typed OpTaskSequenceCreateALTERA 6163, task_sequence_create_altera(function: Id, pipelined: u32, use_stall_enable_clusters: u32, get_capacity: u32, async_capacity: u32));
+method!(typed OpTaskSequenceCreateALTERA 6163, task_sequence_create_intel(function: Id, pipelined: u32, use_stall_enable_clusters: u32, get_capacity: u32, async_capacity: u32));
+method!(plain OpTaskSequenceAsyncALTERA 6164, task_sequence_async_altera(sequence: Id, arguments: &[Id]));
+method!(plain OpTaskSequenceAsyncALTERA 6164, task_sequence_async_intel(sequence: Id, arguments: &[Id]));
+method!(typed OpTaskSequenceGetALTERA 6165, task_sequence_get_altera(sequence: Id));
+method!(typed OpTaskSequenceGetALTERA 6165, task_sequence_get_intel(sequence: Id));
+method!(plain OpTaskSequenceReleaseALTERA 6166, task_sequence_release_altera(sequence: Id));
+method!(plain OpTaskSequenceReleaseALTERA 6166, task_sequence_release_intel(sequence: Id));
+method!(untyped OpTypeTaskSequenceALTERA 6199, type_task_sequence_altera());
+method!(untyped OpTypeTaskSequenceALTERA 6199, type_task_sequence_intel());
+method!(plain OpSubgroupBlockPrefetchINTEL 6221, subgroup_block_prefetch_intel(ptr: Id, num_bytes: Id));
+method!(plain OpSubgroup2DBlockLoadINTEL 6231, subgroup2_d_block_load_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id));
+method!(plain OpSubgroup2DBlockLoadTransformINTEL 6232, subgroup2_d_block_load_transform_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id));
+method!(plain OpSubgroup2DBlockLoadTransposeINTEL 6233, subgroup2_d_block_load_transpose_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id));
+method!(plain OpSubgroup2DBlockPrefetchINTEL 6234, subgroup2_d_block_prefetch_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id));
+method!(plain OpSubgroup2DBlockStoreINTEL 6235, subgroup2_d_block_store_intel(element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_pointer: Id, dst_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id));
+method!(typed OpSubgroupMatrixMultiplyAccumulateINTEL 6237, subgroup_matrix_multiply_accumulate_intel(k_dim: Id, matrix_a: Id, matrix_b: Id, matrix_c: Id));
+method!(typed OpSubgroupMatrixMultiplyAccumulateINTEL 6237, subgroup_matrix_multiply_accumulate_intel_with_matrix_multiply_accumulate_operands(k_dim: Id, matrix_a: Id, matrix_b: Id, matrix_c: Id, matrix_multiply_accumulate_operands: MatrixMultiplyAccumulateOperands));
+method!(typed OpBitwiseFunctionINTEL 6242, bitwise_function_intel(a: Id, b: Id, c: Id, lut_index: Id));
+method!(typed OpUntypedVariableLengthArrayINTEL 6244, untyped_variable_length_array_intel(element_type: Id, length: Id));
+method!(plain OpConditionalExtensionINTEL 6248, conditional_extension_intel(condition: Id, name: &str));
+method!(plain OpConditionalEntryPointINTEL 6249, conditional_entry_point_intel(condition: Id, execution_model: ExecutionModel, entry_point: Id, name: &str, interface: &[Id]));
+method!(plain OpConditionalCapabilityINTEL 6250, conditional_capability_intel(condition: Id, capability: Capability));
+method!(typed OpSpecConstantTargetINTEL 6251, spec_constant_target_intel(target: u32, features: &[u32]));
+method!(typed OpSpecConstantArchitectureINTEL 6252, spec_constant_architecture_intel(category: u32, family: u32, opcode: u32, architecture: u32));
+method!(typed OpSpecConstantCapabilitiesINTEL 6253, spec_constant_capabilities_intel(capabilities: &[Capability]));
+method!(typed OpConditionalCopyObjectINTEL 6254, conditional_copy_object_intel(conditions: &[Id]));
+method!(typed OpGroupIMulKHR 6401, group_i_mul_khr(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupFMulKHR 6402, group_f_mul_khr(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupBitwiseAndKHR 6403, group_bitwise_and_khr(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupBitwiseOrKHR 6404, group_bitwise_or_khr(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupBitwiseXorKHR 6405, group_bitwise_xor_khr(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupLogicalAndKHR 6406, group_logical_and_khr(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupLogicalOrKHR 6407, group_logical_or_khr(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpGroupLogicalXorKHR 6408, group_logical_xor_khr(execution: Id, operation: GroupOperation, x: Id));
+method!(typed OpRoundFToTF32INTEL 6426, round_f_to_tf32intel(float_value: Id));
+method!(typed OpMaskedGatherINTEL 6428, masked_gather_intel(ptr_vector: Id, alignment: u32, mask: Id, fill_empty: Id));
+method!(plain OpMaskedScatterINTEL 6429, masked_scatter_intel(input_vector: Id, ptr_vector: Id, alignment: u32, mask: Id));
+method!(typed OpConvertHandleToImageINTEL 6529, convert_handle_to_image_intel(operand: Id));
+method!(typed OpConvertHandleToSamplerINTEL 6530, convert_handle_to_sampler_intel(operand: Id));
+method!(typed OpConvertHandleToSampledImageINTEL 6531, convert_handle_to_sampled_image_intel(operand: Id));
+method!(typed OpFDot2MixAcc32VALVE 6916, f_dot2_mix_acc32_valve(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(typed OpFDot2MixAcc16VALVE 6917, f_dot2_mix_acc16_valve(vector_1: Id, vector_2: Id, accumulator: Id));
+method!(typed OpFDot4MixAcc32VALVE 6918, f_dot4_mix_acc32_valve(vector_1: Id, vector_2: Id, accumulator: Id));
 }
 
 impl Builder {
     /// `OpExecutionMode`
     #[inline]
-    pub fn execution_mode(
-        &mut self,
-        entry_point: Id,
-        mode: impl Into<With<ExecutionMode>>,
-    ) {
+    pub fn execution_mode(&mut self, entry_point: Id, mode: impl Into<With<ExecutionMode>>) {
         self.encode(Op(16), &[&entry_point, &mode.into()])
     }
     /// `OpConstant`
     #[inline]
     pub fn constant(&mut self, result_type: Id, value: u64) -> Id {
-        self.encode_result(
-            Op(43),
-            Some(result_type),
-            &[&self.number(result_type, value)],
-        )
+        self.encode_result(Op(43), Some(result_type), &[&self.number(result_type, value)])
     }
     /// `OpSpecConstant`
     #[inline]
     pub fn spec_constant(&mut self, result_type: Id, value: u64) -> Id {
-        self.encode_result(
-            Op(50),
-            Some(result_type),
-            &[&self.number(result_type, value)],
-        )
+        self.encode_result(Op(50), Some(result_type), &[&self.number(result_type, value)])
     }
     /// `OpSpecConstantOp`
     #[inline]
-    pub fn spec_constant_op(
-        &mut self,
-        result_type: Id,
-        opcode: Op,
-        operands: &[u32],
-    ) -> Id {
+    pub fn spec_constant_op(&mut self, result_type: Id, opcode: Op, operands: &[u32]) -> Id {
         self.encode_result(Op(52), Some(result_type), &[&opcode, &operands])
     }
     /// `OpLoad`
     #[inline]
-    pub fn load_with_memory_access(
-        &mut self,
-        result_type: Id,
-        pointer: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) -> Id {
+    pub fn load_with_memory_access(&mut self, result_type: Id, pointer: Id, memory_access: impl Into<With<MemoryAccess>>) -> Id {
         self.encode_result(Op(61), Some(result_type), &[&pointer, &memory_access.into()])
     }
     /// `OpStore`
     #[inline]
-    pub fn store_with_memory_access(
-        &mut self,
-        pointer: Id,
-        object: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) {
+    pub fn store_with_memory_access(&mut self, pointer: Id, object: Id, memory_access: impl Into<With<MemoryAccess>>) {
         self.encode(Op(62), &[&pointer, &object, &memory_access.into()])
     }
     /// `OpCopyMemory`
     #[inline]
-    pub fn copy_memory_with_memory_access(
-        &mut self,
-        target: Id,
-        source: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) {
+    pub fn copy_memory_with_memory_access(&mut self, target: Id, source: Id, memory_access: impl Into<With<MemoryAccess>>) {
         self.encode(Op(63), &[&target, &source, &memory_access.into()])
     }
     /// `OpCopyMemory`
     #[inline]
-    pub fn copy_memory_with_memory_access_2(
-        &mut self,
-        target: Id,
-        source: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-        memory_access_2: impl Into<With<MemoryAccess>>,
-    ) {
-        self.encode(
-            Op(63),
-            &[&target, &source, &memory_access.into(), &memory_access_2.into()],
-        )
+    pub fn copy_memory_with_memory_access_2(&mut self, target: Id, source: Id, memory_access: impl Into<With<MemoryAccess>>, memory_access_2: impl Into<With<MemoryAccess>>) {
+        self.encode(Op(63), &[&target, &source, &memory_access.into(), &memory_access_2.into()])
     }
     /// `OpCopyMemorySized`
     #[inline]
-    pub fn copy_memory_sized_with_memory_access(
-        &mut self,
-        target: Id,
-        source: Id,
-        size: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) {
+    pub fn copy_memory_sized_with_memory_access(&mut self, target: Id, source: Id, size: Id, memory_access: impl Into<With<MemoryAccess>>) {
         self.encode(Op(64), &[&target, &source, &size, &memory_access.into()])
     }
     /// `OpCopyMemorySized`
     #[inline]
-    pub fn copy_memory_sized_with_memory_access_2(
-        &mut self,
-        target: Id,
-        source: Id,
-        size: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-        memory_access_2: impl Into<With<MemoryAccess>>,
-    ) {
-        self.encode(
-            Op(64),
-            &[&target, &source, &size, &memory_access.into(), &memory_access_2.into()],
-        )
+    pub fn copy_memory_sized_with_memory_access_2(&mut self, target: Id, source: Id, size: Id, memory_access: impl Into<With<MemoryAccess>>, memory_access_2: impl Into<With<MemoryAccess>>) {
+        self.encode(Op(64), &[&target, &source, &size, &memory_access.into(), &memory_access_2.into()])
     }
     /// `OpDecorate`
     #[inline]
@@ -1091,219 +1034,77 @@ impl Builder {
     }
     /// `OpMemberDecorate`
     #[inline]
-    pub fn member_decorate(
-        &mut self,
-        structure_type: Id,
-        member: u32,
-        decoration: impl Into<With<Decoration>>,
-    ) {
+    pub fn member_decorate(&mut self, structure_type: Id, member: u32, decoration: impl Into<With<Decoration>>) {
         self.encode(Op(72), &[&structure_type, &member, &decoration.into()])
     }
     /// `OpImageSampleImplicitLod`
     #[inline]
-    pub fn image_sample_implicit_lod_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(87),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sample_implicit_lod_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(87), Some(result_type), &[&sampled_image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSampleExplicitLod`
     #[inline]
-    pub fn image_sample_explicit_lod(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(88),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sample_explicit_lod(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(88), Some(result_type), &[&sampled_image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSampleDrefImplicitLod`
     #[inline]
-    pub fn image_sample_dref_implicit_lod_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(89),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sample_dref_implicit_lod_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(89), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageSampleDrefExplicitLod`
     #[inline]
-    pub fn image_sample_dref_explicit_lod(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(90),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sample_dref_explicit_lod(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(90), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageSampleProjImplicitLod`
     #[inline]
-    pub fn image_sample_proj_implicit_lod_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(91),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sample_proj_implicit_lod_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(91), Some(result_type), &[&sampled_image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSampleProjExplicitLod`
     #[inline]
-    pub fn image_sample_proj_explicit_lod(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(92),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sample_proj_explicit_lod(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(92), Some(result_type), &[&sampled_image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSampleProjDrefImplicitLod`
     #[inline]
-    pub fn image_sample_proj_dref_implicit_lod_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(93),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sample_proj_dref_implicit_lod_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(93), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageSampleProjDrefExplicitLod`
     #[inline]
-    pub fn image_sample_proj_dref_explicit_lod(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(94),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sample_proj_dref_explicit_lod(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(94), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageFetch`
     #[inline]
-    pub fn image_fetch_with_image_operands(
-        &mut self,
-        result_type: Id,
-        image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(95),
-            Some(result_type),
-            &[&image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_fetch_with_image_operands(&mut self, result_type: Id, image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(95), Some(result_type), &[&image, &coordinate, &image_operands.into()])
     }
     /// `OpImageGather`
     #[inline]
-    pub fn image_gather_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        component: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(96),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &component, &image_operands.into()],
-        )
+    pub fn image_gather_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, component: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(96), Some(result_type), &[&sampled_image, &coordinate, &component, &image_operands.into()])
     }
     /// `OpImageDrefGather`
     #[inline]
-    pub fn image_dref_gather_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(97),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_dref_gather_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(97), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageRead`
     #[inline]
-    pub fn image_read_with_image_operands(
-        &mut self,
-        result_type: Id,
-        image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(98),
-            Some(result_type),
-            &[&image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_read_with_image_operands(&mut self, result_type: Id, image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(98), Some(result_type), &[&image, &coordinate, &image_operands.into()])
     }
     /// `OpImageWrite`
     #[inline]
-    pub fn image_write_with_image_operands(
-        &mut self,
-        image: Id,
-        coordinate: Id,
-        texel: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) {
+    pub fn image_write_with_image_operands(&mut self, image: Id, coordinate: Id, texel: Id, image_operands: impl Into<With<ImageOperands>>) {
         self.encode(Op(99), &[&image, &coordinate, &texel, &image_operands.into()])
     }
     /// `OpLoopMerge`
     #[inline]
-    pub fn loop_merge(
-        &mut self,
-        merge_block: Id,
-        continue_target: Id,
-        loop_control: impl Into<With<LoopControl>>,
-    ) {
+    pub fn loop_merge(&mut self, merge_block: Id, continue_target: Id, loop_control: impl Into<With<LoopControl>>) {
         self.encode(Op(246), &[&merge_block, &continue_target, &loop_control.into()])
     }
     /// `OpSwitch`
@@ -1313,197 +1114,67 @@ impl Builder {
     }
     /// `OpImageSparseSampleImplicitLod`
     #[inline]
-    pub fn image_sparse_sample_implicit_lod_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(305),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sparse_sample_implicit_lod_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(305), Some(result_type), &[&sampled_image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSparseSampleExplicitLod`
     #[inline]
-    pub fn image_sparse_sample_explicit_lod(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(306),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sparse_sample_explicit_lod(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(306), Some(result_type), &[&sampled_image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSparseSampleDrefImplicitLod`
     #[inline]
-    pub fn image_sparse_sample_dref_implicit_lod_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(307),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sparse_sample_dref_implicit_lod_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(307), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageSparseSampleDrefExplicitLod`
     #[inline]
-    pub fn image_sparse_sample_dref_explicit_lod(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(308),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sparse_sample_dref_explicit_lod(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(308), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageSparseSampleProjImplicitLod`
     #[inline]
-    pub fn image_sparse_sample_proj_implicit_lod_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(309),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sparse_sample_proj_implicit_lod_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(309), Some(result_type), &[&sampled_image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSparseSampleProjExplicitLod`
     #[inline]
-    pub fn image_sparse_sample_proj_explicit_lod(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(310),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sparse_sample_proj_explicit_lod(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(310), Some(result_type), &[&sampled_image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSparseSampleProjDrefImplicitLod`
     #[inline]
-    pub fn image_sparse_sample_proj_dref_implicit_lod_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(311),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sparse_sample_proj_dref_implicit_lod_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(311), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageSparseSampleProjDrefExplicitLod`
     #[inline]
-    pub fn image_sparse_sample_proj_dref_explicit_lod(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(312),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sparse_sample_proj_dref_explicit_lod(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(312), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageSparseFetch`
     #[inline]
-    pub fn image_sparse_fetch_with_image_operands(
-        &mut self,
-        result_type: Id,
-        image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(313),
-            Some(result_type),
-            &[&image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sparse_fetch_with_image_operands(&mut self, result_type: Id, image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(313), Some(result_type), &[&image, &coordinate, &image_operands.into()])
     }
     /// `OpImageSparseGather`
     #[inline]
-    pub fn image_sparse_gather_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        component: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(314),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &component, &image_operands.into()],
-        )
+    pub fn image_sparse_gather_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, component: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(314), Some(result_type), &[&sampled_image, &coordinate, &component, &image_operands.into()])
     }
     /// `OpImageSparseDrefGather`
     #[inline]
-    pub fn image_sparse_dref_gather_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        dref: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(315),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &dref, &image_operands.into()],
-        )
+    pub fn image_sparse_dref_gather_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(315), Some(result_type), &[&sampled_image, &coordinate, &dref, &image_operands.into()])
     }
     /// `OpImageSparseRead`
     #[inline]
-    pub fn image_sparse_read_with_image_operands(
-        &mut self,
-        result_type: Id,
-        image: Id,
-        coordinate: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(320),
-            Some(result_type),
-            &[&image, &coordinate, &image_operands.into()],
-        )
+    pub fn image_sparse_read_with_image_operands(&mut self, result_type: Id, image: Id, coordinate: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(320), Some(result_type), &[&image, &coordinate, &image_operands.into()])
     }
     /// `OpExecutionModeId`
     #[inline]
-    pub fn execution_mode_id(
-        &mut self,
-        entry_point: Id,
-        mode: impl Into<With<ExecutionMode>>,
-    ) {
+    pub fn execution_mode_id(&mut self, entry_point: Id, mode: impl Into<With<ExecutionMode>>) {
         self.encode(Op(331), &[&entry_point, &mode.into()])
     }
     /// `OpDecorateId`
@@ -1513,975 +1184,757 @@ impl Builder {
     }
     /// `OpTensorReadARM`
     #[inline]
-    pub fn tensor_read_arm_with_tensor_operands(
-        &mut self,
-        result_type: Id,
-        tensor: Id,
-        coordinates: Id,
-        tensor_operands: impl Into<With<TensorOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(4164),
-            Some(result_type),
-            &[&tensor, &coordinates, &tensor_operands.into()],
-        )
+    pub fn tensor_read_arm_with_tensor_operands(&mut self, result_type: Id, tensor: Id, coordinates: Id, tensor_operands: impl Into<With<TensorOperands>>) -> Id {
+        self.encode_result(Op(4164), Some(result_type), &[&tensor, &coordinates, &tensor_operands.into()])
     }
     /// `OpTensorWriteARM`
     #[inline]
-    pub fn tensor_write_arm_with_tensor_operands(
-        &mut self,
-        tensor: Id,
-        coordinates: Id,
-        object: Id,
-        tensor_operands: impl Into<With<TensorOperands>>,
-    ) {
+    pub fn tensor_write_arm_with_tensor_operands(&mut self, tensor: Id, coordinates: Id, object: Id, tensor_operands: impl Into<With<TensorOperands>>) {
         self.encode(Op(4165), &[&tensor, &coordinates, &object, &tensor_operands.into()])
     }
     /// `OpUntypedGroupAsyncCopyKHR`
     #[inline]
-    pub fn untyped_group_async_copy_khr_with_destination_memory_operands(
-        &mut self,
-        result_type: Id,
-        execution: Id,
-        destination: Id,
-        source: Id,
-        element_num_bytes: Id,
-        num_elements: Id,
-        stride: Id,
-        event: Id,
-        destination_memory_operands: impl Into<With<MemoryAccess>>,
-    ) -> Id {
-        self.encode_result(
-            Op(4434),
-            Some(result_type),
-            &[
-                &execution,
-                &destination,
-                &source,
-                &element_num_bytes,
-                &num_elements,
-                &stride,
-                &event,
-                &destination_memory_operands.into(),
-            ],
-        )
+    pub fn untyped_group_async_copy_khr_with_destination_memory_operands(&mut self, result_type: Id, execution: Id, destination: Id, source: Id, element_num_bytes: Id, num_elements: Id, stride: Id, event: Id, destination_memory_operands: impl Into<With<MemoryAccess>>) -> Id {
+        self.encode_result(Op(4434), Some(result_type), &[&execution, &destination, &source, &element_num_bytes, &num_elements, &stride, &event, &destination_memory_operands.into()])
     }
     /// `OpUntypedGroupAsyncCopyKHR`
     #[inline]
-    pub fn untyped_group_async_copy_khr_with_source_memory_operands(
-        &mut self,
-        result_type: Id,
-        execution: Id,
-        destination: Id,
-        source: Id,
-        element_num_bytes: Id,
-        num_elements: Id,
-        stride: Id,
-        event: Id,
-        destination_memory_operands: impl Into<With<MemoryAccess>>,
-        source_memory_operands: impl Into<With<MemoryAccess>>,
-    ) -> Id {
-        self.encode_result(
-            Op(4434),
-            Some(result_type),
-            &[
-                &execution,
-                &destination,
-                &source,
-                &element_num_bytes,
-                &num_elements,
-                &stride,
-                &event,
-                &destination_memory_operands.into(),
-                &source_memory_operands.into(),
-            ],
-        )
+    pub fn untyped_group_async_copy_khr_with_source_memory_operands(&mut self, result_type: Id, execution: Id, destination: Id, source: Id, element_num_bytes: Id, num_elements: Id, stride: Id, event: Id, destination_memory_operands: impl Into<With<MemoryAccess>>, source_memory_operands: impl Into<With<MemoryAccess>>) -> Id {
+        self.encode_result(Op(4434), Some(result_type), &[&execution, &destination, &source, &element_num_bytes, &num_elements, &stride, &event, &destination_memory_operands.into(), &source_memory_operands.into()])
     }
     /// `OpCooperativeMatrixLoadKHR`
     #[inline]
-    pub fn cooperative_matrix_load_khr_with_memory_operand(
-        &mut self,
-        result_type: Id,
-        pointer: Id,
-        memory_layout: Id,
-        stride: Id,
-        memory_operand: impl Into<With<MemoryAccess>>,
-    ) -> Id {
-        self.encode_result(
-            Op(4457),
-            Some(result_type),
-            &[&pointer, &memory_layout, &stride, &memory_operand.into()],
-        )
+    pub fn cooperative_matrix_load_khr_with_memory_operand(&mut self, result_type: Id, pointer: Id, memory_layout: Id, stride: Id, memory_operand: impl Into<With<MemoryAccess>>) -> Id {
+        self.encode_result(Op(4457), Some(result_type), &[&pointer, &memory_layout, &stride, &memory_operand.into()])
     }
     /// `OpCooperativeMatrixStoreKHR`
     #[inline]
-    pub fn cooperative_matrix_store_khr_with_memory_operand(
-        &mut self,
-        pointer: Id,
-        object: Id,
-        memory_layout: Id,
-        stride: Id,
-        memory_operand: impl Into<With<MemoryAccess>>,
-    ) {
-        self.encode(
-            Op(4458),
-            &[&pointer, &object, &memory_layout, &stride, &memory_operand.into()],
-        )
+    pub fn cooperative_matrix_store_khr_with_memory_operand(&mut self, pointer: Id, object: Id, memory_layout: Id, stride: Id, memory_operand: impl Into<With<MemoryAccess>>) {
+        self.encode(Op(4458), &[&pointer, &object, &memory_layout, &stride, &memory_operand.into()])
     }
     /// `OpMemberDecorateIdEXT`
     #[inline]
-    pub fn member_decorate_id_ext(
-        &mut self,
-        structure_type: Id,
-        member: u32,
-        decoration: impl Into<With<Decoration>>,
-    ) {
+    pub fn member_decorate_id_ext(&mut self, structure_type: Id, member: u32, decoration: impl Into<With<Decoration>>) {
         self.encode(Op(5127), &[&structure_type, &member, &decoration.into()])
     }
     /// `OpImageSampleFootprintNV`
     #[inline]
-    pub fn image_sample_footprint_nv_with_image_operands(
-        &mut self,
-        result_type: Id,
-        sampled_image: Id,
-        coordinate: Id,
-        granularity: Id,
-        coarse: Id,
-        image_operands: impl Into<With<ImageOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(5283),
-            Some(result_type),
-            &[&sampled_image, &coordinate, &granularity, &coarse, &image_operands.into()],
-        )
+    pub fn image_sample_footprint_nv_with_image_operands(&mut self, result_type: Id, sampled_image: Id, coordinate: Id, granularity: Id, coarse: Id, image_operands: impl Into<With<ImageOperands>>) -> Id {
+        self.encode_result(Op(5283), Some(result_type), &[&sampled_image, &coordinate, &granularity, &coarse, &image_operands.into()])
     }
     /// `OpCooperativeVectorLoadNV`
     #[inline]
-    pub fn cooperative_vector_load_nv_with_memory_access(
-        &mut self,
-        result_type: Id,
-        pointer: Id,
-        offset: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) -> Id {
-        self.encode_result(
-            Op(5302),
-            Some(result_type),
-            &[&pointer, &offset, &memory_access.into()],
-        )
+    pub fn cooperative_vector_load_nv_with_memory_access(&mut self, result_type: Id, pointer: Id, offset: Id, memory_access: impl Into<With<MemoryAccess>>) -> Id {
+        self.encode_result(Op(5302), Some(result_type), &[&pointer, &offset, &memory_access.into()])
     }
     /// `OpCooperativeVectorStoreNV`
     #[inline]
-    pub fn cooperative_vector_store_nv_with_memory_access(
-        &mut self,
-        pointer: Id,
-        offset: Id,
-        object: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) {
+    pub fn cooperative_vector_store_nv_with_memory_access(&mut self, pointer: Id, offset: Id, object: Id, memory_access: impl Into<With<MemoryAccess>>) {
         self.encode(Op(5303), &[&pointer, &offset, &object, &memory_access.into()])
     }
     /// `OpCooperativeMatrixLoadNV`
     #[inline]
-    pub fn cooperative_matrix_load_nv_with_memory_access(
-        &mut self,
-        result_type: Id,
-        pointer: Id,
-        stride: Id,
-        column_major: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) -> Id {
-        self.encode_result(
-            Op(5359),
-            Some(result_type),
-            &[&pointer, &stride, &column_major, &memory_access.into()],
-        )
+    pub fn cooperative_matrix_load_nv_with_memory_access(&mut self, result_type: Id, pointer: Id, stride: Id, column_major: Id, memory_access: impl Into<With<MemoryAccess>>) -> Id {
+        self.encode_result(Op(5359), Some(result_type), &[&pointer, &stride, &column_major, &memory_access.into()])
     }
     /// `OpCooperativeMatrixStoreNV`
     #[inline]
-    pub fn cooperative_matrix_store_nv_with_memory_access(
-        &mut self,
-        pointer: Id,
-        object: Id,
-        stride: Id,
-        column_major: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) {
-        self.encode(
-            Op(5360),
-            &[&pointer, &object, &stride, &column_major, &memory_access.into()],
-        )
+    pub fn cooperative_matrix_store_nv_with_memory_access(&mut self, pointer: Id, object: Id, stride: Id, column_major: Id, memory_access: impl Into<With<MemoryAccess>>) {
+        self.encode(Op(5360), &[&pointer, &object, &stride, &column_major, &memory_access.into()])
     }
     /// `OpCooperativeMatrixLoadTensorNV`
     #[inline]
-    pub fn cooperative_matrix_load_tensor_nv(
-        &mut self,
-        result_type: Id,
-        pointer: Id,
-        object: Id,
-        tensor_layout: Id,
-        memory_operand: impl Into<With<MemoryAccess>>,
-        tensor_addressing_operands: impl Into<With<TensorAddressingOperands>>,
-    ) -> Id {
-        self.encode_result(
-            Op(5367),
-            Some(result_type),
-            &[
-                &pointer,
-                &object,
-                &tensor_layout,
-                &memory_operand.into(),
-                &tensor_addressing_operands.into(),
-            ],
-        )
+    pub fn cooperative_matrix_load_tensor_nv(&mut self, result_type: Id, pointer: Id, object: Id, tensor_layout: Id, memory_operand: impl Into<With<MemoryAccess>>, tensor_addressing_operands: impl Into<With<TensorAddressingOperands>>) -> Id {
+        self.encode_result(Op(5367), Some(result_type), &[&pointer, &object, &tensor_layout, &memory_operand.into(), &tensor_addressing_operands.into()])
     }
     /// `OpCooperativeMatrixStoreTensorNV`
     #[inline]
-    pub fn cooperative_matrix_store_tensor_nv(
-        &mut self,
-        pointer: Id,
-        object: Id,
-        tensor_layout: Id,
-        memory_operand: impl Into<With<MemoryAccess>>,
-        tensor_addressing_operands: impl Into<With<TensorAddressingOperands>>,
-    ) {
-        self.encode(
-            Op(5368),
-            &[
-                &pointer,
-                &object,
-                &tensor_layout,
-                &memory_operand.into(),
-                &tensor_addressing_operands.into(),
-            ],
-        )
+    pub fn cooperative_matrix_store_tensor_nv(&mut self, pointer: Id, object: Id, tensor_layout: Id, memory_operand: impl Into<With<MemoryAccess>>, tensor_addressing_operands: impl Into<With<TensorAddressingOperands>>) {
+        self.encode(Op(5368), &[&pointer, &object, &tensor_layout, &memory_operand.into(), &tensor_addressing_operands.into()])
     }
     /// `OpDecorateString`
     #[inline]
-    pub fn decorate_string(
-        &mut self,
-        target: Id,
-        decoration: impl Into<With<Decoration>>,
-    ) {
+    pub fn decorate_string(&mut self, target: Id, decoration: impl Into<With<Decoration>>) {
         self.encode(Op(5632), &[&target, &decoration.into()])
     }
     /// `OpDecorateString`
     #[inline]
-    pub fn decorate_string_google(
-        &mut self,
-        target: Id,
-        decoration: impl Into<With<Decoration>>,
-    ) {
+    pub fn decorate_string_google(&mut self, target: Id, decoration: impl Into<With<Decoration>>) {
         self.encode(Op(5632), &[&target, &decoration.into()])
     }
     /// `OpMemberDecorateString`
     #[inline]
-    pub fn member_decorate_string(
-        &mut self,
-        struct_type: Id,
-        member: u32,
-        decoration: impl Into<With<Decoration>>,
-    ) {
+    pub fn member_decorate_string(&mut self, struct_type: Id, member: u32, decoration: impl Into<With<Decoration>>) {
         self.encode(Op(5633), &[&struct_type, &member, &decoration.into()])
     }
     /// `OpMemberDecorateString`
     #[inline]
-    pub fn member_decorate_string_google(
-        &mut self,
-        struct_type: Id,
-        member: u32,
-        decoration: impl Into<With<Decoration>>,
-    ) {
+    pub fn member_decorate_string_google(&mut self, struct_type: Id, member: u32, decoration: impl Into<With<Decoration>>) {
         self.encode(Op(5633), &[&struct_type, &member, &decoration.into()])
     }
     /// `OpSubgroupBlockPrefetchINTEL`
     #[inline]
-    pub fn subgroup_block_prefetch_intel_with_memory_access(
-        &mut self,
-        ptr: Id,
-        num_bytes: Id,
-        memory_access: impl Into<With<MemoryAccess>>,
-    ) {
+    pub fn subgroup_block_prefetch_intel_with_memory_access(&mut self, ptr: Id, num_bytes: Id, memory_access: impl Into<With<MemoryAccess>>) {
         self.encode(Op(6221), &[&ptr, &num_bytes, &memory_access.into()])
     }
 }
 
 impl Builder {
-    method!(extended ArmMotionEngine MIN_SAD 0, arm_motion_engine_min_sad(kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, search_pattern: Id, input0: Id, input1: Id));
-    method!(extended ArmMotionEngine MIN_SAD_COST 1, arm_motion_engine_min_sad_cost(kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, search_pattern: Id, input0: Id, input1: Id));
-    method!(extended ArmMotionEngine RAW_SAD 2, arm_motion_engine_raw_sad(kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, input0: Id, input1: Id));
+method!(extended ArmMotionEngine MIN_SAD 0, arm_motion_engine_min_sad(kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, search_pattern: Id, input0: Id, input1: Id));
+method!(extended ArmMotionEngine MIN_SAD_COST 1, arm_motion_engine_min_sad_cost(kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, search_pattern: Id, input0: Id, input1: Id));
+method!(extended ArmMotionEngine RAW_SAD 2, arm_motion_engine_raw_sad(kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, input0: Id, input1: Id));
 }
 
 impl Builder {
-    method!(extended DebugInfo DebugInfoNone 0, debug_info_debug_info_none());
-    method!(extended DebugInfo DebugCompilationUnit 1, debug_info_debug_compilation_unit(source: Id, version: u32, dwarf_version: u32));
-    method!(extended DebugInfo DebugTypeBasic 2, debug_info_debug_type_basic(name: Id, size: Id, encoding: crate::ext::debug_info::DebugBaseTypeAttributeEncoding));
-    method!(extended DebugInfo DebugTypePointer 3, debug_info_debug_type_pointer(base_type: Id, storage_class: StorageClass, literal_flags: crate::ext::debug_info::DebugInfoFlags));
-    method!(extended DebugInfo DebugTypeQualifier 4, debug_info_debug_type_qualifier(base_type: Id, type_qualifier: crate::ext::debug_info::DebugTypeQualifier));
-    method!(extended DebugInfo DebugTypeArray 5, debug_info_debug_type_array(base_type: Id, component_counts: &[Id]));
-    method!(extended DebugInfo DebugTypeVector 6, debug_info_debug_type_vector(base_type: Id, component_count: u32));
-    method!(extended DebugInfo DebugTypedef 7, debug_info_debug_typedef(name: Id, base_type: Id, source: Id, line: u32, column: u32, parent: Id));
-    method!(extended DebugInfo DebugTypeFunction 8, debug_info_debug_type_function(return_type: Id, paramter_types: &[Id]));
-    method!(extended DebugInfo DebugTypeEnum 9, debug_info_debug_type_enum(name: Id, underlying_type: Id, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, value: &[(Id, Id)]));
-    method!(extended DebugInfo DebugTypeComposite 10, debug_info_debug_type_composite(name: Id, tag: crate::ext::debug_info::DebugCompositeType, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, members: &[Id]));
-    method!(extended DebugInfo DebugTypeMember 11, debug_info_debug_type_member(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags));
-    method!(extended DebugInfo DebugTypeMember 11, debug_info_debug_type_member_with_value(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, value: Id));
-    method!(extended DebugInfo DebugTypeInheritance 12, debug_info_debug_type_inheritance(child: Id, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags));
-    method!(extended DebugInfo DebugTypePtrToMember 13, debug_info_debug_type_ptr_to_member(member_type: Id, parent: Id));
-    method!(extended DebugInfo DebugTypeTemplate 14, debug_info_debug_type_template(target: Id, parameters: &[Id]));
-    method!(extended DebugInfo DebugTypeTemplateParameter 15, debug_info_debug_type_template_parameter(name: Id, actual_type: Id, value: Id, source: Id, line: u32, column: u32));
-    method!(extended DebugInfo DebugTypeTemplateTemplateParameter 16, debug_info_debug_type_template_template_parameter(name: Id, template_name: Id, source: Id, line: u32, column: u32));
-    method!(extended DebugInfo DebugTypeTemplateParameterPack 17, debug_info_debug_type_template_parameter_pack(name: Id, source: Id, line: u32, column: u32, template_parameters: &[Id]));
-    method!(extended DebugInfo DebugGlobalVariable 18, debug_info_debug_global_variable(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::debug_info::DebugInfoFlags));
-    method!(extended DebugInfo DebugGlobalVariable 18, debug_info_debug_global_variable_with_static_member_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::debug_info::DebugInfoFlags, static_member_declaration: Id));
-    method!(extended DebugInfo DebugFunctionDeclaration 19, debug_info_debug_function_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags));
-    method!(extended DebugInfo DebugFunction 20, debug_info_debug_function(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags, scope_line: u32, function: Id));
-    method!(extended DebugInfo DebugFunction 20, debug_info_debug_function_with_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags, scope_line: u32, function: Id, declaration: Id));
-    method!(extended DebugInfo DebugLexicalBlock 21, debug_info_debug_lexical_block(source: Id, line: u32, column: u32, parent: Id));
-    method!(extended DebugInfo DebugLexicalBlock 21, debug_info_debug_lexical_block_with_name(source: Id, line: u32, column: u32, parent: Id, name: Id));
-    method!(extended DebugInfo DebugLexicalBlockDiscriminator 22, debug_info_debug_lexical_block_discriminator(scope: Id, discriminator: u32, parent: Id));
-    method!(extended DebugInfo DebugScope 23, debug_info_debug_scope(scope: Id));
-    method!(extended DebugInfo DebugScope 23, debug_info_debug_scope_with_inlined_at(scope: Id, inlined_at: Id));
-    method!(extended DebugInfo DebugNoScope 24, debug_info_debug_no_scope());
-    method!(extended DebugInfo DebugInlinedAt 25, debug_info_debug_inlined_at(line: u32, scope: Id));
-    method!(extended DebugInfo DebugInlinedAt 25, debug_info_debug_inlined_at_with_inlined(line: u32, scope: Id, inlined: Id));
-    method!(extended DebugInfo DebugLocalVariable 26, debug_info_debug_local_variable(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id));
-    method!(extended DebugInfo DebugLocalVariable 26, debug_info_debug_local_variable_with_arg_number(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, arg_number: u32));
-    method!(extended DebugInfo DebugInlinedVariable 27, debug_info_debug_inlined_variable(variable: Id, inlined: Id));
-    method!(extended DebugInfo DebugDeclare 28, debug_info_debug_declare(local_variable: Id, variable: Id, expression: Id));
-    method!(extended DebugInfo DebugValue 29, debug_info_debug_value(value: Id, expression: Id, indexes: &[Id]));
-    method!(extended DebugInfo DebugExpression 31, debug_info_debug_expression(operands: &[Id]));
-    method!(extended DebugInfo DebugMacroDef 32, debug_info_debug_macro_def(source: Id, line: u32, name: Id));
-    method!(extended DebugInfo DebugMacroDef 32, debug_info_debug_macro_def_with_value(source: Id, line: u32, name: Id, value: Id));
-    method!(extended DebugInfo DebugMacroUndef 33, debug_info_debug_macro_undef(source: Id, line: u32, r#macro: Id));
-}
-
-impl Builder {
-    /// `DebugOperation`
-    #[inline]
-    pub fn debug_info_debug_operation(
-        &mut self,
-        result_type: Id,
-        op_code: impl Into<With<crate::ext::debug_info::DebugOperation>>,
-        operands: &[u32],
-    ) -> Id {
-        self.encode_ext(
-            ExtSet::DebugInfo,
-            30,
-            result_type,
-            &[&op_code.into(), &operands],
-        )
-    }
-}
-
-impl Builder {
-    method!(extended Glsl Round 1, glsl_round(x: Id));
-    method!(extended Glsl RoundEven 2, glsl_round_even(x: Id));
-    method!(extended Glsl Trunc 3, glsl_trunc(x: Id));
-    method!(extended Glsl FAbs 4, glsl_f_abs(x: Id));
-    method!(extended Glsl SAbs 5, glsl_s_abs(x: Id));
-    method!(extended Glsl FSign 6, glsl_f_sign(x: Id));
-    method!(extended Glsl SSign 7, glsl_s_sign(x: Id));
-    method!(extended Glsl Floor 8, glsl_floor(x: Id));
-    method!(extended Glsl Ceil 9, glsl_ceil(x: Id));
-    method!(extended Glsl Fract 10, glsl_fract(x: Id));
-    method!(extended Glsl Radians 11, glsl_radians(degrees: Id));
-    method!(extended Glsl Degrees 12, glsl_degrees(radians: Id));
-    method!(extended Glsl Sin 13, glsl_sin(x: Id));
-    method!(extended Glsl Cos 14, glsl_cos(x: Id));
-    method!(extended Glsl Tan 15, glsl_tan(x: Id));
-    method!(extended Glsl Asin 16, glsl_asin(x: Id));
-    method!(extended Glsl Acos 17, glsl_acos(x: Id));
-    method!(extended Glsl Atan 18, glsl_atan(y_over_x: Id));
-    method!(extended Glsl Sinh 19, glsl_sinh(x: Id));
-    method!(extended Glsl Cosh 20, glsl_cosh(x: Id));
-    method!(extended Glsl Tanh 21, glsl_tanh(x: Id));
-    method!(extended Glsl Asinh 22, glsl_asinh(x: Id));
-    method!(extended Glsl Acosh 23, glsl_acosh(x: Id));
-    method!(extended Glsl Atanh 24, glsl_atanh(x: Id));
-    method!(extended Glsl Atan2 25, glsl_atan2(y: Id, x: Id));
-    method!(extended Glsl Pow 26, glsl_pow(x: Id, y: Id));
-    method!(extended Glsl Exp 27, glsl_exp(x: Id));
-    method!(extended Glsl Log 28, glsl_log(x: Id));
-    method!(extended Glsl Exp2 29, glsl_exp2(x: Id));
-    method!(extended Glsl Log2 30, glsl_log2(x: Id));
-    method!(extended Glsl Sqrt 31, glsl_sqrt(x: Id));
-    method!(extended Glsl InverseSqrt 32, glsl_inverse_sqrt(x: Id));
-    method!(extended Glsl Determinant 33, glsl_determinant(x: Id));
-    method!(extended Glsl MatrixInverse 34, glsl_matrix_inverse(x: Id));
-    method!(extended Glsl Modf 35, glsl_modf(x: Id, i: Id));
-    method!(extended Glsl ModfStruct 36, glsl_modf_struct(x: Id));
-    method!(extended Glsl FMin 37, glsl_f_min(x: Id, y: Id));
-    method!(extended Glsl UMin 38, glsl_u_min(x: Id, y: Id));
-    method!(extended Glsl SMin 39, glsl_s_min(x: Id, y: Id));
-    method!(extended Glsl FMax 40, glsl_f_max(x: Id, y: Id));
-    method!(extended Glsl UMax 41, glsl_u_max(x: Id, y: Id));
-    method!(extended Glsl SMax 42, glsl_s_max(x: Id, y: Id));
-    method!(extended Glsl FClamp 43, glsl_f_clamp(x: Id, min_val: Id, max_val: Id));
-    method!(extended Glsl UClamp 44, glsl_u_clamp(x: Id, min_val: Id, max_val: Id));
-    method!(extended Glsl SClamp 45, glsl_s_clamp(x: Id, min_val: Id, max_val: Id));
-    method!(extended Glsl FMix 46, glsl_f_mix(x: Id, y: Id, a: Id));
-    method!(extended Glsl IMix 47, glsl_i_mix(x: Id, y: Id, a: Id));
-    method!(extended Glsl Step 48, glsl_step(edge: Id, x: Id));
-    method!(extended Glsl SmoothStep 49, glsl_smooth_step(edge0: Id, edge1: Id, x: Id));
-    method!(extended Glsl Fma 50, glsl_fma(a: Id, b: Id, c: Id));
-    method!(extended Glsl Frexp 51, glsl_frexp(x: Id, exp: Id));
-    method!(extended Glsl FrexpStruct 52, glsl_frexp_struct(x: Id));
-    method!(extended Glsl Ldexp 53, glsl_ldexp(x: Id, exp: Id));
-    method!(extended Glsl PackSnorm4x8 54, glsl_pack_snorm4x8(v: Id));
-    method!(extended Glsl PackUnorm4x8 55, glsl_pack_unorm4x8(v: Id));
-    method!(extended Glsl PackSnorm2x16 56, glsl_pack_snorm2x16(v: Id));
-    method!(extended Glsl PackUnorm2x16 57, glsl_pack_unorm2x16(v: Id));
-    method!(extended Glsl PackHalf2x16 58, glsl_pack_half2x16(v: Id));
-    method!(extended Glsl PackDouble2x32 59, glsl_pack_double2x32(v: Id));
-    method!(extended Glsl UnpackSnorm2x16 60, glsl_unpack_snorm2x16(p: Id));
-    method!(extended Glsl UnpackUnorm2x16 61, glsl_unpack_unorm2x16(p: Id));
-    method!(extended Glsl UnpackHalf2x16 62, glsl_unpack_half2x16(v: Id));
-    method!(extended Glsl UnpackSnorm4x8 63, glsl_unpack_snorm4x8(p: Id));
-    method!(extended Glsl UnpackUnorm4x8 64, glsl_unpack_unorm4x8(p: Id));
-    method!(extended Glsl UnpackDouble2x32 65, glsl_unpack_double2x32(v: Id));
-    method!(extended Glsl Length 66, glsl_length(x: Id));
-    method!(extended Glsl Distance 67, glsl_distance(p0: Id, p1: Id));
-    method!(extended Glsl Cross 68, glsl_cross(x: Id, y: Id));
-    method!(extended Glsl Normalize 69, glsl_normalize(x: Id));
-    method!(extended Glsl FaceForward 70, glsl_face_forward(n: Id, i: Id, nref: Id));
-    method!(extended Glsl Reflect 71, glsl_reflect(i: Id, n: Id));
-    method!(extended Glsl Refract 72, glsl_refract(i: Id, n: Id, eta: Id));
-    method!(extended Glsl FindILsb 73, glsl_find_i_lsb(value: Id));
-    method!(extended Glsl FindSMsb 74, glsl_find_s_msb(value: Id));
-    method!(extended Glsl FindUMsb 75, glsl_find_u_msb(value: Id));
-    method!(extended Glsl InterpolateAtCentroid 76, glsl_interpolate_at_centroid(interpolant: Id));
-    method!(extended Glsl InterpolateAtSample 77, glsl_interpolate_at_sample(interpolant: Id, sample: Id));
-    method!(extended Glsl InterpolateAtOffset 78, glsl_interpolate_at_offset(interpolant: Id, offset: Id));
-    method!(extended Glsl NMin 79, glsl_n_min(x: Id, y: Id));
-    method!(extended Glsl NMax 80, glsl_n_max(x: Id, y: Id));
-    method!(extended Glsl NClamp 81, glsl_n_clamp(x: Id, min_val: Id, max_val: Id));
-}
-
-impl Builder {
-    method!(extended ClspvReflection Kernel 1, clspv_reflection_kernel(kernel: Id, name: Id));
-    method!(extended ClspvReflection Kernel 1, clspv_reflection_kernel_with_num_arguments(kernel: Id, name: Id, num_arguments: Id));
-    method!(extended ClspvReflection Kernel 1, clspv_reflection_kernel_with_flags(kernel: Id, name: Id, num_arguments: Id, flags: Id));
-    method!(extended ClspvReflection Kernel 1, clspv_reflection_kernel_with_attributes(kernel: Id, name: Id, num_arguments: Id, flags: Id, attributes: Id));
-    method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info(name: Id));
-    method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info_with_type_name(name: Id, type_name: Id));
-    method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info_with_address_qualifier(name: Id, type_name: Id, address_qualifier: Id));
-    method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info_with_access_qualifier(name: Id, type_name: Id, address_qualifier: Id, access_qualifier: Id));
-    method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info_with_type_qualifier(name: Id, type_name: Id, address_qualifier: Id, access_qualifier: Id, type_qualifier: Id));
-    method!(extended ClspvReflection ArgumentStorageBuffer 3, clspv_reflection_argument_storage_buffer(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
-    method!(extended ClspvReflection ArgumentStorageBuffer 3, clspv_reflection_argument_storage_buffer_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentUniform 4, clspv_reflection_argument_uniform(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
-    method!(extended ClspvReflection ArgumentUniform 4, clspv_reflection_argument_uniform_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentPodStorageBuffer 5, clspv_reflection_argument_pod_storage_buffer(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ArgumentPodStorageBuffer 5, clspv_reflection_argument_pod_storage_buffer_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentPodUniform 6, clspv_reflection_argument_pod_uniform(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ArgumentPodUniform 6, clspv_reflection_argument_pod_uniform_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentPodPushConstant 7, clspv_reflection_argument_pod_push_constant(decl: Id, ordinal: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ArgumentPodPushConstant 7, clspv_reflection_argument_pod_push_constant_with_arg_info(decl: Id, ordinal: Id, offset: Id, size: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentSampledImage 8, clspv_reflection_argument_sampled_image(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
-    method!(extended ClspvReflection ArgumentSampledImage 8, clspv_reflection_argument_sampled_image_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentStorageImage 9, clspv_reflection_argument_storage_image(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
-    method!(extended ClspvReflection ArgumentStorageImage 9, clspv_reflection_argument_storage_image_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentSampler 10, clspv_reflection_argument_sampler(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
-    method!(extended ClspvReflection ArgumentSampler 10, clspv_reflection_argument_sampler_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentWorkgroup 11, clspv_reflection_argument_workgroup(decl: Id, ordinal: Id, spec_id: Id, elem_size: Id));
-    method!(extended ClspvReflection ArgumentWorkgroup 11, clspv_reflection_argument_workgroup_with_arg_info(decl: Id, ordinal: Id, spec_id: Id, elem_size: Id, arg_info: Id));
-    method!(extended ClspvReflection SpecConstantWorkgroupSize 12, clspv_reflection_spec_constant_workgroup_size(x: Id, y: Id, z: Id));
-    method!(extended ClspvReflection SpecConstantGlobalOffset 13, clspv_reflection_spec_constant_global_offset(x: Id, y: Id, z: Id));
-    method!(extended ClspvReflection SpecConstantWorkDim 14, clspv_reflection_spec_constant_work_dim(dim: Id));
-    method!(extended ClspvReflection PushConstantGlobalOffset 15, clspv_reflection_push_constant_global_offset(offset: Id, size: Id));
-    method!(extended ClspvReflection PushConstantEnqueuedLocalSize 16, clspv_reflection_push_constant_enqueued_local_size(offset: Id, size: Id));
-    method!(extended ClspvReflection PushConstantGlobalSize 17, clspv_reflection_push_constant_global_size(offset: Id, size: Id));
-    method!(extended ClspvReflection PushConstantRegionOffset 18, clspv_reflection_push_constant_region_offset(offset: Id, size: Id));
-    method!(extended ClspvReflection PushConstantNumWorkgroups 19, clspv_reflection_push_constant_num_workgroups(offset: Id, size: Id));
-    method!(extended ClspvReflection PushConstantRegionGroupOffset 20, clspv_reflection_push_constant_region_group_offset(offset: Id, size: Id));
-    method!(extended ClspvReflection ConstantDataStorageBuffer 21, clspv_reflection_constant_data_storage_buffer(descriptor_set: Id, binding: Id, data: Id));
-    method!(extended ClspvReflection ConstantDataUniform 22, clspv_reflection_constant_data_uniform(descriptor_set: Id, binding: Id, data: Id));
-    method!(extended ClspvReflection LiteralSampler 23, clspv_reflection_literal_sampler(descriptor_set: Id, binding: Id, mask: Id));
-    method!(extended ClspvReflection PropertyRequiredWorkgroupSize 24, clspv_reflection_property_required_workgroup_size(kernel: Id, x: Id, y: Id, z: Id));
-    method!(extended ClspvReflection SpecConstantSubgroupMaxSize 25, clspv_reflection_spec_constant_subgroup_max_size(size: Id));
-    method!(extended ClspvReflection ArgumentPointerPushConstant 26, clspv_reflection_argument_pointer_push_constant(kernel: Id, ordinal: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ArgumentPointerPushConstant 26, clspv_reflection_argument_pointer_push_constant_with_arg_info(kernel: Id, ordinal: Id, offset: Id, size: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentPointerUniform 27, clspv_reflection_argument_pointer_uniform(kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ArgumentPointerUniform 27, clspv_reflection_argument_pointer_uniform_with_arg_info(kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Id));
-    method!(extended ClspvReflection ProgramScopeVariablesStorageBuffer 28, clspv_reflection_program_scope_variables_storage_buffer(descriptor_set: Id, binding: Id, data: Id));
-    method!(extended ClspvReflection ProgramScopeVariablePointerRelocation 29, clspv_reflection_program_scope_variable_pointer_relocation(object_offset: Id, pointer_offset: Id, pointer_size: Id));
-    method!(extended ClspvReflection ImageArgumentInfoChannelOrderPushConstant 30, clspv_reflection_image_argument_info_channel_order_push_constant(kernel: Id, ordinal: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ImageArgumentInfoChannelDataTypePushConstant 31, clspv_reflection_image_argument_info_channel_data_type_push_constant(kernel: Id, ordinal: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ImageArgumentInfoChannelOrderUniform 32, clspv_reflection_image_argument_info_channel_order_uniform(kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ImageArgumentInfoChannelDataTypeUniform 33, clspv_reflection_image_argument_info_channel_data_type_uniform(kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection ArgumentStorageTexelBuffer 34, clspv_reflection_argument_storage_texel_buffer(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
-    method!(extended ClspvReflection ArgumentStorageTexelBuffer 34, clspv_reflection_argument_storage_texel_buffer_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
-    method!(extended ClspvReflection ArgumentUniformTexelBuffer 35, clspv_reflection_argument_uniform_texel_buffer(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
-    method!(extended ClspvReflection ArgumentUniformTexelBuffer 35, clspv_reflection_argument_uniform_texel_buffer_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
-    method!(extended ClspvReflection ConstantDataPointerPushConstant 36, clspv_reflection_constant_data_pointer_push_constant(offset: Id, size: Id, data: Id));
-    method!(extended ClspvReflection ProgramScopeVariablePointerPushConstant 37, clspv_reflection_program_scope_variable_pointer_push_constant(offset: Id, size: Id, data: Id));
-    method!(extended ClspvReflection PrintfInfo 38, clspv_reflection_printf_info(printf_id: Id, format_string: Id, argument_sizes: &[Id]));
-    method!(extended ClspvReflection PrintfBufferStorageBuffer 39, clspv_reflection_printf_buffer_storage_buffer(descriptor_set: Id, binding: Id, buffer_size: Id));
-    method!(extended ClspvReflection PrintfBufferPointerPushConstant 40, clspv_reflection_printf_buffer_pointer_push_constant(offset: Id, size: Id, buffer_size: Id));
-    method!(extended ClspvReflection NormalizedSamplerMaskPushConstant 41, clspv_reflection_normalized_sampler_mask_push_constant(kernel: Id, ordinal: Id, offset: Id, size: Id));
-    method!(extended ClspvReflection WorkgroupVariableSize 42, clspv_reflection_workgroup_variable_size(variable: Id, size: Id));
-}
-
-impl Builder {
-    method!(extended DebugBreak DebugBreak 1, debug_break_debug_break());
-}
-
-impl Builder {
-    method!(extended DebugPrintf DebugPrintf 1, debug_printf_debug_printf(format: Id, id_ref: &[Id]));
-}
-
-impl Builder {
-    method!(extended ShaderDebugInfo DebugInfoNone 0, shader_debug_info_debug_info_none());
-    method!(extended ShaderDebugInfo DebugCompilationUnit 1, shader_debug_info_debug_compilation_unit(version: Id, dwarf_version: Id, source: Id, language: Id));
-    method!(extended ShaderDebugInfo DebugTypeBasic 2, shader_debug_info_debug_type_basic(name: Id, size: Id, encoding: Id, flags: Id));
-    method!(extended ShaderDebugInfo DebugTypePointer 3, shader_debug_info_debug_type_pointer(base_type: Id, storage_class: Id, flags: Id));
-    method!(extended ShaderDebugInfo DebugTypeQualifier 4, shader_debug_info_debug_type_qualifier(base_type: Id, type_qualifier: Id));
-    method!(extended ShaderDebugInfo DebugTypeArray 5, shader_debug_info_debug_type_array(base_type: Id, component_counts: &[Id]));
-    method!(extended ShaderDebugInfo DebugTypeVector 6, shader_debug_info_debug_type_vector(base_type: Id, component_count: Id));
-    method!(extended ShaderDebugInfo DebugTypedef 7, shader_debug_info_debug_typedef(name: Id, base_type: Id, source: Id, line: Id, column: Id, parent: Id));
-    method!(extended ShaderDebugInfo DebugTypeFunction 8, shader_debug_info_debug_type_function(flags: Id, return_type: Id, parameter_types: &[Id]));
-    method!(extended ShaderDebugInfo DebugTypeEnum 9, shader_debug_info_debug_type_enum(name: Id, underlying_type: Id, source: Id, line: Id, column: Id, parent: Id, size: Id, flags: Id, value: &[(Id, Id)]));
-    method!(extended ShaderDebugInfo DebugTypeComposite 10, shader_debug_info_debug_type_composite(name: Id, tag: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, size: Id, flags: Id, members: &[Id]));
-    method!(extended ShaderDebugInfo DebugTypeMember 11, shader_debug_info_debug_type_member(name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id));
-    method!(extended ShaderDebugInfo DebugTypeMember 11, shader_debug_info_debug_type_member_with_value(name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id, value: Id));
-    method!(extended ShaderDebugInfo DebugTypeInheritance 12, shader_debug_info_debug_type_inheritance(parent: Id, offset: Id, size: Id, flags: Id));
-    method!(extended ShaderDebugInfo DebugTypePtrToMember 13, shader_debug_info_debug_type_ptr_to_member(member_type: Id, parent: Id));
-    method!(extended ShaderDebugInfo DebugTypeTemplate 14, shader_debug_info_debug_type_template(target: Id, parameters: &[Id]));
-    method!(extended ShaderDebugInfo DebugTypeTemplateParameter 15, shader_debug_info_debug_type_template_parameter(name: Id, actual_type: Id, value: Id, source: Id, line: Id, column: Id));
-    method!(extended ShaderDebugInfo DebugTypeTemplateTemplateParameter 16, shader_debug_info_debug_type_template_template_parameter(name: Id, template_name: Id, source: Id, line: Id, column: Id));
-    method!(extended ShaderDebugInfo DebugTypeTemplateParameterPack 17, shader_debug_info_debug_type_template_parameter_pack(name: Id, source: Id, line: Id, column: Id, template_parameters: &[Id]));
-    method!(extended ShaderDebugInfo DebugGlobalVariable 18, shader_debug_info_debug_global_variable(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id));
-    method!(extended ShaderDebugInfo DebugGlobalVariable 18, shader_debug_info_debug_global_variable_with_static_member_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id, static_member_declaration: Id));
-    method!(extended ShaderDebugInfo DebugFunctionDeclaration 19, shader_debug_info_debug_function_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id));
-    method!(extended ShaderDebugInfo DebugFunction 20, shader_debug_info_debug_function(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id));
-    method!(extended ShaderDebugInfo DebugFunction 20, shader_debug_info_debug_function_with_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id, declaration: Id));
-    method!(extended ShaderDebugInfo DebugLexicalBlock 21, shader_debug_info_debug_lexical_block(source: Id, line: Id, column: Id, parent: Id));
-    method!(extended ShaderDebugInfo DebugLexicalBlock 21, shader_debug_info_debug_lexical_block_with_name(source: Id, line: Id, column: Id, parent: Id, name: Id));
-    method!(extended ShaderDebugInfo DebugLexicalBlockDiscriminator 22, shader_debug_info_debug_lexical_block_discriminator(source: Id, discriminator: Id, parent: Id));
-    method!(extended ShaderDebugInfo DebugScope 23, shader_debug_info_debug_scope(scope: Id));
-    method!(extended ShaderDebugInfo DebugScope 23, shader_debug_info_debug_scope_with_inlined_at(scope: Id, inlined_at: Id));
-    method!(extended ShaderDebugInfo DebugNoScope 24, shader_debug_info_debug_no_scope());
-    method!(extended ShaderDebugInfo DebugInlinedAt 25, shader_debug_info_debug_inlined_at(line: Id, scope: Id));
-    method!(extended ShaderDebugInfo DebugInlinedAt 25, shader_debug_info_debug_inlined_at_with_inlined(line: Id, scope: Id, inlined: Id));
-    method!(extended ShaderDebugInfo DebugLocalVariable 26, shader_debug_info_debug_local_variable(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id));
-    method!(extended ShaderDebugInfo DebugLocalVariable 26, shader_debug_info_debug_local_variable_with_arg_number(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id, arg_number: Id));
-    method!(extended ShaderDebugInfo DebugInlinedVariable 27, shader_debug_info_debug_inlined_variable(variable: Id, inlined: Id));
-    method!(extended ShaderDebugInfo DebugDeclare 28, shader_debug_info_debug_declare(local_variable: Id, variable: Id, expression: Id, indexes: &[Id]));
-    method!(extended ShaderDebugInfo DebugValue 29, shader_debug_info_debug_value(local_variable: Id, value: Id, expression: Id, indexes: &[Id]));
-    method!(extended ShaderDebugInfo DebugOperation 30, shader_debug_info_debug_operation(op_code: Id, operands: &[Id]));
-    method!(extended ShaderDebugInfo DebugExpression 31, shader_debug_info_debug_expression(operands: &[Id]));
-    method!(extended ShaderDebugInfo DebugMacroDef 32, shader_debug_info_debug_macro_def(source: Id, line: Id, name: Id));
-    method!(extended ShaderDebugInfo DebugMacroDef 32, shader_debug_info_debug_macro_def_with_value(source: Id, line: Id, name: Id, value: Id));
-    method!(extended ShaderDebugInfo DebugMacroUndef 33, shader_debug_info_debug_macro_undef(source: Id, line: Id, r#macro: Id));
-    method!(extended ShaderDebugInfo DebugImportedEntity 34, shader_debug_info_debug_imported_entity(name: Id, tag: Id, source: Id, entity: Id, line: Id, column: Id, parent: Id));
-    method!(extended ShaderDebugInfo DebugSource 35, shader_debug_info_debug_source(file: Id));
-    method!(extended ShaderDebugInfo DebugSource 35, shader_debug_info_debug_source_with_text(file: Id, text: Id));
-    method!(extended ShaderDebugInfo DebugFunctionDefinition 101, shader_debug_info_debug_function_definition(function: Id, definition: Id));
-    method!(extended ShaderDebugInfo DebugSourceContinued 102, shader_debug_info_debug_source_continued(text: Id));
-    method!(extended ShaderDebugInfo DebugLine 103, shader_debug_info_debug_line(source: Id, line_start: Id, line_end: Id, column_start: Id, column_end: Id));
-    method!(extended ShaderDebugInfo DebugNoLine 104, shader_debug_info_debug_no_line());
-    method!(extended ShaderDebugInfo DebugBuildIdentifier 105, shader_debug_info_debug_build_identifier(identifier: Id, flags: Id));
-    method!(extended ShaderDebugInfo DebugStoragePath 106, shader_debug_info_debug_storage_path(path: Id));
-    method!(extended ShaderDebugInfo DebugEntryPoint 107, shader_debug_info_debug_entry_point(entry_point: Id, compilation_unit: Id, compiler_signature: Id, command_line_arguments: Id));
-    method!(extended ShaderDebugInfo DebugTypeMatrix 108, shader_debug_info_debug_type_matrix(vector_type: Id, vector_count: Id, column_major: Id));
-}
-
-impl Builder {
-    method!(extended ShaderDebugInfoLatest DebugInfoNone 0, shader_debug_info_latest_debug_info_none());
-    method!(extended ShaderDebugInfoLatest DebugCompilationUnit 1, shader_debug_info_latest_debug_compilation_unit(version: Id, dwarf_version: Id, source: Id, language: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeBasic 2, shader_debug_info_latest_debug_type_basic(name: Id, size: Id, encoding: Id, flags: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeBasic 2, shader_debug_info_latest_debug_type_basic_with_fp_encoding(name: Id, size: Id, encoding: Id, flags: Id, fp_encoding: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypePointer 3, shader_debug_info_latest_debug_type_pointer(base_type: Id, storage_class: Id, flags: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeQualifier 4, shader_debug_info_latest_debug_type_qualifier(base_type: Id, type_qualifier: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeArray 5, shader_debug_info_latest_debug_type_array(base_type: Id, component_counts: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugTypeVector 6, shader_debug_info_latest_debug_type_vector(base_type: Id, component_count: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypedef 7, shader_debug_info_latest_debug_typedef(name: Id, base_type: Id, source: Id, line: Id, column: Id, parent: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeFunction 8, shader_debug_info_latest_debug_type_function(flags: Id, return_type: Id, parameter_types: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugTypeEnum 9, shader_debug_info_latest_debug_type_enum(name: Id, underlying_type: Id, source: Id, line: Id, column: Id, parent: Id, size: Id, flags: Id, value: &[(Id, Id)]));
-    method!(extended ShaderDebugInfoLatest DebugTypeComposite 10, shader_debug_info_latest_debug_type_composite(name: Id, tag: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, size: Id, flags: Id, members: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugTypeMember 11, shader_debug_info_latest_debug_type_member(name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeMember 11, shader_debug_info_latest_debug_type_member_with_value(name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id, value: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeInheritance 12, shader_debug_info_latest_debug_type_inheritance(parent: Id, offset: Id, size: Id, flags: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypePtrToMember 13, shader_debug_info_latest_debug_type_ptr_to_member(member_type: Id, parent: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeTemplate 14, shader_debug_info_latest_debug_type_template(target: Id, parameters: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugTypeTemplateParameter 15, shader_debug_info_latest_debug_type_template_parameter(name: Id, actual_type: Id, value: Id, source: Id, line: Id, column: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeTemplateTemplateParameter 16, shader_debug_info_latest_debug_type_template_template_parameter(name: Id, template_name: Id, source: Id, line: Id, column: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeTemplateParameterPack 17, shader_debug_info_latest_debug_type_template_parameter_pack(name: Id, source: Id, line: Id, column: Id, template_parameters: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugGlobalVariable 18, shader_debug_info_latest_debug_global_variable(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id));
-    method!(extended ShaderDebugInfoLatest DebugGlobalVariable 18, shader_debug_info_latest_debug_global_variable_with_static_member_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id, static_member_declaration: Id));
-    method!(extended ShaderDebugInfoLatest DebugFunctionDeclaration 19, shader_debug_info_latest_debug_function_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id));
-    method!(extended ShaderDebugInfoLatest DebugFunction 20, shader_debug_info_latest_debug_function(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id));
-    method!(extended ShaderDebugInfoLatest DebugFunction 20, shader_debug_info_latest_debug_function_with_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id, declaration: Id));
-    method!(extended ShaderDebugInfoLatest DebugLexicalBlock 21, shader_debug_info_latest_debug_lexical_block(source: Id, line: Id, column: Id, parent: Id));
-    method!(extended ShaderDebugInfoLatest DebugLexicalBlock 21, shader_debug_info_latest_debug_lexical_block_with_name(source: Id, line: Id, column: Id, parent: Id, name: Id));
-    method!(extended ShaderDebugInfoLatest DebugLexicalBlockDiscriminator 22, shader_debug_info_latest_debug_lexical_block_discriminator(source: Id, discriminator: Id, parent: Id));
-    method!(extended ShaderDebugInfoLatest DebugScope 23, shader_debug_info_latest_debug_scope(scope: Id));
-    method!(extended ShaderDebugInfoLatest DebugScope 23, shader_debug_info_latest_debug_scope_with_inlined_at(scope: Id, inlined_at: Id));
-    method!(extended ShaderDebugInfoLatest DebugNoScope 24, shader_debug_info_latest_debug_no_scope());
-    method!(extended ShaderDebugInfoLatest DebugInlinedAt 25, shader_debug_info_latest_debug_inlined_at(line: Id, scope: Id));
-    method!(extended ShaderDebugInfoLatest DebugInlinedAt 25, shader_debug_info_latest_debug_inlined_at_with_inlined(line: Id, scope: Id, inlined: Id));
-    method!(extended ShaderDebugInfoLatest DebugLocalVariable 26, shader_debug_info_latest_debug_local_variable(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id));
-    method!(extended ShaderDebugInfoLatest DebugLocalVariable 26, shader_debug_info_latest_debug_local_variable_with_arg_number(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id, arg_number: Id));
-    method!(extended ShaderDebugInfoLatest DebugInlinedVariable 27, shader_debug_info_latest_debug_inlined_variable(variable: Id, inlined: Id));
-    method!(extended ShaderDebugInfoLatest DebugDeclare 28, shader_debug_info_latest_debug_declare(local_variable: Id, variable: Id, expression: Id, indexes: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugValue 29, shader_debug_info_latest_debug_value(local_variable: Id, value: Id, expression: Id, indexes: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugOperation 30, shader_debug_info_latest_debug_operation(op_code: Id, operands: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugExpression 31, shader_debug_info_latest_debug_expression(operands: &[Id]));
-    method!(extended ShaderDebugInfoLatest DebugMacroDef 32, shader_debug_info_latest_debug_macro_def(source: Id, line: Id, name: Id));
-    method!(extended ShaderDebugInfoLatest DebugMacroDef 32, shader_debug_info_latest_debug_macro_def_with_value(source: Id, line: Id, name: Id, value: Id));
-    method!(extended ShaderDebugInfoLatest DebugMacroUndef 33, shader_debug_info_latest_debug_macro_undef(source: Id, line: Id, r#macro: Id));
-    method!(extended ShaderDebugInfoLatest DebugImportedEntity 34, shader_debug_info_latest_debug_imported_entity(name: Id, tag: Id, source: Id, entity: Id, line: Id, column: Id, parent: Id));
-    method!(extended ShaderDebugInfoLatest DebugSource 35, shader_debug_info_latest_debug_source(file: Id));
-    method!(extended ShaderDebugInfoLatest DebugSource 35, shader_debug_info_latest_debug_source_with_text(file: Id, text: Id));
-    method!(extended ShaderDebugInfoLatest DebugFunctionDefinition 101, shader_debug_info_latest_debug_function_definition(function: Id, definition: Id));
-    method!(extended ShaderDebugInfoLatest DebugSourceContinued 102, shader_debug_info_latest_debug_source_continued(text: Id));
-    method!(extended ShaderDebugInfoLatest DebugLine 103, shader_debug_info_latest_debug_line(source: Id, line_start: Id, line_end: Id, column_start: Id, column_end: Id));
-    method!(extended ShaderDebugInfoLatest DebugNoLine 104, shader_debug_info_latest_debug_no_line());
-    method!(extended ShaderDebugInfoLatest DebugBuildIdentifier 105, shader_debug_info_latest_debug_build_identifier(identifier: Id, flags: Id));
-    method!(extended ShaderDebugInfoLatest DebugStoragePath 106, shader_debug_info_latest_debug_storage_path(path: Id));
-    method!(extended ShaderDebugInfoLatest DebugEntryPoint 107, shader_debug_info_latest_debug_entry_point(entry_point: Id, compilation_unit: Id, compiler_signature: Id, command_line_arguments: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeMatrix 108, shader_debug_info_latest_debug_type_matrix(vector_type: Id, vector_count: Id, column_major: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeVectorIdEXT 109, shader_debug_info_latest_debug_type_vector_id_ext(component_type: Id, component_count: Id));
-    method!(extended ShaderDebugInfoLatest DebugTypeCooperativeMatrixKHR 110, shader_debug_info_latest_debug_type_cooperative_matrix_khr(component_type: Id, scope: Id, rows: Id, columns: Id, r#use: Id));
-}
-
-impl Builder {
-    method!(extended VkspReflection Configuration 1, vksp_reflection_configuration(enabled_extension_names: Id, specialization_info_data_size: Id, specialization_info_data: Id, shader_name: Id, entry_point: Id, group_count_x: Id, group_count_y: Id, group_count_z: Id, dispatch_id: Id));
-    method!(extended VkspReflection StartCounter 2, vksp_reflection_start_counter(name: Id));
-    method!(extended VkspReflection StopCounter 3, vksp_reflection_stop_counter(counter: Id));
-    method!(extended VkspReflection PushConstants 4, vksp_reflection_push_constants(offset: Id, size: Id, p_values: Id, stage_flags: Id));
-    method!(extended VkspReflection SpecializationMapEntry 5, vksp_reflection_specialization_map_entry(constant_id: Id, offset: Id, size: Id));
-    method!(extended VkspReflection DescriptorSetBuffer 6, vksp_reflection_descriptor_set_buffer(ds: Id, binding: Id, r#type: Id, flags: Id, queue_family_index_count: Id, sharing_mode: Id, size: Id, usage: Id, range: Id, offset: Id, memory_size: Id, memory_type: Id, bind_offset: Id, view_flags: Id, view_format: Id));
-    method!(extended VkspReflection DescriptorSetImage 7, vksp_reflection_descriptor_set_image(ds: Id, binding: Id, r#type: Id, image_layout: Id, image_flags: Id, image_type: Id, imageformat: Id, width: Id, height: Id, depth: Id, mip_levels: Id, array_layers: Id, samples: Id, tiling: Id, usage: Id, sharing_mode: Id, queue_family_index_count: Id, initial_layout: Id, aspect_mask: Id, base_mip_level: Id, level_count: Id, base_array_layer: Id, layer_count: Id, view_flags: Id, view_type: Id, view_format: Id, component_a: Id, component_b: Id, component_g: Id, component_r: Id, memory_size: Id, memory_type: Id, bind_offset: Id));
-    method!(extended VkspReflection DescriptorSetSampler 8, vksp_reflection_descriptor_set_sampler(ds: Id, binding: Id, r#type: Id, flags: Id, mag_filter: Id, min_filter: Id, mipmap_mode: Id, address_mode_u: Id, address_mode_v: Id, address_mode_w: Id, mip_lod_bias: Id, anisotropy_enable: Id, max_anisotropy: Id, compare_enable: Id, compare_op: Id, min_lod: Id, max_lod: Id, border_color: Id, unnormalized_coordinates: Id));
-}
-
-impl Builder {
-    method!(extended OpenClDebugInfo DebugInfoNone 0, open_cl_debug_info_debug_info_none());
-    method!(extended OpenClDebugInfo DebugCompilationUnit 1, open_cl_debug_info_debug_compilation_unit(version: u32, dwarf_version: u32, source: Id, language: SourceLanguage));
-    method!(extended OpenClDebugInfo DebugTypeBasic 2, open_cl_debug_info_debug_type_basic(name: Id, size: Id, encoding: crate::ext::open_cl_debug_info::DebugBaseTypeAttributeEncoding));
-    method!(extended OpenClDebugInfo DebugTypePointer 3, open_cl_debug_info_debug_type_pointer(base_type: Id, storage_class: StorageClass, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
-    method!(extended OpenClDebugInfo DebugTypeQualifier 4, open_cl_debug_info_debug_type_qualifier(base_type: Id, type_qualifier: crate::ext::open_cl_debug_info::DebugTypeQualifier));
-    method!(extended OpenClDebugInfo DebugTypeArray 5, open_cl_debug_info_debug_type_array(base_type: Id, component_counts: &[Id]));
-    method!(extended OpenClDebugInfo DebugTypeVector 6, open_cl_debug_info_debug_type_vector(base_type: Id, component_count: u32));
-    method!(extended OpenClDebugInfo DebugTypedef 7, open_cl_debug_info_debug_typedef(name: Id, base_type: Id, source: Id, line: u32, column: u32, parent: Id));
-    method!(extended OpenClDebugInfo DebugTypeFunction 8, open_cl_debug_info_debug_type_function(flags: crate::ext::open_cl_debug_info::DebugInfoFlags, return_type: Id, parameter_types: &[Id]));
-    method!(extended OpenClDebugInfo DebugTypeEnum 9, open_cl_debug_info_debug_type_enum(name: Id, underlying_type: Id, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, value: &[(Id, Id)]));
-    method!(extended OpenClDebugInfo DebugTypeComposite 10, open_cl_debug_info_debug_type_composite(name: Id, tag: crate::ext::open_cl_debug_info::DebugCompositeType, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, members: &[Id]));
-    method!(extended OpenClDebugInfo DebugTypeMember 11, open_cl_debug_info_debug_type_member(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
-    method!(extended OpenClDebugInfo DebugTypeMember 11, open_cl_debug_info_debug_type_member_with_value(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, value: Id));
-    method!(extended OpenClDebugInfo DebugTypeInheritance 12, open_cl_debug_info_debug_type_inheritance(child: Id, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
-    method!(extended OpenClDebugInfo DebugTypePtrToMember 13, open_cl_debug_info_debug_type_ptr_to_member(member_type: Id, parent: Id));
-    method!(extended OpenClDebugInfo DebugTypeTemplate 14, open_cl_debug_info_debug_type_template(target: Id, parameters: &[Id]));
-    method!(extended OpenClDebugInfo DebugTypeTemplateParameter 15, open_cl_debug_info_debug_type_template_parameter(name: Id, actual_type: Id, value: Id, source: Id, line: u32, column: u32));
-    method!(extended OpenClDebugInfo DebugTypeTemplateTemplateParameter 16, open_cl_debug_info_debug_type_template_template_parameter(name: Id, template_name: Id, source: Id, line: u32, column: u32));
-    method!(extended OpenClDebugInfo DebugTypeTemplateParameterPack 17, open_cl_debug_info_debug_type_template_parameter_pack(name: Id, source: Id, line: u32, column: u32, template_parameters: &[Id]));
-    method!(extended OpenClDebugInfo DebugGlobalVariable 18, open_cl_debug_info_debug_global_variable(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
-    method!(extended OpenClDebugInfo DebugGlobalVariable 18, open_cl_debug_info_debug_global_variable_with_static_member_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, static_member_declaration: Id));
-    method!(extended OpenClDebugInfo DebugFunctionDeclaration 19, open_cl_debug_info_debug_function_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
-    method!(extended OpenClDebugInfo DebugFunction 20, open_cl_debug_info_debug_function(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, scope_line: u32, function: Id));
-    method!(extended OpenClDebugInfo DebugFunction 20, open_cl_debug_info_debug_function_with_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, scope_line: u32, function: Id, declaration: Id));
-    method!(extended OpenClDebugInfo DebugLexicalBlock 21, open_cl_debug_info_debug_lexical_block(source: Id, line: u32, column: u32, parent: Id));
-    method!(extended OpenClDebugInfo DebugLexicalBlock 21, open_cl_debug_info_debug_lexical_block_with_name(source: Id, line: u32, column: u32, parent: Id, name: Id));
-    method!(extended OpenClDebugInfo DebugLexicalBlockDiscriminator 22, open_cl_debug_info_debug_lexical_block_discriminator(source: Id, discriminator: u32, parent: Id));
-    method!(extended OpenClDebugInfo DebugScope 23, open_cl_debug_info_debug_scope(scope: Id));
-    method!(extended OpenClDebugInfo DebugScope 23, open_cl_debug_info_debug_scope_with_inlined_at(scope: Id, inlined_at: Id));
-    method!(extended OpenClDebugInfo DebugNoScope 24, open_cl_debug_info_debug_no_scope());
-    method!(extended OpenClDebugInfo DebugInlinedAt 25, open_cl_debug_info_debug_inlined_at(line: u32, scope: Id));
-    method!(extended OpenClDebugInfo DebugInlinedAt 25, open_cl_debug_info_debug_inlined_at_with_inlined(line: u32, scope: Id, inlined: Id));
-    method!(extended OpenClDebugInfo DebugLocalVariable 26, open_cl_debug_info_debug_local_variable(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
-    method!(extended OpenClDebugInfo DebugLocalVariable 26, open_cl_debug_info_debug_local_variable_with_arg_number(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, arg_number: u32));
-    method!(extended OpenClDebugInfo DebugInlinedVariable 27, open_cl_debug_info_debug_inlined_variable(variable: Id, inlined: Id));
-    method!(extended OpenClDebugInfo DebugDeclare 28, open_cl_debug_info_debug_declare(local_variable: Id, variable: Id, expression: Id));
-    method!(extended OpenClDebugInfo DebugValue 29, open_cl_debug_info_debug_value(local_variable: Id, value: Id, expression: Id, indexes: &[Id]));
-    method!(extended OpenClDebugInfo DebugExpression 31, open_cl_debug_info_debug_expression(operands: &[Id]));
-    method!(extended OpenClDebugInfo DebugMacroDef 32, open_cl_debug_info_debug_macro_def(source: Id, line: u32, name: Id));
-    method!(extended OpenClDebugInfo DebugMacroDef 32, open_cl_debug_info_debug_macro_def_with_value(source: Id, line: u32, name: Id, value: Id));
-    method!(extended OpenClDebugInfo DebugMacroUndef 33, open_cl_debug_info_debug_macro_undef(source: Id, line: u32, r#macro: Id));
-    method!(extended OpenClDebugInfo DebugImportedEntity 34, open_cl_debug_info_debug_imported_entity(name: Id, tag: crate::ext::open_cl_debug_info::DebugImportedEntity, source: Id, entity: Id, line: u32, column: u32, parent: Id));
-    method!(extended OpenClDebugInfo DebugSource 35, open_cl_debug_info_debug_source(file: Id));
-    method!(extended OpenClDebugInfo DebugSource 35, open_cl_debug_info_debug_source_with_text(file: Id, text: Id));
-    method!(extended OpenClDebugInfo DebugModuleINTEL 36, open_cl_debug_info_debug_module_intel(name: Id, source: Id, parent: Id, line: u32, configuration_macros: Id, include_path: Id, api_notes_file: Id, is_declaration: u32));
+method!(extended DebugInfo DebugInfoNone 0, debug_info_debug_info_none());
+method!(extended DebugInfo DebugCompilationUnit 1, debug_info_debug_compilation_unit(source: Id, version: u32, dwarf_version: u32));
+method!(extended DebugInfo DebugTypeBasic 2, debug_info_debug_type_basic(name: Id, size: Id, encoding: crate::ext::debug_info::DebugBaseTypeAttributeEncoding));
+method!(extended DebugInfo DebugTypePointer 3, debug_info_debug_type_pointer(base_type: Id, storage_class: StorageClass, literal_flags: crate::ext::debug_info::DebugInfoFlags));
+method!(extended DebugInfo DebugTypeQualifier 4, debug_info_debug_type_qualifier(base_type: Id, type_qualifier: crate::ext::debug_info::DebugTypeQualifier));
+method!(extended DebugInfo DebugTypeArray 5, debug_info_debug_type_array(base_type: Id, component_counts: &[Id]));
+method!(extended DebugInfo DebugTypeVector 6, debug_info_debug_type_vector(base_type: Id, component_count: u32));
+method!(extended DebugInfo DebugTypedef 7, debug_info_debug_typedef(name: Id, base_type: Id, source: Id, line: u32, column: u32, parent: Id));
+method!(extended DebugInfo DebugTypeFunction 8, debug_info_debug_type_function(return_type: Id, paramter_types: &[Id]));
+method!(extended DebugInfo DebugTypeEnum 9, debug_info_debug_type_enum(name: Id, underlying_type: Id, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, value: &[(Id, Id)]));
+method!(extended DebugInfo DebugTypeComposite 10, debug_info_debug_type_composite(name: Id, tag: crate::ext::debug_info::DebugCompositeType, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, members: &[Id]));
+method!(extended DebugInfo DebugTypeMember 11, debug_info_debug_type_member(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags));
+method!(extended DebugInfo DebugTypeMember 11, debug_info_debug_type_member_with_value(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, value: Id));
+method!(extended DebugInfo DebugTypeInheritance 12, debug_info_debug_type_inheritance(child: Id, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags));
+method!(extended DebugInfo DebugTypePtrToMember 13, debug_info_debug_type_ptr_to_member(member_type: Id, parent: Id));
+method!(extended DebugInfo DebugTypeTemplate 14, debug_info_debug_type_template(target: Id, parameters: &[Id]));
+method!(extended DebugInfo DebugTypeTemplateParameter 15, debug_info_debug_type_template_parameter(name: Id, actual_type: Id, value: Id, source: Id, line: u32, column: u32));
+method!(extended DebugInfo DebugTypeTemplateTemplateParameter 16, debug_info_debug_type_template_template_parameter(name: Id, template_name: Id, source: Id, line: u32, column: u32));
+method!(extended DebugInfo DebugTypeTemplateParameterPack 17, debug_info_debug_type_template_parameter_pack(name: Id, source: Id, line: u32, column: u32, template_parameters: &[Id]));
+method!(extended DebugInfo DebugGlobalVariable 18, debug_info_debug_global_variable(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::debug_info::DebugInfoFlags));
+method!(extended DebugInfo DebugGlobalVariable 18, debug_info_debug_global_variable_with_static_member_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::debug_info::DebugInfoFlags, static_member_declaration: Id));
+method!(extended DebugInfo DebugFunctionDeclaration 19, debug_info_debug_function_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags));
+method!(extended DebugInfo DebugFunction 20, debug_info_debug_function(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags, scope_line: u32, function: Id));
+method!(extended DebugInfo DebugFunction 20, debug_info_debug_function_with_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags, scope_line: u32, function: Id, declaration: Id));
+method!(extended DebugInfo DebugLexicalBlock 21, debug_info_debug_lexical_block(source: Id, line: u32, column: u32, parent: Id));
+method!(extended DebugInfo DebugLexicalBlock 21, debug_info_debug_lexical_block_with_name(source: Id, line: u32, column: u32, parent: Id, name: Id));
+method!(extended DebugInfo DebugLexicalBlockDiscriminator 22, debug_info_debug_lexical_block_discriminator(scope: Id, discriminator: u32, parent: Id));
+method!(extended DebugInfo DebugScope 23, debug_info_debug_scope(scope: Id));
+method!(extended DebugInfo DebugScope 23, debug_info_debug_scope_with_inlined_at(scope: Id, inlined_at: Id));
+method!(extended DebugInfo DebugNoScope 24, debug_info_debug_no_scope());
+method!(extended DebugInfo DebugInlinedAt 25, debug_info_debug_inlined_at(line: u32, scope: Id));
+method!(extended DebugInfo DebugInlinedAt 25, debug_info_debug_inlined_at_with_inlined(line: u32, scope: Id, inlined: Id));
+method!(extended DebugInfo DebugLocalVariable 26, debug_info_debug_local_variable(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id));
+method!(extended DebugInfo DebugLocalVariable 26, debug_info_debug_local_variable_with_arg_number(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, arg_number: u32));
+method!(extended DebugInfo DebugInlinedVariable 27, debug_info_debug_inlined_variable(variable: Id, inlined: Id));
+method!(extended DebugInfo DebugDeclare 28, debug_info_debug_declare(local_variable: Id, variable: Id, expression: Id));
+method!(extended DebugInfo DebugValue 29, debug_info_debug_value(value: Id, expression: Id, indexes: &[Id]));
+method!(extended DebugInfo DebugExpression 31, debug_info_debug_expression(operands: &[Id]));
+method!(extended DebugInfo DebugMacroDef 32, debug_info_debug_macro_def(source: Id, line: u32, name: Id));
+method!(extended DebugInfo DebugMacroDef 32, debug_info_debug_macro_def_with_value(source: Id, line: u32, name: Id, value: Id));
+method!(extended DebugInfo DebugMacroUndef 33, debug_info_debug_macro_undef(source: Id, line: u32, r#macro: Id));
 }
 
 impl Builder {
     /// `DebugOperation`
     #[inline]
-    pub fn open_cl_debug_info_debug_operation(
-        &mut self,
-        result_type: Id,
-        op_code: impl Into<With<crate::ext::open_cl_debug_info::DebugOperation>>,
-        operands: &[u32],
-    ) -> Id {
-        self.encode_ext(
-            ExtSet::OpenClDebugInfo,
-            30,
-            result_type,
-            &[&op_code.into(), &operands],
-        )
+    pub fn debug_info_debug_operation(&mut self, result_type: Id, op_code: impl Into<With<crate::ext::debug_info::DebugOperation>>, operands: &[u32]) -> Id {
+        self.encode_ext(ExtSet::DebugInfo, 30, result_type, &[&op_code.into(), &operands])
     }
 }
 
 impl Builder {
-    method!(extended OpenCl acos 0, open_cl_acos(x: Id));
-    method!(extended OpenCl acosh 1, open_cl_acosh(x: Id));
-    method!(extended OpenCl acospi 2, open_cl_acospi(x: Id));
-    method!(extended OpenCl asin 3, open_cl_asin(x: Id));
-    method!(extended OpenCl asinh 4, open_cl_asinh(x: Id));
-    method!(extended OpenCl asinpi 5, open_cl_asinpi(x: Id));
-    method!(extended OpenCl atan 6, open_cl_atan(x: Id));
-    method!(extended OpenCl atan2 7, open_cl_atan2(y: Id, x: Id));
-    method!(extended OpenCl atanh 8, open_cl_atanh(x: Id));
-    method!(extended OpenCl atanpi 9, open_cl_atanpi(x: Id));
-    method!(extended OpenCl atan2pi 10, open_cl_atan2pi(y: Id, x: Id));
-    method!(extended OpenCl cbrt 11, open_cl_cbrt(x: Id));
-    method!(extended OpenCl ceil 12, open_cl_ceil(x: Id));
-    method!(extended OpenCl copysign 13, open_cl_copysign(x: Id, y: Id));
-    method!(extended OpenCl cos 14, open_cl_cos(x: Id));
-    method!(extended OpenCl cosh 15, open_cl_cosh(x: Id));
-    method!(extended OpenCl cospi 16, open_cl_cospi(x: Id));
-    method!(extended OpenCl erfc 17, open_cl_erfc(x: Id));
-    method!(extended OpenCl erf 18, open_cl_erf(x: Id));
-    method!(extended OpenCl exp 19, open_cl_exp(x: Id));
-    method!(extended OpenCl exp2 20, open_cl_exp2(x: Id));
-    method!(extended OpenCl exp10 21, open_cl_exp10(x: Id));
-    method!(extended OpenCl expm1 22, open_cl_expm1(x: Id));
-    method!(extended OpenCl fabs 23, open_cl_fabs(x: Id));
-    method!(extended OpenCl fdim 24, open_cl_fdim(x: Id, y: Id));
-    method!(extended OpenCl floor 25, open_cl_floor(x: Id));
-    method!(extended OpenCl fma 26, open_cl_fma(a: Id, b: Id, c: Id));
-    method!(extended OpenCl fmax 27, open_cl_fmax(x: Id, y: Id));
-    method!(extended OpenCl fmin 28, open_cl_fmin(x: Id, y: Id));
-    method!(extended OpenCl fmod 29, open_cl_fmod(x: Id, y: Id));
-    method!(extended OpenCl fract 30, open_cl_fract(x: Id, ptr: Id));
-    method!(extended OpenCl frexp 31, open_cl_frexp(x: Id, exp: Id));
-    method!(extended OpenCl hypot 32, open_cl_hypot(x: Id, y: Id));
-    method!(extended OpenCl ilogb 33, open_cl_ilogb(x: Id));
-    method!(extended OpenCl ldexp 34, open_cl_ldexp(x: Id, k: Id));
-    method!(extended OpenCl lgamma 35, open_cl_lgamma(x: Id));
-    method!(extended OpenCl lgamma_r 36, open_cl_lgamma_r(x: Id, signp: Id));
-    method!(extended OpenCl log 37, open_cl_log(x: Id));
-    method!(extended OpenCl log2 38, open_cl_log2(x: Id));
-    method!(extended OpenCl log10 39, open_cl_log10(x: Id));
-    method!(extended OpenCl log1p 40, open_cl_log1p(x: Id));
-    method!(extended OpenCl logb 41, open_cl_logb(x: Id));
-    method!(extended OpenCl mad 42, open_cl_mad(a: Id, b: Id, c: Id));
-    method!(extended OpenCl maxmag 43, open_cl_maxmag(x: Id, y: Id));
-    method!(extended OpenCl minmag 44, open_cl_minmag(x: Id, y: Id));
-    method!(extended OpenCl modf 45, open_cl_modf(x: Id, iptr: Id));
-    method!(extended OpenCl nan 46, open_cl_nan(nancode: Id));
-    method!(extended OpenCl nextafter 47, open_cl_nextafter(x: Id, y: Id));
-    method!(extended OpenCl pow 48, open_cl_pow(x: Id, y: Id));
-    method!(extended OpenCl pown 49, open_cl_pown(x: Id, y: Id));
-    method!(extended OpenCl powr 50, open_cl_powr(x: Id, y: Id));
-    method!(extended OpenCl remainder 51, open_cl_remainder(x: Id, y: Id));
-    method!(extended OpenCl remquo 52, open_cl_remquo(x: Id, y: Id, quo: Id));
-    method!(extended OpenCl rint 53, open_cl_rint(x: Id));
-    method!(extended OpenCl rootn 54, open_cl_rootn(x: Id, y: Id));
-    method!(extended OpenCl round 55, open_cl_round(x: Id));
-    method!(extended OpenCl rsqrt 56, open_cl_rsqrt(x: Id));
-    method!(extended OpenCl sin 57, open_cl_sin(x: Id));
-    method!(extended OpenCl sincos 58, open_cl_sincos(x: Id, cosval: Id));
-    method!(extended OpenCl sinh 59, open_cl_sinh(x: Id));
-    method!(extended OpenCl sinpi 60, open_cl_sinpi(x: Id));
-    method!(extended OpenCl sqrt 61, open_cl_sqrt(x: Id));
-    method!(extended OpenCl tan 62, open_cl_tan(x: Id));
-    method!(extended OpenCl tanh 63, open_cl_tanh(x: Id));
-    method!(extended OpenCl tanpi 64, open_cl_tanpi(x: Id));
-    method!(extended OpenCl tgamma 65, open_cl_tgamma(x: Id));
-    method!(extended OpenCl trunc 66, open_cl_trunc(x: Id));
-    method!(extended OpenCl half_cos 67, open_cl_half_cos(x: Id));
-    method!(extended OpenCl half_divide 68, open_cl_half_divide(x: Id, y: Id));
-    method!(extended OpenCl half_exp 69, open_cl_half_exp(x: Id));
-    method!(extended OpenCl half_exp2 70, open_cl_half_exp2(x: Id));
-    method!(extended OpenCl half_exp10 71, open_cl_half_exp10(x: Id));
-    method!(extended OpenCl half_log 72, open_cl_half_log(x: Id));
-    method!(extended OpenCl half_log2 73, open_cl_half_log2(x: Id));
-    method!(extended OpenCl half_log10 74, open_cl_half_log10(x: Id));
-    method!(extended OpenCl half_powr 75, open_cl_half_powr(x: Id, y: Id));
-    method!(extended OpenCl half_recip 76, open_cl_half_recip(x: Id));
-    method!(extended OpenCl half_rsqrt 77, open_cl_half_rsqrt(x: Id));
-    method!(extended OpenCl half_sin 78, open_cl_half_sin(x: Id));
-    method!(extended OpenCl half_sqrt 79, open_cl_half_sqrt(x: Id));
-    method!(extended OpenCl half_tan 80, open_cl_half_tan(x: Id));
-    method!(extended OpenCl native_cos 81, open_cl_native_cos(x: Id));
-    method!(extended OpenCl native_divide 82, open_cl_native_divide(x: Id, y: Id));
-    method!(extended OpenCl native_exp 83, open_cl_native_exp(x: Id));
-    method!(extended OpenCl native_exp2 84, open_cl_native_exp2(x: Id));
-    method!(extended OpenCl native_exp10 85, open_cl_native_exp10(x: Id));
-    method!(extended OpenCl native_log 86, open_cl_native_log(x: Id));
-    method!(extended OpenCl native_log2 87, open_cl_native_log2(x: Id));
-    method!(extended OpenCl native_log10 88, open_cl_native_log10(x: Id));
-    method!(extended OpenCl native_powr 89, open_cl_native_powr(x: Id, y: Id));
-    method!(extended OpenCl native_recip 90, open_cl_native_recip(x: Id));
-    method!(extended OpenCl native_rsqrt 91, open_cl_native_rsqrt(x: Id));
-    method!(extended OpenCl native_sin 92, open_cl_native_sin(x: Id));
-    method!(extended OpenCl native_sqrt 93, open_cl_native_sqrt(x: Id));
-    method!(extended OpenCl native_tan 94, open_cl_native_tan(x: Id));
-    method!(extended OpenCl fclamp 95, open_cl_fclamp(x: Id, minval: Id, maxval: Id));
-    method!(extended OpenCl degrees 96, open_cl_degrees(radians: Id));
-    method!(extended OpenCl fmax_common 97, open_cl_fmax_common(x: Id, y: Id));
-    method!(extended OpenCl fmin_common 98, open_cl_fmin_common(x: Id, y: Id));
-    method!(extended OpenCl mix 99, open_cl_mix(x: Id, y: Id, a: Id));
-    method!(extended OpenCl radians 100, open_cl_radians(degrees: Id));
-    method!(extended OpenCl step 101, open_cl_step(edge: Id, x: Id));
-    method!(extended OpenCl smoothstep 102, open_cl_smoothstep(edge0: Id, edge1: Id, x: Id));
-    method!(extended OpenCl sign 103, open_cl_sign(x: Id));
-    method!(extended OpenCl cross 104, open_cl_cross(p0: Id, p1: Id));
-    method!(extended OpenCl distance 105, open_cl_distance(p0: Id, p1: Id));
-    method!(extended OpenCl length 106, open_cl_length(p: Id));
-    method!(extended OpenCl normalize 107, open_cl_normalize(p: Id));
-    method!(extended OpenCl fast_distance 108, open_cl_fast_distance(p0: Id, p1: Id));
-    method!(extended OpenCl fast_length 109, open_cl_fast_length(p: Id));
-    method!(extended OpenCl fast_normalize 110, open_cl_fast_normalize(p: Id));
-    method!(extended OpenCl s_abs 141, open_cl_s_abs(x: Id));
-    method!(extended OpenCl s_abs_diff 142, open_cl_s_abs_diff(x: Id, y: Id));
-    method!(extended OpenCl s_add_sat 143, open_cl_s_add_sat(x: Id, y: Id));
-    method!(extended OpenCl u_add_sat 144, open_cl_u_add_sat(x: Id, y: Id));
-    method!(extended OpenCl s_hadd 145, open_cl_s_hadd(x: Id, y: Id));
-    method!(extended OpenCl u_hadd 146, open_cl_u_hadd(x: Id, y: Id));
-    method!(extended OpenCl s_rhadd 147, open_cl_s_rhadd(x: Id, y: Id));
-    method!(extended OpenCl u_rhadd 148, open_cl_u_rhadd(x: Id, y: Id));
-    method!(extended OpenCl s_clamp 149, open_cl_s_clamp(x: Id, minval: Id, maxval: Id));
-    method!(extended OpenCl u_clamp 150, open_cl_u_clamp(x: Id, minval: Id, maxval: Id));
-    method!(extended OpenCl clz 151, open_cl_clz(x: Id));
-    method!(extended OpenCl ctz 152, open_cl_ctz(x: Id));
-    method!(extended OpenCl s_mad_hi 153, open_cl_s_mad_hi(a: Id, b: Id, c: Id));
-    method!(extended OpenCl u_mad_sat 154, open_cl_u_mad_sat(x: Id, y: Id, z: Id));
-    method!(extended OpenCl s_mad_sat 155, open_cl_s_mad_sat(x: Id, y: Id, z: Id));
-    method!(extended OpenCl s_max 156, open_cl_s_max(x: Id, y: Id));
-    method!(extended OpenCl u_max 157, open_cl_u_max(x: Id, y: Id));
-    method!(extended OpenCl s_min 158, open_cl_s_min(x: Id, y: Id));
-    method!(extended OpenCl u_min 159, open_cl_u_min(x: Id, y: Id));
-    method!(extended OpenCl s_mul_hi 160, open_cl_s_mul_hi(x: Id, y: Id));
-    method!(extended OpenCl rotate 161, open_cl_rotate(v: Id, i: Id));
-    method!(extended OpenCl s_sub_sat 162, open_cl_s_sub_sat(x: Id, y: Id));
-    method!(extended OpenCl u_sub_sat 163, open_cl_u_sub_sat(x: Id, y: Id));
-    method!(extended OpenCl u_upsample 164, open_cl_u_upsample(hi: Id, lo: Id));
-    method!(extended OpenCl s_upsample 165, open_cl_s_upsample(hi: Id, lo: Id));
-    method!(extended OpenCl popcount 166, open_cl_popcount(x: Id));
-    method!(extended OpenCl s_mad24 167, open_cl_s_mad24(x: Id, y: Id, z: Id));
-    method!(extended OpenCl u_mad24 168, open_cl_u_mad24(x: Id, y: Id, z: Id));
-    method!(extended OpenCl s_mul24 169, open_cl_s_mul24(x: Id, y: Id));
-    method!(extended OpenCl u_mul24 170, open_cl_u_mul24(x: Id, y: Id));
-    method!(extended OpenCl vloadn 171, open_cl_vloadn(offset: Id, p: Id, n: u32));
-    method!(extended OpenCl vstoren 172, open_cl_vstoren(data: Id, offset: Id, p: Id));
-    method!(extended OpenCl vload_half 173, open_cl_vload_half(offset: Id, p: Id));
-    method!(extended OpenCl vload_halfn 174, open_cl_vload_halfn(offset: Id, p: Id, n: u32));
-    method!(extended OpenCl vstore_half 175, open_cl_vstore_half(data: Id, offset: Id, p: Id));
-    method!(extended OpenCl vstore_half_r 176, open_cl_vstore_half_r(data: Id, offset: Id, p: Id, mode: FPRoundingMode));
-    method!(extended OpenCl vstore_halfn 177, open_cl_vstore_halfn(data: Id, offset: Id, p: Id));
-    method!(extended OpenCl vstore_halfn_r 178, open_cl_vstore_halfn_r(data: Id, offset: Id, p: Id, mode: FPRoundingMode));
-    method!(extended OpenCl vloada_halfn 179, open_cl_vloada_halfn(offset: Id, p: Id, n: u32));
-    method!(extended OpenCl vstorea_halfn 180, open_cl_vstorea_halfn(data: Id, offset: Id, p: Id));
-    method!(extended OpenCl vstorea_halfn_r 181, open_cl_vstorea_halfn_r(data: Id, offset: Id, p: Id, mode: FPRoundingMode));
-    method!(extended OpenCl shuffle 182, open_cl_shuffle(x: Id, shuffle_mask: Id));
-    method!(extended OpenCl shuffle2 183, open_cl_shuffle2(x: Id, y: Id, shuffle_mask: Id));
-    method!(extended OpenCl printf 184, open_cl_printf(format: Id, additional_arguments: &[Id]));
-    method!(extended OpenCl prefetch 185, open_cl_prefetch(ptr: Id, num_elements: Id));
-    method!(extended OpenCl bitselect 186, open_cl_bitselect(a: Id, b: Id, c: Id));
-    method!(extended OpenCl select 187, open_cl_select(a: Id, b: Id, c: Id));
-    method!(extended OpenCl u_abs 201, open_cl_u_abs(x: Id));
-    method!(extended OpenCl u_abs_diff 202, open_cl_u_abs_diff(x: Id, y: Id));
-    method!(extended OpenCl u_mul_hi 203, open_cl_u_mul_hi(x: Id, y: Id));
-    method!(extended OpenCl u_mad_hi 204, open_cl_u_mad_hi(a: Id, b: Id, c: Id));
+method!(extended Glsl Round 1, glsl_round(x: Id));
+method!(extended Glsl RoundEven 2, glsl_round_even(x: Id));
+method!(extended Glsl Trunc 3, glsl_trunc(x: Id));
+method!(extended Glsl FAbs 4, glsl_f_abs(x: Id));
+method!(extended Glsl SAbs 5, glsl_s_abs(x: Id));
+method!(extended Glsl FSign 6, glsl_f_sign(x: Id));
+method!(extended Glsl SSign 7, glsl_s_sign(x: Id));
+method!(extended Glsl Floor 8, glsl_floor(x: Id));
+method!(extended Glsl Ceil 9, glsl_ceil(x: Id));
+method!(extended Glsl Fract 10, glsl_fract(x: Id));
+method!(extended Glsl Radians 11, glsl_radians(degrees: Id));
+method!(extended Glsl Degrees 12, glsl_degrees(radians: Id));
+method!(extended Glsl Sin 13, glsl_sin(x: Id));
+method!(extended Glsl Cos 14, glsl_cos(x: Id));
+method!(extended Glsl Tan 15, glsl_tan(x: Id));
+method!(extended Glsl Asin 16, glsl_asin(x: Id));
+method!(extended Glsl Acos 17, glsl_acos(x: Id));
+method!(extended Glsl Atan 18, glsl_atan(y_over_x: Id));
+method!(extended Glsl Sinh 19, glsl_sinh(x: Id));
+method!(extended Glsl Cosh 20, glsl_cosh(x: Id));
+method!(extended Glsl Tanh 21, glsl_tanh(x: Id));
+method!(extended Glsl Asinh 22, glsl_asinh(x: Id));
+method!(extended Glsl Acosh 23, glsl_acosh(x: Id));
+method!(extended Glsl Atanh 24, glsl_atanh(x: Id));
+method!(extended Glsl Atan2 25, glsl_atan2(y: Id, x: Id));
+method!(extended Glsl Pow 26, glsl_pow(x: Id, y: Id));
+method!(extended Glsl Exp 27, glsl_exp(x: Id));
+method!(extended Glsl Log 28, glsl_log(x: Id));
+method!(extended Glsl Exp2 29, glsl_exp2(x: Id));
+method!(extended Glsl Log2 30, glsl_log2(x: Id));
+method!(extended Glsl Sqrt 31, glsl_sqrt(x: Id));
+method!(extended Glsl InverseSqrt 32, glsl_inverse_sqrt(x: Id));
+method!(extended Glsl Determinant 33, glsl_determinant(x: Id));
+method!(extended Glsl MatrixInverse 34, glsl_matrix_inverse(x: Id));
+method!(extended Glsl Modf 35, glsl_modf(x: Id, i: Id));
+method!(extended Glsl ModfStruct 36, glsl_modf_struct(x: Id));
+method!(extended Glsl FMin 37, glsl_f_min(x: Id, y: Id));
+method!(extended Glsl UMin 38, glsl_u_min(x: Id, y: Id));
+method!(extended Glsl SMin 39, glsl_s_min(x: Id, y: Id));
+method!(extended Glsl FMax 40, glsl_f_max(x: Id, y: Id));
+method!(extended Glsl UMax 41, glsl_u_max(x: Id, y: Id));
+method!(extended Glsl SMax 42, glsl_s_max(x: Id, y: Id));
+method!(extended Glsl FClamp 43, glsl_f_clamp(x: Id, min_val: Id, max_val: Id));
+method!(extended Glsl UClamp 44, glsl_u_clamp(x: Id, min_val: Id, max_val: Id));
+method!(extended Glsl SClamp 45, glsl_s_clamp(x: Id, min_val: Id, max_val: Id));
+method!(extended Glsl FMix 46, glsl_f_mix(x: Id, y: Id, a: Id));
+method!(extended Glsl IMix 47, glsl_i_mix(x: Id, y: Id, a: Id));
+method!(extended Glsl Step 48, glsl_step(edge: Id, x: Id));
+method!(extended Glsl SmoothStep 49, glsl_smooth_step(edge0: Id, edge1: Id, x: Id));
+method!(extended Glsl Fma 50, glsl_fma(a: Id, b: Id, c: Id));
+method!(extended Glsl Frexp 51, glsl_frexp(x: Id, exp: Id));
+method!(extended Glsl FrexpStruct 52, glsl_frexp_struct(x: Id));
+method!(extended Glsl Ldexp 53, glsl_ldexp(x: Id, exp: Id));
+method!(extended Glsl PackSnorm4x8 54, glsl_pack_snorm4x8(v: Id));
+method!(extended Glsl PackUnorm4x8 55, glsl_pack_unorm4x8(v: Id));
+method!(extended Glsl PackSnorm2x16 56, glsl_pack_snorm2x16(v: Id));
+method!(extended Glsl PackUnorm2x16 57, glsl_pack_unorm2x16(v: Id));
+method!(extended Glsl PackHalf2x16 58, glsl_pack_half2x16(v: Id));
+method!(extended Glsl PackDouble2x32 59, glsl_pack_double2x32(v: Id));
+method!(extended Glsl UnpackSnorm2x16 60, glsl_unpack_snorm2x16(p: Id));
+method!(extended Glsl UnpackUnorm2x16 61, glsl_unpack_unorm2x16(p: Id));
+method!(extended Glsl UnpackHalf2x16 62, glsl_unpack_half2x16(v: Id));
+method!(extended Glsl UnpackSnorm4x8 63, glsl_unpack_snorm4x8(p: Id));
+method!(extended Glsl UnpackUnorm4x8 64, glsl_unpack_unorm4x8(p: Id));
+method!(extended Glsl UnpackDouble2x32 65, glsl_unpack_double2x32(v: Id));
+method!(extended Glsl Length 66, glsl_length(x: Id));
+method!(extended Glsl Distance 67, glsl_distance(p0: Id, p1: Id));
+method!(extended Glsl Cross 68, glsl_cross(x: Id, y: Id));
+method!(extended Glsl Normalize 69, glsl_normalize(x: Id));
+method!(extended Glsl FaceForward 70, glsl_face_forward(n: Id, i: Id, nref: Id));
+method!(extended Glsl Reflect 71, glsl_reflect(i: Id, n: Id));
+method!(extended Glsl Refract 72, glsl_refract(i: Id, n: Id, eta: Id));
+method!(extended Glsl FindILsb 73, glsl_find_i_lsb(value: Id));
+method!(extended Glsl FindSMsb 74, glsl_find_s_msb(value: Id));
+method!(extended Glsl FindUMsb 75, glsl_find_u_msb(value: Id));
+method!(extended Glsl InterpolateAtCentroid 76, glsl_interpolate_at_centroid(interpolant: Id));
+method!(extended Glsl InterpolateAtSample 77, glsl_interpolate_at_sample(interpolant: Id, sample: Id));
+method!(extended Glsl InterpolateAtOffset 78, glsl_interpolate_at_offset(interpolant: Id, offset: Id));
+method!(extended Glsl NMin 79, glsl_n_min(x: Id, y: Id));
+method!(extended Glsl NMax 80, glsl_n_max(x: Id, y: Id));
+method!(extended Glsl NClamp 81, glsl_n_clamp(x: Id, min_val: Id, max_val: Id));
 }
 
 impl Builder {
-    method!(extended AmdGcn CubeFaceIndexAMD 1, amd_gcn_cube_face_index_amd(p: Id));
-    method!(extended AmdGcn CubeFaceCoordAMD 2, amd_gcn_cube_face_coord_amd(p: Id));
-    method!(extended AmdGcn TimeAMD 3, amd_gcn_time_amd());
+method!(extended ClspvReflection Kernel 1, clspv_reflection_kernel(kernel: Id, name: Id));
+method!(extended ClspvReflection Kernel 1, clspv_reflection_kernel_with_num_arguments(kernel: Id, name: Id, num_arguments: Id));
+method!(extended ClspvReflection Kernel 1, clspv_reflection_kernel_with_flags(kernel: Id, name: Id, num_arguments: Id, flags: Id));
+method!(extended ClspvReflection Kernel 1, clspv_reflection_kernel_with_attributes(kernel: Id, name: Id, num_arguments: Id, flags: Id, attributes: Id));
+method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info(name: Id));
+method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info_with_type_name(name: Id, type_name: Id));
+method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info_with_address_qualifier(name: Id, type_name: Id, address_qualifier: Id));
+method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info_with_access_qualifier(name: Id, type_name: Id, address_qualifier: Id, access_qualifier: Id));
+method!(extended ClspvReflection ArgumentInfo 2, clspv_reflection_argument_info_with_type_qualifier(name: Id, type_name: Id, address_qualifier: Id, access_qualifier: Id, type_qualifier: Id));
+method!(extended ClspvReflection ArgumentStorageBuffer 3, clspv_reflection_argument_storage_buffer(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
+method!(extended ClspvReflection ArgumentStorageBuffer 3, clspv_reflection_argument_storage_buffer_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentUniform 4, clspv_reflection_argument_uniform(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
+method!(extended ClspvReflection ArgumentUniform 4, clspv_reflection_argument_uniform_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentPodStorageBuffer 5, clspv_reflection_argument_pod_storage_buffer(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ArgumentPodStorageBuffer 5, clspv_reflection_argument_pod_storage_buffer_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentPodUniform 6, clspv_reflection_argument_pod_uniform(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ArgumentPodUniform 6, clspv_reflection_argument_pod_uniform_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentPodPushConstant 7, clspv_reflection_argument_pod_push_constant(decl: Id, ordinal: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ArgumentPodPushConstant 7, clspv_reflection_argument_pod_push_constant_with_arg_info(decl: Id, ordinal: Id, offset: Id, size: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentSampledImage 8, clspv_reflection_argument_sampled_image(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
+method!(extended ClspvReflection ArgumentSampledImage 8, clspv_reflection_argument_sampled_image_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentStorageImage 9, clspv_reflection_argument_storage_image(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
+method!(extended ClspvReflection ArgumentStorageImage 9, clspv_reflection_argument_storage_image_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentSampler 10, clspv_reflection_argument_sampler(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
+method!(extended ClspvReflection ArgumentSampler 10, clspv_reflection_argument_sampler_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentWorkgroup 11, clspv_reflection_argument_workgroup(decl: Id, ordinal: Id, spec_id: Id, elem_size: Id));
+method!(extended ClspvReflection ArgumentWorkgroup 11, clspv_reflection_argument_workgroup_with_arg_info(decl: Id, ordinal: Id, spec_id: Id, elem_size: Id, arg_info: Id));
+method!(extended ClspvReflection SpecConstantWorkgroupSize 12, clspv_reflection_spec_constant_workgroup_size(x: Id, y: Id, z: Id));
+method!(extended ClspvReflection SpecConstantGlobalOffset 13, clspv_reflection_spec_constant_global_offset(x: Id, y: Id, z: Id));
+method!(extended ClspvReflection SpecConstantWorkDim 14, clspv_reflection_spec_constant_work_dim(dim: Id));
+method!(extended ClspvReflection PushConstantGlobalOffset 15, clspv_reflection_push_constant_global_offset(offset: Id, size: Id));
+method!(extended ClspvReflection PushConstantEnqueuedLocalSize 16, clspv_reflection_push_constant_enqueued_local_size(offset: Id, size: Id));
+method!(extended ClspvReflection PushConstantGlobalSize 17, clspv_reflection_push_constant_global_size(offset: Id, size: Id));
+method!(extended ClspvReflection PushConstantRegionOffset 18, clspv_reflection_push_constant_region_offset(offset: Id, size: Id));
+method!(extended ClspvReflection PushConstantNumWorkgroups 19, clspv_reflection_push_constant_num_workgroups(offset: Id, size: Id));
+method!(extended ClspvReflection PushConstantRegionGroupOffset 20, clspv_reflection_push_constant_region_group_offset(offset: Id, size: Id));
+method!(extended ClspvReflection ConstantDataStorageBuffer 21, clspv_reflection_constant_data_storage_buffer(descriptor_set: Id, binding: Id, data: Id));
+method!(extended ClspvReflection ConstantDataUniform 22, clspv_reflection_constant_data_uniform(descriptor_set: Id, binding: Id, data: Id));
+method!(extended ClspvReflection LiteralSampler 23, clspv_reflection_literal_sampler(descriptor_set: Id, binding: Id, mask: Id));
+method!(extended ClspvReflection PropertyRequiredWorkgroupSize 24, clspv_reflection_property_required_workgroup_size(kernel: Id, x: Id, y: Id, z: Id));
+method!(extended ClspvReflection SpecConstantSubgroupMaxSize 25, clspv_reflection_spec_constant_subgroup_max_size(size: Id));
+method!(extended ClspvReflection ArgumentPointerPushConstant 26, clspv_reflection_argument_pointer_push_constant(kernel: Id, ordinal: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ArgumentPointerPushConstant 26, clspv_reflection_argument_pointer_push_constant_with_arg_info(kernel: Id, ordinal: Id, offset: Id, size: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentPointerUniform 27, clspv_reflection_argument_pointer_uniform(kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ArgumentPointerUniform 27, clspv_reflection_argument_pointer_uniform_with_arg_info(kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Id));
+method!(extended ClspvReflection ProgramScopeVariablesStorageBuffer 28, clspv_reflection_program_scope_variables_storage_buffer(descriptor_set: Id, binding: Id, data: Id));
+method!(extended ClspvReflection ProgramScopeVariablePointerRelocation 29, clspv_reflection_program_scope_variable_pointer_relocation(object_offset: Id, pointer_offset: Id, pointer_size: Id));
+method!(extended ClspvReflection ImageArgumentInfoChannelOrderPushConstant 30, clspv_reflection_image_argument_info_channel_order_push_constant(kernel: Id, ordinal: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ImageArgumentInfoChannelDataTypePushConstant 31, clspv_reflection_image_argument_info_channel_data_type_push_constant(kernel: Id, ordinal: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ImageArgumentInfoChannelOrderUniform 32, clspv_reflection_image_argument_info_channel_order_uniform(kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ImageArgumentInfoChannelDataTypeUniform 33, clspv_reflection_image_argument_info_channel_data_type_uniform(kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id));
+method!(extended ClspvReflection ArgumentStorageTexelBuffer 34, clspv_reflection_argument_storage_texel_buffer(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
+method!(extended ClspvReflection ArgumentStorageTexelBuffer 34, clspv_reflection_argument_storage_texel_buffer_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
+method!(extended ClspvReflection ArgumentUniformTexelBuffer 35, clspv_reflection_argument_uniform_texel_buffer(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id));
+method!(extended ClspvReflection ArgumentUniformTexelBuffer 35, clspv_reflection_argument_uniform_texel_buffer_with_arg_info(decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Id));
+method!(extended ClspvReflection ConstantDataPointerPushConstant 36, clspv_reflection_constant_data_pointer_push_constant(offset: Id, size: Id, data: Id));
+method!(extended ClspvReflection ProgramScopeVariablePointerPushConstant 37, clspv_reflection_program_scope_variable_pointer_push_constant(offset: Id, size: Id, data: Id));
+method!(extended ClspvReflection PrintfInfo 38, clspv_reflection_printf_info(printf_id: Id, format_string: Id, argument_sizes: &[Id]));
+method!(extended ClspvReflection PrintfBufferStorageBuffer 39, clspv_reflection_printf_buffer_storage_buffer(descriptor_set: Id, binding: Id, buffer_size: Id));
+method!(extended ClspvReflection PrintfBufferPointerPushConstant 40, clspv_reflection_printf_buffer_pointer_push_constant(offset: Id, size: Id, buffer_size: Id));
+method!(extended ClspvReflection NormalizedSamplerMaskPushConstant 41, clspv_reflection_normalized_sampler_mask_push_constant(kernel: Id, ordinal: Id, offset: Id, size: Id));
+method!(extended ClspvReflection WorkgroupVariableSize 42, clspv_reflection_workgroup_variable_size(variable: Id, size: Id));
 }
 
 impl Builder {
-    method!(extended AmdBallot SwizzleInvocationsAMD 1, amd_ballot_swizzle_invocations_amd(data: Id, offset: Id));
-    method!(extended AmdBallot SwizzleInvocationsMaskedAMD 2, amd_ballot_swizzle_invocations_masked_amd(data: Id, mask: Id));
-    method!(extended AmdBallot WriteInvocationAMD 3, amd_ballot_write_invocation_amd(input_value: Id, write_value: Id, invocation_index: Id));
-    method!(extended AmdBallot MbcntAMD 4, amd_ballot_mbcnt_amd(mask: Id));
+method!(extended DebugBreak DebugBreak 1, debug_break_debug_break());
 }
 
 impl Builder {
-    method!(extended AmdVertexParameter InterpolateAtVertexAMD 1, amd_vertex_parameter_interpolate_at_vertex_amd(interpolant: Id, vertex_idx: Id));
+method!(extended DebugPrintf DebugPrintf 1, debug_printf_debug_printf(format: Id, id_ref: &[Id]));
 }
 
 impl Builder {
-    method!(extended AmdTrinaryMinMax FMin3AMD 1, amd_trinary_min_max_f_min3_amd(x: Id, y: Id, z: Id));
-    method!(extended AmdTrinaryMinMax UMin3AMD 2, amd_trinary_min_max_u_min3_amd(x: Id, y: Id, z: Id));
-    method!(extended AmdTrinaryMinMax SMin3AMD 3, amd_trinary_min_max_s_min3_amd(x: Id, y: Id, z: Id));
-    method!(extended AmdTrinaryMinMax FMax3AMD 4, amd_trinary_min_max_f_max3_amd(x: Id, y: Id, z: Id));
-    method!(extended AmdTrinaryMinMax UMax3AMD 5, amd_trinary_min_max_u_max3_amd(x: Id, y: Id, z: Id));
-    method!(extended AmdTrinaryMinMax SMax3AMD 6, amd_trinary_min_max_s_max3_amd(x: Id, y: Id, z: Id));
-    method!(extended AmdTrinaryMinMax FMid3AMD 7, amd_trinary_min_max_f_mid3_amd(x: Id, y: Id, z: Id));
-    method!(extended AmdTrinaryMinMax UMid3AMD 8, amd_trinary_min_max_u_mid3_amd(x: Id, y: Id, z: Id));
-    method!(extended AmdTrinaryMinMax SMid3AMD 9, amd_trinary_min_max_s_mid3_amd(x: Id, y: Id, z: Id));
+method!(extended ShaderDebugInfo DebugInfoNone 0, shader_debug_info_debug_info_none());
+method!(extended ShaderDebugInfo DebugCompilationUnit 1, shader_debug_info_debug_compilation_unit(version: Id, dwarf_version: Id, source: Id, language: Id));
+method!(extended ShaderDebugInfo DebugTypeBasic 2, shader_debug_info_debug_type_basic(name: Id, size: Id, encoding: Id, flags: Id));
+method!(extended ShaderDebugInfo DebugTypePointer 3, shader_debug_info_debug_type_pointer(base_type: Id, storage_class: Id, flags: Id));
+method!(extended ShaderDebugInfo DebugTypeQualifier 4, shader_debug_info_debug_type_qualifier(base_type: Id, type_qualifier: Id));
+method!(extended ShaderDebugInfo DebugTypeArray 5, shader_debug_info_debug_type_array(base_type: Id, component_counts: &[Id]));
+method!(extended ShaderDebugInfo DebugTypeVector 6, shader_debug_info_debug_type_vector(base_type: Id, component_count: Id));
+method!(extended ShaderDebugInfo DebugTypedef 7, shader_debug_info_debug_typedef(name: Id, base_type: Id, source: Id, line: Id, column: Id, parent: Id));
+method!(extended ShaderDebugInfo DebugTypeFunction 8, shader_debug_info_debug_type_function(flags: Id, return_type: Id, parameter_types: &[Id]));
+method!(extended ShaderDebugInfo DebugTypeEnum 9, shader_debug_info_debug_type_enum(name: Id, underlying_type: Id, source: Id, line: Id, column: Id, parent: Id, size: Id, flags: Id, value: &[(Id, Id)]));
+method!(extended ShaderDebugInfo DebugTypeComposite 10, shader_debug_info_debug_type_composite(name: Id, tag: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, size: Id, flags: Id, members: &[Id]));
+method!(extended ShaderDebugInfo DebugTypeMember 11, shader_debug_info_debug_type_member(name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id));
+method!(extended ShaderDebugInfo DebugTypeMember 11, shader_debug_info_debug_type_member_with_value(name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id, value: Id));
+method!(extended ShaderDebugInfo DebugTypeInheritance 12, shader_debug_info_debug_type_inheritance(parent: Id, offset: Id, size: Id, flags: Id));
+method!(extended ShaderDebugInfo DebugTypePtrToMember 13, shader_debug_info_debug_type_ptr_to_member(member_type: Id, parent: Id));
+method!(extended ShaderDebugInfo DebugTypeTemplate 14, shader_debug_info_debug_type_template(target: Id, parameters: &[Id]));
+method!(extended ShaderDebugInfo DebugTypeTemplateParameter 15, shader_debug_info_debug_type_template_parameter(name: Id, actual_type: Id, value: Id, source: Id, line: Id, column: Id));
+method!(extended ShaderDebugInfo DebugTypeTemplateTemplateParameter 16, shader_debug_info_debug_type_template_template_parameter(name: Id, template_name: Id, source: Id, line: Id, column: Id));
+method!(extended ShaderDebugInfo DebugTypeTemplateParameterPack 17, shader_debug_info_debug_type_template_parameter_pack(name: Id, source: Id, line: Id, column: Id, template_parameters: &[Id]));
+method!(extended ShaderDebugInfo DebugGlobalVariable 18, shader_debug_info_debug_global_variable(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id));
+method!(extended ShaderDebugInfo DebugGlobalVariable 18, shader_debug_info_debug_global_variable_with_static_member_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id, static_member_declaration: Id));
+method!(extended ShaderDebugInfo DebugFunctionDeclaration 19, shader_debug_info_debug_function_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id));
+method!(extended ShaderDebugInfo DebugFunction 20, shader_debug_info_debug_function(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id));
+method!(extended ShaderDebugInfo DebugFunction 20, shader_debug_info_debug_function_with_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id, declaration: Id));
+method!(extended ShaderDebugInfo DebugLexicalBlock 21, shader_debug_info_debug_lexical_block(source: Id, line: Id, column: Id, parent: Id));
+method!(extended ShaderDebugInfo DebugLexicalBlock 21, shader_debug_info_debug_lexical_block_with_name(source: Id, line: Id, column: Id, parent: Id, name: Id));
+method!(extended ShaderDebugInfo DebugLexicalBlockDiscriminator 22, shader_debug_info_debug_lexical_block_discriminator(source: Id, discriminator: Id, parent: Id));
+method!(extended ShaderDebugInfo DebugScope 23, shader_debug_info_debug_scope(scope: Id));
+method!(extended ShaderDebugInfo DebugScope 23, shader_debug_info_debug_scope_with_inlined_at(scope: Id, inlined_at: Id));
+method!(extended ShaderDebugInfo DebugNoScope 24, shader_debug_info_debug_no_scope());
+method!(extended ShaderDebugInfo DebugInlinedAt 25, shader_debug_info_debug_inlined_at(line: Id, scope: Id));
+method!(extended ShaderDebugInfo DebugInlinedAt 25, shader_debug_info_debug_inlined_at_with_inlined(line: Id, scope: Id, inlined: Id));
+method!(extended ShaderDebugInfo DebugLocalVariable 26, shader_debug_info_debug_local_variable(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id));
+method!(extended ShaderDebugInfo DebugLocalVariable 26, shader_debug_info_debug_local_variable_with_arg_number(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id, arg_number: Id));
+method!(extended ShaderDebugInfo DebugInlinedVariable 27, shader_debug_info_debug_inlined_variable(variable: Id, inlined: Id));
+method!(extended ShaderDebugInfo DebugDeclare 28, shader_debug_info_debug_declare(local_variable: Id, variable: Id, expression: Id, indexes: &[Id]));
+method!(extended ShaderDebugInfo DebugValue 29, shader_debug_info_debug_value(local_variable: Id, value: Id, expression: Id, indexes: &[Id]));
+method!(extended ShaderDebugInfo DebugOperation 30, shader_debug_info_debug_operation(op_code: Id, operands: &[Id]));
+method!(extended ShaderDebugInfo DebugExpression 31, shader_debug_info_debug_expression(operands: &[Id]));
+method!(extended ShaderDebugInfo DebugMacroDef 32, shader_debug_info_debug_macro_def(source: Id, line: Id, name: Id));
+method!(extended ShaderDebugInfo DebugMacroDef 32, shader_debug_info_debug_macro_def_with_value(source: Id, line: Id, name: Id, value: Id));
+method!(extended ShaderDebugInfo DebugMacroUndef 33, shader_debug_info_debug_macro_undef(source: Id, line: Id, r#macro: Id));
+method!(extended ShaderDebugInfo DebugImportedEntity 34, shader_debug_info_debug_imported_entity(name: Id, tag: Id, source: Id, entity: Id, line: Id, column: Id, parent: Id));
+method!(extended ShaderDebugInfo DebugSource 35, shader_debug_info_debug_source(file: Id));
+method!(extended ShaderDebugInfo DebugSource 35, shader_debug_info_debug_source_with_text(file: Id, text: Id));
+method!(extended ShaderDebugInfo DebugFunctionDefinition 101, shader_debug_info_debug_function_definition(function: Id, definition: Id));
+method!(extended ShaderDebugInfo DebugSourceContinued 102, shader_debug_info_debug_source_continued(text: Id));
+method!(extended ShaderDebugInfo DebugLine 103, shader_debug_info_debug_line(source: Id, line_start: Id, line_end: Id, column_start: Id, column_end: Id));
+method!(extended ShaderDebugInfo DebugNoLine 104, shader_debug_info_debug_no_line());
+method!(extended ShaderDebugInfo DebugBuildIdentifier 105, shader_debug_info_debug_build_identifier(identifier: Id, flags: Id));
+method!(extended ShaderDebugInfo DebugStoragePath 106, shader_debug_info_debug_storage_path(path: Id));
+method!(extended ShaderDebugInfo DebugEntryPoint 107, shader_debug_info_debug_entry_point(entry_point: Id, compilation_unit: Id, compiler_signature: Id, command_line_arguments: Id));
+method!(extended ShaderDebugInfo DebugTypeMatrix 108, shader_debug_info_debug_type_matrix(vector_type: Id, vector_count: Id, column_major: Id));
 }
 
 impl Builder {
-    method!(extended Tosa ARGMAX 0, tosa_argmax(axis: Id, nan_mode: Id, input: Id));
-    method!(extended Tosa AVG_POOL2D 1, tosa_avg_pool2d(kernel: Id, stride: Id, pad: Id, acc_type: Id, input: Id, input_zp: Id, output_zp: Id));
-    method!(extended Tosa CONV2D 2, tosa_conv2d(pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id));
-    method!(extended Tosa CONV3D 3, tosa_conv3d(pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id));
-    method!(extended Tosa DEPTHWISE_CONV2D 4, tosa_depthwise_conv2d(pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id));
-    method!(extended Tosa FFT2D 5, tosa_fft2d(inverse: Id, local_bound: Id, input_real: Id, input_imag: Id));
-    method!(extended Tosa MATMUL 6, tosa_matmul(a: Id, b: Id, a_zp: Id, b_zp: Id));
-    method!(extended Tosa MAX_POOL2D 7, tosa_max_pool2d(kernel: Id, stride: Id, pad: Id, nan_mode: Id, input: Id));
-    method!(extended Tosa RFFT2D 8, tosa_rfft2d(local_bound: Id, input_real: Id));
-    method!(extended Tosa TRANSPOSE_CONV2D 9, tosa_transpose_conv2d(out_pad: Id, stride: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id));
-    method!(extended Tosa CLAMP 10, tosa_clamp(min_val: Id, max_val: Id, nan_mode: Id, input: Id));
-    method!(extended Tosa ERF 11, tosa_erf(input: Id));
-    method!(extended Tosa SIGMOID 12, tosa_sigmoid(input: Id));
-    method!(extended Tosa TANH 13, tosa_tanh(input: Id));
-    method!(extended Tosa ADD 14, tosa_add(input1: Id, input2: Id));
-    method!(extended Tosa ARITHMETIC_RIGHT_SHIFT 15, tosa_arithmetic_right_shift(round: Id, input1: Id, input2: Id));
-    method!(extended Tosa BITWISE_AND 16, tosa_bitwise_and(input1: Id, input2: Id));
-    method!(extended Tosa BITWISE_OR 17, tosa_bitwise_or(input1: Id, input2: Id));
-    method!(extended Tosa BITWISE_XOR 18, tosa_bitwise_xor(input1: Id, input2: Id));
-    method!(extended Tosa INTDIV 19, tosa_intdiv(input1: Id, input2: Id));
-    method!(extended Tosa LOGICAL_AND 20, tosa_logical_and(input1: Id, input2: Id));
-    method!(extended Tosa LOGICAL_LEFT_SHIFT 21, tosa_logical_left_shift(input1: Id, input2: Id));
-    method!(extended Tosa LOGICAL_RIGHT_SHIFT 22, tosa_logical_right_shift(input1: Id, input2: Id));
-    method!(extended Tosa LOGICAL_OR 23, tosa_logical_or(input1: Id, input2: Id));
-    method!(extended Tosa LOGICAL_XOR 24, tosa_logical_xor(input1: Id, input2: Id));
-    method!(extended Tosa MAXIMUM 25, tosa_maximum(nan_mode: Id, input1: Id, input2: Id));
-    method!(extended Tosa MINIMUM 26, tosa_minimum(nan_mode: Id, input1: Id, input2: Id));
-    method!(extended Tosa MUL 27, tosa_mul(input1: Id, input2: Id, shift: Id));
-    method!(extended Tosa POW 28, tosa_pow(input1: Id, input2: Id));
-    method!(extended Tosa SUB 29, tosa_sub(input1: Id, input2: Id));
-    method!(extended Tosa TABLE 30, tosa_table(input1: Id, table: Id));
-    method!(extended Tosa ABS 31, tosa_abs(input1: Id));
-    method!(extended Tosa BITWISE_NOT 32, tosa_bitwise_not(input1: Id));
-    method!(extended Tosa CEIL 33, tosa_ceil(input1: Id));
-    method!(extended Tosa CLZ 34, tosa_clz(input1: Id));
-    method!(extended Tosa COS 35, tosa_cos(input1: Id));
-    method!(extended Tosa EXP 36, tosa_exp(input1: Id));
-    method!(extended Tosa FLOOR 37, tosa_floor(input1: Id));
-    method!(extended Tosa LOG 38, tosa_log(input1: Id));
-    method!(extended Tosa LOGICAL_NOT 39, tosa_logical_not(input1: Id));
-    method!(extended Tosa NEGATE 40, tosa_negate(input1: Id, input1_zp: Id, output_zp: Id));
-    method!(extended Tosa RECIPROCAL 41, tosa_reciprocal(input1: Id));
-    method!(extended Tosa RSQRT 42, tosa_rsqrt(input1: Id));
-    method!(extended Tosa SIN 43, tosa_sin(input1: Id));
-    method!(extended Tosa SELECT 44, tosa_select(input1: Id, input2: Id, input3: Id));
-    method!(extended Tosa EQUAL 45, tosa_equal(input1: Id, input2: Id));
-    method!(extended Tosa GREATER 46, tosa_greater(input1: Id, input2: Id));
-    method!(extended Tosa GREATER_EQUAL 47, tosa_greater_equal(input1: Id, input2: Id));
-    method!(extended Tosa REDUCE_ALL 48, tosa_reduce_all(axis: Id, input: Id));
-    method!(extended Tosa REDUCE_ANY 49, tosa_reduce_any(axis: Id, input: Id));
-    method!(extended Tosa REDUCE_MAX 50, tosa_reduce_max(axis: Id, nan_mode: Id, input: Id));
-    method!(extended Tosa REDUCE_MIN 51, tosa_reduce_min(axis: Id, nan_mode: Id, input: Id));
-    method!(extended Tosa REDUCE_PRODUCT 52, tosa_reduce_product(axis: Id, input: Id));
-    method!(extended Tosa REDUCE_SUM 53, tosa_reduce_sum(axis: Id, input: Id));
-    method!(extended Tosa CONCAT 54, tosa_concat(axis: Id, input1: &[Id]));
-    method!(extended Tosa PAD 55, tosa_pad(input1: Id, padding: Id, pad_const: Id));
-    method!(extended Tosa RESHAPE 56, tosa_reshape(input1: Id, shape: Id));
-    method!(extended Tosa REVERSE 57, tosa_reverse(axis: Id, input1: Id));
-    method!(extended Tosa SLICE 58, tosa_slice(input1: Id, start: Id, size: Id));
-    method!(extended Tosa TILE 59, tosa_tile(input1: Id, multiples: Id));
-    method!(extended Tosa TRANSPOSE 60, tosa_transpose(perms: Id, input1: Id));
-    method!(extended Tosa GATHER 61, tosa_gather(values: Id, indices: Id));
-    method!(extended Tosa SCATTER 62, tosa_scatter(values_in: Id, indices: Id, input: Id));
-    method!(extended Tosa RESIZE 63, tosa_resize(mode: Id, input: Id, scale: Id, offset: Id, border: Id));
-    method!(extended Tosa CAST 64, tosa_cast(input: Id));
-    method!(extended Tosa RESCALE 65, tosa_rescale(scale32: Id, rounding_mode: Id, per_channel: Id, input_unsigned: Id, output_unsigned: Id, input: Id, multiplier: Id, shift: Id, input_zp: Id, output_zp: Id));
+method!(extended ShaderDebugInfoLatest DebugInfoNone 0, shader_debug_info_latest_debug_info_none());
+method!(extended ShaderDebugInfoLatest DebugCompilationUnit 1, shader_debug_info_latest_debug_compilation_unit(version: Id, dwarf_version: Id, source: Id, language: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeBasic 2, shader_debug_info_latest_debug_type_basic(name: Id, size: Id, encoding: Id, flags: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeBasic 2, shader_debug_info_latest_debug_type_basic_with_fp_encoding(name: Id, size: Id, encoding: Id, flags: Id, fp_encoding: Id));
+method!(extended ShaderDebugInfoLatest DebugTypePointer 3, shader_debug_info_latest_debug_type_pointer(base_type: Id, storage_class: Id, flags: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeQualifier 4, shader_debug_info_latest_debug_type_qualifier(base_type: Id, type_qualifier: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeArray 5, shader_debug_info_latest_debug_type_array(base_type: Id, component_counts: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugTypeVector 6, shader_debug_info_latest_debug_type_vector(base_type: Id, component_count: Id));
+method!(extended ShaderDebugInfoLatest DebugTypedef 7, shader_debug_info_latest_debug_typedef(name: Id, base_type: Id, source: Id, line: Id, column: Id, parent: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeFunction 8, shader_debug_info_latest_debug_type_function(flags: Id, return_type: Id, parameter_types: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugTypeEnum 9, shader_debug_info_latest_debug_type_enum(name: Id, underlying_type: Id, source: Id, line: Id, column: Id, parent: Id, size: Id, flags: Id, value: &[(Id, Id)]));
+method!(extended ShaderDebugInfoLatest DebugTypeComposite 10, shader_debug_info_latest_debug_type_composite(name: Id, tag: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, size: Id, flags: Id, members: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugTypeMember 11, shader_debug_info_latest_debug_type_member(name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeMember 11, shader_debug_info_latest_debug_type_member_with_value(name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id, value: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeInheritance 12, shader_debug_info_latest_debug_type_inheritance(parent: Id, offset: Id, size: Id, flags: Id));
+method!(extended ShaderDebugInfoLatest DebugTypePtrToMember 13, shader_debug_info_latest_debug_type_ptr_to_member(member_type: Id, parent: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeTemplate 14, shader_debug_info_latest_debug_type_template(target: Id, parameters: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugTypeTemplateParameter 15, shader_debug_info_latest_debug_type_template_parameter(name: Id, actual_type: Id, value: Id, source: Id, line: Id, column: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeTemplateTemplateParameter 16, shader_debug_info_latest_debug_type_template_template_parameter(name: Id, template_name: Id, source: Id, line: Id, column: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeTemplateParameterPack 17, shader_debug_info_latest_debug_type_template_parameter_pack(name: Id, source: Id, line: Id, column: Id, template_parameters: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugGlobalVariable 18, shader_debug_info_latest_debug_global_variable(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id));
+method!(extended ShaderDebugInfoLatest DebugGlobalVariable 18, shader_debug_info_latest_debug_global_variable_with_static_member_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id, static_member_declaration: Id));
+method!(extended ShaderDebugInfoLatest DebugFunctionDeclaration 19, shader_debug_info_latest_debug_function_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id));
+method!(extended ShaderDebugInfoLatest DebugFunction 20, shader_debug_info_latest_debug_function(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id));
+method!(extended ShaderDebugInfoLatest DebugFunction 20, shader_debug_info_latest_debug_function_with_declaration(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id, declaration: Id));
+method!(extended ShaderDebugInfoLatest DebugLexicalBlock 21, shader_debug_info_latest_debug_lexical_block(source: Id, line: Id, column: Id, parent: Id));
+method!(extended ShaderDebugInfoLatest DebugLexicalBlock 21, shader_debug_info_latest_debug_lexical_block_with_name(source: Id, line: Id, column: Id, parent: Id, name: Id));
+method!(extended ShaderDebugInfoLatest DebugLexicalBlockDiscriminator 22, shader_debug_info_latest_debug_lexical_block_discriminator(source: Id, discriminator: Id, parent: Id));
+method!(extended ShaderDebugInfoLatest DebugScope 23, shader_debug_info_latest_debug_scope(scope: Id));
+method!(extended ShaderDebugInfoLatest DebugScope 23, shader_debug_info_latest_debug_scope_with_inlined_at(scope: Id, inlined_at: Id));
+method!(extended ShaderDebugInfoLatest DebugNoScope 24, shader_debug_info_latest_debug_no_scope());
+method!(extended ShaderDebugInfoLatest DebugInlinedAt 25, shader_debug_info_latest_debug_inlined_at(line: Id, scope: Id));
+method!(extended ShaderDebugInfoLatest DebugInlinedAt 25, shader_debug_info_latest_debug_inlined_at_with_inlined(line: Id, scope: Id, inlined: Id));
+method!(extended ShaderDebugInfoLatest DebugLocalVariable 26, shader_debug_info_latest_debug_local_variable(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id));
+method!(extended ShaderDebugInfoLatest DebugLocalVariable 26, shader_debug_info_latest_debug_local_variable_with_arg_number(name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id, arg_number: Id));
+method!(extended ShaderDebugInfoLatest DebugInlinedVariable 27, shader_debug_info_latest_debug_inlined_variable(variable: Id, inlined: Id));
+method!(extended ShaderDebugInfoLatest DebugDeclare 28, shader_debug_info_latest_debug_declare(local_variable: Id, variable: Id, expression: Id, indexes: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugValue 29, shader_debug_info_latest_debug_value(local_variable: Id, value: Id, expression: Id, indexes: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugOperation 30, shader_debug_info_latest_debug_operation(op_code: Id, operands: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugExpression 31, shader_debug_info_latest_debug_expression(operands: &[Id]));
+method!(extended ShaderDebugInfoLatest DebugMacroDef 32, shader_debug_info_latest_debug_macro_def(source: Id, line: Id, name: Id));
+method!(extended ShaderDebugInfoLatest DebugMacroDef 32, shader_debug_info_latest_debug_macro_def_with_value(source: Id, line: Id, name: Id, value: Id));
+method!(extended ShaderDebugInfoLatest DebugMacroUndef 33, shader_debug_info_latest_debug_macro_undef(source: Id, line: Id, r#macro: Id));
+method!(extended ShaderDebugInfoLatest DebugImportedEntity 34, shader_debug_info_latest_debug_imported_entity(name: Id, tag: Id, source: Id, entity: Id, line: Id, column: Id, parent: Id));
+method!(extended ShaderDebugInfoLatest DebugSource 35, shader_debug_info_latest_debug_source(file: Id));
+method!(extended ShaderDebugInfoLatest DebugSource 35, shader_debug_info_latest_debug_source_with_text(file: Id, text: Id));
+method!(extended ShaderDebugInfoLatest DebugFunctionDefinition 101, shader_debug_info_latest_debug_function_definition(function: Id, definition: Id));
+method!(extended ShaderDebugInfoLatest DebugSourceContinued 102, shader_debug_info_latest_debug_source_continued(text: Id));
+method!(extended ShaderDebugInfoLatest DebugLine 103, shader_debug_info_latest_debug_line(source: Id, line_start: Id, line_end: Id, column_start: Id, column_end: Id));
+method!(extended ShaderDebugInfoLatest DebugNoLine 104, shader_debug_info_latest_debug_no_line());
+method!(extended ShaderDebugInfoLatest DebugBuildIdentifier 105, shader_debug_info_latest_debug_build_identifier(identifier: Id, flags: Id));
+method!(extended ShaderDebugInfoLatest DebugStoragePath 106, shader_debug_info_latest_debug_storage_path(path: Id));
+method!(extended ShaderDebugInfoLatest DebugEntryPoint 107, shader_debug_info_latest_debug_entry_point(entry_point: Id, compilation_unit: Id, compiler_signature: Id, command_line_arguments: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeMatrix 108, shader_debug_info_latest_debug_type_matrix(vector_type: Id, vector_count: Id, column_major: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeVectorIdEXT 109, shader_debug_info_latest_debug_type_vector_id_ext(component_type: Id, component_count: Id));
+method!(extended ShaderDebugInfoLatest DebugTypeCooperativeMatrixKHR 110, shader_debug_info_latest_debug_type_cooperative_matrix_khr(component_type: Id, scope: Id, rows: Id, columns: Id, r#use: Id));
+}
+
+impl Builder {
+method!(extended VkspReflection Configuration 1, vksp_reflection_configuration(enabled_extension_names: Id, specialization_info_data_size: Id, specialization_info_data: Id, shader_name: Id, entry_point: Id, group_count_x: Id, group_count_y: Id, group_count_z: Id, dispatch_id: Id));
+method!(extended VkspReflection StartCounter 2, vksp_reflection_start_counter(name: Id));
+method!(extended VkspReflection StopCounter 3, vksp_reflection_stop_counter(counter: Id));
+method!(extended VkspReflection PushConstants 4, vksp_reflection_push_constants(offset: Id, size: Id, p_values: Id, stage_flags: Id));
+method!(extended VkspReflection SpecializationMapEntry 5, vksp_reflection_specialization_map_entry(constant_id: Id, offset: Id, size: Id));
+method!(extended VkspReflection DescriptorSetBuffer 6, vksp_reflection_descriptor_set_buffer(ds: Id, binding: Id, r#type: Id, flags: Id, queue_family_index_count: Id, sharing_mode: Id, size: Id, usage: Id, range: Id, offset: Id, memory_size: Id, memory_type: Id, bind_offset: Id, view_flags: Id, view_format: Id));
+method!(extended VkspReflection DescriptorSetImage 7, vksp_reflection_descriptor_set_image(ds: Id, binding: Id, r#type: Id, image_layout: Id, image_flags: Id, image_type: Id, imageformat: Id, width: Id, height: Id, depth: Id, mip_levels: Id, array_layers: Id, samples: Id, tiling: Id, usage: Id, sharing_mode: Id, queue_family_index_count: Id, initial_layout: Id, aspect_mask: Id, base_mip_level: Id, level_count: Id, base_array_layer: Id, layer_count: Id, view_flags: Id, view_type: Id, view_format: Id, component_a: Id, component_b: Id, component_g: Id, component_r: Id, memory_size: Id, memory_type: Id, bind_offset: Id));
+method!(extended VkspReflection DescriptorSetSampler 8, vksp_reflection_descriptor_set_sampler(ds: Id, binding: Id, r#type: Id, flags: Id, mag_filter: Id, min_filter: Id, mipmap_mode: Id, address_mode_u: Id, address_mode_v: Id, address_mode_w: Id, mip_lod_bias: Id, anisotropy_enable: Id, max_anisotropy: Id, compare_enable: Id, compare_op: Id, min_lod: Id, max_lod: Id, border_color: Id, unnormalized_coordinates: Id));
+}
+
+impl Builder {
+method!(extended OpenClDebugInfo DebugInfoNone 0, open_cl_debug_info_debug_info_none());
+method!(extended OpenClDebugInfo DebugCompilationUnit 1, open_cl_debug_info_debug_compilation_unit(version: u32, dwarf_version: u32, source: Id, language: SourceLanguage));
+method!(extended OpenClDebugInfo DebugTypeBasic 2, open_cl_debug_info_debug_type_basic(name: Id, size: Id, encoding: crate::ext::open_cl_debug_info::DebugBaseTypeAttributeEncoding));
+method!(extended OpenClDebugInfo DebugTypePointer 3, open_cl_debug_info_debug_type_pointer(base_type: Id, storage_class: StorageClass, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
+method!(extended OpenClDebugInfo DebugTypeQualifier 4, open_cl_debug_info_debug_type_qualifier(base_type: Id, type_qualifier: crate::ext::open_cl_debug_info::DebugTypeQualifier));
+method!(extended OpenClDebugInfo DebugTypeArray 5, open_cl_debug_info_debug_type_array(base_type: Id, component_counts: &[Id]));
+method!(extended OpenClDebugInfo DebugTypeVector 6, open_cl_debug_info_debug_type_vector(base_type: Id, component_count: u32));
+method!(extended OpenClDebugInfo DebugTypedef 7, open_cl_debug_info_debug_typedef(name: Id, base_type: Id, source: Id, line: u32, column: u32, parent: Id));
+method!(extended OpenClDebugInfo DebugTypeFunction 8, open_cl_debug_info_debug_type_function(flags: crate::ext::open_cl_debug_info::DebugInfoFlags, return_type: Id, parameter_types: &[Id]));
+method!(extended OpenClDebugInfo DebugTypeEnum 9, open_cl_debug_info_debug_type_enum(name: Id, underlying_type: Id, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, value: &[(Id, Id)]));
+method!(extended OpenClDebugInfo DebugTypeComposite 10, open_cl_debug_info_debug_type_composite(name: Id, tag: crate::ext::open_cl_debug_info::DebugCompositeType, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, members: &[Id]));
+method!(extended OpenClDebugInfo DebugTypeMember 11, open_cl_debug_info_debug_type_member(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
+method!(extended OpenClDebugInfo DebugTypeMember 11, open_cl_debug_info_debug_type_member_with_value(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, value: Id));
+method!(extended OpenClDebugInfo DebugTypeInheritance 12, open_cl_debug_info_debug_type_inheritance(child: Id, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
+method!(extended OpenClDebugInfo DebugTypePtrToMember 13, open_cl_debug_info_debug_type_ptr_to_member(member_type: Id, parent: Id));
+method!(extended OpenClDebugInfo DebugTypeTemplate 14, open_cl_debug_info_debug_type_template(target: Id, parameters: &[Id]));
+method!(extended OpenClDebugInfo DebugTypeTemplateParameter 15, open_cl_debug_info_debug_type_template_parameter(name: Id, actual_type: Id, value: Id, source: Id, line: u32, column: u32));
+method!(extended OpenClDebugInfo DebugTypeTemplateTemplateParameter 16, open_cl_debug_info_debug_type_template_template_parameter(name: Id, template_name: Id, source: Id, line: u32, column: u32));
+method!(extended OpenClDebugInfo DebugTypeTemplateParameterPack 17, open_cl_debug_info_debug_type_template_parameter_pack(name: Id, source: Id, line: u32, column: u32, template_parameters: &[Id]));
+method!(extended OpenClDebugInfo DebugGlobalVariable 18, open_cl_debug_info_debug_global_variable(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
+method!(extended OpenClDebugInfo DebugGlobalVariable 18, open_cl_debug_info_debug_global_variable_with_static_member_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, static_member_declaration: Id));
+method!(extended OpenClDebugInfo DebugFunctionDeclaration 19, open_cl_debug_info_debug_function_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
+method!(extended OpenClDebugInfo DebugFunction 20, open_cl_debug_info_debug_function(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, scope_line: u32, function: Id));
+method!(extended OpenClDebugInfo DebugFunction 20, open_cl_debug_info_debug_function_with_declaration(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, scope_line: u32, function: Id, declaration: Id));
+method!(extended OpenClDebugInfo DebugLexicalBlock 21, open_cl_debug_info_debug_lexical_block(source: Id, line: u32, column: u32, parent: Id));
+method!(extended OpenClDebugInfo DebugLexicalBlock 21, open_cl_debug_info_debug_lexical_block_with_name(source: Id, line: u32, column: u32, parent: Id, name: Id));
+method!(extended OpenClDebugInfo DebugLexicalBlockDiscriminator 22, open_cl_debug_info_debug_lexical_block_discriminator(source: Id, discriminator: u32, parent: Id));
+method!(extended OpenClDebugInfo DebugScope 23, open_cl_debug_info_debug_scope(scope: Id));
+method!(extended OpenClDebugInfo DebugScope 23, open_cl_debug_info_debug_scope_with_inlined_at(scope: Id, inlined_at: Id));
+method!(extended OpenClDebugInfo DebugNoScope 24, open_cl_debug_info_debug_no_scope());
+method!(extended OpenClDebugInfo DebugInlinedAt 25, open_cl_debug_info_debug_inlined_at(line: u32, scope: Id));
+method!(extended OpenClDebugInfo DebugInlinedAt 25, open_cl_debug_info_debug_inlined_at_with_inlined(line: u32, scope: Id, inlined: Id));
+method!(extended OpenClDebugInfo DebugLocalVariable 26, open_cl_debug_info_debug_local_variable(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags));
+method!(extended OpenClDebugInfo DebugLocalVariable 26, open_cl_debug_info_debug_local_variable_with_arg_number(name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, arg_number: u32));
+method!(extended OpenClDebugInfo DebugInlinedVariable 27, open_cl_debug_info_debug_inlined_variable(variable: Id, inlined: Id));
+method!(extended OpenClDebugInfo DebugDeclare 28, open_cl_debug_info_debug_declare(local_variable: Id, variable: Id, expression: Id));
+method!(extended OpenClDebugInfo DebugValue 29, open_cl_debug_info_debug_value(local_variable: Id, value: Id, expression: Id, indexes: &[Id]));
+method!(extended OpenClDebugInfo DebugExpression 31, open_cl_debug_info_debug_expression(operands: &[Id]));
+method!(extended OpenClDebugInfo DebugMacroDef 32, open_cl_debug_info_debug_macro_def(source: Id, line: u32, name: Id));
+method!(extended OpenClDebugInfo DebugMacroDef 32, open_cl_debug_info_debug_macro_def_with_value(source: Id, line: u32, name: Id, value: Id));
+method!(extended OpenClDebugInfo DebugMacroUndef 33, open_cl_debug_info_debug_macro_undef(source: Id, line: u32, r#macro: Id));
+method!(extended OpenClDebugInfo DebugImportedEntity 34, open_cl_debug_info_debug_imported_entity(name: Id, tag: crate::ext::open_cl_debug_info::DebugImportedEntity, source: Id, entity: Id, line: u32, column: u32, parent: Id));
+method!(extended OpenClDebugInfo DebugSource 35, open_cl_debug_info_debug_source(file: Id));
+method!(extended OpenClDebugInfo DebugSource 35, open_cl_debug_info_debug_source_with_text(file: Id, text: Id));
+method!(extended OpenClDebugInfo DebugModuleINTEL 36, open_cl_debug_info_debug_module_intel(name: Id, source: Id, parent: Id, line: u32, configuration_macros: Id, include_path: Id, api_notes_file: Id, is_declaration: u32));
+}
+
+impl Builder {
+    /// `DebugOperation`
+    #[inline]
+    pub fn open_cl_debug_info_debug_operation(&mut self, result_type: Id, op_code: impl Into<With<crate::ext::open_cl_debug_info::DebugOperation>>, operands: &[u32]) -> Id {
+        self.encode_ext(ExtSet::OpenClDebugInfo, 30, result_type, &[&op_code.into(), &operands])
+    }
+}
+
+impl Builder {
+method!(extended OpenCl acos 0, open_cl_acos(x: Id));
+method!(extended OpenCl acosh 1, open_cl_acosh(x: Id));
+method!(extended OpenCl acospi 2, open_cl_acospi(x: Id));
+method!(extended OpenCl asin 3, open_cl_asin(x: Id));
+method!(extended OpenCl asinh 4, open_cl_asinh(x: Id));
+method!(extended OpenCl asinpi 5, open_cl_asinpi(x: Id));
+method!(extended OpenCl atan 6, open_cl_atan(x: Id));
+method!(extended OpenCl atan2 7, open_cl_atan2(y: Id, x: Id));
+method!(extended OpenCl atanh 8, open_cl_atanh(x: Id));
+method!(extended OpenCl atanpi 9, open_cl_atanpi(x: Id));
+method!(extended OpenCl atan2pi 10, open_cl_atan2pi(y: Id, x: Id));
+method!(extended OpenCl cbrt 11, open_cl_cbrt(x: Id));
+method!(extended OpenCl ceil 12, open_cl_ceil(x: Id));
+method!(extended OpenCl copysign 13, open_cl_copysign(x: Id, y: Id));
+method!(extended OpenCl cos 14, open_cl_cos(x: Id));
+method!(extended OpenCl cosh 15, open_cl_cosh(x: Id));
+method!(extended OpenCl cospi 16, open_cl_cospi(x: Id));
+method!(extended OpenCl erfc 17, open_cl_erfc(x: Id));
+method!(extended OpenCl erf 18, open_cl_erf(x: Id));
+method!(extended OpenCl exp 19, open_cl_exp(x: Id));
+method!(extended OpenCl exp2 20, open_cl_exp2(x: Id));
+method!(extended OpenCl exp10 21, open_cl_exp10(x: Id));
+method!(extended OpenCl expm1 22, open_cl_expm1(x: Id));
+method!(extended OpenCl fabs 23, open_cl_fabs(x: Id));
+method!(extended OpenCl fdim 24, open_cl_fdim(x: Id, y: Id));
+method!(extended OpenCl floor 25, open_cl_floor(x: Id));
+method!(extended OpenCl fma 26, open_cl_fma(a: Id, b: Id, c: Id));
+method!(extended OpenCl fmax 27, open_cl_fmax(x: Id, y: Id));
+method!(extended OpenCl fmin 28, open_cl_fmin(x: Id, y: Id));
+method!(extended OpenCl fmod 29, open_cl_fmod(x: Id, y: Id));
+method!(extended OpenCl fract 30, open_cl_fract(x: Id, ptr: Id));
+method!(extended OpenCl frexp 31, open_cl_frexp(x: Id, exp: Id));
+method!(extended OpenCl hypot 32, open_cl_hypot(x: Id, y: Id));
+method!(extended OpenCl ilogb 33, open_cl_ilogb(x: Id));
+method!(extended OpenCl ldexp 34, open_cl_ldexp(x: Id, k: Id));
+method!(extended OpenCl lgamma 35, open_cl_lgamma(x: Id));
+method!(extended OpenCl lgamma_r 36, open_cl_lgamma_r(x: Id, signp: Id));
+method!(extended OpenCl log 37, open_cl_log(x: Id));
+method!(extended OpenCl log2 38, open_cl_log2(x: Id));
+method!(extended OpenCl log10 39, open_cl_log10(x: Id));
+method!(extended OpenCl log1p 40, open_cl_log1p(x: Id));
+method!(extended OpenCl logb 41, open_cl_logb(x: Id));
+method!(extended OpenCl mad 42, open_cl_mad(a: Id, b: Id, c: Id));
+method!(extended OpenCl maxmag 43, open_cl_maxmag(x: Id, y: Id));
+method!(extended OpenCl minmag 44, open_cl_minmag(x: Id, y: Id));
+method!(extended OpenCl modf 45, open_cl_modf(x: Id, iptr: Id));
+method!(extended OpenCl nan 46, open_cl_nan(nancode: Id));
+method!(extended OpenCl nextafter 47, open_cl_nextafter(x: Id, y: Id));
+method!(extended OpenCl pow 48, open_cl_pow(x: Id, y: Id));
+method!(extended OpenCl pown 49, open_cl_pown(x: Id, y: Id));
+method!(extended OpenCl powr 50, open_cl_powr(x: Id, y: Id));
+method!(extended OpenCl remainder 51, open_cl_remainder(x: Id, y: Id));
+method!(extended OpenCl remquo 52, open_cl_remquo(x: Id, y: Id, quo: Id));
+method!(extended OpenCl rint 53, open_cl_rint(x: Id));
+method!(extended OpenCl rootn 54, open_cl_rootn(x: Id, y: Id));
+method!(extended OpenCl round 55, open_cl_round(x: Id));
+method!(extended OpenCl rsqrt 56, open_cl_rsqrt(x: Id));
+method!(extended OpenCl sin 57, open_cl_sin(x: Id));
+method!(extended OpenCl sincos 58, open_cl_sincos(x: Id, cosval: Id));
+method!(extended OpenCl sinh 59, open_cl_sinh(x: Id));
+method!(extended OpenCl sinpi 60, open_cl_sinpi(x: Id));
+method!(extended OpenCl sqrt 61, open_cl_sqrt(x: Id));
+method!(extended OpenCl tan 62, open_cl_tan(x: Id));
+method!(extended OpenCl tanh 63, open_cl_tanh(x: Id));
+method!(extended OpenCl tanpi 64, open_cl_tanpi(x: Id));
+method!(extended OpenCl tgamma 65, open_cl_tgamma(x: Id));
+method!(extended OpenCl trunc 66, open_cl_trunc(x: Id));
+method!(extended OpenCl half_cos 67, open_cl_half_cos(x: Id));
+method!(extended OpenCl half_divide 68, open_cl_half_divide(x: Id, y: Id));
+method!(extended OpenCl half_exp 69, open_cl_half_exp(x: Id));
+method!(extended OpenCl half_exp2 70, open_cl_half_exp2(x: Id));
+method!(extended OpenCl half_exp10 71, open_cl_half_exp10(x: Id));
+method!(extended OpenCl half_log 72, open_cl_half_log(x: Id));
+method!(extended OpenCl half_log2 73, open_cl_half_log2(x: Id));
+method!(extended OpenCl half_log10 74, open_cl_half_log10(x: Id));
+method!(extended OpenCl half_powr 75, open_cl_half_powr(x: Id, y: Id));
+method!(extended OpenCl half_recip 76, open_cl_half_recip(x: Id));
+method!(extended OpenCl half_rsqrt 77, open_cl_half_rsqrt(x: Id));
+method!(extended OpenCl half_sin 78, open_cl_half_sin(x: Id));
+method!(extended OpenCl half_sqrt 79, open_cl_half_sqrt(x: Id));
+method!(extended OpenCl half_tan 80, open_cl_half_tan(x: Id));
+method!(extended OpenCl native_cos 81, open_cl_native_cos(x: Id));
+method!(extended OpenCl native_divide 82, open_cl_native_divide(x: Id, y: Id));
+method!(extended OpenCl native_exp 83, open_cl_native_exp(x: Id));
+method!(extended OpenCl native_exp2 84, open_cl_native_exp2(x: Id));
+method!(extended OpenCl native_exp10 85, open_cl_native_exp10(x: Id));
+method!(extended OpenCl native_log 86, open_cl_native_log(x: Id));
+method!(extended OpenCl native_log2 87, open_cl_native_log2(x: Id));
+method!(extended OpenCl native_log10 88, open_cl_native_log10(x: Id));
+method!(extended OpenCl native_powr 89, open_cl_native_powr(x: Id, y: Id));
+method!(extended OpenCl native_recip 90, open_cl_native_recip(x: Id));
+method!(extended OpenCl native_rsqrt 91, open_cl_native_rsqrt(x: Id));
+method!(extended OpenCl native_sin 92, open_cl_native_sin(x: Id));
+method!(extended OpenCl native_sqrt 93, open_cl_native_sqrt(x: Id));
+method!(extended OpenCl native_tan 94, open_cl_native_tan(x: Id));
+method!(extended OpenCl fclamp 95, open_cl_fclamp(x: Id, minval: Id, maxval: Id));
+method!(extended OpenCl degrees 96, open_cl_degrees(radians: Id));
+method!(extended OpenCl fmax_common 97, open_cl_fmax_common(x: Id, y: Id));
+method!(extended OpenCl fmin_common 98, open_cl_fmin_common(x: Id, y: Id));
+method!(extended OpenCl mix 99, open_cl_mix(x: Id, y: Id, a: Id));
+method!(extended OpenCl radians 100, open_cl_radians(degrees: Id));
+method!(extended OpenCl step 101, open_cl_step(edge: Id, x: Id));
+method!(extended OpenCl smoothstep 102, open_cl_smoothstep(edge0: Id, edge1: Id, x: Id));
+method!(extended OpenCl sign 103, open_cl_sign(x: Id));
+method!(extended OpenCl cross 104, open_cl_cross(p0: Id, p1: Id));
+method!(extended OpenCl distance 105, open_cl_distance(p0: Id, p1: Id));
+method!(extended OpenCl length 106, open_cl_length(p: Id));
+method!(extended OpenCl normalize 107, open_cl_normalize(p: Id));
+method!(extended OpenCl fast_distance 108, open_cl_fast_distance(p0: Id, p1: Id));
+method!(extended OpenCl fast_length 109, open_cl_fast_length(p: Id));
+method!(extended OpenCl fast_normalize 110, open_cl_fast_normalize(p: Id));
+method!(extended OpenCl s_abs 141, open_cl_s_abs(x: Id));
+method!(extended OpenCl s_abs_diff 142, open_cl_s_abs_diff(x: Id, y: Id));
+method!(extended OpenCl s_add_sat 143, open_cl_s_add_sat(x: Id, y: Id));
+method!(extended OpenCl u_add_sat 144, open_cl_u_add_sat(x: Id, y: Id));
+method!(extended OpenCl s_hadd 145, open_cl_s_hadd(x: Id, y: Id));
+method!(extended OpenCl u_hadd 146, open_cl_u_hadd(x: Id, y: Id));
+method!(extended OpenCl s_rhadd 147, open_cl_s_rhadd(x: Id, y: Id));
+method!(extended OpenCl u_rhadd 148, open_cl_u_rhadd(x: Id, y: Id));
+method!(extended OpenCl s_clamp 149, open_cl_s_clamp(x: Id, minval: Id, maxval: Id));
+method!(extended OpenCl u_clamp 150, open_cl_u_clamp(x: Id, minval: Id, maxval: Id));
+method!(extended OpenCl clz 151, open_cl_clz(x: Id));
+method!(extended OpenCl ctz 152, open_cl_ctz(x: Id));
+method!(extended OpenCl s_mad_hi 153, open_cl_s_mad_hi(a: Id, b: Id, c: Id));
+method!(extended OpenCl u_mad_sat 154, open_cl_u_mad_sat(x: Id, y: Id, z: Id));
+method!(extended OpenCl s_mad_sat 155, open_cl_s_mad_sat(x: Id, y: Id, z: Id));
+method!(extended OpenCl s_max 156, open_cl_s_max(x: Id, y: Id));
+method!(extended OpenCl u_max 157, open_cl_u_max(x: Id, y: Id));
+method!(extended OpenCl s_min 158, open_cl_s_min(x: Id, y: Id));
+method!(extended OpenCl u_min 159, open_cl_u_min(x: Id, y: Id));
+method!(extended OpenCl s_mul_hi 160, open_cl_s_mul_hi(x: Id, y: Id));
+method!(extended OpenCl rotate 161, open_cl_rotate(v: Id, i: Id));
+method!(extended OpenCl s_sub_sat 162, open_cl_s_sub_sat(x: Id, y: Id));
+method!(extended OpenCl u_sub_sat 163, open_cl_u_sub_sat(x: Id, y: Id));
+method!(extended OpenCl u_upsample 164, open_cl_u_upsample(hi: Id, lo: Id));
+method!(extended OpenCl s_upsample 165, open_cl_s_upsample(hi: Id, lo: Id));
+method!(extended OpenCl popcount 166, open_cl_popcount(x: Id));
+method!(extended OpenCl s_mad24 167, open_cl_s_mad24(x: Id, y: Id, z: Id));
+method!(extended OpenCl u_mad24 168, open_cl_u_mad24(x: Id, y: Id, z: Id));
+method!(extended OpenCl s_mul24 169, open_cl_s_mul24(x: Id, y: Id));
+method!(extended OpenCl u_mul24 170, open_cl_u_mul24(x: Id, y: Id));
+method!(extended OpenCl vloadn 171, open_cl_vloadn(offset: Id, p: Id, n: u32));
+method!(extended OpenCl vstoren 172, open_cl_vstoren(data: Id, offset: Id, p: Id));
+method!(extended OpenCl vload_half 173, open_cl_vload_half(offset: Id, p: Id));
+method!(extended OpenCl vload_halfn 174, open_cl_vload_halfn(offset: Id, p: Id, n: u32));
+method!(extended OpenCl vstore_half 175, open_cl_vstore_half(data: Id, offset: Id, p: Id));
+method!(extended OpenCl vstore_half_r 176, open_cl_vstore_half_r(data: Id, offset: Id, p: Id, mode: FPRoundingMode));
+method!(extended OpenCl vstore_halfn 177, open_cl_vstore_halfn(data: Id, offset: Id, p: Id));
+method!(extended OpenCl vstore_halfn_r 178, open_cl_vstore_halfn_r(data: Id, offset: Id, p: Id, mode: FPRoundingMode));
+method!(extended OpenCl vloada_halfn 179, open_cl_vloada_halfn(offset: Id, p: Id, n: u32));
+method!(extended OpenCl vstorea_halfn 180, open_cl_vstorea_halfn(data: Id, offset: Id, p: Id));
+method!(extended OpenCl vstorea_halfn_r 181, open_cl_vstorea_halfn_r(data: Id, offset: Id, p: Id, mode: FPRoundingMode));
+method!(extended OpenCl shuffle 182, open_cl_shuffle(x: Id, shuffle_mask: Id));
+method!(extended OpenCl shuffle2 183, open_cl_shuffle2(x: Id, y: Id, shuffle_mask: Id));
+method!(extended OpenCl printf 184, open_cl_printf(format: Id, additional_arguments: &[Id]));
+method!(extended OpenCl prefetch 185, open_cl_prefetch(ptr: Id, num_elements: Id));
+method!(extended OpenCl bitselect 186, open_cl_bitselect(a: Id, b: Id, c: Id));
+method!(extended OpenCl select 187, open_cl_select(a: Id, b: Id, c: Id));
+method!(extended OpenCl u_abs 201, open_cl_u_abs(x: Id));
+method!(extended OpenCl u_abs_diff 202, open_cl_u_abs_diff(x: Id, y: Id));
+method!(extended OpenCl u_mul_hi 203, open_cl_u_mul_hi(x: Id, y: Id));
+method!(extended OpenCl u_mad_hi 204, open_cl_u_mad_hi(a: Id, b: Id, c: Id));
+}
+
+impl Builder {
+method!(extended AmdGcn CubeFaceIndexAMD 1, amd_gcn_cube_face_index_amd(p: Id));
+method!(extended AmdGcn CubeFaceCoordAMD 2, amd_gcn_cube_face_coord_amd(p: Id));
+method!(extended AmdGcn TimeAMD 3, amd_gcn_time_amd());
+}
+
+impl Builder {
+method!(extended AmdBallot SwizzleInvocationsAMD 1, amd_ballot_swizzle_invocations_amd(data: Id, offset: Id));
+method!(extended AmdBallot SwizzleInvocationsMaskedAMD 2, amd_ballot_swizzle_invocations_masked_amd(data: Id, mask: Id));
+method!(extended AmdBallot WriteInvocationAMD 3, amd_ballot_write_invocation_amd(input_value: Id, write_value: Id, invocation_index: Id));
+method!(extended AmdBallot MbcntAMD 4, amd_ballot_mbcnt_amd(mask: Id));
+}
+
+impl Builder {
+method!(extended AmdVertexParameter InterpolateAtVertexAMD 1, amd_vertex_parameter_interpolate_at_vertex_amd(interpolant: Id, vertex_idx: Id));
+}
+
+impl Builder {
+method!(extended AmdTrinaryMinMax FMin3AMD 1, amd_trinary_min_max_f_min3_amd(x: Id, y: Id, z: Id));
+method!(extended AmdTrinaryMinMax UMin3AMD 2, amd_trinary_min_max_u_min3_amd(x: Id, y: Id, z: Id));
+method!(extended AmdTrinaryMinMax SMin3AMD 3, amd_trinary_min_max_s_min3_amd(x: Id, y: Id, z: Id));
+method!(extended AmdTrinaryMinMax FMax3AMD 4, amd_trinary_min_max_f_max3_amd(x: Id, y: Id, z: Id));
+method!(extended AmdTrinaryMinMax UMax3AMD 5, amd_trinary_min_max_u_max3_amd(x: Id, y: Id, z: Id));
+method!(extended AmdTrinaryMinMax SMax3AMD 6, amd_trinary_min_max_s_max3_amd(x: Id, y: Id, z: Id));
+method!(extended AmdTrinaryMinMax FMid3AMD 7, amd_trinary_min_max_f_mid3_amd(x: Id, y: Id, z: Id));
+method!(extended AmdTrinaryMinMax UMid3AMD 8, amd_trinary_min_max_u_mid3_amd(x: Id, y: Id, z: Id));
+method!(extended AmdTrinaryMinMax SMid3AMD 9, amd_trinary_min_max_s_mid3_amd(x: Id, y: Id, z: Id));
+}
+
+impl Builder {
+method!(extended Tosa ARGMAX 0, tosa_argmax(axis: Id, nan_mode: Id, input: Id));
+method!(extended Tosa AVG_POOL2D 1, tosa_avg_pool2d(kernel: Id, stride: Id, pad: Id, acc_type: Id, input: Id, input_zp: Id, output_zp: Id));
+method!(extended Tosa CONV2D 2, tosa_conv2d(pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id));
+method!(extended Tosa CONV3D 3, tosa_conv3d(pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id));
+method!(extended Tosa DEPTHWISE_CONV2D 4, tosa_depthwise_conv2d(pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id));
+method!(extended Tosa FFT2D 5, tosa_fft2d(inverse: Id, local_bound: Id, input_real: Id, input_imag: Id));
+method!(extended Tosa MATMUL 6, tosa_matmul(a: Id, b: Id, a_zp: Id, b_zp: Id));
+method!(extended Tosa MAX_POOL2D 7, tosa_max_pool2d(kernel: Id, stride: Id, pad: Id, nan_mode: Id, input: Id));
+method!(extended Tosa RFFT2D 8, tosa_rfft2d(local_bound: Id, input_real: Id));
+method!(extended Tosa TRANSPOSE_CONV2D 9, tosa_transpose_conv2d(out_pad: Id, stride: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id));
+method!(extended Tosa CLAMP 10, tosa_clamp(min_val: Id, max_val: Id, nan_mode: Id, input: Id));
+method!(extended Tosa ERF 11, tosa_erf(input: Id));
+method!(extended Tosa SIGMOID 12, tosa_sigmoid(input: Id));
+method!(extended Tosa TANH 13, tosa_tanh(input: Id));
+method!(extended Tosa ADD 14, tosa_add(input1: Id, input2: Id));
+method!(extended Tosa ARITHMETIC_RIGHT_SHIFT 15, tosa_arithmetic_right_shift(round: Id, input1: Id, input2: Id));
+method!(extended Tosa BITWISE_AND 16, tosa_bitwise_and(input1: Id, input2: Id));
+method!(extended Tosa BITWISE_OR 17, tosa_bitwise_or(input1: Id, input2: Id));
+method!(extended Tosa BITWISE_XOR 18, tosa_bitwise_xor(input1: Id, input2: Id));
+method!(extended Tosa INTDIV 19, tosa_intdiv(input1: Id, input2: Id));
+method!(extended Tosa LOGICAL_AND 20, tosa_logical_and(input1: Id, input2: Id));
+method!(extended Tosa LOGICAL_LEFT_SHIFT 21, tosa_logical_left_shift(input1: Id, input2: Id));
+method!(extended Tosa LOGICAL_RIGHT_SHIFT 22, tosa_logical_right_shift(input1: Id, input2: Id));
+method!(extended Tosa LOGICAL_OR 23, tosa_logical_or(input1: Id, input2: Id));
+method!(extended Tosa LOGICAL_XOR 24, tosa_logical_xor(input1: Id, input2: Id));
+method!(extended Tosa MAXIMUM 25, tosa_maximum(nan_mode: Id, input1: Id, input2: Id));
+method!(extended Tosa MINIMUM 26, tosa_minimum(nan_mode: Id, input1: Id, input2: Id));
+method!(extended Tosa MUL 27, tosa_mul(input1: Id, input2: Id, shift: Id));
+method!(extended Tosa POW 28, tosa_pow(input1: Id, input2: Id));
+method!(extended Tosa SUB 29, tosa_sub(input1: Id, input2: Id));
+method!(extended Tosa TABLE 30, tosa_table(input1: Id, table: Id));
+method!(extended Tosa ABS 31, tosa_abs(input1: Id));
+method!(extended Tosa BITWISE_NOT 32, tosa_bitwise_not(input1: Id));
+method!(extended Tosa CEIL 33, tosa_ceil(input1: Id));
+method!(extended Tosa CLZ 34, tosa_clz(input1: Id));
+method!(extended Tosa COS 35, tosa_cos(input1: Id));
+method!(extended Tosa EXP 36, tosa_exp(input1: Id));
+method!(extended Tosa FLOOR 37, tosa_floor(input1: Id));
+method!(extended Tosa LOG 38, tosa_log(input1: Id));
+method!(extended Tosa LOGICAL_NOT 39, tosa_logical_not(input1: Id));
+method!(extended Tosa NEGATE 40, tosa_negate(input1: Id, input1_zp: Id, output_zp: Id));
+method!(extended Tosa RECIPROCAL 41, tosa_reciprocal(input1: Id));
+method!(extended Tosa RSQRT 42, tosa_rsqrt(input1: Id));
+method!(extended Tosa SIN 43, tosa_sin(input1: Id));
+method!(extended Tosa SELECT 44, tosa_select(input1: Id, input2: Id, input3: Id));
+method!(extended Tosa EQUAL 45, tosa_equal(input1: Id, input2: Id));
+method!(extended Tosa GREATER 46, tosa_greater(input1: Id, input2: Id));
+method!(extended Tosa GREATER_EQUAL 47, tosa_greater_equal(input1: Id, input2: Id));
+method!(extended Tosa REDUCE_ALL 48, tosa_reduce_all(axis: Id, input: Id));
+method!(extended Tosa REDUCE_ANY 49, tosa_reduce_any(axis: Id, input: Id));
+method!(extended Tosa REDUCE_MAX 50, tosa_reduce_max(axis: Id, nan_mode: Id, input: Id));
+method!(extended Tosa REDUCE_MIN 51, tosa_reduce_min(axis: Id, nan_mode: Id, input: Id));
+method!(extended Tosa REDUCE_PRODUCT 52, tosa_reduce_product(axis: Id, input: Id));
+method!(extended Tosa REDUCE_SUM 53, tosa_reduce_sum(axis: Id, input: Id));
+method!(extended Tosa CONCAT 54, tosa_concat(axis: Id, input1: &[Id]));
+method!(extended Tosa PAD 55, tosa_pad(input1: Id, padding: Id, pad_const: Id));
+method!(extended Tosa RESHAPE 56, tosa_reshape(input1: Id, shape: Id));
+method!(extended Tosa REVERSE 57, tosa_reverse(axis: Id, input1: Id));
+method!(extended Tosa SLICE 58, tosa_slice(input1: Id, start: Id, size: Id));
+method!(extended Tosa TILE 59, tosa_tile(input1: Id, multiples: Id));
+method!(extended Tosa TRANSPOSE 60, tosa_transpose(perms: Id, input1: Id));
+method!(extended Tosa GATHER 61, tosa_gather(values: Id, indices: Id));
+method!(extended Tosa SCATTER 62, tosa_scatter(values_in: Id, indices: Id, input: Id));
+method!(extended Tosa RESIZE 63, tosa_resize(mode: Id, input: Id, scale: Id, offset: Id, border: Id));
+method!(extended Tosa CAST 64, tosa_cast(input: Id));
+method!(extended Tosa RESCALE 65, tosa_rescale(scale32: Id, rounding_mode: Id, per_channel: Id, input_unsigned: Id, output_unsigned: Id, input: Id, multiplier: Id, shift: Id, input_zp: Id, output_zp: Id));
 }

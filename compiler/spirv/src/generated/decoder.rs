@@ -3,1761 +3,876 @@
 use crate::typed::Reader;
 use crate::*;
 
-/// An instruction with its operands by name, from [`Module::decode`].
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] Nop {  },
-    #[non_exhaustive] Undef { result_type: Id, result: Id },
-    #[non_exhaustive] SourceContinued { continued_source: Text<'a> },
-    #[non_exhaustive] Source { source_language: SourceLanguage, version: u32, file: Option<Id>, source: Option<Text<'a>> },
-    #[non_exhaustive] SourceExtension { extension: Text<'a> },
-    #[non_exhaustive] Name { target: Id, name: Text<'a> },
-    #[non_exhaustive] MemberName { r#type: Id, member: u32, name: Text<'a> },
-    #[non_exhaustive] String { result: Id, string: Text<'a> },
-    #[non_exhaustive] Line { file: Id, line: u32, column: u32 },
-    #[non_exhaustive] Extension { name: Text<'a> },
-    #[non_exhaustive] ExtInstImport { result: Id, name: Text<'a> },
-    #[non_exhaustive] ExtInst { result_type: Id, result: Id, set: Id, instruction: u32, operands: List<'a, Id> },
-    #[non_exhaustive] MemoryModel { addressing_model: AddressingModel, memory_model: MemoryModel },
-    #[non_exhaustive] EntryPoint { execution_model: ExecutionModel, entry_point: Id, name: Text<'a>, interface: List<'a, Id> },
-    #[non_exhaustive] ExecutionMode { entry_point: Id, mode: Parameterized<'a, ExecutionMode> },
-    #[non_exhaustive] Capability { capability: Capability },
-    #[non_exhaustive] TypeVoid { result: Id },
-    #[non_exhaustive] TypeBool { result: Id },
-    #[non_exhaustive] TypeInt { result: Id, width: u32, signedness: u32 },
-    #[non_exhaustive] TypeFloat { result: Id, width: u32, floating_point_encoding: Option<FPEncoding> },
-    #[non_exhaustive] TypeVector { result: Id, component_type: Id, component_count: u32 },
-    #[non_exhaustive] TypeMatrix { result: Id, column_type: Id, column_count: u32 },
-    #[non_exhaustive] TypeImage { result: Id, sampled_type: Id, dim: Dim, depth: u32, arrayed: u32, ms: u32, sampled: u32, image_format: ImageFormat, access_qualifier: Option<AccessQualifier> },
-    #[non_exhaustive] TypeSampler { result: Id },
-    #[non_exhaustive] TypeSampledImage { result: Id, image_type: Id },
-    #[non_exhaustive] TypeArray { result: Id, element_type: Id, length: Id },
-    #[non_exhaustive] TypeRuntimeArray { result: Id, element_type: Id },
-    #[non_exhaustive] TypeStruct { result: Id, member_types: List<'a, Id> },
-    #[non_exhaustive] TypeOpaque { result: Id, the_name_of_the_opaque_type: Text<'a> },
-    #[non_exhaustive] TypePointer { result: Id, storage_class: StorageClass, r#type: Id },
-    #[non_exhaustive] TypeFunction { result: Id, return_type: Id, parameter_types: List<'a, Id> },
-    #[non_exhaustive] TypeEvent { result: Id },
-    #[non_exhaustive] TypeDeviceEvent { result: Id },
-    #[non_exhaustive] TypeReserveId { result: Id },
-    #[non_exhaustive] TypeQueue { result: Id },
-    #[non_exhaustive] TypePipe { result: Id, qualifier: AccessQualifier },
-    #[non_exhaustive] TypeForwardPointer { pointer_type: Id, storage_class: StorageClass },
-    #[non_exhaustive] ConstantTrue { result_type: Id, result: Id },
-    #[non_exhaustive] ConstantFalse { result_type: Id, result: Id },
-    #[non_exhaustive] Constant { result_type: Id, result: Id, value: Number<'a> },
-    #[non_exhaustive] ConstantComposite { result_type: Id, result: Id, constituents: List<'a, Id> },
-    #[non_exhaustive] ConstantSampler { result_type: Id, result: Id, sampler_addressing_mode: SamplerAddressingMode, param: u32, sampler_filter_mode: SamplerFilterMode },
-    #[non_exhaustive] ConstantNull { result_type: Id, result: Id },
-    #[non_exhaustive] SpecConstantTrue { result_type: Id, result: Id },
-    #[non_exhaustive] SpecConstantFalse { result_type: Id, result: Id },
-    #[non_exhaustive] SpecConstant { result_type: Id, result: Id, value: Number<'a> },
-    #[non_exhaustive] SpecConstantComposite { result_type: Id, result: Id, constituents: List<'a, Id> },
-    #[non_exhaustive] SpecConstantOp { result_type: Id, result: Id, opcode: Parameterized<'a, Op> },
-    #[non_exhaustive] Function { result_type: Id, result: Id, function_control: FunctionControl, function_type: Id },
-    #[non_exhaustive] FunctionParameter { result_type: Id, result: Id },
-    #[non_exhaustive] FunctionEnd {  },
-    #[non_exhaustive] FunctionCall { result_type: Id, result: Id, function: Id, arguments: List<'a, Id> },
-    #[non_exhaustive] Variable { result_type: Id, result: Id, storage_class: StorageClass, initializer: Option<Id> },
-    #[non_exhaustive] ImageTexelPointer { result_type: Id, result: Id, image: Id, coordinate: Id, sample: Id },
-    #[non_exhaustive] Load { result_type: Id, result: Id, pointer: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] Store { pointer: Id, object: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] CopyMemory { target: Id, source: Id, memory_access: Option<Parameterized<'a, MemoryAccess>>, memory_access_2: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] CopyMemorySized { target: Id, source: Id, size: Id, memory_access: Option<Parameterized<'a, MemoryAccess>>, memory_access_2: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] AccessChain { result_type: Id, result: Id, base: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] InBoundsAccessChain { result_type: Id, result: Id, base: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] PtrAccessChain { result_type: Id, result: Id, base: Id, element: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] ArrayLength { result_type: Id, result: Id, structure: Id, array_member: u32 },
-    #[non_exhaustive] GenericPtrMemSemantics { result_type: Id, result: Id, pointer: Id },
-    #[non_exhaustive] InBoundsPtrAccessChain { result_type: Id, result: Id, base: Id, element: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] Decorate { target: Id, decoration: Parameterized<'a, Decoration> },
-    #[non_exhaustive] MemberDecorate { structure_type: Id, member: u32, decoration: Parameterized<'a, Decoration> },
-    #[non_exhaustive] DecorationGroup { result: Id },
-    #[non_exhaustive] GroupDecorate { decoration_group: Id, targets: List<'a, Id> },
-    #[non_exhaustive] GroupMemberDecorate { decoration_group: Id, targets: List<'a, (Id, u32)> },
-    #[non_exhaustive] VectorExtractDynamic { result_type: Id, result: Id, vector: Id, index: Id },
-    #[non_exhaustive] VectorInsertDynamic { result_type: Id, result: Id, vector: Id, component: Id, index: Id },
-    #[non_exhaustive] VectorShuffle { result_type: Id, result: Id, vector_1: Id, vector_2: Id, components: List<'a, u32> },
-    #[non_exhaustive] CompositeConstruct { result_type: Id, result: Id, constituents: List<'a, Id> },
-    #[non_exhaustive] CompositeExtract { result_type: Id, result: Id, composite: Id, indexes: List<'a, u32> },
-    #[non_exhaustive] CompositeInsert { result_type: Id, result: Id, object: Id, composite: Id, indexes: List<'a, u32> },
-    #[non_exhaustive] CopyObject { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] Transpose { result_type: Id, result: Id, matrix: Id },
-    #[non_exhaustive] SampledImage { result_type: Id, result: Id, image: Id, sampler: Id },
-    #[non_exhaustive] ImageSampleImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSampleExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Parameterized<'a, ImageOperands> },
-    #[non_exhaustive] ImageSampleDrefImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSampleDrefExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Parameterized<'a, ImageOperands> },
-    #[non_exhaustive] ImageSampleProjImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSampleProjExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Parameterized<'a, ImageOperands> },
-    #[non_exhaustive] ImageSampleProjDrefImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSampleProjDrefExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Parameterized<'a, ImageOperands> },
-    #[non_exhaustive] ImageFetch { result_type: Id, result: Id, image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageGather { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, component: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageDrefGather { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageRead { result_type: Id, result: Id, image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageWrite { image: Id, coordinate: Id, texel: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] Image { result_type: Id, result: Id, sampled_image: Id },
-    #[non_exhaustive] ImageQueryFormat { result_type: Id, result: Id, image: Id },
-    #[non_exhaustive] ImageQueryOrder { result_type: Id, result: Id, image: Id },
-    #[non_exhaustive] ImageQuerySizeLod { result_type: Id, result: Id, image: Id, level_of_detail: Id },
-    #[non_exhaustive] ImageQuerySize { result_type: Id, result: Id, image: Id },
-    #[non_exhaustive] ImageQueryLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id },
-    #[non_exhaustive] ImageQueryLevels { result_type: Id, result: Id, image: Id },
-    #[non_exhaustive] ImageQuerySamples { result_type: Id, result: Id, image: Id },
-    #[non_exhaustive] ConvertFToU { result_type: Id, result: Id, float_value: Id },
-    #[non_exhaustive] ConvertFToS { result_type: Id, result: Id, float_value: Id },
-    #[non_exhaustive] ConvertSToF { result_type: Id, result: Id, signed_value: Id },
-    #[non_exhaustive] ConvertUToF { result_type: Id, result: Id, unsigned_value: Id },
-    #[non_exhaustive] UConvert { result_type: Id, result: Id, unsigned_value: Id },
-    #[non_exhaustive] SConvert { result_type: Id, result: Id, signed_value: Id },
-    #[non_exhaustive] FConvert { result_type: Id, result: Id, float_value: Id },
-    #[non_exhaustive] QuantizeToF16 { result_type: Id, result: Id, value: Id },
-    #[non_exhaustive] ConvertPtrToU { result_type: Id, result: Id, pointer: Id },
-    #[non_exhaustive] SatConvertSToU { result_type: Id, result: Id, signed_value: Id },
-    #[non_exhaustive] SatConvertUToS { result_type: Id, result: Id, unsigned_value: Id },
-    #[non_exhaustive] ConvertUToPtr { result_type: Id, result: Id, integer_value: Id },
-    #[non_exhaustive] PtrCastToGeneric { result_type: Id, result: Id, pointer: Id },
-    #[non_exhaustive] GenericCastToPtr { result_type: Id, result: Id, pointer: Id },
-    #[non_exhaustive] GenericCastToPtrExplicit { result_type: Id, result: Id, pointer: Id, storage: StorageClass },
-    #[non_exhaustive] Bitcast { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] SNegate { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] FNegate { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] IAdd { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FAdd { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] ISub { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FSub { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] IMul { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FMul { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UDiv { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] SDiv { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FDiv { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UMod { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] SRem { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] SMod { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FRem { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FMod { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] VectorTimesScalar { result_type: Id, result: Id, vector: Id, scalar: Id },
-    #[non_exhaustive] MatrixTimesScalar { result_type: Id, result: Id, matrix: Id, scalar: Id },
-    #[non_exhaustive] VectorTimesMatrix { result_type: Id, result: Id, vector: Id, matrix: Id },
-    #[non_exhaustive] MatrixTimesVector { result_type: Id, result: Id, matrix: Id, vector: Id },
-    #[non_exhaustive] MatrixTimesMatrix { result_type: Id, result: Id, left_matrix: Id, right_matrix: Id },
-    #[non_exhaustive] OuterProduct { result_type: Id, result: Id, vector_1: Id, vector_2: Id },
-    #[non_exhaustive] Dot { result_type: Id, result: Id, vector_1: Id, vector_2: Id },
-    #[non_exhaustive] IAddCarry { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] ISubBorrow { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UMulExtended { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] SMulExtended { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] Any { result_type: Id, result: Id, vector: Id },
-    #[non_exhaustive] All { result_type: Id, result: Id, vector: Id },
-    #[non_exhaustive] IsNan { result_type: Id, result: Id, x: Id },
-    #[non_exhaustive] IsInf { result_type: Id, result: Id, x: Id },
-    #[non_exhaustive] IsFinite { result_type: Id, result: Id, x: Id },
-    #[non_exhaustive] IsNormal { result_type: Id, result: Id, x: Id },
-    #[non_exhaustive] SignBitSet { result_type: Id, result: Id, x: Id },
-    #[non_exhaustive] LessOrGreater { result_type: Id, result: Id, x: Id, y: Id },
-    #[non_exhaustive] Ordered { result_type: Id, result: Id, x: Id, y: Id },
-    #[non_exhaustive] Unordered { result_type: Id, result: Id, x: Id, y: Id },
-    #[non_exhaustive] LogicalEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] LogicalNotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] LogicalOr { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] LogicalAnd { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] LogicalNot { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] Select { result_type: Id, result: Id, condition: Id, object_1: Id, object_2: Id },
-    #[non_exhaustive] IEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] INotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UGreaterThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] SGreaterThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UGreaterThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] SGreaterThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] ULessThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] SLessThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] ULessThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] SLessThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FOrdEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FUnordEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FOrdNotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FUnordNotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FOrdLessThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FUnordLessThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FOrdGreaterThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FUnordGreaterThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FOrdLessThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FUnordLessThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FOrdGreaterThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] FUnordGreaterThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] ShiftRightLogical { result_type: Id, result: Id, base: Id, shift: Id },
-    #[non_exhaustive] ShiftRightArithmetic { result_type: Id, result: Id, base: Id, shift: Id },
-    #[non_exhaustive] ShiftLeftLogical { result_type: Id, result: Id, base: Id, shift: Id },
-    #[non_exhaustive] BitwiseOr { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] BitwiseXor { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] BitwiseAnd { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] Not { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] BitFieldInsert { result_type: Id, result: Id, base: Id, insert: Id, offset: Id, count: Id },
-    #[non_exhaustive] BitFieldSExtract { result_type: Id, result: Id, base: Id, offset: Id, count: Id },
-    #[non_exhaustive] BitFieldUExtract { result_type: Id, result: Id, base: Id, offset: Id, count: Id },
-    #[non_exhaustive] BitReverse { result_type: Id, result: Id, base: Id },
-    #[non_exhaustive] BitCount { result_type: Id, result: Id, base: Id },
-    #[non_exhaustive] DPdx { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] DPdy { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] Fwidth { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] DPdxFine { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] DPdyFine { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] FwidthFine { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] DPdxCoarse { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] DPdyCoarse { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] FwidthCoarse { result_type: Id, result: Id, p: Id },
-    #[non_exhaustive] EmitVertex {  },
-    #[non_exhaustive] EndPrimitive {  },
-    #[non_exhaustive] EmitStreamVertex { stream: Id },
-    #[non_exhaustive] EndStreamPrimitive { stream: Id },
-    #[non_exhaustive] ControlBarrier { execution: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] MemoryBarrier { memory: Id, semantics: Id },
-    #[non_exhaustive] AtomicLoad { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] AtomicStore { pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicExchange { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicCompareExchange { result_type: Id, result: Id, pointer: Id, memory: Id, equal: Id, unequal: Id, value: Id, comparator: Id },
-    #[non_exhaustive] AtomicCompareExchangeWeak { result_type: Id, result: Id, pointer: Id, memory: Id, equal: Id, unequal: Id, value: Id, comparator: Id },
-    #[non_exhaustive] AtomicIIncrement { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] AtomicIDecrement { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] AtomicIAdd { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicISub { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicSMin { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicUMin { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicSMax { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicUMax { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicAnd { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicOr { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicXor { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] Phi { result_type: Id, result: Id, variable: List<'a, (Id, Id)> },
-    #[non_exhaustive] LoopMerge { merge_block: Id, continue_target: Id, loop_control: Parameterized<'a, LoopControl> },
-    #[non_exhaustive] SelectionMerge { merge_block: Id, selection_control: SelectionControl },
-    #[non_exhaustive] Label { result: Id },
-    #[non_exhaustive] Branch { target_label: Id },
-    #[non_exhaustive] BranchConditional { condition: Id, true_label: Id, false_label: Id, branch_weights: List<'a, u32> },
-    #[non_exhaustive] Switch { selector: Id, default: Id, target: List<'a, (Number<'a>, Id)> },
-    #[non_exhaustive] Kill {  },
-    #[non_exhaustive] Return {  },
-    #[non_exhaustive] ReturnValue { value: Id },
-    #[non_exhaustive] Unreachable {  },
-    #[non_exhaustive] LifetimeStart { pointer: Id, size: u32 },
-    #[non_exhaustive] LifetimeStop { pointer: Id, size: u32 },
-    #[non_exhaustive] GroupAsyncCopy { result_type: Id, result: Id, execution: Id, destination: Id, source: Id, num_elements: Id, stride: Id, event: Id },
-    #[non_exhaustive] GroupWaitEvents { execution: Id, num_events: Id, events_list: Id },
-    #[non_exhaustive] GroupAll { result_type: Id, result: Id, execution: Id, predicate: Id },
-    #[non_exhaustive] GroupAny { result_type: Id, result: Id, execution: Id, predicate: Id },
-    #[non_exhaustive] GroupBroadcast { result_type: Id, result: Id, execution: Id, value: Id, local_id: Id },
-    #[non_exhaustive] GroupIAdd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupFAdd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupFMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupUMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupSMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupFMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupUMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupSMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] ReadPipe { result_type: Id, result: Id, pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] WritePipe { result_type: Id, result: Id, pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] ReservedReadPipe { result_type: Id, result: Id, pipe: Id, reserve_id: Id, index: Id, pointer: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] ReservedWritePipe { result_type: Id, result: Id, pipe: Id, reserve_id: Id, index: Id, pointer: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] ReserveReadPipePackets { result_type: Id, result: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] ReserveWritePipePackets { result_type: Id, result: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] CommitReadPipe { pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] CommitWritePipe { pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] IsValidReserveId { result_type: Id, result: Id, reserve_id: Id },
-    #[non_exhaustive] GetNumPipePackets { result_type: Id, result: Id, pipe: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] GetMaxPipePackets { result_type: Id, result: Id, pipe: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] GroupReserveReadPipePackets { result_type: Id, result: Id, execution: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] GroupReserveWritePipePackets { result_type: Id, result: Id, execution: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] GroupCommitReadPipe { execution: Id, pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] GroupCommitWritePipe { execution: Id, pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] EnqueueMarker { result_type: Id, result: Id, queue: Id, num_events: Id, wait_events: Id, ret_event: Id },
-    #[non_exhaustive] EnqueueKernel { result_type: Id, result: Id, queue: Id, flags: Id, nd_range: Id, num_events: Id, wait_events: Id, ret_event: Id, invoke: Id, param: Id, param_size: Id, param_align: Id, local_size: List<'a, Id> },
-    #[non_exhaustive] GetKernelNDrangeSubGroupCount { result_type: Id, result: Id, nd_range: Id, invoke: Id, param: Id, param_size: Id, param_align: Id },
-    #[non_exhaustive] GetKernelNDrangeMaxSubGroupSize { result_type: Id, result: Id, nd_range: Id, invoke: Id, param: Id, param_size: Id, param_align: Id },
-    #[non_exhaustive] GetKernelWorkGroupSize { result_type: Id, result: Id, invoke: Id, param: Id, param_size: Id, param_align: Id },
-    #[non_exhaustive] GetKernelPreferredWorkGroupSizeMultiple { result_type: Id, result: Id, invoke: Id, param: Id, param_size: Id, param_align: Id },
-    #[non_exhaustive] RetainEvent { event: Id },
-    #[non_exhaustive] ReleaseEvent { event: Id },
-    #[non_exhaustive] CreateUserEvent { result_type: Id, result: Id },
-    #[non_exhaustive] IsValidEvent { result_type: Id, result: Id, event: Id },
-    #[non_exhaustive] SetUserEventStatus { event: Id, status: Id },
-    #[non_exhaustive] CaptureEventProfilingInfo { event: Id, profiling_info: Id, value: Id },
-    #[non_exhaustive] GetDefaultQueue { result_type: Id, result: Id },
-    #[non_exhaustive] BuildNDRange { result_type: Id, result: Id, global_work_size: Id, local_work_size: Id, global_work_offset: Id },
-    #[non_exhaustive] ImageSparseSampleImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSparseSampleExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Parameterized<'a, ImageOperands> },
-    #[non_exhaustive] ImageSparseSampleDrefImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSparseSampleDrefExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Parameterized<'a, ImageOperands> },
-    #[non_exhaustive] ImageSparseSampleProjImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSparseSampleProjExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Parameterized<'a, ImageOperands> },
-    #[non_exhaustive] ImageSparseSampleProjDrefImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSparseSampleProjDrefExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Parameterized<'a, ImageOperands> },
-    #[non_exhaustive] ImageSparseFetch { result_type: Id, result: Id, image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSparseGather { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, component: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSparseDrefGather { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] ImageSparseTexelsResident { result_type: Id, result: Id, resident_code: Id },
-    #[non_exhaustive] NoLine {  },
-    #[non_exhaustive] AtomicFlagTestAndSet { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] AtomicFlagClear { pointer: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] ImageSparseRead { result_type: Id, result: Id, image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] SizeOf { result_type: Id, result: Id, pointer: Id },
-    #[non_exhaustive] TypePipeStorage { result: Id },
-    #[non_exhaustive] ConstantPipeStorage { result_type: Id, result: Id, packet_size: u32, packet_alignment: u32, capacity: u32 },
-    #[non_exhaustive] CreatePipeFromPipeStorage { result_type: Id, result: Id, pipe_storage: Id },
-    #[non_exhaustive] GetKernelLocalSizeForSubgroupCount { result_type: Id, result: Id, subgroup_count: Id, invoke: Id, param: Id, param_size: Id, param_align: Id },
-    #[non_exhaustive] GetKernelMaxNumSubgroups { result_type: Id, result: Id, invoke: Id, param: Id, param_size: Id, param_align: Id },
-    #[non_exhaustive] TypeNamedBarrier { result: Id },
-    #[non_exhaustive] NamedBarrierInitialize { result_type: Id, result: Id, subgroup_count: Id },
-    #[non_exhaustive] MemoryNamedBarrier { named_barrier: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] ModuleProcessed { process: Text<'a> },
-    #[non_exhaustive] ExecutionModeId { entry_point: Id, mode: Parameterized<'a, ExecutionMode> },
-    #[non_exhaustive] DecorateId { target: Id, decoration: Parameterized<'a, Decoration> },
-    #[non_exhaustive] GroupNonUniformElect { result_type: Id, result: Id, execution: Id },
-    #[non_exhaustive] GroupNonUniformAll { result_type: Id, result: Id, execution: Id, predicate: Id },
-    #[non_exhaustive] GroupNonUniformAny { result_type: Id, result: Id, execution: Id, predicate: Id },
-    #[non_exhaustive] GroupNonUniformAllEqual { result_type: Id, result: Id, execution: Id, value: Id },
-    #[non_exhaustive] GroupNonUniformBroadcast { result_type: Id, result: Id, execution: Id, value: Id, invocation_id: Id },
-    #[non_exhaustive] GroupNonUniformBroadcastFirst { result_type: Id, result: Id, execution: Id, value: Id },
-    #[non_exhaustive] GroupNonUniformBallot { result_type: Id, result: Id, execution: Id, predicate: Id },
-    #[non_exhaustive] GroupNonUniformInverseBallot { result_type: Id, result: Id, execution: Id, value: Id },
-    #[non_exhaustive] GroupNonUniformBallotBitExtract { result_type: Id, result: Id, execution: Id, value: Id, index: Id },
-    #[non_exhaustive] GroupNonUniformBallotBitCount { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id },
-    #[non_exhaustive] GroupNonUniformBallotFindLSB { result_type: Id, result: Id, execution: Id, value: Id },
-    #[non_exhaustive] GroupNonUniformBallotFindMSB { result_type: Id, result: Id, execution: Id, value: Id },
-    #[non_exhaustive] GroupNonUniformShuffle { result_type: Id, result: Id, execution: Id, value: Id, invocation_id: Id },
-    #[non_exhaustive] GroupNonUniformShuffleXor { result_type: Id, result: Id, execution: Id, value: Id, mask: Id },
-    #[non_exhaustive] GroupNonUniformShuffleUp { result_type: Id, result: Id, execution: Id, value: Id, delta: Id },
-    #[non_exhaustive] GroupNonUniformShuffleDown { result_type: Id, result: Id, execution: Id, value: Id, delta: Id },
-    #[non_exhaustive] GroupNonUniformIAdd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformFAdd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformIMul { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformFMul { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformSMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformUMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformFMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformSMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformUMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformFMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformBitwiseAnd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformBitwiseOr { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformBitwiseXor { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformLogicalAnd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformLogicalOr { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformLogicalXor { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] GroupNonUniformQuadBroadcast { result_type: Id, result: Id, execution: Id, value: Id, index: Id },
-    #[non_exhaustive] GroupNonUniformQuadSwap { result_type: Id, result: Id, execution: Id, value: Id, direction: Id },
-    #[non_exhaustive] CopyLogical { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] PtrEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] PtrNotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] PtrDiff { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] ColorAttachmentReadEXT { result_type: Id, result: Id, attachment: Id, sample: Option<Id> },
-    #[non_exhaustive] DepthAttachmentReadEXT { result_type: Id, result: Id, sample: Option<Id> },
-    #[non_exhaustive] StencilAttachmentReadEXT { result_type: Id, result: Id, sample: Option<Id> },
-    #[non_exhaustive] TypeTensorARM { result: Id, element_type: Id, rank: Option<Id>, shape: Option<Id> },
-    #[non_exhaustive] TensorReadARM { result_type: Id, result: Id, tensor: Id, coordinates: Id, tensor_operands: Option<Parameterized<'a, TensorOperands>> },
-    #[non_exhaustive] TensorWriteARM { tensor: Id, coordinates: Id, object: Id, tensor_operands: Option<Parameterized<'a, TensorOperands>> },
-    #[non_exhaustive] TensorQuerySizeARM { result_type: Id, result: Id, tensor: Id, dimension: Id },
-    #[non_exhaustive] GraphConstantARM { result_type: Id, result: Id, graph_constant_id: u32 },
-    #[non_exhaustive] GraphEntryPointARM { graph: Id, name: Text<'a>, interface: List<'a, Id> },
-    #[non_exhaustive] GraphARM { result_type: Id, result: Id },
-    #[non_exhaustive] GraphInputARM { result_type: Id, result: Id, input_index: Id, element_index: List<'a, Id> },
-    #[non_exhaustive] GraphSetOutputARM { value: Id, output_index: Id, element_index: List<'a, Id> },
-    #[non_exhaustive] GraphEndARM {  },
-    #[non_exhaustive] TypeGraphARM { result: Id, num_inputs: u32, in_out_types: List<'a, Id> },
-    #[non_exhaustive] TerminateInvocation {  },
-    #[non_exhaustive] TypeUntypedPointerKHR { result: Id, storage_class: StorageClass },
-    #[non_exhaustive] UntypedVariableKHR { result_type: Id, result: Id, storage_class: StorageClass, data_type: Option<Id>, initializer: Option<Id> },
-    #[non_exhaustive] UntypedAccessChainKHR { result_type: Id, result: Id, base_type: Id, base: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] UntypedInBoundsAccessChainKHR { result_type: Id, result: Id, base_type: Id, base: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] SubgroupBallotKHR { result_type: Id, result: Id, predicate: Id },
-    #[non_exhaustive] SubgroupFirstInvocationKHR { result_type: Id, result: Id, value: Id },
-    #[non_exhaustive] UntypedPtrAccessChainKHR { result_type: Id, result: Id, base_type: Id, base: Id, element: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] UntypedInBoundsPtrAccessChainKHR { result_type: Id, result: Id, base_type: Id, base: Id, element: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] UntypedArrayLengthKHR { result_type: Id, result: Id, structure: Id, pointer: Id, array_member: u32 },
-    #[non_exhaustive] UntypedPrefetchKHR { pointer_type: Id, num_bytes: Id, rw: Option<Id>, locality: Option<Id>, cache_type: Option<Id> },
-    #[non_exhaustive] FmaKHR { result_type: Id, result: Id, operand_1: Id, operand_2: Id, operand_3: Id },
-    #[non_exhaustive] SubgroupAllKHR { result_type: Id, result: Id, predicate: Id },
-    #[non_exhaustive] SubgroupAnyKHR { result_type: Id, result: Id, predicate: Id },
-    #[non_exhaustive] SubgroupAllEqualKHR { result_type: Id, result: Id, predicate: Id },
-    #[non_exhaustive] GroupNonUniformRotateKHR { result_type: Id, result: Id, execution: Id, value: Id, delta: Id, cluster_size: Option<Id> },
-    #[non_exhaustive] SubgroupReadInvocationKHR { result_type: Id, result: Id, value: Id, index: Id },
-    #[non_exhaustive] ExtInstWithForwardRefsKHR { result_type: Id, result: Id, set: Id, instruction: u32, operands: List<'a, Id> },
-    #[non_exhaustive] UntypedGroupAsyncCopyKHR { result_type: Id, result: Id, execution: Id, destination: Id, source: Id, element_num_bytes: Id, num_elements: Id, stride: Id, event: Id, destination_memory_operands: Option<Parameterized<'a, MemoryAccess>>, source_memory_operands: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] TraceRayKHR { accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id },
-    #[non_exhaustive] ExecuteCallableKHR { sbt_index: Id, callable_data: Id },
-    #[non_exhaustive] ConvertUToAccelerationStructureKHR { result_type: Id, result: Id, accel: Id },
-    #[non_exhaustive] IgnoreIntersectionKHR {  },
-    #[non_exhaustive] TerminateRayKHR {  },
-    #[non_exhaustive] SDot { result_type: Id, result: Id, vector_1: Id, vector_2: Id, packed_vector_format: Option<PackedVectorFormat> },
-    #[non_exhaustive] UDot { result_type: Id, result: Id, vector_1: Id, vector_2: Id, packed_vector_format: Option<PackedVectorFormat> },
-    #[non_exhaustive] SUDot { result_type: Id, result: Id, vector_1: Id, vector_2: Id, packed_vector_format: Option<PackedVectorFormat> },
-    #[non_exhaustive] SDotAccSat { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: Option<PackedVectorFormat> },
-    #[non_exhaustive] UDotAccSat { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: Option<PackedVectorFormat> },
-    #[non_exhaustive] SUDotAccSat { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: Option<PackedVectorFormat> },
-    #[non_exhaustive] TypeCooperativeMatrixKHR { result: Id, component_type: Id, scope: Id, rows: Id, columns: Id, r#use: Id },
-    #[non_exhaustive] CooperativeMatrixLoadKHR { result_type: Id, result: Id, pointer: Id, memory_layout: Id, stride: Option<Id>, memory_operand: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] CooperativeMatrixStoreKHR { pointer: Id, object: Id, memory_layout: Id, stride: Option<Id>, memory_operand: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] CooperativeMatrixMulAddKHR { result_type: Id, result: Id, a: Id, b: Id, c: Id, cooperative_matrix_operands: Option<CooperativeMatrixOperands> },
-    #[non_exhaustive] CooperativeMatrixLengthKHR { result_type: Id, result: Id, r#type: Id },
-    #[non_exhaustive] ConstantCompositeReplicateEXT { result_type: Id, result: Id, value: Id },
-    #[non_exhaustive] SpecConstantCompositeReplicateEXT { result_type: Id, result: Id, value: Id },
-    #[non_exhaustive] CompositeConstructReplicateEXT { result_type: Id, result: Id, value: Id },
-    #[non_exhaustive] TypeRayQueryKHR { result: Id },
-    #[non_exhaustive] RayQueryInitializeKHR { ray_query: Id, accel: Id, ray_flags: Id, cull_mask: Id, ray_origin: Id, ray_t_min: Id, ray_direction: Id, ray_t_max: Id },
-    #[non_exhaustive] RayQueryTerminateKHR { ray_query: Id },
-    #[non_exhaustive] RayQueryGenerateIntersectionKHR { ray_query: Id, hit_t: Id },
-    #[non_exhaustive] RayQueryConfirmIntersectionKHR { ray_query: Id },
-    #[non_exhaustive] RayQueryProceedKHR { result_type: Id, result: Id, ray_query: Id },
-    #[non_exhaustive] RayQueryGetIntersectionTypeKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] ImageSampleWeightedQCOM { result_type: Id, result: Id, texture: Id, coordinates: Id, weights: Id },
-    #[non_exhaustive] ImageBoxFilterQCOM { result_type: Id, result: Id, texture: Id, coordinates: Id, box_size: Id },
-    #[non_exhaustive] ImageBlockMatchSSDQCOM { result_type: Id, result: Id, target: Id, target_coordinates: Id, reference: Id, reference_coordinates: Id, block_size: Id },
-    #[non_exhaustive] ImageBlockMatchSADQCOM { result_type: Id, result: Id, target: Id, target_coordinates: Id, reference: Id, reference_coordinates: Id, block_size: Id },
-    #[non_exhaustive] BitCastArrayQCOM { result_type: Id, result: Id, source_array: Id },
-    #[non_exhaustive] ImageBlockMatchWindowSSDQCOM { result_type: Id, result: Id, target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id },
-    #[non_exhaustive] ImageBlockMatchWindowSADQCOM { result_type: Id, result: Id, target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id },
-    #[non_exhaustive] ImageBlockMatchGatherSSDQCOM { result_type: Id, result: Id, target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id },
-    #[non_exhaustive] ImageBlockMatchGatherSADQCOM { result_type: Id, result: Id, target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id },
-    #[non_exhaustive] CompositeConstructCoopMatQCOM { result_type: Id, result: Id, source_array: Id },
-    #[non_exhaustive] CompositeExtractCoopMatQCOM { result_type: Id, result: Id, source_cooperative_matrix: Id },
-    #[non_exhaustive] ExtractSubArrayQCOM { result_type: Id, result: Id, source_array: Id, index: Id },
-    #[non_exhaustive] GroupIAddNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupFAddNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupFMinNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupUMinNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupSMinNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupFMaxNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupUMaxNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupSMaxNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] FragmentMaskFetchAMD { result_type: Id, result: Id, image: Id, coordinate: Id },
-    #[non_exhaustive] FragmentFetchAMD { result_type: Id, result: Id, image: Id, coordinate: Id, fragment_index: Id },
-    #[non_exhaustive] ReadClockKHR { result_type: Id, result: Id, scope: Id },
-    #[non_exhaustive] AllocateNodePayloadsAMDX { result_type: Id, result: Id, visibility: Id, payload_count: Id, node_index: Id },
-    #[non_exhaustive] EnqueueNodePayloadsAMDX { payload_array: Id },
-    #[non_exhaustive] TypeNodePayloadArrayAMDX { result: Id, payload_type: Id },
-    #[non_exhaustive] FinishWritingNodePayloadAMDX { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] NodePayloadArrayLengthAMDX { result_type: Id, result: Id, payload_array: Id },
-    #[non_exhaustive] IsNodePayloadValidAMDX { result_type: Id, result: Id, payload_type: Id, node_index: Id },
-    #[non_exhaustive] ConstantStringAMDX { result: Id, literal_string: Text<'a> },
-    #[non_exhaustive] SpecConstantStringAMDX { result: Id, literal_string: Text<'a> },
-    #[non_exhaustive] GroupNonUniformQuadAllKHR { result_type: Id, result: Id, predicate: Id },
-    #[non_exhaustive] GroupNonUniformQuadAnyKHR { result_type: Id, result: Id, predicate: Id },
-    #[non_exhaustive] TypeBufferEXT { result: Id, storage_class: StorageClass },
-    #[non_exhaustive] BufferPointerEXT { result_type: Id, result: Id, buffer: Id },
-    #[non_exhaustive] AbortKHR { message_type: Id, message: Id },
-    #[non_exhaustive] UntypedImageTexelPointerEXT { result_type: Id, result: Id, image_type: Id, image: Id, coordinate: Id, sample: Id },
-    #[non_exhaustive] MemberDecorateIdEXT { structure_type: Id, member: u32, decoration: Parameterized<'a, Decoration> },
-    #[non_exhaustive] ConstantSizeOfEXT { result_type: Id, result: Id, r#type: Id },
-    #[non_exhaustive] ConstantDataKHR { result_type: Id, result: Id, data: List<'a, u32> },
-    #[non_exhaustive] SpecConstantDataKHR { result_type: Id, result: Id, data: List<'a, u32> },
-    #[non_exhaustive] PoisonKHR { result_type: Id, result: Id },
-    #[non_exhaustive] FreezeKHR { result_type: Id, result: Id, value: Id },
-    #[non_exhaustive] HitObjectRecordHitMotionNV { hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_offset: Id, sbt_record_stride: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id, hit_object_attributes: Id },
-    #[non_exhaustive] HitObjectRecordHitWithIndexMotionNV { hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id, hit_object_attributes: Id },
-    #[non_exhaustive] HitObjectRecordMissMotionNV { hit_object: Id, sbt_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id },
-    #[non_exhaustive] HitObjectGetWorldToObjectNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetObjectToWorldNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetObjectRayDirectionNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetObjectRayOriginNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectTraceRayMotionNV { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cullmask: Id, sbt_record_offset: Id, sbt_record_stride: Id, miss_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, time: Id, payload: Id },
-    #[non_exhaustive] HitObjectGetShaderRecordBufferHandleNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetShaderBindingTableRecordIndexNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectRecordEmptyNV { hit_object: Id },
-    #[non_exhaustive] HitObjectTraceRayNV { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cullmask: Id, sbt_record_offset: Id, sbt_record_stride: Id, miss_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, payload: Id },
-    #[non_exhaustive] HitObjectRecordHitNV { hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_offset: Id, sbt_record_stride: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, hit_object_attributes: Id },
-    #[non_exhaustive] HitObjectRecordHitWithIndexNV { hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, hit_object_attributes: Id },
-    #[non_exhaustive] HitObjectRecordMissNV { hit_object: Id, sbt_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id },
-    #[non_exhaustive] HitObjectExecuteShaderNV { hit_object: Id, payload: Id },
-    #[non_exhaustive] HitObjectGetCurrentTimeNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetAttributesNV { hit_object: Id, hit_object_attribute: Id },
-    #[non_exhaustive] HitObjectGetHitKindNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetPrimitiveIndexNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetGeometryIndexNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetInstanceIdNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetInstanceCustomIndexNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetWorldRayDirectionNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetWorldRayOriginNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetRayTMaxNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetRayTMinNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectIsEmptyNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectIsHitNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectIsMissNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] ReorderThreadWithHitObjectNV { hit_object: Id, hint: Option<Id>, bits: Option<Id> },
-    #[non_exhaustive] ReorderThreadWithHintNV { hint: Id, bits: Id },
-    #[non_exhaustive] TypeHitObjectNV { result: Id },
-    #[non_exhaustive] ImageSampleFootprintNV { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, granularity: Id, coarse: Id, image_operands: Option<Parameterized<'a, ImageOperands>> },
-    #[non_exhaustive] TypeVectorIdEXT { result: Id, component_type: Id, component_count: Id },
-    #[non_exhaustive] CooperativeVectorMatrixMulNV { result_type: Id, result: Id, input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Option<Id>, cooperative_matrix_operands: Option<CooperativeMatrixOperands> },
-    #[non_exhaustive] CooperativeVectorOuterProductAccumulateNV { pointer: Id, offset: Id, a: Id, b: Id, memory_layout: Id, matrix_interpretation: Id, matrix_stride: Option<Id> },
-    #[non_exhaustive] CooperativeVectorReduceSumAccumulateNV { pointer: Id, offset: Id, v: Id },
-    #[non_exhaustive] CooperativeVectorMatrixMulAddNV { result_type: Id, result: Id, input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Option<Id>, cooperative_matrix_operands: Option<CooperativeMatrixOperands> },
-    #[non_exhaustive] CooperativeMatrixConvertUseEXT { result_type: Id, result: Id, matrix: Id },
-    #[non_exhaustive] EmitMeshTasksEXT { group_count_x: Id, group_count_y: Id, group_count_z: Id, payload: Option<Id> },
-    #[non_exhaustive] SetMeshOutputsEXT { vertex_count: Id, primitive_count: Id },
-    #[non_exhaustive] GroupNonUniformPartitionEXT { result_type: Id, result: Id, value: Id },
-    #[non_exhaustive] WritePackedPrimitiveIndices4x8NV { index_offset: Id, packed_indices: Id },
-    #[non_exhaustive] FetchMicroTriangleVertexPositionNV { result_type: Id, result: Id, accel: Id, instance_id: Id, geometry_index: Id, primitive_index: Id, barycentric: Id },
-    #[non_exhaustive] FetchMicroTriangleVertexBarycentricNV { result_type: Id, result: Id, accel: Id, instance_id: Id, geometry_index: Id, primitive_index: Id, barycentric: Id },
-    #[non_exhaustive] CooperativeVectorLoadNV { result_type: Id, result: Id, pointer: Id, offset: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] CooperativeVectorStoreNV { pointer: Id, offset: Id, object: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] HitObjectRecordFromQueryEXT { hit_object: Id, ray_query: Id, sbt_record_index: Id, hit_object_attributes: Id },
-    #[non_exhaustive] HitObjectRecordMissEXT { hit_object: Id, ray_flags: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id },
-    #[non_exhaustive] HitObjectRecordMissMotionEXT { hit_object: Id, ray_flags: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id },
-    #[non_exhaustive] HitObjectGetIntersectionTriangleVertexPositionsEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetRayFlagsEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectSetShaderBindingTableRecordIndexEXT { hit_object: Id, sbt_record_index: Id },
-    #[non_exhaustive] HitObjectReorderExecuteShaderEXT { hit_object: Id, payload: Id, hint: Option<Id>, bits: Option<Id> },
-    #[non_exhaustive] HitObjectTraceReorderExecuteEXT { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id, hint: Option<Id>, bits: Option<Id> },
-    #[non_exhaustive] HitObjectTraceMotionReorderExecuteEXT { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id, hint: Option<Id>, bits: Option<Id> },
-    #[non_exhaustive] TypeHitObjectEXT { result: Id },
-    #[non_exhaustive] ReorderThreadWithHintEXT { hint: Id, bits: Id },
-    #[non_exhaustive] ReorderThreadWithHitObjectEXT { hit_object: Id, hint: Option<Id>, bits: Option<Id> },
-    #[non_exhaustive] HitObjectTraceRayEXT { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id },
-    #[non_exhaustive] HitObjectTraceRayMotionEXT { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id },
-    #[non_exhaustive] HitObjectRecordEmptyEXT { hit_object: Id },
-    #[non_exhaustive] HitObjectExecuteShaderEXT { hit_object: Id, payload: Id },
-    #[non_exhaustive] HitObjectGetCurrentTimeEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetAttributesEXT { hit_object: Id, hit_object_attribute: Id },
-    #[non_exhaustive] HitObjectGetHitKindEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetPrimitiveIndexEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetGeometryIndexEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetInstanceIdEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetInstanceCustomIndexEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetObjectRayOriginEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetObjectRayDirectionEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetWorldRayDirectionEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetWorldRayOriginEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetObjectToWorldEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetWorldToObjectEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetRayTMaxEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] ReportIntersectionKHR { result_type: Id, result: Id, hit: Id, hit_kind: Id },
-    #[non_exhaustive] IgnoreIntersectionNV {  },
-    #[non_exhaustive] TerminateRayNV {  },
-    #[non_exhaustive] TraceNV { accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload_id: Id },
-    #[non_exhaustive] TraceMotionNV { accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, time: Id, payload_id: Id },
-    #[non_exhaustive] TraceRayMotionNV { accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, time: Id, payload: Id },
-    #[non_exhaustive] RayQueryGetIntersectionTriangleVertexPositionsKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] TypeAccelerationStructureKHR { result: Id },
-    #[non_exhaustive] ExecuteCallableNV { sbt_index: Id, callable_data_id: Id },
-    #[non_exhaustive] RayQueryGetIntersectionClusterIdNV { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] HitObjectGetClusterIdNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetRayTMinEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetShaderBindingTableRecordIndexEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetShaderRecordBufferHandleEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectIsEmptyEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectIsHitEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectIsMissEXT { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] TypeCooperativeMatrixNV { result: Id, component_type: Id, execution: Id, rows: Id, columns: Id },
-    #[non_exhaustive] CooperativeMatrixLoadNV { result_type: Id, result: Id, pointer: Id, stride: Id, column_major: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] CooperativeMatrixStoreNV { pointer: Id, object: Id, stride: Id, column_major: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] CooperativeMatrixMulAddNV { result_type: Id, result: Id, a: Id, b: Id, c: Id },
-    #[non_exhaustive] CooperativeMatrixLengthNV { result_type: Id, result: Id, r#type: Id },
-    #[non_exhaustive] BeginInvocationInterlockEXT {  },
-    #[non_exhaustive] EndInvocationInterlockEXT {  },
-    #[non_exhaustive] CooperativeMatrixReduceEXT { result_type: Id, result: Id, matrix: Id, reduce: CooperativeMatrixReduce, combine_func: Id },
-    #[non_exhaustive] CooperativeMatrixLoadTensorNV { result_type: Id, result: Id, pointer: Id, object: Id, tensor_layout: Id, memory_operand: Parameterized<'a, MemoryAccess>, tensor_addressing_operands: Parameterized<'a, TensorAddressingOperands> },
-    #[non_exhaustive] CooperativeMatrixStoreTensorNV { pointer: Id, object: Id, tensor_layout: Id, memory_operand: Parameterized<'a, MemoryAccess>, tensor_addressing_operands: Parameterized<'a, TensorAddressingOperands> },
-    #[non_exhaustive] CooperativeMatrixPerElementOpEXT { result_type: Id, result: Id, matrix: Id, func: Id, operands: List<'a, Id> },
-    #[non_exhaustive] TypeTensorLayoutNV { result: Id, dim: Id, clamp_mode: Id },
-    #[non_exhaustive] TypeTensorViewNV { result: Id, dim: Id, has_dimensions: Id, p: List<'a, Id> },
-    #[non_exhaustive] CreateTensorLayoutNV { result_type: Id, result: Id },
-    #[non_exhaustive] TensorLayoutSetDimensionNV { result_type: Id, result: Id, tensor_layout: Id, dim: List<'a, Id> },
-    #[non_exhaustive] TensorLayoutSetStrideNV { result_type: Id, result: Id, tensor_layout: Id, stride: List<'a, Id> },
-    #[non_exhaustive] TensorLayoutSliceNV { result_type: Id, result: Id, tensor_layout: Id, operands: List<'a, Id> },
-    #[non_exhaustive] TensorLayoutSetClampValueNV { result_type: Id, result: Id, tensor_layout: Id, value: Id },
-    #[non_exhaustive] CreateTensorViewNV { result_type: Id, result: Id },
-    #[non_exhaustive] TensorViewSetDimensionNV { result_type: Id, result: Id, tensor_view: Id, dim: List<'a, Id> },
-    #[non_exhaustive] TensorViewSetStrideNV { result_type: Id, result: Id, tensor_view: Id, stride: List<'a, Id> },
-    #[non_exhaustive] DemoteToHelperInvocation {  },
-    #[non_exhaustive] IsHelperInvocationEXT { result_type: Id, result: Id },
-    #[non_exhaustive] TensorViewSetClipNV { result_type: Id, result: Id, tensor_view: Id, clip_row_offset: Id, clip_row_span: Id, clip_col_offset: Id, clip_col_span: Id },
-    #[non_exhaustive] TensorLayoutSetBlockSizeNV { result_type: Id, result: Id, tensor_layout: Id, block_size: List<'a, Id> },
-    #[non_exhaustive] CooperativeMatrixTransposeNV { result_type: Id, result: Id, matrix: Id },
-    #[non_exhaustive] ConvertUToImageNV { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] ConvertUToSamplerNV { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] ConvertImageToUNV { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] ConvertSamplerToUNV { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] ConvertUToSampledImageNV { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] ConvertSampledImageToUNV { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] SamplerImageAddressingModeNV { bit_width: u32 },
-    #[non_exhaustive] RawAccessChainNV { result_type: Id, result: Id, base: Id, byte_stride: Id, element_index: Id, byte_offset: Id, raw_access_chain_operands: Option<RawAccessChainOperands> },
-    #[non_exhaustive] RayQueryGetIntersectionSpherePositionNV { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionSphereRadiusNV { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionLSSPositionsNV { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionLSSRadiiNV { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionLSSHitValueNV { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] HitObjectGetSpherePositionNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetSphereRadiusNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetLSSPositionsNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectGetLSSRadiiNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectIsSphereHitNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] HitObjectIsLSSHitNV { result_type: Id, result: Id, hit_object: Id },
-    #[non_exhaustive] RayQueryIsSphereHitNV { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryIsLSSHitNV { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] SubgroupShuffleINTEL { result_type: Id, result: Id, data: Id, invocation_id: Id },
-    #[non_exhaustive] SubgroupShuffleDownINTEL { result_type: Id, result: Id, current: Id, next: Id, delta: Id },
-    #[non_exhaustive] SubgroupShuffleUpINTEL { result_type: Id, result: Id, previous: Id, current: Id, delta: Id },
-    #[non_exhaustive] SubgroupShuffleXorINTEL { result_type: Id, result: Id, data: Id, value: Id },
-    #[non_exhaustive] SubgroupBlockReadINTEL { result_type: Id, result: Id, ptr: Id },
-    #[non_exhaustive] SubgroupBlockWriteINTEL { ptr: Id, data: Id },
-    #[non_exhaustive] SubgroupImageBlockReadINTEL { result_type: Id, result: Id, image: Id, coordinate: Id },
-    #[non_exhaustive] SubgroupImageBlockWriteINTEL { image: Id, coordinate: Id, data: Id },
-    #[non_exhaustive] SubgroupImageMediaBlockReadINTEL { result_type: Id, result: Id, image: Id, coordinate: Id, width: Id, height: Id },
-    #[non_exhaustive] SubgroupImageMediaBlockWriteINTEL { image: Id, coordinate: Id, width: Id, height: Id, data: Id },
-    #[non_exhaustive] UCountLeadingZerosINTEL { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] UCountTrailingZerosINTEL { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] AbsISubINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] AbsUSubINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] IAddSatINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UAddSatINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] IAverageINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UAverageINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] IAverageRoundedINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UAverageRoundedINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] ISubSatINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] USubSatINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] IMul32x16INTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] UMul32x16INTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id },
-    #[non_exhaustive] ConstantFunctionPointerINTEL { result_type: Id, result: Id, function: Id },
-    #[non_exhaustive] FunctionPointerCallINTEL { result_type: Id, result: Id, operands: List<'a, Id> },
-    #[non_exhaustive] AsmTargetINTEL { result: Id, asm_target: Text<'a> },
-    #[non_exhaustive] AsmINTEL { result_type: Id, result: Id, asm_type: Id, target: Id, asm_instructions: Text<'a>, constraints: Text<'a> },
-    #[non_exhaustive] AsmCallINTEL { result_type: Id, result: Id, asm: Id, argument: List<'a, Id> },
-    #[non_exhaustive] AtomicFMinEXT { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AtomicFMaxEXT { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] AssumeTrueKHR { condition: Id },
-    #[non_exhaustive] ExpectKHR { result_type: Id, result: Id, value: Id, expected_value: Id },
-    #[non_exhaustive] DecorateString { target: Id, decoration: Parameterized<'a, Decoration> },
-    #[non_exhaustive] MemberDecorateString { struct_type: Id, member: u32, decoration: Parameterized<'a, Decoration> },
-    #[non_exhaustive] VmeImageINTEL { result_type: Id, result: Id, image_type: Id, sampler: Id },
-    #[non_exhaustive] TypeVmeImageINTEL { result: Id, image_type: Id },
-    #[non_exhaustive] TypeAvcImePayloadINTEL { result: Id },
-    #[non_exhaustive] TypeAvcRefPayloadINTEL { result: Id },
-    #[non_exhaustive] TypeAvcSicPayloadINTEL { result: Id },
-    #[non_exhaustive] TypeAvcMcePayloadINTEL { result: Id },
-    #[non_exhaustive] TypeAvcMceResultINTEL { result: Id },
-    #[non_exhaustive] TypeAvcImeResultINTEL { result: Id },
-    #[non_exhaustive] TypeAvcImeResultSingleReferenceStreamoutINTEL { result: Id },
-    #[non_exhaustive] TypeAvcImeResultDualReferenceStreamoutINTEL { result: Id },
-    #[non_exhaustive] TypeAvcImeSingleReferenceStreaminINTEL { result: Id },
-    #[non_exhaustive] TypeAvcImeDualReferenceStreaminINTEL { result: Id },
-    #[non_exhaustive] TypeAvcRefResultINTEL { result: Id },
-    #[non_exhaustive] TypeAvcSicResultINTEL { result: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id },
-    #[non_exhaustive] SubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL { result_type: Id, result: Id, reference_base_penalty: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultInterShapePenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id },
-    #[non_exhaustive] SubgroupAvcMceSetInterShapePenaltyINTEL { result_type: Id, result: Id, packed_shape_penalty: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id },
-    #[non_exhaustive] SubgroupAvcMceSetInterDirectionPenaltyINTEL { result_type: Id, result: Id, direction_cost: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL { result_type: Id, result: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL { result_type: Id, result: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL { result_type: Id, result: Id },
-    #[non_exhaustive] SubgroupAvcMceSetMotionVectorCostFunctionINTEL { result_type: Id, result: Id, packed_cost_center_delta: Id, packed_cost_table: Id, cost_precision: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL { result_type: Id, result: Id },
-    #[non_exhaustive] SubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL { result_type: Id, result: Id },
-    #[non_exhaustive] SubgroupAvcMceSetAcOnlyHaarINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL { result_type: Id, result: Id, source_field_polarity: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL { result_type: Id, result: Id, reference_field_polarity: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL { result_type: Id, result: Id, forward_reference_field_polarity: Id, backward_reference_field_polarity: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceConvertToImePayloadINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceConvertToImeResultINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceConvertToRefPayloadINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceConvertToRefResultINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceConvertToSicPayloadINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceConvertToSicResultINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetMotionVectorsINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetInterDistortionsINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetBestInterDistortionsINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetInterMajorShapeINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetInterMinorShapeINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetInterDirectionsINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetInterMotionVectorCountINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetInterReferenceIdsINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL { result_type: Id, result: Id, packed_reference_ids: Id, packed_reference_parameter_field_polarities: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeInitializeINTEL { result_type: Id, result: Id, src_coord: Id, partition_mask: Id, sad_adjustment: Id },
-    #[non_exhaustive] SubgroupAvcImeSetSingleReferenceINTEL { result_type: Id, result: Id, ref_offset: Id, search_window_config: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeSetDualReferenceINTEL { result_type: Id, result: Id, fwd_ref_offset: Id, bwd_ref_offset: Id, search_window_config: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeRefWindowSizeINTEL { result_type: Id, result: Id, search_window_config: Id, dual_ref: Id },
-    #[non_exhaustive] SubgroupAvcImeAdjustRefOffsetINTEL { result_type: Id, result: Id, ref_offset: Id, src_coord: Id, ref_window_size: Id, image_size: Id },
-    #[non_exhaustive] SubgroupAvcImeConvertToMcePayloadINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeSetMaxMotionVectorCountINTEL { result_type: Id, result: Id, max_motion_vector_count: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeSetUnidirectionalMixDisableINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeSetEarlySearchTerminationThresholdINTEL { result_type: Id, result: Id, threshold: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeSetWeightedSadINTEL { result_type: Id, result: Id, packed_sad_weights: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeEvaluateWithSingleReferenceINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeEvaluateWithDualReferenceINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id, streamin_components: Id },
-    #[non_exhaustive] SubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id, streamin_components: Id },
-    #[non_exhaustive] SubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id, streamin_components: Id },
-    #[non_exhaustive] SubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id, streamin_components: Id },
-    #[non_exhaustive] SubgroupAvcImeConvertToMceResultINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeGetSingleReferenceStreaminINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeGetDualReferenceStreaminINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeStripSingleReferenceStreamoutINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeStripDualReferenceStreamoutINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id },
-    #[non_exhaustive] SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id },
-    #[non_exhaustive] SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id },
-    #[non_exhaustive] SubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id, direction: Id },
-    #[non_exhaustive] SubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id, direction: Id },
-    #[non_exhaustive] SubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id, direction: Id },
-    #[non_exhaustive] SubgroupAvcImeGetBorderReachedINTEL { result_type: Id, result: Id, image_select: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeGetTruncatedSearchIndicationINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcFmeInitializeINTEL { result_type: Id, result: Id, src_coord: Id, motion_vectors: Id, major_shapes: Id, minor_shapes: Id, direction: Id, pixel_resolution: Id, sad_adjustment: Id },
-    #[non_exhaustive] SubgroupAvcBmeInitializeINTEL { result_type: Id, result: Id, src_coord: Id, motion_vectors: Id, major_shapes: Id, minor_shapes: Id, direction: Id, pixel_resolution: Id, bidirectional_weight: Id, sad_adjustment: Id },
-    #[non_exhaustive] SubgroupAvcRefConvertToMcePayloadINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcRefSetBidirectionalMixDisableINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcRefSetBilinearFilterEnableINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcRefEvaluateWithSingleReferenceINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcRefEvaluateWithDualReferenceINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcRefEvaluateWithMultiReferenceINTEL { result_type: Id, result: Id, src_image: Id, packed_reference_ids: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL { result_type: Id, result: Id, src_image: Id, packed_reference_ids: Id, packed_reference_field_polarities: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcRefConvertToMceResultINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicInitializeINTEL { result_type: Id, result: Id, src_coord: Id },
-    #[non_exhaustive] SubgroupAvcSicConfigureSkcINTEL { result_type: Id, result: Id, skip_block_partition_type: Id, skip_motion_vector_mask: Id, motion_vectors: Id, bidirectional_weight: Id, sad_adjustment: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicConfigureIpeLumaINTEL { result_type: Id, result: Id, luma_intra_partition_mask: Id, intra_neighbour_availabilty: Id, left_edge_luma_pixels: Id, upper_left_corner_luma_pixel: Id, upper_edge_luma_pixels: Id, upper_right_edge_luma_pixels: Id, sad_adjustment: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicConfigureIpeLumaChromaINTEL { result_type: Id, result: Id, luma_intra_partition_mask: Id, intra_neighbour_availabilty: Id, left_edge_luma_pixels: Id, upper_left_corner_luma_pixel: Id, upper_edge_luma_pixels: Id, upper_right_edge_luma_pixels: Id, left_edge_chroma_pixels: Id, upper_left_corner_chroma_pixel: Id, upper_edge_chroma_pixels: Id, sad_adjustment: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetMotionVectorMaskINTEL { result_type: Id, result: Id, skip_block_partition_type: Id, direction: Id },
-    #[non_exhaustive] SubgroupAvcSicConvertToMcePayloadINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicSetIntraLumaShapePenaltyINTEL { result_type: Id, result: Id, packed_shape_penalty: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicSetIntraLumaModeCostFunctionINTEL { result_type: Id, result: Id, luma_mode_penalty: Id, luma_packed_neighbor_modes: Id, luma_packed_non_dc_penalty: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicSetIntraChromaModeCostFunctionINTEL { result_type: Id, result: Id, chroma_mode_base_penalty: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicSetBilinearFilterEnableINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicSetSkcForwardTransformEnableINTEL { result_type: Id, result: Id, packed_sad_coefficients: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicSetBlockBasedRawSkipSadINTEL { result_type: Id, result: Id, block_based_skip_type: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicEvaluateIpeINTEL { result_type: Id, result: Id, src_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicEvaluateWithSingleReferenceINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicEvaluateWithDualReferenceINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicEvaluateWithMultiReferenceINTEL { result_type: Id, result: Id, src_image: Id, packed_reference_ids: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL { result_type: Id, result: Id, src_image: Id, packed_reference_ids: Id, packed_reference_field_polarities: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicConvertToMceResultINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetIpeLumaShapeINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetBestIpeLumaDistortionINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetBestIpeChromaDistortionINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetPackedIpeLumaModesINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetIpeChromaModeINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] SubgroupAvcSicGetInterRawSadsINTEL { result_type: Id, result: Id, payload: Id },
-    #[non_exhaustive] VariableLengthArrayINTEL { result_type: Id, result: Id, length: Id },
-    #[non_exhaustive] SaveMemoryINTEL { result_type: Id, result: Id },
-    #[non_exhaustive] RestoreMemoryINTEL { ptr: Id },
-    #[non_exhaustive] ArbitraryFloatSinCosPiALTERA { result_type: Id, result: Id, a: Id, ma: u32, m_result: u32, subnormal: u32, rounding: u32, rounding_accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatCastALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatCastFromIntALTERA { result_type: Id, result: Id, a: Id, mresult: u32, from_sign: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatCastToIntALTERA { result_type: Id, result: Id, a: Id, ma: u32, to_sign: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatAddALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, m_result: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatSubALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatMulALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatDivALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatGTALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 },
-    #[non_exhaustive] ArbitraryFloatGEALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 },
-    #[non_exhaustive] ArbitraryFloatLTALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 },
-    #[non_exhaustive] ArbitraryFloatLEALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 },
-    #[non_exhaustive] ArbitraryFloatEQALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 },
-    #[non_exhaustive] ArbitraryFloatRecipALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatRSqrtALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatCbrtALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatHypotALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatSqrtALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatLogINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatLog2INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatLog10INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatLog1pINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatExpINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatExp2INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatExp10INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatExpm1INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatSinINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatCosINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatSinCosINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatSinPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatCosPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatASinINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatASinPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatACosINTEL { result_type: Id, result: Id, a: Id, m1: u32, mout: u32, enable_subnormals: u32, rounding_mode: u32, rounding_accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatACosPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatATanINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatATanPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatATan2INTEL { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatPowINTEL { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatPowRINTEL { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] ArbitraryFloatPowNINTEL { result_type: Id, result: Id, a: Id, ma: u32, b: Id, sign_of_b: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 },
-    #[non_exhaustive] LoopControlINTEL { loop_control_parameters: List<'a, u32> },
-    #[non_exhaustive] AliasDomainDeclINTEL { result: Id, name: Option<Id> },
-    #[non_exhaustive] AliasScopeDeclINTEL { result: Id, alias_domain: Id, name: Option<Id> },
-    #[non_exhaustive] AliasScopeListDeclINTEL { result: Id, alias_scopes: List<'a, Id> },
-    #[non_exhaustive] FixedSqrtALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedRecipALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedRsqrtALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedSinALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedCosALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedSinCosALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedSinPiALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedCosPiALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedSinCosPiALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedLogALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] FixedExpALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 },
-    #[non_exhaustive] PtrCastToCrossWorkgroupALTERA { result_type: Id, result: Id, pointer: Id },
-    #[non_exhaustive] CrossWorkgroupCastToPtrALTERA { result_type: Id, result: Id, pointer: Id },
-    #[non_exhaustive] ReadPipeBlockingALTERA { pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] WritePipeBlockingALTERA { pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id },
-    #[non_exhaustive] FPGARegALTERA { result_type: Id, result: Id, input: Id },
-    #[non_exhaustive] RayQueryGetRayTMinKHR { result_type: Id, result: Id, ray_query: Id },
-    #[non_exhaustive] RayQueryGetRayFlagsKHR { result_type: Id, result: Id, ray_query: Id },
-    #[non_exhaustive] RayQueryGetIntersectionTKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionInstanceCustomIndexKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionInstanceIdKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionGeometryIndexKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionPrimitiveIndexKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionBarycentricsKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionFrontFaceKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionCandidateAABBOpaqueKHR { result_type: Id, result: Id, ray_query: Id },
-    #[non_exhaustive] RayQueryGetIntersectionObjectRayDirectionKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionObjectRayOriginKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetWorldRayDirectionKHR { result_type: Id, result: Id, ray_query: Id },
-    #[non_exhaustive] RayQueryGetWorldRayOriginKHR { result_type: Id, result: Id, ray_query: Id },
-    #[non_exhaustive] RayQueryGetIntersectionObjectToWorldKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] RayQueryGetIntersectionWorldToObjectKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id },
-    #[non_exhaustive] AtomicFAddEXT { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id },
-    #[non_exhaustive] TypeBufferSurfaceINTEL { result: Id, access_qualifier: AccessQualifier },
-    #[non_exhaustive] TypeStructContinuedINTEL { member_types: List<'a, Id> },
-    #[non_exhaustive] ConstantCompositeContinuedINTEL { constituents: List<'a, Id> },
-    #[non_exhaustive] SpecConstantCompositeContinuedINTEL { constituents: List<'a, Id> },
-    #[non_exhaustive] CompositeConstructContinuedINTEL { constituents: List<'a, Id> },
-    #[non_exhaustive] ConvertFToBF16INTEL { result_type: Id, result: Id, float_value: Id },
-    #[non_exhaustive] ConvertBF16ToFINTEL { result_type: Id, result: Id, b_float16_value: Id },
-    #[non_exhaustive] ControlBarrierArriveEXT { execution: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] ControlBarrierWaitEXT { execution: Id, memory: Id, semantics: Id },
-    #[non_exhaustive] ArithmeticFenceEXT { result_type: Id, result: Id, target: Id },
-    #[non_exhaustive] TaskSequenceCreateALTERA { result_type: Id, result: Id, function: Id, pipelined: u32, use_stall_enable_clusters: u32, get_capacity: u32, async_capacity: u32 },
-    #[non_exhaustive] TaskSequenceAsyncALTERA { sequence: Id, arguments: List<'a, Id> },
-    #[non_exhaustive] TaskSequenceGetALTERA { result_type: Id, result: Id, sequence: Id },
-    #[non_exhaustive] TaskSequenceReleaseALTERA { sequence: Id },
-    #[non_exhaustive] TypeTaskSequenceALTERA { result: Id },
-    #[non_exhaustive] SubgroupBlockPrefetchINTEL { ptr: Id, num_bytes: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> },
-    #[non_exhaustive] Subgroup2DBlockLoadINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id },
-    #[non_exhaustive] Subgroup2DBlockLoadTransformINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id },
-    #[non_exhaustive] Subgroup2DBlockLoadTransposeINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id },
-    #[non_exhaustive] Subgroup2DBlockPrefetchINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id },
-    #[non_exhaustive] Subgroup2DBlockStoreINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_pointer: Id, dst_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id },
-    #[non_exhaustive] SubgroupMatrixMultiplyAccumulateINTEL { result_type: Id, result: Id, k_dim: Id, matrix_a: Id, matrix_b: Id, matrix_c: Id, matrix_multiply_accumulate_operands: Option<MatrixMultiplyAccumulateOperands> },
-    #[non_exhaustive] BitwiseFunctionINTEL { result_type: Id, result: Id, a: Id, b: Id, c: Id, lut_index: Id },
-    #[non_exhaustive] UntypedVariableLengthArrayINTEL { result_type: Id, result: Id, element_type: Id, length: Id },
-    #[non_exhaustive] ConditionalExtensionINTEL { condition: Id, name: Text<'a> },
-    #[non_exhaustive] ConditionalEntryPointINTEL { condition: Id, execution_model: ExecutionModel, entry_point: Id, name: Text<'a>, interface: List<'a, Id> },
-    #[non_exhaustive] ConditionalCapabilityINTEL { condition: Id, capability: Capability },
-    #[non_exhaustive] SpecConstantTargetINTEL { result_type: Id, result: Id, target: u32, features: List<'a, u32> },
-    #[non_exhaustive] SpecConstantArchitectureINTEL { result_type: Id, result: Id, category: u32, family: u32, opcode: u32, architecture: u32 },
-    #[non_exhaustive] SpecConstantCapabilitiesINTEL { result_type: Id, result: Id, capabilities: List<'a, Capability> },
-    #[non_exhaustive] ConditionalCopyObjectINTEL { result_type: Id, result: Id, conditions: List<'a, Id> },
-    #[non_exhaustive] GroupIMulKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupFMulKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupBitwiseAndKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupBitwiseOrKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupBitwiseXorKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupLogicalAndKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupLogicalOrKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] GroupLogicalXorKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id },
-    #[non_exhaustive] RoundFToTF32INTEL { result_type: Id, result: Id, float_value: Id },
-    #[non_exhaustive] MaskedGatherINTEL { result_type: Id, result: Id, ptr_vector: Id, alignment: u32, mask: Id, fill_empty: Id },
-    #[non_exhaustive] MaskedScatterINTEL { input_vector: Id, ptr_vector: Id, alignment: u32, mask: Id },
-    #[non_exhaustive] ConvertHandleToImageINTEL { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] ConvertHandleToSamplerINTEL { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] ConvertHandleToSampledImageINTEL { result_type: Id, result: Id, operand: Id },
-    #[non_exhaustive] FDot2MixAcc32VALVE { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id },
-    #[non_exhaustive] FDot2MixAcc16VALVE { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id },
-    #[non_exhaustive] FDot4MixAcc32VALVE { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            0 => Self::Nop {  },
-            1 => Self::Undef { result_type: r.read(), result: r.read() },
-            2 => Self::SourceContinued { continued_source: r.read() },
-            3 => Self::Source { source_language: r.read(), version: r.read(), file: r.read(), source: r.read() },
-            4 => Self::SourceExtension { extension: r.read() },
-            5 => Self::Name { target: r.read(), name: r.read() },
-            6 => Self::MemberName { r#type: r.read(), member: r.read(), name: r.read() },
-            7 => Self::String { result: r.read(), string: r.read() },
-            8 => Self::Line { file: r.read(), line: r.read(), column: r.read() },
-            10 => Self::Extension { name: r.read() },
-            11 => Self::ExtInstImport { result: r.read(), name: r.read() },
-            12 => Self::ExtInst { result_type: r.read(), result: r.read(), set: r.read(), instruction: r.read(), operands: r.read() },
-            14 => Self::MemoryModel { addressing_model: r.read(), memory_model: r.read() },
-            15 => Self::EntryPoint { execution_model: r.read(), entry_point: r.read(), name: r.read(), interface: r.read() },
-            16 => Self::ExecutionMode { entry_point: r.read(), mode: r.read() },
-            17 => Self::Capability { capability: r.read() },
-            19 => Self::TypeVoid { result: r.read() },
-            20 => Self::TypeBool { result: r.read() },
-            21 => Self::TypeInt { result: r.read(), width: r.read(), signedness: r.read() },
-            22 => Self::TypeFloat { result: r.read(), width: r.read(), floating_point_encoding: r.read() },
-            23 => Self::TypeVector { result: r.read(), component_type: r.read(), component_count: r.read() },
-            24 => Self::TypeMatrix { result: r.read(), column_type: r.read(), column_count: r.read() },
-            25 => Self::TypeImage { result: r.read(), sampled_type: r.read(), dim: r.read(), depth: r.read(), arrayed: r.read(), ms: r.read(), sampled: r.read(), image_format: r.read(), access_qualifier: r.read() },
-            26 => Self::TypeSampler { result: r.read() },
-            27 => Self::TypeSampledImage { result: r.read(), image_type: r.read() },
-            28 => Self::TypeArray { result: r.read(), element_type: r.read(), length: r.read() },
-            29 => Self::TypeRuntimeArray { result: r.read(), element_type: r.read() },
-            30 => Self::TypeStruct { result: r.read(), member_types: r.read() },
-            31 => Self::TypeOpaque { result: r.read(), the_name_of_the_opaque_type: r.read() },
-            32 => Self::TypePointer { result: r.read(), storage_class: r.read(), r#type: r.read() },
-            33 => Self::TypeFunction { result: r.read(), return_type: r.read(), parameter_types: r.read() },
-            34 => Self::TypeEvent { result: r.read() },
-            35 => Self::TypeDeviceEvent { result: r.read() },
-            36 => Self::TypeReserveId { result: r.read() },
-            37 => Self::TypeQueue { result: r.read() },
-            38 => Self::TypePipe { result: r.read(), qualifier: r.read() },
-            39 => Self::TypeForwardPointer { pointer_type: r.read(), storage_class: r.read() },
-            41 => Self::ConstantTrue { result_type: r.read(), result: r.read() },
-            42 => Self::ConstantFalse { result_type: r.read(), result: r.read() },
-            43 => Self::Constant { result_type: r.read(), result: r.read(), value: r.read() },
-            44 => Self::ConstantComposite { result_type: r.read(), result: r.read(), constituents: r.read() },
-            45 => Self::ConstantSampler { result_type: r.read(), result: r.read(), sampler_addressing_mode: r.read(), param: r.read(), sampler_filter_mode: r.read() },
-            46 => Self::ConstantNull { result_type: r.read(), result: r.read() },
-            48 => Self::SpecConstantTrue { result_type: r.read(), result: r.read() },
-            49 => Self::SpecConstantFalse { result_type: r.read(), result: r.read() },
-            50 => Self::SpecConstant { result_type: r.read(), result: r.read(), value: r.read() },
-            51 => Self::SpecConstantComposite { result_type: r.read(), result: r.read(), constituents: r.read() },
-            52 => Self::SpecConstantOp { result_type: r.read(), result: r.read(), opcode: r.read() },
-            54 => Self::Function { result_type: r.read(), result: r.read(), function_control: r.read(), function_type: r.read() },
-            55 => Self::FunctionParameter { result_type: r.read(), result: r.read() },
-            56 => Self::FunctionEnd {  },
-            57 => Self::FunctionCall { result_type: r.read(), result: r.read(), function: r.read(), arguments: r.read() },
-            59 => Self::Variable { result_type: r.read(), result: r.read(), storage_class: r.read(), initializer: r.read() },
-            60 => Self::ImageTexelPointer { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read(), sample: r.read() },
-            61 => Self::Load { result_type: r.read(), result: r.read(), pointer: r.read(), memory_access: r.read() },
-            62 => Self::Store { pointer: r.read(), object: r.read(), memory_access: r.read() },
-            63 => Self::CopyMemory { target: r.read(), source: r.read(), memory_access: r.read(), memory_access_2: r.read() },
-            64 => Self::CopyMemorySized { target: r.read(), source: r.read(), size: r.read(), memory_access: r.read(), memory_access_2: r.read() },
-            65 => Self::AccessChain { result_type: r.read(), result: r.read(), base: r.read(), indexes: r.read() },
-            66 => Self::InBoundsAccessChain { result_type: r.read(), result: r.read(), base: r.read(), indexes: r.read() },
-            67 => Self::PtrAccessChain { result_type: r.read(), result: r.read(), base: r.read(), element: r.read(), indexes: r.read() },
-            68 => Self::ArrayLength { result_type: r.read(), result: r.read(), structure: r.read(), array_member: r.read() },
-            69 => Self::GenericPtrMemSemantics { result_type: r.read(), result: r.read(), pointer: r.read() },
-            70 => Self::InBoundsPtrAccessChain { result_type: r.read(), result: r.read(), base: r.read(), element: r.read(), indexes: r.read() },
-            71 => Self::Decorate { target: r.read(), decoration: r.read() },
-            72 => Self::MemberDecorate { structure_type: r.read(), member: r.read(), decoration: r.read() },
-            73 => Self::DecorationGroup { result: r.read() },
-            74 => Self::GroupDecorate { decoration_group: r.read(), targets: r.read() },
-            75 => Self::GroupMemberDecorate { decoration_group: r.read(), targets: r.read() },
-            77 => Self::VectorExtractDynamic { result_type: r.read(), result: r.read(), vector: r.read(), index: r.read() },
-            78 => Self::VectorInsertDynamic { result_type: r.read(), result: r.read(), vector: r.read(), component: r.read(), index: r.read() },
-            79 => Self::VectorShuffle { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), components: r.read() },
-            80 => Self::CompositeConstruct { result_type: r.read(), result: r.read(), constituents: r.read() },
-            81 => Self::CompositeExtract { result_type: r.read(), result: r.read(), composite: r.read(), indexes: r.read() },
-            82 => Self::CompositeInsert { result_type: r.read(), result: r.read(), object: r.read(), composite: r.read(), indexes: r.read() },
-            83 => Self::CopyObject { result_type: r.read(), result: r.read(), operand: r.read() },
-            84 => Self::Transpose { result_type: r.read(), result: r.read(), matrix: r.read() },
-            86 => Self::SampledImage { result_type: r.read(), result: r.read(), image: r.read(), sampler: r.read() },
-            87 => Self::ImageSampleImplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            88 => Self::ImageSampleExplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            89 => Self::ImageSampleDrefImplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            90 => Self::ImageSampleDrefExplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            91 => Self::ImageSampleProjImplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            92 => Self::ImageSampleProjExplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            93 => Self::ImageSampleProjDrefImplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            94 => Self::ImageSampleProjDrefExplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            95 => Self::ImageFetch { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            96 => Self::ImageGather { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), component: r.read(), image_operands: r.read() },
-            97 => Self::ImageDrefGather { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            98 => Self::ImageRead { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            99 => Self::ImageWrite { image: r.read(), coordinate: r.read(), texel: r.read(), image_operands: r.read() },
-            100 => Self::Image { result_type: r.read(), result: r.read(), sampled_image: r.read() },
-            101 => Self::ImageQueryFormat { result_type: r.read(), result: r.read(), image: r.read() },
-            102 => Self::ImageQueryOrder { result_type: r.read(), result: r.read(), image: r.read() },
-            103 => Self::ImageQuerySizeLod { result_type: r.read(), result: r.read(), image: r.read(), level_of_detail: r.read() },
-            104 => Self::ImageQuerySize { result_type: r.read(), result: r.read(), image: r.read() },
-            105 => Self::ImageQueryLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read() },
-            106 => Self::ImageQueryLevels { result_type: r.read(), result: r.read(), image: r.read() },
-            107 => Self::ImageQuerySamples { result_type: r.read(), result: r.read(), image: r.read() },
-            109 => Self::ConvertFToU { result_type: r.read(), result: r.read(), float_value: r.read() },
-            110 => Self::ConvertFToS { result_type: r.read(), result: r.read(), float_value: r.read() },
-            111 => Self::ConvertSToF { result_type: r.read(), result: r.read(), signed_value: r.read() },
-            112 => Self::ConvertUToF { result_type: r.read(), result: r.read(), unsigned_value: r.read() },
-            113 => Self::UConvert { result_type: r.read(), result: r.read(), unsigned_value: r.read() },
-            114 => Self::SConvert { result_type: r.read(), result: r.read(), signed_value: r.read() },
-            115 => Self::FConvert { result_type: r.read(), result: r.read(), float_value: r.read() },
-            116 => Self::QuantizeToF16 { result_type: r.read(), result: r.read(), value: r.read() },
-            117 => Self::ConvertPtrToU { result_type: r.read(), result: r.read(), pointer: r.read() },
-            118 => Self::SatConvertSToU { result_type: r.read(), result: r.read(), signed_value: r.read() },
-            119 => Self::SatConvertUToS { result_type: r.read(), result: r.read(), unsigned_value: r.read() },
-            120 => Self::ConvertUToPtr { result_type: r.read(), result: r.read(), integer_value: r.read() },
-            121 => Self::PtrCastToGeneric { result_type: r.read(), result: r.read(), pointer: r.read() },
-            122 => Self::GenericCastToPtr { result_type: r.read(), result: r.read(), pointer: r.read() },
-            123 => Self::GenericCastToPtrExplicit { result_type: r.read(), result: r.read(), pointer: r.read(), storage: r.read() },
-            124 => Self::Bitcast { result_type: r.read(), result: r.read(), operand: r.read() },
-            126 => Self::SNegate { result_type: r.read(), result: r.read(), operand: r.read() },
-            127 => Self::FNegate { result_type: r.read(), result: r.read(), operand: r.read() },
-            128 => Self::IAdd { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            129 => Self::FAdd { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            130 => Self::ISub { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            131 => Self::FSub { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            132 => Self::IMul { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            133 => Self::FMul { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            134 => Self::UDiv { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            135 => Self::SDiv { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            136 => Self::FDiv { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            137 => Self::UMod { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            138 => Self::SRem { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            139 => Self::SMod { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            140 => Self::FRem { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            141 => Self::FMod { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            142 => Self::VectorTimesScalar { result_type: r.read(), result: r.read(), vector: r.read(), scalar: r.read() },
-            143 => Self::MatrixTimesScalar { result_type: r.read(), result: r.read(), matrix: r.read(), scalar: r.read() },
-            144 => Self::VectorTimesMatrix { result_type: r.read(), result: r.read(), vector: r.read(), matrix: r.read() },
-            145 => Self::MatrixTimesVector { result_type: r.read(), result: r.read(), matrix: r.read(), vector: r.read() },
-            146 => Self::MatrixTimesMatrix { result_type: r.read(), result: r.read(), left_matrix: r.read(), right_matrix: r.read() },
-            147 => Self::OuterProduct { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read() },
-            148 => Self::Dot { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read() },
-            149 => Self::IAddCarry { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            150 => Self::ISubBorrow { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            151 => Self::UMulExtended { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            152 => Self::SMulExtended { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            154 => Self::Any { result_type: r.read(), result: r.read(), vector: r.read() },
-            155 => Self::All { result_type: r.read(), result: r.read(), vector: r.read() },
-            156 => Self::IsNan { result_type: r.read(), result: r.read(), x: r.read() },
-            157 => Self::IsInf { result_type: r.read(), result: r.read(), x: r.read() },
-            158 => Self::IsFinite { result_type: r.read(), result: r.read(), x: r.read() },
-            159 => Self::IsNormal { result_type: r.read(), result: r.read(), x: r.read() },
-            160 => Self::SignBitSet { result_type: r.read(), result: r.read(), x: r.read() },
-            161 => Self::LessOrGreater { result_type: r.read(), result: r.read(), x: r.read(), y: r.read() },
-            162 => Self::Ordered { result_type: r.read(), result: r.read(), x: r.read(), y: r.read() },
-            163 => Self::Unordered { result_type: r.read(), result: r.read(), x: r.read(), y: r.read() },
-            164 => Self::LogicalEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            165 => Self::LogicalNotEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            166 => Self::LogicalOr { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            167 => Self::LogicalAnd { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            168 => Self::LogicalNot { result_type: r.read(), result: r.read(), operand: r.read() },
-            169 => Self::Select { result_type: r.read(), result: r.read(), condition: r.read(), object_1: r.read(), object_2: r.read() },
-            170 => Self::IEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            171 => Self::INotEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            172 => Self::UGreaterThan { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            173 => Self::SGreaterThan { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            174 => Self::UGreaterThanEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            175 => Self::SGreaterThanEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            176 => Self::ULessThan { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            177 => Self::SLessThan { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            178 => Self::ULessThanEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            179 => Self::SLessThanEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            180 => Self::FOrdEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            181 => Self::FUnordEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            182 => Self::FOrdNotEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            183 => Self::FUnordNotEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            184 => Self::FOrdLessThan { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            185 => Self::FUnordLessThan { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            186 => Self::FOrdGreaterThan { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            187 => Self::FUnordGreaterThan { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            188 => Self::FOrdLessThanEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            189 => Self::FUnordLessThanEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            190 => Self::FOrdGreaterThanEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            191 => Self::FUnordGreaterThanEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            194 => Self::ShiftRightLogical { result_type: r.read(), result: r.read(), base: r.read(), shift: r.read() },
-            195 => Self::ShiftRightArithmetic { result_type: r.read(), result: r.read(), base: r.read(), shift: r.read() },
-            196 => Self::ShiftLeftLogical { result_type: r.read(), result: r.read(), base: r.read(), shift: r.read() },
-            197 => Self::BitwiseOr { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            198 => Self::BitwiseXor { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            199 => Self::BitwiseAnd { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            200 => Self::Not { result_type: r.read(), result: r.read(), operand: r.read() },
-            201 => Self::BitFieldInsert { result_type: r.read(), result: r.read(), base: r.read(), insert: r.read(), offset: r.read(), count: r.read() },
-            202 => Self::BitFieldSExtract { result_type: r.read(), result: r.read(), base: r.read(), offset: r.read(), count: r.read() },
-            203 => Self::BitFieldUExtract { result_type: r.read(), result: r.read(), base: r.read(), offset: r.read(), count: r.read() },
-            204 => Self::BitReverse { result_type: r.read(), result: r.read(), base: r.read() },
-            205 => Self::BitCount { result_type: r.read(), result: r.read(), base: r.read() },
-            207 => Self::DPdx { result_type: r.read(), result: r.read(), p: r.read() },
-            208 => Self::DPdy { result_type: r.read(), result: r.read(), p: r.read() },
-            209 => Self::Fwidth { result_type: r.read(), result: r.read(), p: r.read() },
-            210 => Self::DPdxFine { result_type: r.read(), result: r.read(), p: r.read() },
-            211 => Self::DPdyFine { result_type: r.read(), result: r.read(), p: r.read() },
-            212 => Self::FwidthFine { result_type: r.read(), result: r.read(), p: r.read() },
-            213 => Self::DPdxCoarse { result_type: r.read(), result: r.read(), p: r.read() },
-            214 => Self::DPdyCoarse { result_type: r.read(), result: r.read(), p: r.read() },
-            215 => Self::FwidthCoarse { result_type: r.read(), result: r.read(), p: r.read() },
-            218 => Self::EmitVertex {  },
-            219 => Self::EndPrimitive {  },
-            220 => Self::EmitStreamVertex { stream: r.read() },
-            221 => Self::EndStreamPrimitive { stream: r.read() },
-            224 => Self::ControlBarrier { execution: r.read(), memory: r.read(), semantics: r.read() },
-            225 => Self::MemoryBarrier { memory: r.read(), semantics: r.read() },
-            227 => Self::AtomicLoad { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read() },
-            228 => Self::AtomicStore { pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            229 => Self::AtomicExchange { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            230 => Self::AtomicCompareExchange { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), equal: r.read(), unequal: r.read(), value: r.read(), comparator: r.read() },
-            231 => Self::AtomicCompareExchangeWeak { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), equal: r.read(), unequal: r.read(), value: r.read(), comparator: r.read() },
-            232 => Self::AtomicIIncrement { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read() },
-            233 => Self::AtomicIDecrement { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read() },
-            234 => Self::AtomicIAdd { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            235 => Self::AtomicISub { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            236 => Self::AtomicSMin { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            237 => Self::AtomicUMin { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            238 => Self::AtomicSMax { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            239 => Self::AtomicUMax { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            240 => Self::AtomicAnd { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            241 => Self::AtomicOr { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            242 => Self::AtomicXor { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            245 => Self::Phi { result_type: r.read(), result: r.read(), variable: r.read() },
-            246 => Self::LoopMerge { merge_block: r.read(), continue_target: r.read(), loop_control: r.read() },
-            247 => Self::SelectionMerge { merge_block: r.read(), selection_control: r.read() },
-            248 => Self::Label { result: r.read() },
-            249 => Self::Branch { target_label: r.read() },
-            250 => Self::BranchConditional { condition: r.read(), true_label: r.read(), false_label: r.read(), branch_weights: r.read() },
-            251 => Self::Switch { selector: r.read(), default: r.read(), target: r.read() },
-            252 => Self::Kill {  },
-            253 => Self::Return {  },
-            254 => Self::ReturnValue { value: r.read() },
-            255 => Self::Unreachable {  },
-            256 => Self::LifetimeStart { pointer: r.read(), size: r.read() },
-            257 => Self::LifetimeStop { pointer: r.read(), size: r.read() },
-            259 => Self::GroupAsyncCopy { result_type: r.read(), result: r.read(), execution: r.read(), destination: r.read(), source: r.read(), num_elements: r.read(), stride: r.read(), event: r.read() },
-            260 => Self::GroupWaitEvents { execution: r.read(), num_events: r.read(), events_list: r.read() },
-            261 => Self::GroupAll { result_type: r.read(), result: r.read(), execution: r.read(), predicate: r.read() },
-            262 => Self::GroupAny { result_type: r.read(), result: r.read(), execution: r.read(), predicate: r.read() },
-            263 => Self::GroupBroadcast { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), local_id: r.read() },
-            264 => Self::GroupIAdd { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            265 => Self::GroupFAdd { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            266 => Self::GroupFMin { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            267 => Self::GroupUMin { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            268 => Self::GroupSMin { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            269 => Self::GroupFMax { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            270 => Self::GroupUMax { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            271 => Self::GroupSMax { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            274 => Self::ReadPipe { result_type: r.read(), result: r.read(), pipe: r.read(), pointer: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            275 => Self::WritePipe { result_type: r.read(), result: r.read(), pipe: r.read(), pointer: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            276 => Self::ReservedReadPipe { result_type: r.read(), result: r.read(), pipe: r.read(), reserve_id: r.read(), index: r.read(), pointer: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            277 => Self::ReservedWritePipe { result_type: r.read(), result: r.read(), pipe: r.read(), reserve_id: r.read(), index: r.read(), pointer: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            278 => Self::ReserveReadPipePackets { result_type: r.read(), result: r.read(), pipe: r.read(), num_packets: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            279 => Self::ReserveWritePipePackets { result_type: r.read(), result: r.read(), pipe: r.read(), num_packets: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            280 => Self::CommitReadPipe { pipe: r.read(), reserve_id: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            281 => Self::CommitWritePipe { pipe: r.read(), reserve_id: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            282 => Self::IsValidReserveId { result_type: r.read(), result: r.read(), reserve_id: r.read() },
-            283 => Self::GetNumPipePackets { result_type: r.read(), result: r.read(), pipe: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            284 => Self::GetMaxPipePackets { result_type: r.read(), result: r.read(), pipe: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            285 => Self::GroupReserveReadPipePackets { result_type: r.read(), result: r.read(), execution: r.read(), pipe: r.read(), num_packets: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            286 => Self::GroupReserveWritePipePackets { result_type: r.read(), result: r.read(), execution: r.read(), pipe: r.read(), num_packets: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            287 => Self::GroupCommitReadPipe { execution: r.read(), pipe: r.read(), reserve_id: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            288 => Self::GroupCommitWritePipe { execution: r.read(), pipe: r.read(), reserve_id: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            291 => Self::EnqueueMarker { result_type: r.read(), result: r.read(), queue: r.read(), num_events: r.read(), wait_events: r.read(), ret_event: r.read() },
-            292 => Self::EnqueueKernel { result_type: r.read(), result: r.read(), queue: r.read(), flags: r.read(), nd_range: r.read(), num_events: r.read(), wait_events: r.read(), ret_event: r.read(), invoke: r.read(), param: r.read(), param_size: r.read(), param_align: r.read(), local_size: r.read() },
-            293 => Self::GetKernelNDrangeSubGroupCount { result_type: r.read(), result: r.read(), nd_range: r.read(), invoke: r.read(), param: r.read(), param_size: r.read(), param_align: r.read() },
-            294 => Self::GetKernelNDrangeMaxSubGroupSize { result_type: r.read(), result: r.read(), nd_range: r.read(), invoke: r.read(), param: r.read(), param_size: r.read(), param_align: r.read() },
-            295 => Self::GetKernelWorkGroupSize { result_type: r.read(), result: r.read(), invoke: r.read(), param: r.read(), param_size: r.read(), param_align: r.read() },
-            296 => Self::GetKernelPreferredWorkGroupSizeMultiple { result_type: r.read(), result: r.read(), invoke: r.read(), param: r.read(), param_size: r.read(), param_align: r.read() },
-            297 => Self::RetainEvent { event: r.read() },
-            298 => Self::ReleaseEvent { event: r.read() },
-            299 => Self::CreateUserEvent { result_type: r.read(), result: r.read() },
-            300 => Self::IsValidEvent { result_type: r.read(), result: r.read(), event: r.read() },
-            301 => Self::SetUserEventStatus { event: r.read(), status: r.read() },
-            302 => Self::CaptureEventProfilingInfo { event: r.read(), profiling_info: r.read(), value: r.read() },
-            303 => Self::GetDefaultQueue { result_type: r.read(), result: r.read() },
-            304 => Self::BuildNDRange { result_type: r.read(), result: r.read(), global_work_size: r.read(), local_work_size: r.read(), global_work_offset: r.read() },
-            305 => Self::ImageSparseSampleImplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            306 => Self::ImageSparseSampleExplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            307 => Self::ImageSparseSampleDrefImplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            308 => Self::ImageSparseSampleDrefExplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            309 => Self::ImageSparseSampleProjImplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            310 => Self::ImageSparseSampleProjExplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            311 => Self::ImageSparseSampleProjDrefImplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            312 => Self::ImageSparseSampleProjDrefExplicitLod { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            313 => Self::ImageSparseFetch { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            314 => Self::ImageSparseGather { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), component: r.read(), image_operands: r.read() },
-            315 => Self::ImageSparseDrefGather { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), dref: r.read(), image_operands: r.read() },
-            316 => Self::ImageSparseTexelsResident { result_type: r.read(), result: r.read(), resident_code: r.read() },
-            317 => Self::NoLine {  },
-            318 => Self::AtomicFlagTestAndSet { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read() },
-            319 => Self::AtomicFlagClear { pointer: r.read(), memory: r.read(), semantics: r.read() },
-            320 => Self::ImageSparseRead { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read(), image_operands: r.read() },
-            321 => Self::SizeOf { result_type: r.read(), result: r.read(), pointer: r.read() },
-            322 => Self::TypePipeStorage { result: r.read() },
-            323 => Self::ConstantPipeStorage { result_type: r.read(), result: r.read(), packet_size: r.read(), packet_alignment: r.read(), capacity: r.read() },
-            324 => Self::CreatePipeFromPipeStorage { result_type: r.read(), result: r.read(), pipe_storage: r.read() },
-            325 => Self::GetKernelLocalSizeForSubgroupCount { result_type: r.read(), result: r.read(), subgroup_count: r.read(), invoke: r.read(), param: r.read(), param_size: r.read(), param_align: r.read() },
-            326 => Self::GetKernelMaxNumSubgroups { result_type: r.read(), result: r.read(), invoke: r.read(), param: r.read(), param_size: r.read(), param_align: r.read() },
-            327 => Self::TypeNamedBarrier { result: r.read() },
-            328 => Self::NamedBarrierInitialize { result_type: r.read(), result: r.read(), subgroup_count: r.read() },
-            329 => Self::MemoryNamedBarrier { named_barrier: r.read(), memory: r.read(), semantics: r.read() },
-            330 => Self::ModuleProcessed { process: r.read() },
-            331 => Self::ExecutionModeId { entry_point: r.read(), mode: r.read() },
-            332 => Self::DecorateId { target: r.read(), decoration: r.read() },
-            333 => Self::GroupNonUniformElect { result_type: r.read(), result: r.read(), execution: r.read() },
-            334 => Self::GroupNonUniformAll { result_type: r.read(), result: r.read(), execution: r.read(), predicate: r.read() },
-            335 => Self::GroupNonUniformAny { result_type: r.read(), result: r.read(), execution: r.read(), predicate: r.read() },
-            336 => Self::GroupNonUniformAllEqual { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read() },
-            337 => Self::GroupNonUniformBroadcast { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), invocation_id: r.read() },
-            338 => Self::GroupNonUniformBroadcastFirst { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read() },
-            339 => Self::GroupNonUniformBallot { result_type: r.read(), result: r.read(), execution: r.read(), predicate: r.read() },
-            340 => Self::GroupNonUniformInverseBallot { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read() },
-            341 => Self::GroupNonUniformBallotBitExtract { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), index: r.read() },
-            342 => Self::GroupNonUniformBallotBitCount { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read() },
-            343 => Self::GroupNonUniformBallotFindLSB { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read() },
-            344 => Self::GroupNonUniformBallotFindMSB { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read() },
-            345 => Self::GroupNonUniformShuffle { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), invocation_id: r.read() },
-            346 => Self::GroupNonUniformShuffleXor { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), mask: r.read() },
-            347 => Self::GroupNonUniformShuffleUp { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), delta: r.read() },
-            348 => Self::GroupNonUniformShuffleDown { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), delta: r.read() },
-            349 => Self::GroupNonUniformIAdd { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            350 => Self::GroupNonUniformFAdd { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            351 => Self::GroupNonUniformIMul { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            352 => Self::GroupNonUniformFMul { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            353 => Self::GroupNonUniformSMin { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            354 => Self::GroupNonUniformUMin { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            355 => Self::GroupNonUniformFMin { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            356 => Self::GroupNonUniformSMax { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            357 => Self::GroupNonUniformUMax { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            358 => Self::GroupNonUniformFMax { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            359 => Self::GroupNonUniformBitwiseAnd { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            360 => Self::GroupNonUniformBitwiseOr { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            361 => Self::GroupNonUniformBitwiseXor { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            362 => Self::GroupNonUniformLogicalAnd { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            363 => Self::GroupNonUniformLogicalOr { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            364 => Self::GroupNonUniformLogicalXor { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), value: r.read(), cluster_size: r.read() },
-            365 => Self::GroupNonUniformQuadBroadcast { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), index: r.read() },
-            366 => Self::GroupNonUniformQuadSwap { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), direction: r.read() },
-            400 => Self::CopyLogical { result_type: r.read(), result: r.read(), operand: r.read() },
-            401 => Self::PtrEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            402 => Self::PtrNotEqual { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            403 => Self::PtrDiff { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            4160 => Self::ColorAttachmentReadEXT { result_type: r.read(), result: r.read(), attachment: r.read(), sample: r.read() },
-            4161 => Self::DepthAttachmentReadEXT { result_type: r.read(), result: r.read(), sample: r.read() },
-            4162 => Self::StencilAttachmentReadEXT { result_type: r.read(), result: r.read(), sample: r.read() },
-            4163 => Self::TypeTensorARM { result: r.read(), element_type: r.read(), rank: r.read(), shape: r.read() },
-            4164 => Self::TensorReadARM { result_type: r.read(), result: r.read(), tensor: r.read(), coordinates: r.read(), tensor_operands: r.read() },
-            4165 => Self::TensorWriteARM { tensor: r.read(), coordinates: r.read(), object: r.read(), tensor_operands: r.read() },
-            4166 => Self::TensorQuerySizeARM { result_type: r.read(), result: r.read(), tensor: r.read(), dimension: r.read() },
-            4181 => Self::GraphConstantARM { result_type: r.read(), result: r.read(), graph_constant_id: r.read() },
-            4182 => Self::GraphEntryPointARM { graph: r.read(), name: r.read(), interface: r.read() },
-            4183 => Self::GraphARM { result_type: r.read(), result: r.read() },
-            4184 => Self::GraphInputARM { result_type: r.read(), result: r.read(), input_index: r.read(), element_index: r.read() },
-            4185 => Self::GraphSetOutputARM { value: r.read(), output_index: r.read(), element_index: r.read() },
-            4186 => Self::GraphEndARM {  },
-            4190 => Self::TypeGraphARM { result: r.read(), num_inputs: r.read(), in_out_types: r.read() },
-            4416 => Self::TerminateInvocation {  },
-            4417 => Self::TypeUntypedPointerKHR { result: r.read(), storage_class: r.read() },
-            4418 => Self::UntypedVariableKHR { result_type: r.read(), result: r.read(), storage_class: r.read(), data_type: r.read(), initializer: r.read() },
-            4419 => Self::UntypedAccessChainKHR { result_type: r.read(), result: r.read(), base_type: r.read(), base: r.read(), indexes: r.read() },
-            4420 => Self::UntypedInBoundsAccessChainKHR { result_type: r.read(), result: r.read(), base_type: r.read(), base: r.read(), indexes: r.read() },
-            4421 => Self::SubgroupBallotKHR { result_type: r.read(), result: r.read(), predicate: r.read() },
-            4422 => Self::SubgroupFirstInvocationKHR { result_type: r.read(), result: r.read(), value: r.read() },
-            4423 => Self::UntypedPtrAccessChainKHR { result_type: r.read(), result: r.read(), base_type: r.read(), base: r.read(), element: r.read(), indexes: r.read() },
-            4424 => Self::UntypedInBoundsPtrAccessChainKHR { result_type: r.read(), result: r.read(), base_type: r.read(), base: r.read(), element: r.read(), indexes: r.read() },
-            4425 => Self::UntypedArrayLengthKHR { result_type: r.read(), result: r.read(), structure: r.read(), pointer: r.read(), array_member: r.read() },
-            4426 => Self::UntypedPrefetchKHR { pointer_type: r.read(), num_bytes: r.read(), rw: r.read(), locality: r.read(), cache_type: r.read() },
-            4427 => Self::FmaKHR { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read(), operand_3: r.read() },
-            4428 => Self::SubgroupAllKHR { result_type: r.read(), result: r.read(), predicate: r.read() },
-            4429 => Self::SubgroupAnyKHR { result_type: r.read(), result: r.read(), predicate: r.read() },
-            4430 => Self::SubgroupAllEqualKHR { result_type: r.read(), result: r.read(), predicate: r.read() },
-            4431 => Self::GroupNonUniformRotateKHR { result_type: r.read(), result: r.read(), execution: r.read(), value: r.read(), delta: r.read(), cluster_size: r.read() },
-            4432 => Self::SubgroupReadInvocationKHR { result_type: r.read(), result: r.read(), value: r.read(), index: r.read() },
-            4433 => Self::ExtInstWithForwardRefsKHR { result_type: r.read(), result: r.read(), set: r.read(), instruction: r.read(), operands: r.read() },
-            4434 => Self::UntypedGroupAsyncCopyKHR { result_type: r.read(), result: r.read(), execution: r.read(), destination: r.read(), source: r.read(), element_num_bytes: r.read(), num_elements: r.read(), stride: r.read(), event: r.read(), destination_memory_operands: r.read(), source_memory_operands: r.read() },
-            4445 => Self::TraceRayKHR { accel: r.read(), ray_flags: r.read(), cull_mask: r.read(), sbt_offset: r.read(), sbt_stride: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), payload: r.read() },
-            4446 => Self::ExecuteCallableKHR { sbt_index: r.read(), callable_data: r.read() },
-            4447 => Self::ConvertUToAccelerationStructureKHR { result_type: r.read(), result: r.read(), accel: r.read() },
-            4448 => Self::IgnoreIntersectionKHR {  },
-            4449 => Self::TerminateRayKHR {  },
-            4450 => Self::SDot { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), packed_vector_format: r.read() },
-            4451 => Self::UDot { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), packed_vector_format: r.read() },
-            4452 => Self::SUDot { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), packed_vector_format: r.read() },
-            4453 => Self::SDotAccSat { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), accumulator: r.read(), packed_vector_format: r.read() },
-            4454 => Self::UDotAccSat { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), accumulator: r.read(), packed_vector_format: r.read() },
-            4455 => Self::SUDotAccSat { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), accumulator: r.read(), packed_vector_format: r.read() },
-            4456 => Self::TypeCooperativeMatrixKHR { result: r.read(), component_type: r.read(), scope: r.read(), rows: r.read(), columns: r.read(), r#use: r.read() },
-            4457 => Self::CooperativeMatrixLoadKHR { result_type: r.read(), result: r.read(), pointer: r.read(), memory_layout: r.read(), stride: r.read(), memory_operand: r.read() },
-            4458 => Self::CooperativeMatrixStoreKHR { pointer: r.read(), object: r.read(), memory_layout: r.read(), stride: r.read(), memory_operand: r.read() },
-            4459 => Self::CooperativeMatrixMulAddKHR { result_type: r.read(), result: r.read(), a: r.read(), b: r.read(), c: r.read(), cooperative_matrix_operands: r.read() },
-            4460 => Self::CooperativeMatrixLengthKHR { result_type: r.read(), result: r.read(), r#type: r.read() },
-            4461 => Self::ConstantCompositeReplicateEXT { result_type: r.read(), result: r.read(), value: r.read() },
-            4462 => Self::SpecConstantCompositeReplicateEXT { result_type: r.read(), result: r.read(), value: r.read() },
-            4463 => Self::CompositeConstructReplicateEXT { result_type: r.read(), result: r.read(), value: r.read() },
-            4472 => Self::TypeRayQueryKHR { result: r.read() },
-            4473 => Self::RayQueryInitializeKHR { ray_query: r.read(), accel: r.read(), ray_flags: r.read(), cull_mask: r.read(), ray_origin: r.read(), ray_t_min: r.read(), ray_direction: r.read(), ray_t_max: r.read() },
-            4474 => Self::RayQueryTerminateKHR { ray_query: r.read() },
-            4475 => Self::RayQueryGenerateIntersectionKHR { ray_query: r.read(), hit_t: r.read() },
-            4476 => Self::RayQueryConfirmIntersectionKHR { ray_query: r.read() },
-            4477 => Self::RayQueryProceedKHR { result_type: r.read(), result: r.read(), ray_query: r.read() },
-            4479 => Self::RayQueryGetIntersectionTypeKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            4480 => Self::ImageSampleWeightedQCOM { result_type: r.read(), result: r.read(), texture: r.read(), coordinates: r.read(), weights: r.read() },
-            4481 => Self::ImageBoxFilterQCOM { result_type: r.read(), result: r.read(), texture: r.read(), coordinates: r.read(), box_size: r.read() },
-            4482 => Self::ImageBlockMatchSSDQCOM { result_type: r.read(), result: r.read(), target: r.read(), target_coordinates: r.read(), reference: r.read(), reference_coordinates: r.read(), block_size: r.read() },
-            4483 => Self::ImageBlockMatchSADQCOM { result_type: r.read(), result: r.read(), target: r.read(), target_coordinates: r.read(), reference: r.read(), reference_coordinates: r.read(), block_size: r.read() },
-            4497 => Self::BitCastArrayQCOM { result_type: r.read(), result: r.read(), source_array: r.read() },
-            4500 => Self::ImageBlockMatchWindowSSDQCOM { result_type: r.read(), result: r.read(), target_sampled_image: r.read(), target_coordinates: r.read(), reference_sampled_image: r.read(), reference_coordinates: r.read(), block_size: r.read() },
-            4501 => Self::ImageBlockMatchWindowSADQCOM { result_type: r.read(), result: r.read(), target_sampled_image: r.read(), target_coordinates: r.read(), reference_sampled_image: r.read(), reference_coordinates: r.read(), block_size: r.read() },
-            4502 => Self::ImageBlockMatchGatherSSDQCOM { result_type: r.read(), result: r.read(), target_sampled_image: r.read(), target_coordinates: r.read(), reference_sampled_image: r.read(), reference_coordinates: r.read(), block_size: r.read() },
-            4503 => Self::ImageBlockMatchGatherSADQCOM { result_type: r.read(), result: r.read(), target_sampled_image: r.read(), target_coordinates: r.read(), reference_sampled_image: r.read(), reference_coordinates: r.read(), block_size: r.read() },
-            4540 => Self::CompositeConstructCoopMatQCOM { result_type: r.read(), result: r.read(), source_array: r.read() },
-            4541 => Self::CompositeExtractCoopMatQCOM { result_type: r.read(), result: r.read(), source_cooperative_matrix: r.read() },
-            4542 => Self::ExtractSubArrayQCOM { result_type: r.read(), result: r.read(), source_array: r.read(), index: r.read() },
-            5000 => Self::GroupIAddNonUniformAMD { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            5001 => Self::GroupFAddNonUniformAMD { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            5002 => Self::GroupFMinNonUniformAMD { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            5003 => Self::GroupUMinNonUniformAMD { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            5004 => Self::GroupSMinNonUniformAMD { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            5005 => Self::GroupFMaxNonUniformAMD { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            5006 => Self::GroupUMaxNonUniformAMD { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            5007 => Self::GroupSMaxNonUniformAMD { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            5011 => Self::FragmentMaskFetchAMD { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read() },
-            5012 => Self::FragmentFetchAMD { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read(), fragment_index: r.read() },
-            5056 => Self::ReadClockKHR { result_type: r.read(), result: r.read(), scope: r.read() },
-            5074 => Self::AllocateNodePayloadsAMDX { result_type: r.read(), result: r.read(), visibility: r.read(), payload_count: r.read(), node_index: r.read() },
-            5075 => Self::EnqueueNodePayloadsAMDX { payload_array: r.read() },
-            5076 => Self::TypeNodePayloadArrayAMDX { result: r.read(), payload_type: r.read() },
-            5078 => Self::FinishWritingNodePayloadAMDX { result_type: r.read(), result: r.read(), payload: r.read() },
-            5090 => Self::NodePayloadArrayLengthAMDX { result_type: r.read(), result: r.read(), payload_array: r.read() },
-            5101 => Self::IsNodePayloadValidAMDX { result_type: r.read(), result: r.read(), payload_type: r.read(), node_index: r.read() },
-            5103 => Self::ConstantStringAMDX { result: r.read(), literal_string: r.read() },
-            5104 => Self::SpecConstantStringAMDX { result: r.read(), literal_string: r.read() },
-            5110 => Self::GroupNonUniformQuadAllKHR { result_type: r.read(), result: r.read(), predicate: r.read() },
-            5111 => Self::GroupNonUniformQuadAnyKHR { result_type: r.read(), result: r.read(), predicate: r.read() },
-            5115 => Self::TypeBufferEXT { result: r.read(), storage_class: r.read() },
-            5119 => Self::BufferPointerEXT { result_type: r.read(), result: r.read(), buffer: r.read() },
-            5121 => Self::AbortKHR { message_type: r.read(), message: r.read() },
-            5126 => Self::UntypedImageTexelPointerEXT { result_type: r.read(), result: r.read(), image_type: r.read(), image: r.read(), coordinate: r.read(), sample: r.read() },
-            5127 => Self::MemberDecorateIdEXT { structure_type: r.read(), member: r.read(), decoration: r.read() },
-            5129 => Self::ConstantSizeOfEXT { result_type: r.read(), result: r.read(), r#type: r.read() },
-            5147 => Self::ConstantDataKHR { result_type: r.read(), result: r.read(), data: r.read() },
-            5148 => Self::SpecConstantDataKHR { result_type: r.read(), result: r.read(), data: r.read() },
-            5158 => Self::PoisonKHR { result_type: r.read(), result: r.read() },
-            5159 => Self::FreezeKHR { result_type: r.read(), result: r.read(), value: r.read() },
-            5249 => Self::HitObjectRecordHitMotionNV { hit_object: r.read(), acceleration_structure: r.read(), instance_id: r.read(), primitive_id: r.read(), geometry_index: r.read(), hit_kind: r.read(), sbt_record_offset: r.read(), sbt_record_stride: r.read(), origin: r.read(), t_min: r.read(), direction: r.read(), t_max: r.read(), current_time: r.read(), hit_object_attributes: r.read() },
-            5250 => Self::HitObjectRecordHitWithIndexMotionNV { hit_object: r.read(), acceleration_structure: r.read(), instance_id: r.read(), primitive_id: r.read(), geometry_index: r.read(), hit_kind: r.read(), sbt_record_index: r.read(), origin: r.read(), t_min: r.read(), direction: r.read(), t_max: r.read(), current_time: r.read(), hit_object_attributes: r.read() },
-            5251 => Self::HitObjectRecordMissMotionNV { hit_object: r.read(), sbt_index: r.read(), origin: r.read(), t_min: r.read(), direction: r.read(), t_max: r.read(), current_time: r.read() },
-            5252 => Self::HitObjectGetWorldToObjectNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5253 => Self::HitObjectGetObjectToWorldNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5254 => Self::HitObjectGetObjectRayDirectionNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5255 => Self::HitObjectGetObjectRayOriginNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5256 => Self::HitObjectTraceRayMotionNV { hit_object: r.read(), acceleration_structure: r.read(), ray_flags: r.read(), cullmask: r.read(), sbt_record_offset: r.read(), sbt_record_stride: r.read(), miss_index: r.read(), origin: r.read(), t_min: r.read(), direction: r.read(), t_max: r.read(), time: r.read(), payload: r.read() },
-            5257 => Self::HitObjectGetShaderRecordBufferHandleNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5258 => Self::HitObjectGetShaderBindingTableRecordIndexNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5259 => Self::HitObjectRecordEmptyNV { hit_object: r.read() },
-            5260 => Self::HitObjectTraceRayNV { hit_object: r.read(), acceleration_structure: r.read(), ray_flags: r.read(), cullmask: r.read(), sbt_record_offset: r.read(), sbt_record_stride: r.read(), miss_index: r.read(), origin: r.read(), t_min: r.read(), direction: r.read(), t_max: r.read(), payload: r.read() },
-            5261 => Self::HitObjectRecordHitNV { hit_object: r.read(), acceleration_structure: r.read(), instance_id: r.read(), primitive_id: r.read(), geometry_index: r.read(), hit_kind: r.read(), sbt_record_offset: r.read(), sbt_record_stride: r.read(), origin: r.read(), t_min: r.read(), direction: r.read(), t_max: r.read(), hit_object_attributes: r.read() },
-            5262 => Self::HitObjectRecordHitWithIndexNV { hit_object: r.read(), acceleration_structure: r.read(), instance_id: r.read(), primitive_id: r.read(), geometry_index: r.read(), hit_kind: r.read(), sbt_record_index: r.read(), origin: r.read(), t_min: r.read(), direction: r.read(), t_max: r.read(), hit_object_attributes: r.read() },
-            5263 => Self::HitObjectRecordMissNV { hit_object: r.read(), sbt_index: r.read(), origin: r.read(), t_min: r.read(), direction: r.read(), t_max: r.read() },
-            5264 => Self::HitObjectExecuteShaderNV { hit_object: r.read(), payload: r.read() },
-            5265 => Self::HitObjectGetCurrentTimeNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5266 => Self::HitObjectGetAttributesNV { hit_object: r.read(), hit_object_attribute: r.read() },
-            5267 => Self::HitObjectGetHitKindNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5268 => Self::HitObjectGetPrimitiveIndexNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5269 => Self::HitObjectGetGeometryIndexNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5270 => Self::HitObjectGetInstanceIdNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5271 => Self::HitObjectGetInstanceCustomIndexNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5272 => Self::HitObjectGetWorldRayDirectionNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5273 => Self::HitObjectGetWorldRayOriginNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5274 => Self::HitObjectGetRayTMaxNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5275 => Self::HitObjectGetRayTMinNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5276 => Self::HitObjectIsEmptyNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5277 => Self::HitObjectIsHitNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5278 => Self::HitObjectIsMissNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5279 => Self::ReorderThreadWithHitObjectNV { hit_object: r.read(), hint: r.read(), bits: r.read() },
-            5280 => Self::ReorderThreadWithHintNV { hint: r.read(), bits: r.read() },
-            5281 => Self::TypeHitObjectNV { result: r.read() },
-            5283 => Self::ImageSampleFootprintNV { result_type: r.read(), result: r.read(), sampled_image: r.read(), coordinate: r.read(), granularity: r.read(), coarse: r.read(), image_operands: r.read() },
-            5288 => Self::TypeVectorIdEXT { result: r.read(), component_type: r.read(), component_count: r.read() },
-            5289 => Self::CooperativeVectorMatrixMulNV { result_type: r.read(), result: r.read(), input: r.read(), input_interpretation: r.read(), matrix: r.read(), matrix_offset: r.read(), matrix_interpretation: r.read(), m: r.read(), k: r.read(), memory_layout: r.read(), transpose: r.read(), matrix_stride: r.read(), cooperative_matrix_operands: r.read() },
-            5290 => Self::CooperativeVectorOuterProductAccumulateNV { pointer: r.read(), offset: r.read(), a: r.read(), b: r.read(), memory_layout: r.read(), matrix_interpretation: r.read(), matrix_stride: r.read() },
-            5291 => Self::CooperativeVectorReduceSumAccumulateNV { pointer: r.read(), offset: r.read(), v: r.read() },
-            5292 => Self::CooperativeVectorMatrixMulAddNV { result_type: r.read(), result: r.read(), input: r.read(), input_interpretation: r.read(), matrix: r.read(), matrix_offset: r.read(), matrix_interpretation: r.read(), bias: r.read(), bias_offset: r.read(), bias_interpretation: r.read(), m: r.read(), k: r.read(), memory_layout: r.read(), transpose: r.read(), matrix_stride: r.read(), cooperative_matrix_operands: r.read() },
-            5293 => Self::CooperativeMatrixConvertUseEXT { result_type: r.read(), result: r.read(), matrix: r.read() },
-            5294 => Self::EmitMeshTasksEXT { group_count_x: r.read(), group_count_y: r.read(), group_count_z: r.read(), payload: r.read() },
-            5295 => Self::SetMeshOutputsEXT { vertex_count: r.read(), primitive_count: r.read() },
-            5296 => Self::GroupNonUniformPartitionEXT { result_type: r.read(), result: r.read(), value: r.read() },
-            5299 => Self::WritePackedPrimitiveIndices4x8NV { index_offset: r.read(), packed_indices: r.read() },
-            5300 => Self::FetchMicroTriangleVertexPositionNV { result_type: r.read(), result: r.read(), accel: r.read(), instance_id: r.read(), geometry_index: r.read(), primitive_index: r.read(), barycentric: r.read() },
-            5301 => Self::FetchMicroTriangleVertexBarycentricNV { result_type: r.read(), result: r.read(), accel: r.read(), instance_id: r.read(), geometry_index: r.read(), primitive_index: r.read(), barycentric: r.read() },
-            5302 => Self::CooperativeVectorLoadNV { result_type: r.read(), result: r.read(), pointer: r.read(), offset: r.read(), memory_access: r.read() },
-            5303 => Self::CooperativeVectorStoreNV { pointer: r.read(), offset: r.read(), object: r.read(), memory_access: r.read() },
-            5304 => Self::HitObjectRecordFromQueryEXT { hit_object: r.read(), ray_query: r.read(), sbt_record_index: r.read(), hit_object_attributes: r.read() },
-            5305 => Self::HitObjectRecordMissEXT { hit_object: r.read(), ray_flags: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read() },
-            5306 => Self::HitObjectRecordMissMotionEXT { hit_object: r.read(), ray_flags: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), current_time: r.read() },
-            5307 => Self::HitObjectGetIntersectionTriangleVertexPositionsEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5308 => Self::HitObjectGetRayFlagsEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5309 => Self::HitObjectSetShaderBindingTableRecordIndexEXT { hit_object: r.read(), sbt_record_index: r.read() },
-            5310 => Self::HitObjectReorderExecuteShaderEXT { hit_object: r.read(), payload: r.read(), hint: r.read(), bits: r.read() },
-            5311 => Self::HitObjectTraceReorderExecuteEXT { hit_object: r.read(), acceleration_structure: r.read(), ray_flags: r.read(), cull_mask: r.read(), sbt_offset: r.read(), sbt_stride: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), payload: r.read(), hint: r.read(), bits: r.read() },
-            5312 => Self::HitObjectTraceMotionReorderExecuteEXT { hit_object: r.read(), acceleration_structure: r.read(), ray_flags: r.read(), cull_mask: r.read(), sbt_offset: r.read(), sbt_stride: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), current_time: r.read(), payload: r.read(), hint: r.read(), bits: r.read() },
-            5313 => Self::TypeHitObjectEXT { result: r.read() },
-            5314 => Self::ReorderThreadWithHintEXT { hint: r.read(), bits: r.read() },
-            5315 => Self::ReorderThreadWithHitObjectEXT { hit_object: r.read(), hint: r.read(), bits: r.read() },
-            5316 => Self::HitObjectTraceRayEXT { hit_object: r.read(), acceleration_structure: r.read(), ray_flags: r.read(), cull_mask: r.read(), sbt_offset: r.read(), sbt_stride: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), payload: r.read() },
-            5317 => Self::HitObjectTraceRayMotionEXT { hit_object: r.read(), acceleration_structure: r.read(), ray_flags: r.read(), cull_mask: r.read(), sbt_offset: r.read(), sbt_stride: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), current_time: r.read(), payload: r.read() },
-            5318 => Self::HitObjectRecordEmptyEXT { hit_object: r.read() },
-            5319 => Self::HitObjectExecuteShaderEXT { hit_object: r.read(), payload: r.read() },
-            5320 => Self::HitObjectGetCurrentTimeEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5321 => Self::HitObjectGetAttributesEXT { hit_object: r.read(), hit_object_attribute: r.read() },
-            5322 => Self::HitObjectGetHitKindEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5323 => Self::HitObjectGetPrimitiveIndexEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5324 => Self::HitObjectGetGeometryIndexEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5325 => Self::HitObjectGetInstanceIdEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5326 => Self::HitObjectGetInstanceCustomIndexEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5327 => Self::HitObjectGetObjectRayOriginEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5328 => Self::HitObjectGetObjectRayDirectionEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5329 => Self::HitObjectGetWorldRayDirectionEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5330 => Self::HitObjectGetWorldRayOriginEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5331 => Self::HitObjectGetObjectToWorldEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5332 => Self::HitObjectGetWorldToObjectEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5333 => Self::HitObjectGetRayTMaxEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5334 => Self::ReportIntersectionKHR { result_type: r.read(), result: r.read(), hit: r.read(), hit_kind: r.read() },
-            5335 => Self::IgnoreIntersectionNV {  },
-            5336 => Self::TerminateRayNV {  },
-            5337 => Self::TraceNV { accel: r.read(), ray_flags: r.read(), cull_mask: r.read(), sbt_offset: r.read(), sbt_stride: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), payload_id: r.read() },
-            5338 => Self::TraceMotionNV { accel: r.read(), ray_flags: r.read(), cull_mask: r.read(), sbt_offset: r.read(), sbt_stride: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), time: r.read(), payload_id: r.read() },
-            5339 => Self::TraceRayMotionNV { accel: r.read(), ray_flags: r.read(), cull_mask: r.read(), sbt_offset: r.read(), sbt_stride: r.read(), miss_index: r.read(), ray_origin: r.read(), ray_tmin: r.read(), ray_direction: r.read(), ray_tmax: r.read(), time: r.read(), payload: r.read() },
-            5340 => Self::RayQueryGetIntersectionTriangleVertexPositionsKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5341 => Self::TypeAccelerationStructureKHR { result: r.read() },
-            5344 => Self::ExecuteCallableNV { sbt_index: r.read(), callable_data_id: r.read() },
-            5345 => Self::RayQueryGetIntersectionClusterIdNV { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5346 => Self::HitObjectGetClusterIdNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5347 => Self::HitObjectGetRayTMinEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5348 => Self::HitObjectGetShaderBindingTableRecordIndexEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5349 => Self::HitObjectGetShaderRecordBufferHandleEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5350 => Self::HitObjectIsEmptyEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5351 => Self::HitObjectIsHitEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5352 => Self::HitObjectIsMissEXT { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5358 => Self::TypeCooperativeMatrixNV { result: r.read(), component_type: r.read(), execution: r.read(), rows: r.read(), columns: r.read() },
-            5359 => Self::CooperativeMatrixLoadNV { result_type: r.read(), result: r.read(), pointer: r.read(), stride: r.read(), column_major: r.read(), memory_access: r.read() },
-            5360 => Self::CooperativeMatrixStoreNV { pointer: r.read(), object: r.read(), stride: r.read(), column_major: r.read(), memory_access: r.read() },
-            5361 => Self::CooperativeMatrixMulAddNV { result_type: r.read(), result: r.read(), a: r.read(), b: r.read(), c: r.read() },
-            5362 => Self::CooperativeMatrixLengthNV { result_type: r.read(), result: r.read(), r#type: r.read() },
-            5364 => Self::BeginInvocationInterlockEXT {  },
-            5365 => Self::EndInvocationInterlockEXT {  },
-            5366 => Self::CooperativeMatrixReduceEXT { result_type: r.read(), result: r.read(), matrix: r.read(), reduce: r.read(), combine_func: r.read() },
-            5367 => Self::CooperativeMatrixLoadTensorNV { result_type: r.read(), result: r.read(), pointer: r.read(), object: r.read(), tensor_layout: r.read(), memory_operand: r.read(), tensor_addressing_operands: r.read() },
-            5368 => Self::CooperativeMatrixStoreTensorNV { pointer: r.read(), object: r.read(), tensor_layout: r.read(), memory_operand: r.read(), tensor_addressing_operands: r.read() },
-            5369 => Self::CooperativeMatrixPerElementOpEXT { result_type: r.read(), result: r.read(), matrix: r.read(), func: r.read(), operands: r.read() },
-            5370 => Self::TypeTensorLayoutNV { result: r.read(), dim: r.read(), clamp_mode: r.read() },
-            5371 => Self::TypeTensorViewNV { result: r.read(), dim: r.read(), has_dimensions: r.read(), p: r.read() },
-            5372 => Self::CreateTensorLayoutNV { result_type: r.read(), result: r.read() },
-            5373 => Self::TensorLayoutSetDimensionNV { result_type: r.read(), result: r.read(), tensor_layout: r.read(), dim: r.read() },
-            5374 => Self::TensorLayoutSetStrideNV { result_type: r.read(), result: r.read(), tensor_layout: r.read(), stride: r.read() },
-            5375 => Self::TensorLayoutSliceNV { result_type: r.read(), result: r.read(), tensor_layout: r.read(), operands: r.read() },
-            5376 => Self::TensorLayoutSetClampValueNV { result_type: r.read(), result: r.read(), tensor_layout: r.read(), value: r.read() },
-            5377 => Self::CreateTensorViewNV { result_type: r.read(), result: r.read() },
-            5378 => Self::TensorViewSetDimensionNV { result_type: r.read(), result: r.read(), tensor_view: r.read(), dim: r.read() },
-            5379 => Self::TensorViewSetStrideNV { result_type: r.read(), result: r.read(), tensor_view: r.read(), stride: r.read() },
-            5380 => Self::DemoteToHelperInvocation {  },
-            5381 => Self::IsHelperInvocationEXT { result_type: r.read(), result: r.read() },
-            5382 => Self::TensorViewSetClipNV { result_type: r.read(), result: r.read(), tensor_view: r.read(), clip_row_offset: r.read(), clip_row_span: r.read(), clip_col_offset: r.read(), clip_col_span: r.read() },
-            5384 => Self::TensorLayoutSetBlockSizeNV { result_type: r.read(), result: r.read(), tensor_layout: r.read(), block_size: r.read() },
-            5390 => Self::CooperativeMatrixTransposeNV { result_type: r.read(), result: r.read(), matrix: r.read() },
-            5391 => Self::ConvertUToImageNV { result_type: r.read(), result: r.read(), operand: r.read() },
-            5392 => Self::ConvertUToSamplerNV { result_type: r.read(), result: r.read(), operand: r.read() },
-            5393 => Self::ConvertImageToUNV { result_type: r.read(), result: r.read(), operand: r.read() },
-            5394 => Self::ConvertSamplerToUNV { result_type: r.read(), result: r.read(), operand: r.read() },
-            5395 => Self::ConvertUToSampledImageNV { result_type: r.read(), result: r.read(), operand: r.read() },
-            5396 => Self::ConvertSampledImageToUNV { result_type: r.read(), result: r.read(), operand: r.read() },
-            5397 => Self::SamplerImageAddressingModeNV { bit_width: r.read() },
-            5398 => Self::RawAccessChainNV { result_type: r.read(), result: r.read(), base: r.read(), byte_stride: r.read(), element_index: r.read(), byte_offset: r.read(), raw_access_chain_operands: r.read() },
-            5427 => Self::RayQueryGetIntersectionSpherePositionNV { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5428 => Self::RayQueryGetIntersectionSphereRadiusNV { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5429 => Self::RayQueryGetIntersectionLSSPositionsNV { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5430 => Self::RayQueryGetIntersectionLSSRadiiNV { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5431 => Self::RayQueryGetIntersectionLSSHitValueNV { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5432 => Self::HitObjectGetSpherePositionNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5433 => Self::HitObjectGetSphereRadiusNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5434 => Self::HitObjectGetLSSPositionsNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5435 => Self::HitObjectGetLSSRadiiNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5436 => Self::HitObjectIsSphereHitNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5437 => Self::HitObjectIsLSSHitNV { result_type: r.read(), result: r.read(), hit_object: r.read() },
-            5438 => Self::RayQueryIsSphereHitNV { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5439 => Self::RayQueryIsLSSHitNV { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            5571 => Self::SubgroupShuffleINTEL { result_type: r.read(), result: r.read(), data: r.read(), invocation_id: r.read() },
-            5572 => Self::SubgroupShuffleDownINTEL { result_type: r.read(), result: r.read(), current: r.read(), next: r.read(), delta: r.read() },
-            5573 => Self::SubgroupShuffleUpINTEL { result_type: r.read(), result: r.read(), previous: r.read(), current: r.read(), delta: r.read() },
-            5574 => Self::SubgroupShuffleXorINTEL { result_type: r.read(), result: r.read(), data: r.read(), value: r.read() },
-            5575 => Self::SubgroupBlockReadINTEL { result_type: r.read(), result: r.read(), ptr: r.read() },
-            5576 => Self::SubgroupBlockWriteINTEL { ptr: r.read(), data: r.read() },
-            5577 => Self::SubgroupImageBlockReadINTEL { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read() },
-            5578 => Self::SubgroupImageBlockWriteINTEL { image: r.read(), coordinate: r.read(), data: r.read() },
-            5580 => Self::SubgroupImageMediaBlockReadINTEL { result_type: r.read(), result: r.read(), image: r.read(), coordinate: r.read(), width: r.read(), height: r.read() },
-            5581 => Self::SubgroupImageMediaBlockWriteINTEL { image: r.read(), coordinate: r.read(), width: r.read(), height: r.read(), data: r.read() },
-            5585 => Self::UCountLeadingZerosINTEL { result_type: r.read(), result: r.read(), operand: r.read() },
-            5586 => Self::UCountTrailingZerosINTEL { result_type: r.read(), result: r.read(), operand: r.read() },
-            5587 => Self::AbsISubINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5588 => Self::AbsUSubINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5589 => Self::IAddSatINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5590 => Self::UAddSatINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5591 => Self::IAverageINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5592 => Self::UAverageINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5593 => Self::IAverageRoundedINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5594 => Self::UAverageRoundedINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5595 => Self::ISubSatINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5596 => Self::USubSatINTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5597 => Self::IMul32x16INTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5598 => Self::UMul32x16INTEL { result_type: r.read(), result: r.read(), operand_1: r.read(), operand_2: r.read() },
-            5600 => Self::ConstantFunctionPointerINTEL { result_type: r.read(), result: r.read(), function: r.read() },
-            5601 => Self::FunctionPointerCallINTEL { result_type: r.read(), result: r.read(), operands: r.read() },
-            5609 => Self::AsmTargetINTEL { result: r.read(), asm_target: r.read() },
-            5610 => Self::AsmINTEL { result_type: r.read(), result: r.read(), asm_type: r.read(), target: r.read(), asm_instructions: r.read(), constraints: r.read() },
-            5611 => Self::AsmCallINTEL { result_type: r.read(), result: r.read(), asm: r.read(), argument: r.read() },
-            5614 => Self::AtomicFMinEXT { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            5615 => Self::AtomicFMaxEXT { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            5630 => Self::AssumeTrueKHR { condition: r.read() },
-            5631 => Self::ExpectKHR { result_type: r.read(), result: r.read(), value: r.read(), expected_value: r.read() },
-            5632 => Self::DecorateString { target: r.read(), decoration: r.read() },
-            5633 => Self::MemberDecorateString { struct_type: r.read(), member: r.read(), decoration: r.read() },
-            5699 => Self::VmeImageINTEL { result_type: r.read(), result: r.read(), image_type: r.read(), sampler: r.read() },
-            5700 => Self::TypeVmeImageINTEL { result: r.read(), image_type: r.read() },
-            5701 => Self::TypeAvcImePayloadINTEL { result: r.read() },
-            5702 => Self::TypeAvcRefPayloadINTEL { result: r.read() },
-            5703 => Self::TypeAvcSicPayloadINTEL { result: r.read() },
-            5704 => Self::TypeAvcMcePayloadINTEL { result: r.read() },
-            5705 => Self::TypeAvcMceResultINTEL { result: r.read() },
-            5706 => Self::TypeAvcImeResultINTEL { result: r.read() },
-            5707 => Self::TypeAvcImeResultSingleReferenceStreamoutINTEL { result: r.read() },
-            5708 => Self::TypeAvcImeResultDualReferenceStreamoutINTEL { result: r.read() },
-            5709 => Self::TypeAvcImeSingleReferenceStreaminINTEL { result: r.read() },
-            5710 => Self::TypeAvcImeDualReferenceStreaminINTEL { result: r.read() },
-            5711 => Self::TypeAvcRefResultINTEL { result: r.read() },
-            5712 => Self::TypeAvcSicResultINTEL { result: r.read() },
-            5713 => Self::SubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL { result_type: r.read(), result: r.read(), slice_type: r.read(), qp: r.read() },
-            5714 => Self::SubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL { result_type: r.read(), result: r.read(), reference_base_penalty: r.read(), payload: r.read() },
-            5715 => Self::SubgroupAvcMceGetDefaultInterShapePenaltyINTEL { result_type: r.read(), result: r.read(), slice_type: r.read(), qp: r.read() },
-            5716 => Self::SubgroupAvcMceSetInterShapePenaltyINTEL { result_type: r.read(), result: r.read(), packed_shape_penalty: r.read(), payload: r.read() },
-            5717 => Self::SubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL { result_type: r.read(), result: r.read(), slice_type: r.read(), qp: r.read() },
-            5718 => Self::SubgroupAvcMceSetInterDirectionPenaltyINTEL { result_type: r.read(), result: r.read(), direction_cost: r.read(), payload: r.read() },
-            5719 => Self::SubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL { result_type: r.read(), result: r.read(), slice_type: r.read(), qp: r.read() },
-            5720 => Self::SubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL { result_type: r.read(), result: r.read(), slice_type: r.read(), qp: r.read() },
-            5721 => Self::SubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL { result_type: r.read(), result: r.read() },
-            5722 => Self::SubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL { result_type: r.read(), result: r.read() },
-            5723 => Self::SubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL { result_type: r.read(), result: r.read() },
-            5724 => Self::SubgroupAvcMceSetMotionVectorCostFunctionINTEL { result_type: r.read(), result: r.read(), packed_cost_center_delta: r.read(), packed_cost_table: r.read(), cost_precision: r.read(), payload: r.read() },
-            5725 => Self::SubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL { result_type: r.read(), result: r.read(), slice_type: r.read(), qp: r.read() },
-            5726 => Self::SubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL { result_type: r.read(), result: r.read() },
-            5727 => Self::SubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL { result_type: r.read(), result: r.read() },
-            5728 => Self::SubgroupAvcMceSetAcOnlyHaarINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5729 => Self::SubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL { result_type: r.read(), result: r.read(), source_field_polarity: r.read(), payload: r.read() },
-            5730 => Self::SubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL { result_type: r.read(), result: r.read(), reference_field_polarity: r.read(), payload: r.read() },
-            5731 => Self::SubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL { result_type: r.read(), result: r.read(), forward_reference_field_polarity: r.read(), backward_reference_field_polarity: r.read(), payload: r.read() },
-            5732 => Self::SubgroupAvcMceConvertToImePayloadINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5733 => Self::SubgroupAvcMceConvertToImeResultINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5734 => Self::SubgroupAvcMceConvertToRefPayloadINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5735 => Self::SubgroupAvcMceConvertToRefResultINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5736 => Self::SubgroupAvcMceConvertToSicPayloadINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5737 => Self::SubgroupAvcMceConvertToSicResultINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5738 => Self::SubgroupAvcMceGetMotionVectorsINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5739 => Self::SubgroupAvcMceGetInterDistortionsINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5740 => Self::SubgroupAvcMceGetBestInterDistortionsINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5741 => Self::SubgroupAvcMceGetInterMajorShapeINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5742 => Self::SubgroupAvcMceGetInterMinorShapeINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5743 => Self::SubgroupAvcMceGetInterDirectionsINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5744 => Self::SubgroupAvcMceGetInterMotionVectorCountINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5745 => Self::SubgroupAvcMceGetInterReferenceIdsINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5746 => Self::SubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL { result_type: r.read(), result: r.read(), packed_reference_ids: r.read(), packed_reference_parameter_field_polarities: r.read(), payload: r.read() },
-            5747 => Self::SubgroupAvcImeInitializeINTEL { result_type: r.read(), result: r.read(), src_coord: r.read(), partition_mask: r.read(), sad_adjustment: r.read() },
-            5748 => Self::SubgroupAvcImeSetSingleReferenceINTEL { result_type: r.read(), result: r.read(), ref_offset: r.read(), search_window_config: r.read(), payload: r.read() },
-            5749 => Self::SubgroupAvcImeSetDualReferenceINTEL { result_type: r.read(), result: r.read(), fwd_ref_offset: r.read(), bwd_ref_offset: r.read(), search_window_config: r.read(), payload: r.read() },
-            5750 => Self::SubgroupAvcImeRefWindowSizeINTEL { result_type: r.read(), result: r.read(), search_window_config: r.read(), dual_ref: r.read() },
-            5751 => Self::SubgroupAvcImeAdjustRefOffsetINTEL { result_type: r.read(), result: r.read(), ref_offset: r.read(), src_coord: r.read(), ref_window_size: r.read(), image_size: r.read() },
-            5752 => Self::SubgroupAvcImeConvertToMcePayloadINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5753 => Self::SubgroupAvcImeSetMaxMotionVectorCountINTEL { result_type: r.read(), result: r.read(), max_motion_vector_count: r.read(), payload: r.read() },
-            5754 => Self::SubgroupAvcImeSetUnidirectionalMixDisableINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5755 => Self::SubgroupAvcImeSetEarlySearchTerminationThresholdINTEL { result_type: r.read(), result: r.read(), threshold: r.read(), payload: r.read() },
-            5756 => Self::SubgroupAvcImeSetWeightedSadINTEL { result_type: r.read(), result: r.read(), packed_sad_weights: r.read(), payload: r.read() },
-            5757 => Self::SubgroupAvcImeEvaluateWithSingleReferenceINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), ref_image: r.read(), payload: r.read() },
-            5758 => Self::SubgroupAvcImeEvaluateWithDualReferenceINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), fwd_ref_image: r.read(), bwd_ref_image: r.read(), payload: r.read() },
-            5759 => Self::SubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), ref_image: r.read(), payload: r.read(), streamin_components: r.read() },
-            5760 => Self::SubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), fwd_ref_image: r.read(), bwd_ref_image: r.read(), payload: r.read(), streamin_components: r.read() },
-            5761 => Self::SubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), ref_image: r.read(), payload: r.read() },
-            5762 => Self::SubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), fwd_ref_image: r.read(), bwd_ref_image: r.read(), payload: r.read() },
-            5763 => Self::SubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), ref_image: r.read(), payload: r.read(), streamin_components: r.read() },
-            5764 => Self::SubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), fwd_ref_image: r.read(), bwd_ref_image: r.read(), payload: r.read(), streamin_components: r.read() },
-            5765 => Self::SubgroupAvcImeConvertToMceResultINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5766 => Self::SubgroupAvcImeGetSingleReferenceStreaminINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5767 => Self::SubgroupAvcImeGetDualReferenceStreaminINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5768 => Self::SubgroupAvcImeStripSingleReferenceStreamoutINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5769 => Self::SubgroupAvcImeStripDualReferenceStreamoutINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5770 => Self::SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL { result_type: r.read(), result: r.read(), payload: r.read(), major_shape: r.read() },
-            5771 => Self::SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL { result_type: r.read(), result: r.read(), payload: r.read(), major_shape: r.read() },
-            5772 => Self::SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL { result_type: r.read(), result: r.read(), payload: r.read(), major_shape: r.read() },
-            5773 => Self::SubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL { result_type: r.read(), result: r.read(), payload: r.read(), major_shape: r.read(), direction: r.read() },
-            5774 => Self::SubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL { result_type: r.read(), result: r.read(), payload: r.read(), major_shape: r.read(), direction: r.read() },
-            5775 => Self::SubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL { result_type: r.read(), result: r.read(), payload: r.read(), major_shape: r.read(), direction: r.read() },
-            5776 => Self::SubgroupAvcImeGetBorderReachedINTEL { result_type: r.read(), result: r.read(), image_select: r.read(), payload: r.read() },
-            5777 => Self::SubgroupAvcImeGetTruncatedSearchIndicationINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5778 => Self::SubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5779 => Self::SubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5780 => Self::SubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5781 => Self::SubgroupAvcFmeInitializeINTEL { result_type: r.read(), result: r.read(), src_coord: r.read(), motion_vectors: r.read(), major_shapes: r.read(), minor_shapes: r.read(), direction: r.read(), pixel_resolution: r.read(), sad_adjustment: r.read() },
-            5782 => Self::SubgroupAvcBmeInitializeINTEL { result_type: r.read(), result: r.read(), src_coord: r.read(), motion_vectors: r.read(), major_shapes: r.read(), minor_shapes: r.read(), direction: r.read(), pixel_resolution: r.read(), bidirectional_weight: r.read(), sad_adjustment: r.read() },
-            5783 => Self::SubgroupAvcRefConvertToMcePayloadINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5784 => Self::SubgroupAvcRefSetBidirectionalMixDisableINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5785 => Self::SubgroupAvcRefSetBilinearFilterEnableINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5786 => Self::SubgroupAvcRefEvaluateWithSingleReferenceINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), ref_image: r.read(), payload: r.read() },
-            5787 => Self::SubgroupAvcRefEvaluateWithDualReferenceINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), fwd_ref_image: r.read(), bwd_ref_image: r.read(), payload: r.read() },
-            5788 => Self::SubgroupAvcRefEvaluateWithMultiReferenceINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), packed_reference_ids: r.read(), payload: r.read() },
-            5789 => Self::SubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), packed_reference_ids: r.read(), packed_reference_field_polarities: r.read(), payload: r.read() },
-            5790 => Self::SubgroupAvcRefConvertToMceResultINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5791 => Self::SubgroupAvcSicInitializeINTEL { result_type: r.read(), result: r.read(), src_coord: r.read() },
-            5792 => Self::SubgroupAvcSicConfigureSkcINTEL { result_type: r.read(), result: r.read(), skip_block_partition_type: r.read(), skip_motion_vector_mask: r.read(), motion_vectors: r.read(), bidirectional_weight: r.read(), sad_adjustment: r.read(), payload: r.read() },
-            5793 => Self::SubgroupAvcSicConfigureIpeLumaINTEL { result_type: r.read(), result: r.read(), luma_intra_partition_mask: r.read(), intra_neighbour_availabilty: r.read(), left_edge_luma_pixels: r.read(), upper_left_corner_luma_pixel: r.read(), upper_edge_luma_pixels: r.read(), upper_right_edge_luma_pixels: r.read(), sad_adjustment: r.read(), payload: r.read() },
-            5794 => Self::SubgroupAvcSicConfigureIpeLumaChromaINTEL { result_type: r.read(), result: r.read(), luma_intra_partition_mask: r.read(), intra_neighbour_availabilty: r.read(), left_edge_luma_pixels: r.read(), upper_left_corner_luma_pixel: r.read(), upper_edge_luma_pixels: r.read(), upper_right_edge_luma_pixels: r.read(), left_edge_chroma_pixels: r.read(), upper_left_corner_chroma_pixel: r.read(), upper_edge_chroma_pixels: r.read(), sad_adjustment: r.read(), payload: r.read() },
-            5795 => Self::SubgroupAvcSicGetMotionVectorMaskINTEL { result_type: r.read(), result: r.read(), skip_block_partition_type: r.read(), direction: r.read() },
-            5796 => Self::SubgroupAvcSicConvertToMcePayloadINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5797 => Self::SubgroupAvcSicSetIntraLumaShapePenaltyINTEL { result_type: r.read(), result: r.read(), packed_shape_penalty: r.read(), payload: r.read() },
-            5798 => Self::SubgroupAvcSicSetIntraLumaModeCostFunctionINTEL { result_type: r.read(), result: r.read(), luma_mode_penalty: r.read(), luma_packed_neighbor_modes: r.read(), luma_packed_non_dc_penalty: r.read(), payload: r.read() },
-            5799 => Self::SubgroupAvcSicSetIntraChromaModeCostFunctionINTEL { result_type: r.read(), result: r.read(), chroma_mode_base_penalty: r.read(), payload: r.read() },
-            5800 => Self::SubgroupAvcSicSetBilinearFilterEnableINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5801 => Self::SubgroupAvcSicSetSkcForwardTransformEnableINTEL { result_type: r.read(), result: r.read(), packed_sad_coefficients: r.read(), payload: r.read() },
-            5802 => Self::SubgroupAvcSicSetBlockBasedRawSkipSadINTEL { result_type: r.read(), result: r.read(), block_based_skip_type: r.read(), payload: r.read() },
-            5803 => Self::SubgroupAvcSicEvaluateIpeINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), payload: r.read() },
-            5804 => Self::SubgroupAvcSicEvaluateWithSingleReferenceINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), ref_image: r.read(), payload: r.read() },
-            5805 => Self::SubgroupAvcSicEvaluateWithDualReferenceINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), fwd_ref_image: r.read(), bwd_ref_image: r.read(), payload: r.read() },
-            5806 => Self::SubgroupAvcSicEvaluateWithMultiReferenceINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), packed_reference_ids: r.read(), payload: r.read() },
-            5807 => Self::SubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL { result_type: r.read(), result: r.read(), src_image: r.read(), packed_reference_ids: r.read(), packed_reference_field_polarities: r.read(), payload: r.read() },
-            5808 => Self::SubgroupAvcSicConvertToMceResultINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5809 => Self::SubgroupAvcSicGetIpeLumaShapeINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5810 => Self::SubgroupAvcSicGetBestIpeLumaDistortionINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5811 => Self::SubgroupAvcSicGetBestIpeChromaDistortionINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5812 => Self::SubgroupAvcSicGetPackedIpeLumaModesINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5813 => Self::SubgroupAvcSicGetIpeChromaModeINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5814 => Self::SubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5815 => Self::SubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5816 => Self::SubgroupAvcSicGetInterRawSadsINTEL { result_type: r.read(), result: r.read(), payload: r.read() },
-            5818 => Self::VariableLengthArrayINTEL { result_type: r.read(), result: r.read(), length: r.read() },
-            5819 => Self::SaveMemoryINTEL { result_type: r.read(), result: r.read() },
-            5820 => Self::RestoreMemoryINTEL { ptr: r.read() },
-            5840 => Self::ArbitraryFloatSinCosPiALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), m_result: r.read(), subnormal: r.read(), rounding: r.read(), rounding_accuracy: r.read() },
-            5841 => Self::ArbitraryFloatCastALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5842 => Self::ArbitraryFloatCastFromIntALTERA { result_type: r.read(), result: r.read(), a: r.read(), mresult: r.read(), from_sign: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5843 => Self::ArbitraryFloatCastToIntALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), to_sign: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5846 => Self::ArbitraryFloatAddALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read(), m_result: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5847 => Self::ArbitraryFloatSubALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5848 => Self::ArbitraryFloatMulALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5849 => Self::ArbitraryFloatDivALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5850 => Self::ArbitraryFloatGTALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read() },
-            5851 => Self::ArbitraryFloatGEALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read() },
-            5852 => Self::ArbitraryFloatLTALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read() },
-            5853 => Self::ArbitraryFloatLEALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read() },
-            5854 => Self::ArbitraryFloatEQALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read() },
-            5855 => Self::ArbitraryFloatRecipALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5856 => Self::ArbitraryFloatRSqrtALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5857 => Self::ArbitraryFloatCbrtALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5858 => Self::ArbitraryFloatHypotALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5859 => Self::ArbitraryFloatSqrtALTERA { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5860 => Self::ArbitraryFloatLogINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5861 => Self::ArbitraryFloatLog2INTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5862 => Self::ArbitraryFloatLog10INTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5863 => Self::ArbitraryFloatLog1pINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5864 => Self::ArbitraryFloatExpINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5865 => Self::ArbitraryFloatExp2INTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5866 => Self::ArbitraryFloatExp10INTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5867 => Self::ArbitraryFloatExpm1INTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5868 => Self::ArbitraryFloatSinINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5869 => Self::ArbitraryFloatCosINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5870 => Self::ArbitraryFloatSinCosINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5871 => Self::ArbitraryFloatSinPiINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5872 => Self::ArbitraryFloatCosPiINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5873 => Self::ArbitraryFloatASinINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5874 => Self::ArbitraryFloatASinPiINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5875 => Self::ArbitraryFloatACosINTEL { result_type: r.read(), result: r.read(), a: r.read(), m1: r.read(), mout: r.read(), enable_subnormals: r.read(), rounding_mode: r.read(), rounding_accuracy: r.read() },
-            5876 => Self::ArbitraryFloatACosPiINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5877 => Self::ArbitraryFloatATanINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5878 => Self::ArbitraryFloatATanPiINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5879 => Self::ArbitraryFloatATan2INTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5880 => Self::ArbitraryFloatPowINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5881 => Self::ArbitraryFloatPowRINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), mb: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5882 => Self::ArbitraryFloatPowNINTEL { result_type: r.read(), result: r.read(), a: r.read(), ma: r.read(), b: r.read(), sign_of_b: r.read(), mresult: r.read(), subnormal: r.read(), rounding: r.read(), accuracy: r.read() },
-            5887 => Self::LoopControlINTEL { loop_control_parameters: r.read() },
-            5911 => Self::AliasDomainDeclINTEL { result: r.read(), name: r.read() },
-            5912 => Self::AliasScopeDeclINTEL { result: r.read(), alias_domain: r.read(), name: r.read() },
-            5913 => Self::AliasScopeListDeclINTEL { result: r.read(), alias_scopes: r.read() },
-            5923 => Self::FixedSqrtALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5924 => Self::FixedRecipALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5925 => Self::FixedRsqrtALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5926 => Self::FixedSinALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5927 => Self::FixedCosALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5928 => Self::FixedSinCosALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5929 => Self::FixedSinPiALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5930 => Self::FixedCosPiALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5931 => Self::FixedSinCosPiALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5932 => Self::FixedLogALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5933 => Self::FixedExpALTERA { result_type: r.read(), result: r.read(), input: r.read(), s: r.read(), i: r.read(), r_i: r.read(), q: r.read(), o: r.read() },
-            5934 => Self::PtrCastToCrossWorkgroupALTERA { result_type: r.read(), result: r.read(), pointer: r.read() },
-            5938 => Self::CrossWorkgroupCastToPtrALTERA { result_type: r.read(), result: r.read(), pointer: r.read() },
-            5946 => Self::ReadPipeBlockingALTERA { pipe: r.read(), pointer: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            5947 => Self::WritePipeBlockingALTERA { pipe: r.read(), pointer: r.read(), packet_size: r.read(), packet_alignment: r.read() },
-            5949 => Self::FPGARegALTERA { result_type: r.read(), result: r.read(), input: r.read() },
-            6016 => Self::RayQueryGetRayTMinKHR { result_type: r.read(), result: r.read(), ray_query: r.read() },
-            6017 => Self::RayQueryGetRayFlagsKHR { result_type: r.read(), result: r.read(), ray_query: r.read() },
-            6018 => Self::RayQueryGetIntersectionTKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6019 => Self::RayQueryGetIntersectionInstanceCustomIndexKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6020 => Self::RayQueryGetIntersectionInstanceIdKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6021 => Self::RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6022 => Self::RayQueryGetIntersectionGeometryIndexKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6023 => Self::RayQueryGetIntersectionPrimitiveIndexKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6024 => Self::RayQueryGetIntersectionBarycentricsKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6025 => Self::RayQueryGetIntersectionFrontFaceKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6026 => Self::RayQueryGetIntersectionCandidateAABBOpaqueKHR { result_type: r.read(), result: r.read(), ray_query: r.read() },
-            6027 => Self::RayQueryGetIntersectionObjectRayDirectionKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6028 => Self::RayQueryGetIntersectionObjectRayOriginKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6029 => Self::RayQueryGetWorldRayDirectionKHR { result_type: r.read(), result: r.read(), ray_query: r.read() },
-            6030 => Self::RayQueryGetWorldRayOriginKHR { result_type: r.read(), result: r.read(), ray_query: r.read() },
-            6031 => Self::RayQueryGetIntersectionObjectToWorldKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6032 => Self::RayQueryGetIntersectionWorldToObjectKHR { result_type: r.read(), result: r.read(), ray_query: r.read(), intersection: r.read() },
-            6035 => Self::AtomicFAddEXT { result_type: r.read(), result: r.read(), pointer: r.read(), memory: r.read(), semantics: r.read(), value: r.read() },
-            6086 => Self::TypeBufferSurfaceINTEL { result: r.read(), access_qualifier: r.read() },
-            6090 => Self::TypeStructContinuedINTEL { member_types: r.read() },
-            6091 => Self::ConstantCompositeContinuedINTEL { constituents: r.read() },
-            6092 => Self::SpecConstantCompositeContinuedINTEL { constituents: r.read() },
-            6096 => Self::CompositeConstructContinuedINTEL { constituents: r.read() },
-            6116 => Self::ConvertFToBF16INTEL { result_type: r.read(), result: r.read(), float_value: r.read() },
-            6117 => Self::ConvertBF16ToFINTEL { result_type: r.read(), result: r.read(), b_float16_value: r.read() },
-            6142 => Self::ControlBarrierArriveEXT { execution: r.read(), memory: r.read(), semantics: r.read() },
-            6143 => Self::ControlBarrierWaitEXT { execution: r.read(), memory: r.read(), semantics: r.read() },
-            6145 => Self::ArithmeticFenceEXT { result_type: r.read(), result: r.read(), target: r.read() },
-            6163 => Self::TaskSequenceCreateALTERA { result_type: r.read(), result: r.read(), function: r.read(), pipelined: r.read(), use_stall_enable_clusters: r.read(), get_capacity: r.read(), async_capacity: r.read() },
-            6164 => Self::TaskSequenceAsyncALTERA { sequence: r.read(), arguments: r.read() },
-            6165 => Self::TaskSequenceGetALTERA { result_type: r.read(), result: r.read(), sequence: r.read() },
-            6166 => Self::TaskSequenceReleaseALTERA { sequence: r.read() },
-            6199 => Self::TypeTaskSequenceALTERA { result: r.read() },
-            6221 => Self::SubgroupBlockPrefetchINTEL { ptr: r.read(), num_bytes: r.read(), memory_access: r.read() },
-            6231 => Self::Subgroup2DBlockLoadINTEL { element_size: r.read(), block_width: r.read(), block_height: r.read(), block_count: r.read(), src_base_pointer: r.read(), memory_width: r.read(), memory_height: r.read(), memory_pitch: r.read(), coordinate: r.read(), dst_pointer: r.read() },
-            6232 => Self::Subgroup2DBlockLoadTransformINTEL { element_size: r.read(), block_width: r.read(), block_height: r.read(), block_count: r.read(), src_base_pointer: r.read(), memory_width: r.read(), memory_height: r.read(), memory_pitch: r.read(), coordinate: r.read(), dst_pointer: r.read() },
-            6233 => Self::Subgroup2DBlockLoadTransposeINTEL { element_size: r.read(), block_width: r.read(), block_height: r.read(), block_count: r.read(), src_base_pointer: r.read(), memory_width: r.read(), memory_height: r.read(), memory_pitch: r.read(), coordinate: r.read(), dst_pointer: r.read() },
-            6234 => Self::Subgroup2DBlockPrefetchINTEL { element_size: r.read(), block_width: r.read(), block_height: r.read(), block_count: r.read(), src_base_pointer: r.read(), memory_width: r.read(), memory_height: r.read(), memory_pitch: r.read(), coordinate: r.read() },
-            6235 => Self::Subgroup2DBlockStoreINTEL { element_size: r.read(), block_width: r.read(), block_height: r.read(), block_count: r.read(), src_pointer: r.read(), dst_base_pointer: r.read(), memory_width: r.read(), memory_height: r.read(), memory_pitch: r.read(), coordinate: r.read() },
-            6237 => Self::SubgroupMatrixMultiplyAccumulateINTEL { result_type: r.read(), result: r.read(), k_dim: r.read(), matrix_a: r.read(), matrix_b: r.read(), matrix_c: r.read(), matrix_multiply_accumulate_operands: r.read() },
-            6242 => Self::BitwiseFunctionINTEL { result_type: r.read(), result: r.read(), a: r.read(), b: r.read(), c: r.read(), lut_index: r.read() },
-            6244 => Self::UntypedVariableLengthArrayINTEL { result_type: r.read(), result: r.read(), element_type: r.read(), length: r.read() },
-            6248 => Self::ConditionalExtensionINTEL { condition: r.read(), name: r.read() },
-            6249 => Self::ConditionalEntryPointINTEL { condition: r.read(), execution_model: r.read(), entry_point: r.read(), name: r.read(), interface: r.read() },
-            6250 => Self::ConditionalCapabilityINTEL { condition: r.read(), capability: r.read() },
-            6251 => Self::SpecConstantTargetINTEL { result_type: r.read(), result: r.read(), target: r.read(), features: r.read() },
-            6252 => Self::SpecConstantArchitectureINTEL { result_type: r.read(), result: r.read(), category: r.read(), family: r.read(), opcode: r.read(), architecture: r.read() },
-            6253 => Self::SpecConstantCapabilitiesINTEL { result_type: r.read(), result: r.read(), capabilities: r.read() },
-            6254 => Self::ConditionalCopyObjectINTEL { result_type: r.read(), result: r.read(), conditions: r.read() },
-            6401 => Self::GroupIMulKHR { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            6402 => Self::GroupFMulKHR { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            6403 => Self::GroupBitwiseAndKHR { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            6404 => Self::GroupBitwiseOrKHR { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            6405 => Self::GroupBitwiseXorKHR { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            6406 => Self::GroupLogicalAndKHR { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            6407 => Self::GroupLogicalOrKHR { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            6408 => Self::GroupLogicalXorKHR { result_type: r.read(), result: r.read(), execution: r.read(), operation: r.read(), x: r.read() },
-            6426 => Self::RoundFToTF32INTEL { result_type: r.read(), result: r.read(), float_value: r.read() },
-            6428 => Self::MaskedGatherINTEL { result_type: r.read(), result: r.read(), ptr_vector: r.read(), alignment: r.read(), mask: r.read(), fill_empty: r.read() },
-            6429 => Self::MaskedScatterINTEL { input_vector: r.read(), ptr_vector: r.read(), alignment: r.read(), mask: r.read() },
-            6529 => Self::ConvertHandleToImageINTEL { result_type: r.read(), result: r.read(), operand: r.read() },
-            6530 => Self::ConvertHandleToSamplerINTEL { result_type: r.read(), result: r.read(), operand: r.read() },
-            6531 => Self::ConvertHandleToSampledImageINTEL { result_type: r.read(), result: r.read(), operand: r.read() },
-            6916 => Self::FDot2MixAcc32VALVE { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), accumulator: r.read() },
-            6917 => Self::FDot2MixAcc16VALVE { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), accumulator: r.read() },
-            6918 => Self::FDot4MixAcc32VALVE { result_type: r.read(), result: r.read(), vector_1: r.read(), vector_2: r.read(), accumulator: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction with its operands by name, from [`Module::decode`].", 'a,
+0 Nop {  }
+1 Undef { result_type: Id, result: Id }
+2 SourceContinued { continued_source: Text<'a> }
+3 Source { source_language: SourceLanguage, version: u32, file: Option<Id>, source: Option<Text<'a>> }
+4 SourceExtension { extension: Text<'a> }
+5 Name { target: Id, name: Text<'a> }
+6 MemberName { r#type: Id, member: u32, name: Text<'a> }
+7 String { result: Id, string: Text<'a> }
+8 Line { file: Id, line: u32, column: u32 }
+10 Extension { name: Text<'a> }
+11 ExtInstImport { result: Id, name: Text<'a> }
+12 ExtInst { result_type: Id, result: Id, set: Id, instruction: u32, operands: List<'a, Id> }
+14 MemoryModel { addressing_model: AddressingModel, memory_model: MemoryModel }
+15 EntryPoint { execution_model: ExecutionModel, entry_point: Id, name: Text<'a>, interface: List<'a, Id> }
+16 ExecutionMode { entry_point: Id, mode: Parameterized<'a, ExecutionMode> }
+17 Capability { capability: Capability }
+19 TypeVoid { result: Id }
+20 TypeBool { result: Id }
+21 TypeInt { result: Id, width: u32, signedness: u32 }
+22 TypeFloat { result: Id, width: u32, floating_point_encoding: Option<FPEncoding> }
+23 TypeVector { result: Id, component_type: Id, component_count: u32 }
+24 TypeMatrix { result: Id, column_type: Id, column_count: u32 }
+25 TypeImage { result: Id, sampled_type: Id, dim: Dim, depth: u32, arrayed: u32, ms: u32, sampled: u32, image_format: ImageFormat, access_qualifier: Option<AccessQualifier> }
+26 TypeSampler { result: Id }
+27 TypeSampledImage { result: Id, image_type: Id }
+28 TypeArray { result: Id, element_type: Id, length: Id }
+29 TypeRuntimeArray { result: Id, element_type: Id }
+30 TypeStruct { result: Id, member_types: List<'a, Id> }
+31 TypeOpaque { result: Id, the_name_of_the_opaque_type: Text<'a> }
+32 TypePointer { result: Id, storage_class: StorageClass, r#type: Id }
+33 TypeFunction { result: Id, return_type: Id, parameter_types: List<'a, Id> }
+34 TypeEvent { result: Id }
+35 TypeDeviceEvent { result: Id }
+36 TypeReserveId { result: Id }
+37 TypeQueue { result: Id }
+38 TypePipe { result: Id, qualifier: AccessQualifier }
+39 TypeForwardPointer { pointer_type: Id, storage_class: StorageClass }
+41 ConstantTrue { result_type: Id, result: Id }
+42 ConstantFalse { result_type: Id, result: Id }
+43 Constant { result_type: Id, result: Id, value: Number<'a> }
+44 ConstantComposite { result_type: Id, result: Id, constituents: List<'a, Id> }
+45 ConstantSampler { result_type: Id, result: Id, sampler_addressing_mode: SamplerAddressingMode, param: u32, sampler_filter_mode: SamplerFilterMode }
+46 ConstantNull { result_type: Id, result: Id }
+48 SpecConstantTrue { result_type: Id, result: Id }
+49 SpecConstantFalse { result_type: Id, result: Id }
+50 SpecConstant { result_type: Id, result: Id, value: Number<'a> }
+51 SpecConstantComposite { result_type: Id, result: Id, constituents: List<'a, Id> }
+52 SpecConstantOp { result_type: Id, result: Id, opcode: Parameterized<'a, Op> }
+54 Function { result_type: Id, result: Id, function_control: FunctionControl, function_type: Id }
+55 FunctionParameter { result_type: Id, result: Id }
+56 FunctionEnd {  }
+57 FunctionCall { result_type: Id, result: Id, function: Id, arguments: List<'a, Id> }
+59 Variable { result_type: Id, result: Id, storage_class: StorageClass, initializer: Option<Id> }
+60 ImageTexelPointer { result_type: Id, result: Id, image: Id, coordinate: Id, sample: Id }
+61 Load { result_type: Id, result: Id, pointer: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> }
+62 Store { pointer: Id, object: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> }
+63 CopyMemory { target: Id, source: Id, memory_access: Option<Parameterized<'a, MemoryAccess>>, memory_access_2: Option<Parameterized<'a, MemoryAccess>> }
+64 CopyMemorySized { target: Id, source: Id, size: Id, memory_access: Option<Parameterized<'a, MemoryAccess>>, memory_access_2: Option<Parameterized<'a, MemoryAccess>> }
+65 AccessChain { result_type: Id, result: Id, base: Id, indexes: List<'a, Id> }
+66 InBoundsAccessChain { result_type: Id, result: Id, base: Id, indexes: List<'a, Id> }
+67 PtrAccessChain { result_type: Id, result: Id, base: Id, element: Id, indexes: List<'a, Id> }
+68 ArrayLength { result_type: Id, result: Id, structure: Id, array_member: u32 }
+69 GenericPtrMemSemantics { result_type: Id, result: Id, pointer: Id }
+70 InBoundsPtrAccessChain { result_type: Id, result: Id, base: Id, element: Id, indexes: List<'a, Id> }
+71 Decorate { target: Id, decoration: Parameterized<'a, Decoration> }
+72 MemberDecorate { structure_type: Id, member: u32, decoration: Parameterized<'a, Decoration> }
+73 DecorationGroup { result: Id }
+74 GroupDecorate { decoration_group: Id, targets: List<'a, Id> }
+75 GroupMemberDecorate { decoration_group: Id, targets: List<'a, (Id, u32)> }
+77 VectorExtractDynamic { result_type: Id, result: Id, vector: Id, index: Id }
+78 VectorInsertDynamic { result_type: Id, result: Id, vector: Id, component: Id, index: Id }
+79 VectorShuffle { result_type: Id, result: Id, vector_1: Id, vector_2: Id, components: List<'a, u32> }
+80 CompositeConstruct { result_type: Id, result: Id, constituents: List<'a, Id> }
+81 CompositeExtract { result_type: Id, result: Id, composite: Id, indexes: List<'a, u32> }
+82 CompositeInsert { result_type: Id, result: Id, object: Id, composite: Id, indexes: List<'a, u32> }
+83 CopyObject { result_type: Id, result: Id, operand: Id }
+84 Transpose { result_type: Id, result: Id, matrix: Id }
+86 SampledImage { result_type: Id, result: Id, image: Id, sampler: Id }
+87 ImageSampleImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+88 ImageSampleExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Parameterized<'a, ImageOperands> }
+89 ImageSampleDrefImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+90 ImageSampleDrefExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Parameterized<'a, ImageOperands> }
+91 ImageSampleProjImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+92 ImageSampleProjExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Parameterized<'a, ImageOperands> }
+93 ImageSampleProjDrefImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+94 ImageSampleProjDrefExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Parameterized<'a, ImageOperands> }
+95 ImageFetch { result_type: Id, result: Id, image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+96 ImageGather { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, component: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+97 ImageDrefGather { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+98 ImageRead { result_type: Id, result: Id, image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+99 ImageWrite { image: Id, coordinate: Id, texel: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+100 Image { result_type: Id, result: Id, sampled_image: Id }
+101 ImageQueryFormat { result_type: Id, result: Id, image: Id }
+102 ImageQueryOrder { result_type: Id, result: Id, image: Id }
+103 ImageQuerySizeLod { result_type: Id, result: Id, image: Id, level_of_detail: Id }
+104 ImageQuerySize { result_type: Id, result: Id, image: Id }
+105 ImageQueryLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id }
+106 ImageQueryLevels { result_type: Id, result: Id, image: Id }
+107 ImageQuerySamples { result_type: Id, result: Id, image: Id }
+109 ConvertFToU { result_type: Id, result: Id, float_value: Id }
+110 ConvertFToS { result_type: Id, result: Id, float_value: Id }
+111 ConvertSToF { result_type: Id, result: Id, signed_value: Id }
+112 ConvertUToF { result_type: Id, result: Id, unsigned_value: Id }
+113 UConvert { result_type: Id, result: Id, unsigned_value: Id }
+114 SConvert { result_type: Id, result: Id, signed_value: Id }
+115 FConvert { result_type: Id, result: Id, float_value: Id }
+116 QuantizeToF16 { result_type: Id, result: Id, value: Id }
+117 ConvertPtrToU { result_type: Id, result: Id, pointer: Id }
+118 SatConvertSToU { result_type: Id, result: Id, signed_value: Id }
+119 SatConvertUToS { result_type: Id, result: Id, unsigned_value: Id }
+120 ConvertUToPtr { result_type: Id, result: Id, integer_value: Id }
+121 PtrCastToGeneric { result_type: Id, result: Id, pointer: Id }
+122 GenericCastToPtr { result_type: Id, result: Id, pointer: Id }
+123 GenericCastToPtrExplicit { result_type: Id, result: Id, pointer: Id, storage: StorageClass }
+124 Bitcast { result_type: Id, result: Id, operand: Id }
+126 SNegate { result_type: Id, result: Id, operand: Id }
+127 FNegate { result_type: Id, result: Id, operand: Id }
+128 IAdd { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+129 FAdd { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+130 ISub { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+131 FSub { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+132 IMul { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+133 FMul { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+134 UDiv { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+135 SDiv { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+136 FDiv { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+137 UMod { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+138 SRem { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+139 SMod { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+140 FRem { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+141 FMod { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+142 VectorTimesScalar { result_type: Id, result: Id, vector: Id, scalar: Id }
+143 MatrixTimesScalar { result_type: Id, result: Id, matrix: Id, scalar: Id }
+144 VectorTimesMatrix { result_type: Id, result: Id, vector: Id, matrix: Id }
+145 MatrixTimesVector { result_type: Id, result: Id, matrix: Id, vector: Id }
+146 MatrixTimesMatrix { result_type: Id, result: Id, left_matrix: Id, right_matrix: Id }
+147 OuterProduct { result_type: Id, result: Id, vector_1: Id, vector_2: Id }
+148 Dot { result_type: Id, result: Id, vector_1: Id, vector_2: Id }
+149 IAddCarry { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+150 ISubBorrow { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+151 UMulExtended { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+152 SMulExtended { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+154 Any { result_type: Id, result: Id, vector: Id }
+155 All { result_type: Id, result: Id, vector: Id }
+156 IsNan { result_type: Id, result: Id, x: Id }
+157 IsInf { result_type: Id, result: Id, x: Id }
+158 IsFinite { result_type: Id, result: Id, x: Id }
+159 IsNormal { result_type: Id, result: Id, x: Id }
+160 SignBitSet { result_type: Id, result: Id, x: Id }
+161 LessOrGreater { result_type: Id, result: Id, x: Id, y: Id }
+162 Ordered { result_type: Id, result: Id, x: Id, y: Id }
+163 Unordered { result_type: Id, result: Id, x: Id, y: Id }
+164 LogicalEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+165 LogicalNotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+166 LogicalOr { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+167 LogicalAnd { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+168 LogicalNot { result_type: Id, result: Id, operand: Id }
+169 Select { result_type: Id, result: Id, condition: Id, object_1: Id, object_2: Id }
+170 IEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+171 INotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+172 UGreaterThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+173 SGreaterThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+174 UGreaterThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+175 SGreaterThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+176 ULessThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+177 SLessThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+178 ULessThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+179 SLessThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+180 FOrdEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+181 FUnordEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+182 FOrdNotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+183 FUnordNotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+184 FOrdLessThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+185 FUnordLessThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+186 FOrdGreaterThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+187 FUnordGreaterThan { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+188 FOrdLessThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+189 FUnordLessThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+190 FOrdGreaterThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+191 FUnordGreaterThanEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+194 ShiftRightLogical { result_type: Id, result: Id, base: Id, shift: Id }
+195 ShiftRightArithmetic { result_type: Id, result: Id, base: Id, shift: Id }
+196 ShiftLeftLogical { result_type: Id, result: Id, base: Id, shift: Id }
+197 BitwiseOr { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+198 BitwiseXor { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+199 BitwiseAnd { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+200 Not { result_type: Id, result: Id, operand: Id }
+201 BitFieldInsert { result_type: Id, result: Id, base: Id, insert: Id, offset: Id, count: Id }
+202 BitFieldSExtract { result_type: Id, result: Id, base: Id, offset: Id, count: Id }
+203 BitFieldUExtract { result_type: Id, result: Id, base: Id, offset: Id, count: Id }
+204 BitReverse { result_type: Id, result: Id, base: Id }
+205 BitCount { result_type: Id, result: Id, base: Id }
+207 DPdx { result_type: Id, result: Id, p: Id }
+208 DPdy { result_type: Id, result: Id, p: Id }
+209 Fwidth { result_type: Id, result: Id, p: Id }
+210 DPdxFine { result_type: Id, result: Id, p: Id }
+211 DPdyFine { result_type: Id, result: Id, p: Id }
+212 FwidthFine { result_type: Id, result: Id, p: Id }
+213 DPdxCoarse { result_type: Id, result: Id, p: Id }
+214 DPdyCoarse { result_type: Id, result: Id, p: Id }
+215 FwidthCoarse { result_type: Id, result: Id, p: Id }
+218 EmitVertex {  }
+219 EndPrimitive {  }
+220 EmitStreamVertex { stream: Id }
+221 EndStreamPrimitive { stream: Id }
+224 ControlBarrier { execution: Id, memory: Id, semantics: Id }
+225 MemoryBarrier { memory: Id, semantics: Id }
+227 AtomicLoad { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id }
+228 AtomicStore { pointer: Id, memory: Id, semantics: Id, value: Id }
+229 AtomicExchange { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+230 AtomicCompareExchange { result_type: Id, result: Id, pointer: Id, memory: Id, equal: Id, unequal: Id, value: Id, comparator: Id }
+231 AtomicCompareExchangeWeak { result_type: Id, result: Id, pointer: Id, memory: Id, equal: Id, unequal: Id, value: Id, comparator: Id }
+232 AtomicIIncrement { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id }
+233 AtomicIDecrement { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id }
+234 AtomicIAdd { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+235 AtomicISub { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+236 AtomicSMin { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+237 AtomicUMin { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+238 AtomicSMax { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+239 AtomicUMax { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+240 AtomicAnd { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+241 AtomicOr { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+242 AtomicXor { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+245 Phi { result_type: Id, result: Id, variable: List<'a, (Id, Id)> }
+246 LoopMerge { merge_block: Id, continue_target: Id, loop_control: Parameterized<'a, LoopControl> }
+247 SelectionMerge { merge_block: Id, selection_control: SelectionControl }
+248 Label { result: Id }
+249 Branch { target_label: Id }
+250 BranchConditional { condition: Id, true_label: Id, false_label: Id, branch_weights: List<'a, u32> }
+251 Switch { selector: Id, default: Id, target: List<'a, (Number<'a>, Id)> }
+252 Kill {  }
+253 Return {  }
+254 ReturnValue { value: Id }
+255 Unreachable {  }
+256 LifetimeStart { pointer: Id, size: u32 }
+257 LifetimeStop { pointer: Id, size: u32 }
+259 GroupAsyncCopy { result_type: Id, result: Id, execution: Id, destination: Id, source: Id, num_elements: Id, stride: Id, event: Id }
+260 GroupWaitEvents { execution: Id, num_events: Id, events_list: Id }
+261 GroupAll { result_type: Id, result: Id, execution: Id, predicate: Id }
+262 GroupAny { result_type: Id, result: Id, execution: Id, predicate: Id }
+263 GroupBroadcast { result_type: Id, result: Id, execution: Id, value: Id, local_id: Id }
+264 GroupIAdd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+265 GroupFAdd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+266 GroupFMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+267 GroupUMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+268 GroupSMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+269 GroupFMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+270 GroupUMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+271 GroupSMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+274 ReadPipe { result_type: Id, result: Id, pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id }
+275 WritePipe { result_type: Id, result: Id, pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id }
+276 ReservedReadPipe { result_type: Id, result: Id, pipe: Id, reserve_id: Id, index: Id, pointer: Id, packet_size: Id, packet_alignment: Id }
+277 ReservedWritePipe { result_type: Id, result: Id, pipe: Id, reserve_id: Id, index: Id, pointer: Id, packet_size: Id, packet_alignment: Id }
+278 ReserveReadPipePackets { result_type: Id, result: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id }
+279 ReserveWritePipePackets { result_type: Id, result: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id }
+280 CommitReadPipe { pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id }
+281 CommitWritePipe { pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id }
+282 IsValidReserveId { result_type: Id, result: Id, reserve_id: Id }
+283 GetNumPipePackets { result_type: Id, result: Id, pipe: Id, packet_size: Id, packet_alignment: Id }
+284 GetMaxPipePackets { result_type: Id, result: Id, pipe: Id, packet_size: Id, packet_alignment: Id }
+285 GroupReserveReadPipePackets { result_type: Id, result: Id, execution: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id }
+286 GroupReserveWritePipePackets { result_type: Id, result: Id, execution: Id, pipe: Id, num_packets: Id, packet_size: Id, packet_alignment: Id }
+287 GroupCommitReadPipe { execution: Id, pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id }
+288 GroupCommitWritePipe { execution: Id, pipe: Id, reserve_id: Id, packet_size: Id, packet_alignment: Id }
+291 EnqueueMarker { result_type: Id, result: Id, queue: Id, num_events: Id, wait_events: Id, ret_event: Id }
+292 EnqueueKernel { result_type: Id, result: Id, queue: Id, flags: Id, nd_range: Id, num_events: Id, wait_events: Id, ret_event: Id, invoke: Id, param: Id, param_size: Id, param_align: Id, local_size: List<'a, Id> }
+293 GetKernelNDrangeSubGroupCount { result_type: Id, result: Id, nd_range: Id, invoke: Id, param: Id, param_size: Id, param_align: Id }
+294 GetKernelNDrangeMaxSubGroupSize { result_type: Id, result: Id, nd_range: Id, invoke: Id, param: Id, param_size: Id, param_align: Id }
+295 GetKernelWorkGroupSize { result_type: Id, result: Id, invoke: Id, param: Id, param_size: Id, param_align: Id }
+296 GetKernelPreferredWorkGroupSizeMultiple { result_type: Id, result: Id, invoke: Id, param: Id, param_size: Id, param_align: Id }
+297 RetainEvent { event: Id }
+298 ReleaseEvent { event: Id }
+299 CreateUserEvent { result_type: Id, result: Id }
+300 IsValidEvent { result_type: Id, result: Id, event: Id }
+301 SetUserEventStatus { event: Id, status: Id }
+302 CaptureEventProfilingInfo { event: Id, profiling_info: Id, value: Id }
+303 GetDefaultQueue { result_type: Id, result: Id }
+304 BuildNDRange { result_type: Id, result: Id, global_work_size: Id, local_work_size: Id, global_work_offset: Id }
+305 ImageSparseSampleImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+306 ImageSparseSampleExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Parameterized<'a, ImageOperands> }
+307 ImageSparseSampleDrefImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+308 ImageSparseSampleDrefExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Parameterized<'a, ImageOperands> }
+309 ImageSparseSampleProjImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+310 ImageSparseSampleProjExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, image_operands: Parameterized<'a, ImageOperands> }
+311 ImageSparseSampleProjDrefImplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+312 ImageSparseSampleProjDrefExplicitLod { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Parameterized<'a, ImageOperands> }
+313 ImageSparseFetch { result_type: Id, result: Id, image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+314 ImageSparseGather { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, component: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+315 ImageSparseDrefGather { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, dref: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+316 ImageSparseTexelsResident { result_type: Id, result: Id, resident_code: Id }
+317 NoLine {  }
+318 AtomicFlagTestAndSet { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id }
+319 AtomicFlagClear { pointer: Id, memory: Id, semantics: Id }
+320 ImageSparseRead { result_type: Id, result: Id, image: Id, coordinate: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+321 SizeOf { result_type: Id, result: Id, pointer: Id }
+322 TypePipeStorage { result: Id }
+323 ConstantPipeStorage { result_type: Id, result: Id, packet_size: u32, packet_alignment: u32, capacity: u32 }
+324 CreatePipeFromPipeStorage { result_type: Id, result: Id, pipe_storage: Id }
+325 GetKernelLocalSizeForSubgroupCount { result_type: Id, result: Id, subgroup_count: Id, invoke: Id, param: Id, param_size: Id, param_align: Id }
+326 GetKernelMaxNumSubgroups { result_type: Id, result: Id, invoke: Id, param: Id, param_size: Id, param_align: Id }
+327 TypeNamedBarrier { result: Id }
+328 NamedBarrierInitialize { result_type: Id, result: Id, subgroup_count: Id }
+329 MemoryNamedBarrier { named_barrier: Id, memory: Id, semantics: Id }
+330 ModuleProcessed { process: Text<'a> }
+331 ExecutionModeId { entry_point: Id, mode: Parameterized<'a, ExecutionMode> }
+332 DecorateId { target: Id, decoration: Parameterized<'a, Decoration> }
+333 GroupNonUniformElect { result_type: Id, result: Id, execution: Id }
+334 GroupNonUniformAll { result_type: Id, result: Id, execution: Id, predicate: Id }
+335 GroupNonUniformAny { result_type: Id, result: Id, execution: Id, predicate: Id }
+336 GroupNonUniformAllEqual { result_type: Id, result: Id, execution: Id, value: Id }
+337 GroupNonUniformBroadcast { result_type: Id, result: Id, execution: Id, value: Id, invocation_id: Id }
+338 GroupNonUniformBroadcastFirst { result_type: Id, result: Id, execution: Id, value: Id }
+339 GroupNonUniformBallot { result_type: Id, result: Id, execution: Id, predicate: Id }
+340 GroupNonUniformInverseBallot { result_type: Id, result: Id, execution: Id, value: Id }
+341 GroupNonUniformBallotBitExtract { result_type: Id, result: Id, execution: Id, value: Id, index: Id }
+342 GroupNonUniformBallotBitCount { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id }
+343 GroupNonUniformBallotFindLSB { result_type: Id, result: Id, execution: Id, value: Id }
+344 GroupNonUniformBallotFindMSB { result_type: Id, result: Id, execution: Id, value: Id }
+345 GroupNonUniformShuffle { result_type: Id, result: Id, execution: Id, value: Id, invocation_id: Id }
+346 GroupNonUniformShuffleXor { result_type: Id, result: Id, execution: Id, value: Id, mask: Id }
+347 GroupNonUniformShuffleUp { result_type: Id, result: Id, execution: Id, value: Id, delta: Id }
+348 GroupNonUniformShuffleDown { result_type: Id, result: Id, execution: Id, value: Id, delta: Id }
+349 GroupNonUniformIAdd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+350 GroupNonUniformFAdd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+351 GroupNonUniformIMul { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+352 GroupNonUniformFMul { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+353 GroupNonUniformSMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+354 GroupNonUniformUMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+355 GroupNonUniformFMin { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+356 GroupNonUniformSMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+357 GroupNonUniformUMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+358 GroupNonUniformFMax { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+359 GroupNonUniformBitwiseAnd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+360 GroupNonUniformBitwiseOr { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+361 GroupNonUniformBitwiseXor { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+362 GroupNonUniformLogicalAnd { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+363 GroupNonUniformLogicalOr { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+364 GroupNonUniformLogicalXor { result_type: Id, result: Id, execution: Id, operation: GroupOperation, value: Id, cluster_size: Option<Id> }
+365 GroupNonUniformQuadBroadcast { result_type: Id, result: Id, execution: Id, value: Id, index: Id }
+366 GroupNonUniformQuadSwap { result_type: Id, result: Id, execution: Id, value: Id, direction: Id }
+400 CopyLogical { result_type: Id, result: Id, operand: Id }
+401 PtrEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+402 PtrNotEqual { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+403 PtrDiff { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+4160 ColorAttachmentReadEXT { result_type: Id, result: Id, attachment: Id, sample: Option<Id> }
+4161 DepthAttachmentReadEXT { result_type: Id, result: Id, sample: Option<Id> }
+4162 StencilAttachmentReadEXT { result_type: Id, result: Id, sample: Option<Id> }
+4163 TypeTensorARM { result: Id, element_type: Id, rank: Option<Id>, shape: Option<Id> }
+4164 TensorReadARM { result_type: Id, result: Id, tensor: Id, coordinates: Id, tensor_operands: Option<Parameterized<'a, TensorOperands>> }
+4165 TensorWriteARM { tensor: Id, coordinates: Id, object: Id, tensor_operands: Option<Parameterized<'a, TensorOperands>> }
+4166 TensorQuerySizeARM { result_type: Id, result: Id, tensor: Id, dimension: Id }
+4181 GraphConstantARM { result_type: Id, result: Id, graph_constant_id: u32 }
+4182 GraphEntryPointARM { graph: Id, name: Text<'a>, interface: List<'a, Id> }
+4183 GraphARM { result_type: Id, result: Id }
+4184 GraphInputARM { result_type: Id, result: Id, input_index: Id, element_index: List<'a, Id> }
+4185 GraphSetOutputARM { value: Id, output_index: Id, element_index: List<'a, Id> }
+4186 GraphEndARM {  }
+4190 TypeGraphARM { result: Id, num_inputs: u32, in_out_types: List<'a, Id> }
+4416 TerminateInvocation {  }
+4417 TypeUntypedPointerKHR { result: Id, storage_class: StorageClass }
+4418 UntypedVariableKHR { result_type: Id, result: Id, storage_class: StorageClass, data_type: Option<Id>, initializer: Option<Id> }
+4419 UntypedAccessChainKHR { result_type: Id, result: Id, base_type: Id, base: Id, indexes: List<'a, Id> }
+4420 UntypedInBoundsAccessChainKHR { result_type: Id, result: Id, base_type: Id, base: Id, indexes: List<'a, Id> }
+4421 SubgroupBallotKHR { result_type: Id, result: Id, predicate: Id }
+4422 SubgroupFirstInvocationKHR { result_type: Id, result: Id, value: Id }
+4423 UntypedPtrAccessChainKHR { result_type: Id, result: Id, base_type: Id, base: Id, element: Id, indexes: List<'a, Id> }
+4424 UntypedInBoundsPtrAccessChainKHR { result_type: Id, result: Id, base_type: Id, base: Id, element: Id, indexes: List<'a, Id> }
+4425 UntypedArrayLengthKHR { result_type: Id, result: Id, structure: Id, pointer: Id, array_member: u32 }
+4426 UntypedPrefetchKHR { pointer_type: Id, num_bytes: Id, rw: Option<Id>, locality: Option<Id>, cache_type: Option<Id> }
+4427 FmaKHR { result_type: Id, result: Id, operand_1: Id, operand_2: Id, operand_3: Id }
+4428 SubgroupAllKHR { result_type: Id, result: Id, predicate: Id }
+4429 SubgroupAnyKHR { result_type: Id, result: Id, predicate: Id }
+4430 SubgroupAllEqualKHR { result_type: Id, result: Id, predicate: Id }
+4431 GroupNonUniformRotateKHR { result_type: Id, result: Id, execution: Id, value: Id, delta: Id, cluster_size: Option<Id> }
+4432 SubgroupReadInvocationKHR { result_type: Id, result: Id, value: Id, index: Id }
+4433 ExtInstWithForwardRefsKHR { result_type: Id, result: Id, set: Id, instruction: u32, operands: List<'a, Id> }
+4434 UntypedGroupAsyncCopyKHR { result_type: Id, result: Id, execution: Id, destination: Id, source: Id, element_num_bytes: Id, num_elements: Id, stride: Id, event: Id, destination_memory_operands: Option<Parameterized<'a, MemoryAccess>>, source_memory_operands: Option<Parameterized<'a, MemoryAccess>> }
+4445 TraceRayKHR { accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id }
+4446 ExecuteCallableKHR { sbt_index: Id, callable_data: Id }
+4447 ConvertUToAccelerationStructureKHR { result_type: Id, result: Id, accel: Id }
+4448 IgnoreIntersectionKHR {  }
+4449 TerminateRayKHR {  }
+4450 SDot { result_type: Id, result: Id, vector_1: Id, vector_2: Id, packed_vector_format: Option<PackedVectorFormat> }
+4451 UDot { result_type: Id, result: Id, vector_1: Id, vector_2: Id, packed_vector_format: Option<PackedVectorFormat> }
+4452 SUDot { result_type: Id, result: Id, vector_1: Id, vector_2: Id, packed_vector_format: Option<PackedVectorFormat> }
+4453 SDotAccSat { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: Option<PackedVectorFormat> }
+4454 UDotAccSat { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: Option<PackedVectorFormat> }
+4455 SUDotAccSat { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id, packed_vector_format: Option<PackedVectorFormat> }
+4456 TypeCooperativeMatrixKHR { result: Id, component_type: Id, scope: Id, rows: Id, columns: Id, r#use: Id }
+4457 CooperativeMatrixLoadKHR { result_type: Id, result: Id, pointer: Id, memory_layout: Id, stride: Option<Id>, memory_operand: Option<Parameterized<'a, MemoryAccess>> }
+4458 CooperativeMatrixStoreKHR { pointer: Id, object: Id, memory_layout: Id, stride: Option<Id>, memory_operand: Option<Parameterized<'a, MemoryAccess>> }
+4459 CooperativeMatrixMulAddKHR { result_type: Id, result: Id, a: Id, b: Id, c: Id, cooperative_matrix_operands: Option<CooperativeMatrixOperands> }
+4460 CooperativeMatrixLengthKHR { result_type: Id, result: Id, r#type: Id }
+4461 ConstantCompositeReplicateEXT { result_type: Id, result: Id, value: Id }
+4462 SpecConstantCompositeReplicateEXT { result_type: Id, result: Id, value: Id }
+4463 CompositeConstructReplicateEXT { result_type: Id, result: Id, value: Id }
+4472 TypeRayQueryKHR { result: Id }
+4473 RayQueryInitializeKHR { ray_query: Id, accel: Id, ray_flags: Id, cull_mask: Id, ray_origin: Id, ray_t_min: Id, ray_direction: Id, ray_t_max: Id }
+4474 RayQueryTerminateKHR { ray_query: Id }
+4475 RayQueryGenerateIntersectionKHR { ray_query: Id, hit_t: Id }
+4476 RayQueryConfirmIntersectionKHR { ray_query: Id }
+4477 RayQueryProceedKHR { result_type: Id, result: Id, ray_query: Id }
+4479 RayQueryGetIntersectionTypeKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+4480 ImageSampleWeightedQCOM { result_type: Id, result: Id, texture: Id, coordinates: Id, weights: Id }
+4481 ImageBoxFilterQCOM { result_type: Id, result: Id, texture: Id, coordinates: Id, box_size: Id }
+4482 ImageBlockMatchSSDQCOM { result_type: Id, result: Id, target: Id, target_coordinates: Id, reference: Id, reference_coordinates: Id, block_size: Id }
+4483 ImageBlockMatchSADQCOM { result_type: Id, result: Id, target: Id, target_coordinates: Id, reference: Id, reference_coordinates: Id, block_size: Id }
+4497 BitCastArrayQCOM { result_type: Id, result: Id, source_array: Id }
+4500 ImageBlockMatchWindowSSDQCOM { result_type: Id, result: Id, target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id }
+4501 ImageBlockMatchWindowSADQCOM { result_type: Id, result: Id, target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id }
+4502 ImageBlockMatchGatherSSDQCOM { result_type: Id, result: Id, target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id }
+4503 ImageBlockMatchGatherSADQCOM { result_type: Id, result: Id, target_sampled_image: Id, target_coordinates: Id, reference_sampled_image: Id, reference_coordinates: Id, block_size: Id }
+4540 CompositeConstructCoopMatQCOM { result_type: Id, result: Id, source_array: Id }
+4541 CompositeExtractCoopMatQCOM { result_type: Id, result: Id, source_cooperative_matrix: Id }
+4542 ExtractSubArrayQCOM { result_type: Id, result: Id, source_array: Id, index: Id }
+5000 GroupIAddNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+5001 GroupFAddNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+5002 GroupFMinNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+5003 GroupUMinNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+5004 GroupSMinNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+5005 GroupFMaxNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+5006 GroupUMaxNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+5007 GroupSMaxNonUniformAMD { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+5011 FragmentMaskFetchAMD { result_type: Id, result: Id, image: Id, coordinate: Id }
+5012 FragmentFetchAMD { result_type: Id, result: Id, image: Id, coordinate: Id, fragment_index: Id }
+5056 ReadClockKHR { result_type: Id, result: Id, scope: Id }
+5074 AllocateNodePayloadsAMDX { result_type: Id, result: Id, visibility: Id, payload_count: Id, node_index: Id }
+5075 EnqueueNodePayloadsAMDX { payload_array: Id }
+5076 TypeNodePayloadArrayAMDX { result: Id, payload_type: Id }
+5078 FinishWritingNodePayloadAMDX { result_type: Id, result: Id, payload: Id }
+5090 NodePayloadArrayLengthAMDX { result_type: Id, result: Id, payload_array: Id }
+5101 IsNodePayloadValidAMDX { result_type: Id, result: Id, payload_type: Id, node_index: Id }
+5103 ConstantStringAMDX { result: Id, literal_string: Text<'a> }
+5104 SpecConstantStringAMDX { result: Id, literal_string: Text<'a> }
+5110 GroupNonUniformQuadAllKHR { result_type: Id, result: Id, predicate: Id }
+5111 GroupNonUniformQuadAnyKHR { result_type: Id, result: Id, predicate: Id }
+5115 TypeBufferEXT { result: Id, storage_class: StorageClass }
+5119 BufferPointerEXT { result_type: Id, result: Id, buffer: Id }
+5121 AbortKHR { message_type: Id, message: Id }
+5126 UntypedImageTexelPointerEXT { result_type: Id, result: Id, image_type: Id, image: Id, coordinate: Id, sample: Id }
+5127 MemberDecorateIdEXT { structure_type: Id, member: u32, decoration: Parameterized<'a, Decoration> }
+5129 ConstantSizeOfEXT { result_type: Id, result: Id, r#type: Id }
+5147 ConstantDataKHR { result_type: Id, result: Id, data: List<'a, u32> }
+5148 SpecConstantDataKHR { result_type: Id, result: Id, data: List<'a, u32> }
+5158 PoisonKHR { result_type: Id, result: Id }
+5159 FreezeKHR { result_type: Id, result: Id, value: Id }
+5249 HitObjectRecordHitMotionNV { hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_offset: Id, sbt_record_stride: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id, hit_object_attributes: Id }
+5250 HitObjectRecordHitWithIndexMotionNV { hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id, hit_object_attributes: Id }
+5251 HitObjectRecordMissMotionNV { hit_object: Id, sbt_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, current_time: Id }
+5252 HitObjectGetWorldToObjectNV { result_type: Id, result: Id, hit_object: Id }
+5253 HitObjectGetObjectToWorldNV { result_type: Id, result: Id, hit_object: Id }
+5254 HitObjectGetObjectRayDirectionNV { result_type: Id, result: Id, hit_object: Id }
+5255 HitObjectGetObjectRayOriginNV { result_type: Id, result: Id, hit_object: Id }
+5256 HitObjectTraceRayMotionNV { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cullmask: Id, sbt_record_offset: Id, sbt_record_stride: Id, miss_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, time: Id, payload: Id }
+5257 HitObjectGetShaderRecordBufferHandleNV { result_type: Id, result: Id, hit_object: Id }
+5258 HitObjectGetShaderBindingTableRecordIndexNV { result_type: Id, result: Id, hit_object: Id }
+5259 HitObjectRecordEmptyNV { hit_object: Id }
+5260 HitObjectTraceRayNV { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cullmask: Id, sbt_record_offset: Id, sbt_record_stride: Id, miss_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, payload: Id }
+5261 HitObjectRecordHitNV { hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_offset: Id, sbt_record_stride: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, hit_object_attributes: Id }
+5262 HitObjectRecordHitWithIndexNV { hit_object: Id, acceleration_structure: Id, instance_id: Id, primitive_id: Id, geometry_index: Id, hit_kind: Id, sbt_record_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id, hit_object_attributes: Id }
+5263 HitObjectRecordMissNV { hit_object: Id, sbt_index: Id, origin: Id, t_min: Id, direction: Id, t_max: Id }
+5264 HitObjectExecuteShaderNV { hit_object: Id, payload: Id }
+5265 HitObjectGetCurrentTimeNV { result_type: Id, result: Id, hit_object: Id }
+5266 HitObjectGetAttributesNV { hit_object: Id, hit_object_attribute: Id }
+5267 HitObjectGetHitKindNV { result_type: Id, result: Id, hit_object: Id }
+5268 HitObjectGetPrimitiveIndexNV { result_type: Id, result: Id, hit_object: Id }
+5269 HitObjectGetGeometryIndexNV { result_type: Id, result: Id, hit_object: Id }
+5270 HitObjectGetInstanceIdNV { result_type: Id, result: Id, hit_object: Id }
+5271 HitObjectGetInstanceCustomIndexNV { result_type: Id, result: Id, hit_object: Id }
+5272 HitObjectGetWorldRayDirectionNV { result_type: Id, result: Id, hit_object: Id }
+5273 HitObjectGetWorldRayOriginNV { result_type: Id, result: Id, hit_object: Id }
+5274 HitObjectGetRayTMaxNV { result_type: Id, result: Id, hit_object: Id }
+5275 HitObjectGetRayTMinNV { result_type: Id, result: Id, hit_object: Id }
+5276 HitObjectIsEmptyNV { result_type: Id, result: Id, hit_object: Id }
+5277 HitObjectIsHitNV { result_type: Id, result: Id, hit_object: Id }
+5278 HitObjectIsMissNV { result_type: Id, result: Id, hit_object: Id }
+5279 ReorderThreadWithHitObjectNV { hit_object: Id, hint: Option<Id>, bits: Option<Id> }
+5280 ReorderThreadWithHintNV { hint: Id, bits: Id }
+5281 TypeHitObjectNV { result: Id }
+5283 ImageSampleFootprintNV { result_type: Id, result: Id, sampled_image: Id, coordinate: Id, granularity: Id, coarse: Id, image_operands: Option<Parameterized<'a, ImageOperands>> }
+5288 TypeVectorIdEXT { result: Id, component_type: Id, component_count: Id }
+5289 CooperativeVectorMatrixMulNV { result_type: Id, result: Id, input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Option<Id>, cooperative_matrix_operands: Option<CooperativeMatrixOperands> }
+5290 CooperativeVectorOuterProductAccumulateNV { pointer: Id, offset: Id, a: Id, b: Id, memory_layout: Id, matrix_interpretation: Id, matrix_stride: Option<Id> }
+5291 CooperativeVectorReduceSumAccumulateNV { pointer: Id, offset: Id, v: Id }
+5292 CooperativeVectorMatrixMulAddNV { result_type: Id, result: Id, input: Id, input_interpretation: Id, matrix: Id, matrix_offset: Id, matrix_interpretation: Id, bias: Id, bias_offset: Id, bias_interpretation: Id, m: Id, k: Id, memory_layout: Id, transpose: Id, matrix_stride: Option<Id>, cooperative_matrix_operands: Option<CooperativeMatrixOperands> }
+5293 CooperativeMatrixConvertUseEXT { result_type: Id, result: Id, matrix: Id }
+5294 EmitMeshTasksEXT { group_count_x: Id, group_count_y: Id, group_count_z: Id, payload: Option<Id> }
+5295 SetMeshOutputsEXT { vertex_count: Id, primitive_count: Id }
+5296 GroupNonUniformPartitionEXT { result_type: Id, result: Id, value: Id }
+5299 WritePackedPrimitiveIndices4x8NV { index_offset: Id, packed_indices: Id }
+5300 FetchMicroTriangleVertexPositionNV { result_type: Id, result: Id, accel: Id, instance_id: Id, geometry_index: Id, primitive_index: Id, barycentric: Id }
+5301 FetchMicroTriangleVertexBarycentricNV { result_type: Id, result: Id, accel: Id, instance_id: Id, geometry_index: Id, primitive_index: Id, barycentric: Id }
+5302 CooperativeVectorLoadNV { result_type: Id, result: Id, pointer: Id, offset: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> }
+5303 CooperativeVectorStoreNV { pointer: Id, offset: Id, object: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> }
+5304 HitObjectRecordFromQueryEXT { hit_object: Id, ray_query: Id, sbt_record_index: Id, hit_object_attributes: Id }
+5305 HitObjectRecordMissEXT { hit_object: Id, ray_flags: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id }
+5306 HitObjectRecordMissMotionEXT { hit_object: Id, ray_flags: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id }
+5307 HitObjectGetIntersectionTriangleVertexPositionsEXT { result_type: Id, result: Id, hit_object: Id }
+5308 HitObjectGetRayFlagsEXT { result_type: Id, result: Id, hit_object: Id }
+5309 HitObjectSetShaderBindingTableRecordIndexEXT { hit_object: Id, sbt_record_index: Id }
+5310 HitObjectReorderExecuteShaderEXT { hit_object: Id, payload: Id, hint: Option<Id>, bits: Option<Id> }
+5311 HitObjectTraceReorderExecuteEXT { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id, hint: Option<Id>, bits: Option<Id> }
+5312 HitObjectTraceMotionReorderExecuteEXT { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id, hint: Option<Id>, bits: Option<Id> }
+5313 TypeHitObjectEXT { result: Id }
+5314 ReorderThreadWithHintEXT { hint: Id, bits: Id }
+5315 ReorderThreadWithHitObjectEXT { hit_object: Id, hint: Option<Id>, bits: Option<Id> }
+5316 HitObjectTraceRayEXT { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload: Id }
+5317 HitObjectTraceRayMotionEXT { hit_object: Id, acceleration_structure: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, current_time: Id, payload: Id }
+5318 HitObjectRecordEmptyEXT { hit_object: Id }
+5319 HitObjectExecuteShaderEXT { hit_object: Id, payload: Id }
+5320 HitObjectGetCurrentTimeEXT { result_type: Id, result: Id, hit_object: Id }
+5321 HitObjectGetAttributesEXT { hit_object: Id, hit_object_attribute: Id }
+5322 HitObjectGetHitKindEXT { result_type: Id, result: Id, hit_object: Id }
+5323 HitObjectGetPrimitiveIndexEXT { result_type: Id, result: Id, hit_object: Id }
+5324 HitObjectGetGeometryIndexEXT { result_type: Id, result: Id, hit_object: Id }
+5325 HitObjectGetInstanceIdEXT { result_type: Id, result: Id, hit_object: Id }
+5326 HitObjectGetInstanceCustomIndexEXT { result_type: Id, result: Id, hit_object: Id }
+5327 HitObjectGetObjectRayOriginEXT { result_type: Id, result: Id, hit_object: Id }
+5328 HitObjectGetObjectRayDirectionEXT { result_type: Id, result: Id, hit_object: Id }
+5329 HitObjectGetWorldRayDirectionEXT { result_type: Id, result: Id, hit_object: Id }
+5330 HitObjectGetWorldRayOriginEXT { result_type: Id, result: Id, hit_object: Id }
+5331 HitObjectGetObjectToWorldEXT { result_type: Id, result: Id, hit_object: Id }
+5332 HitObjectGetWorldToObjectEXT { result_type: Id, result: Id, hit_object: Id }
+5333 HitObjectGetRayTMaxEXT { result_type: Id, result: Id, hit_object: Id }
+5334 ReportIntersectionKHR { result_type: Id, result: Id, hit: Id, hit_kind: Id }
+5335 IgnoreIntersectionNV {  }
+5336 TerminateRayNV {  }
+5337 TraceNV { accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, payload_id: Id }
+5338 TraceMotionNV { accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, time: Id, payload_id: Id }
+5339 TraceRayMotionNV { accel: Id, ray_flags: Id, cull_mask: Id, sbt_offset: Id, sbt_stride: Id, miss_index: Id, ray_origin: Id, ray_tmin: Id, ray_direction: Id, ray_tmax: Id, time: Id, payload: Id }
+5340 RayQueryGetIntersectionTriangleVertexPositionsKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5341 TypeAccelerationStructureKHR { result: Id }
+5344 ExecuteCallableNV { sbt_index: Id, callable_data_id: Id }
+5345 RayQueryGetIntersectionClusterIdNV { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5346 HitObjectGetClusterIdNV { result_type: Id, result: Id, hit_object: Id }
+5347 HitObjectGetRayTMinEXT { result_type: Id, result: Id, hit_object: Id }
+5348 HitObjectGetShaderBindingTableRecordIndexEXT { result_type: Id, result: Id, hit_object: Id }
+5349 HitObjectGetShaderRecordBufferHandleEXT { result_type: Id, result: Id, hit_object: Id }
+5350 HitObjectIsEmptyEXT { result_type: Id, result: Id, hit_object: Id }
+5351 HitObjectIsHitEXT { result_type: Id, result: Id, hit_object: Id }
+5352 HitObjectIsMissEXT { result_type: Id, result: Id, hit_object: Id }
+5358 TypeCooperativeMatrixNV { result: Id, component_type: Id, execution: Id, rows: Id, columns: Id }
+5359 CooperativeMatrixLoadNV { result_type: Id, result: Id, pointer: Id, stride: Id, column_major: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> }
+5360 CooperativeMatrixStoreNV { pointer: Id, object: Id, stride: Id, column_major: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> }
+5361 CooperativeMatrixMulAddNV { result_type: Id, result: Id, a: Id, b: Id, c: Id }
+5362 CooperativeMatrixLengthNV { result_type: Id, result: Id, r#type: Id }
+5364 BeginInvocationInterlockEXT {  }
+5365 EndInvocationInterlockEXT {  }
+5366 CooperativeMatrixReduceEXT { result_type: Id, result: Id, matrix: Id, reduce: CooperativeMatrixReduce, combine_func: Id }
+5367 CooperativeMatrixLoadTensorNV { result_type: Id, result: Id, pointer: Id, object: Id, tensor_layout: Id, memory_operand: Parameterized<'a, MemoryAccess>, tensor_addressing_operands: Parameterized<'a, TensorAddressingOperands> }
+5368 CooperativeMatrixStoreTensorNV { pointer: Id, object: Id, tensor_layout: Id, memory_operand: Parameterized<'a, MemoryAccess>, tensor_addressing_operands: Parameterized<'a, TensorAddressingOperands> }
+5369 CooperativeMatrixPerElementOpEXT { result_type: Id, result: Id, matrix: Id, func: Id, operands: List<'a, Id> }
+5370 TypeTensorLayoutNV { result: Id, dim: Id, clamp_mode: Id }
+5371 TypeTensorViewNV { result: Id, dim: Id, has_dimensions: Id, p: List<'a, Id> }
+5372 CreateTensorLayoutNV { result_type: Id, result: Id }
+5373 TensorLayoutSetDimensionNV { result_type: Id, result: Id, tensor_layout: Id, dim: List<'a, Id> }
+5374 TensorLayoutSetStrideNV { result_type: Id, result: Id, tensor_layout: Id, stride: List<'a, Id> }
+5375 TensorLayoutSliceNV { result_type: Id, result: Id, tensor_layout: Id, operands: List<'a, Id> }
+5376 TensorLayoutSetClampValueNV { result_type: Id, result: Id, tensor_layout: Id, value: Id }
+5377 CreateTensorViewNV { result_type: Id, result: Id }
+5378 TensorViewSetDimensionNV { result_type: Id, result: Id, tensor_view: Id, dim: List<'a, Id> }
+5379 TensorViewSetStrideNV { result_type: Id, result: Id, tensor_view: Id, stride: List<'a, Id> }
+5380 DemoteToHelperInvocation {  }
+5381 IsHelperInvocationEXT { result_type: Id, result: Id }
+5382 TensorViewSetClipNV { result_type: Id, result: Id, tensor_view: Id, clip_row_offset: Id, clip_row_span: Id, clip_col_offset: Id, clip_col_span: Id }
+5384 TensorLayoutSetBlockSizeNV { result_type: Id, result: Id, tensor_layout: Id, block_size: List<'a, Id> }
+5390 CooperativeMatrixTransposeNV { result_type: Id, result: Id, matrix: Id }
+5391 ConvertUToImageNV { result_type: Id, result: Id, operand: Id }
+5392 ConvertUToSamplerNV { result_type: Id, result: Id, operand: Id }
+5393 ConvertImageToUNV { result_type: Id, result: Id, operand: Id }
+5394 ConvertSamplerToUNV { result_type: Id, result: Id, operand: Id }
+5395 ConvertUToSampledImageNV { result_type: Id, result: Id, operand: Id }
+5396 ConvertSampledImageToUNV { result_type: Id, result: Id, operand: Id }
+5397 SamplerImageAddressingModeNV { bit_width: u32 }
+5398 RawAccessChainNV { result_type: Id, result: Id, base: Id, byte_stride: Id, element_index: Id, byte_offset: Id, raw_access_chain_operands: Option<RawAccessChainOperands> }
+5427 RayQueryGetIntersectionSpherePositionNV { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5428 RayQueryGetIntersectionSphereRadiusNV { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5429 RayQueryGetIntersectionLSSPositionsNV { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5430 RayQueryGetIntersectionLSSRadiiNV { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5431 RayQueryGetIntersectionLSSHitValueNV { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5432 HitObjectGetSpherePositionNV { result_type: Id, result: Id, hit_object: Id }
+5433 HitObjectGetSphereRadiusNV { result_type: Id, result: Id, hit_object: Id }
+5434 HitObjectGetLSSPositionsNV { result_type: Id, result: Id, hit_object: Id }
+5435 HitObjectGetLSSRadiiNV { result_type: Id, result: Id, hit_object: Id }
+5436 HitObjectIsSphereHitNV { result_type: Id, result: Id, hit_object: Id }
+5437 HitObjectIsLSSHitNV { result_type: Id, result: Id, hit_object: Id }
+5438 RayQueryIsSphereHitNV { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5439 RayQueryIsLSSHitNV { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+5571 SubgroupShuffleINTEL { result_type: Id, result: Id, data: Id, invocation_id: Id }
+5572 SubgroupShuffleDownINTEL { result_type: Id, result: Id, current: Id, next: Id, delta: Id }
+5573 SubgroupShuffleUpINTEL { result_type: Id, result: Id, previous: Id, current: Id, delta: Id }
+5574 SubgroupShuffleXorINTEL { result_type: Id, result: Id, data: Id, value: Id }
+5575 SubgroupBlockReadINTEL { result_type: Id, result: Id, ptr: Id }
+5576 SubgroupBlockWriteINTEL { ptr: Id, data: Id }
+5577 SubgroupImageBlockReadINTEL { result_type: Id, result: Id, image: Id, coordinate: Id }
+5578 SubgroupImageBlockWriteINTEL { image: Id, coordinate: Id, data: Id }
+5580 SubgroupImageMediaBlockReadINTEL { result_type: Id, result: Id, image: Id, coordinate: Id, width: Id, height: Id }
+5581 SubgroupImageMediaBlockWriteINTEL { image: Id, coordinate: Id, width: Id, height: Id, data: Id }
+5585 UCountLeadingZerosINTEL { result_type: Id, result: Id, operand: Id }
+5586 UCountTrailingZerosINTEL { result_type: Id, result: Id, operand: Id }
+5587 AbsISubINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5588 AbsUSubINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5589 IAddSatINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5590 UAddSatINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5591 IAverageINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5592 UAverageINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5593 IAverageRoundedINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5594 UAverageRoundedINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5595 ISubSatINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5596 USubSatINTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5597 IMul32x16INTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5598 UMul32x16INTEL { result_type: Id, result: Id, operand_1: Id, operand_2: Id }
+5600 ConstantFunctionPointerINTEL { result_type: Id, result: Id, function: Id }
+5601 FunctionPointerCallINTEL { result_type: Id, result: Id, operands: List<'a, Id> }
+5609 AsmTargetINTEL { result: Id, asm_target: Text<'a> }
+5610 AsmINTEL { result_type: Id, result: Id, asm_type: Id, target: Id, asm_instructions: Text<'a>, constraints: Text<'a> }
+5611 AsmCallINTEL { result_type: Id, result: Id, asm: Id, argument: List<'a, Id> }
+5614 AtomicFMinEXT { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+5615 AtomicFMaxEXT { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+5630 AssumeTrueKHR { condition: Id }
+5631 ExpectKHR { result_type: Id, result: Id, value: Id, expected_value: Id }
+5632 DecorateString { target: Id, decoration: Parameterized<'a, Decoration> }
+5633 MemberDecorateString { struct_type: Id, member: u32, decoration: Parameterized<'a, Decoration> }
+5699 VmeImageINTEL { result_type: Id, result: Id, image_type: Id, sampler: Id }
+5700 TypeVmeImageINTEL { result: Id, image_type: Id }
+5701 TypeAvcImePayloadINTEL { result: Id }
+5702 TypeAvcRefPayloadINTEL { result: Id }
+5703 TypeAvcSicPayloadINTEL { result: Id }
+5704 TypeAvcMcePayloadINTEL { result: Id }
+5705 TypeAvcMceResultINTEL { result: Id }
+5706 TypeAvcImeResultINTEL { result: Id }
+5707 TypeAvcImeResultSingleReferenceStreamoutINTEL { result: Id }
+5708 TypeAvcImeResultDualReferenceStreamoutINTEL { result: Id }
+5709 TypeAvcImeSingleReferenceStreaminINTEL { result: Id }
+5710 TypeAvcImeDualReferenceStreaminINTEL { result: Id }
+5711 TypeAvcRefResultINTEL { result: Id }
+5712 TypeAvcSicResultINTEL { result: Id }
+5713 SubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id }
+5714 SubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL { result_type: Id, result: Id, reference_base_penalty: Id, payload: Id }
+5715 SubgroupAvcMceGetDefaultInterShapePenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id }
+5716 SubgroupAvcMceSetInterShapePenaltyINTEL { result_type: Id, result: Id, packed_shape_penalty: Id, payload: Id }
+5717 SubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id }
+5718 SubgroupAvcMceSetInterDirectionPenaltyINTEL { result_type: Id, result: Id, direction_cost: Id, payload: Id }
+5719 SubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id }
+5720 SubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id }
+5721 SubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL { result_type: Id, result: Id }
+5722 SubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL { result_type: Id, result: Id }
+5723 SubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL { result_type: Id, result: Id }
+5724 SubgroupAvcMceSetMotionVectorCostFunctionINTEL { result_type: Id, result: Id, packed_cost_center_delta: Id, packed_cost_table: Id, cost_precision: Id, payload: Id }
+5725 SubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL { result_type: Id, result: Id, slice_type: Id, qp: Id }
+5726 SubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL { result_type: Id, result: Id }
+5727 SubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL { result_type: Id, result: Id }
+5728 SubgroupAvcMceSetAcOnlyHaarINTEL { result_type: Id, result: Id, payload: Id }
+5729 SubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL { result_type: Id, result: Id, source_field_polarity: Id, payload: Id }
+5730 SubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL { result_type: Id, result: Id, reference_field_polarity: Id, payload: Id }
+5731 SubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL { result_type: Id, result: Id, forward_reference_field_polarity: Id, backward_reference_field_polarity: Id, payload: Id }
+5732 SubgroupAvcMceConvertToImePayloadINTEL { result_type: Id, result: Id, payload: Id }
+5733 SubgroupAvcMceConvertToImeResultINTEL { result_type: Id, result: Id, payload: Id }
+5734 SubgroupAvcMceConvertToRefPayloadINTEL { result_type: Id, result: Id, payload: Id }
+5735 SubgroupAvcMceConvertToRefResultINTEL { result_type: Id, result: Id, payload: Id }
+5736 SubgroupAvcMceConvertToSicPayloadINTEL { result_type: Id, result: Id, payload: Id }
+5737 SubgroupAvcMceConvertToSicResultINTEL { result_type: Id, result: Id, payload: Id }
+5738 SubgroupAvcMceGetMotionVectorsINTEL { result_type: Id, result: Id, payload: Id }
+5739 SubgroupAvcMceGetInterDistortionsINTEL { result_type: Id, result: Id, payload: Id }
+5740 SubgroupAvcMceGetBestInterDistortionsINTEL { result_type: Id, result: Id, payload: Id }
+5741 SubgroupAvcMceGetInterMajorShapeINTEL { result_type: Id, result: Id, payload: Id }
+5742 SubgroupAvcMceGetInterMinorShapeINTEL { result_type: Id, result: Id, payload: Id }
+5743 SubgroupAvcMceGetInterDirectionsINTEL { result_type: Id, result: Id, payload: Id }
+5744 SubgroupAvcMceGetInterMotionVectorCountINTEL { result_type: Id, result: Id, payload: Id }
+5745 SubgroupAvcMceGetInterReferenceIdsINTEL { result_type: Id, result: Id, payload: Id }
+5746 SubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL { result_type: Id, result: Id, packed_reference_ids: Id, packed_reference_parameter_field_polarities: Id, payload: Id }
+5747 SubgroupAvcImeInitializeINTEL { result_type: Id, result: Id, src_coord: Id, partition_mask: Id, sad_adjustment: Id }
+5748 SubgroupAvcImeSetSingleReferenceINTEL { result_type: Id, result: Id, ref_offset: Id, search_window_config: Id, payload: Id }
+5749 SubgroupAvcImeSetDualReferenceINTEL { result_type: Id, result: Id, fwd_ref_offset: Id, bwd_ref_offset: Id, search_window_config: Id, payload: Id }
+5750 SubgroupAvcImeRefWindowSizeINTEL { result_type: Id, result: Id, search_window_config: Id, dual_ref: Id }
+5751 SubgroupAvcImeAdjustRefOffsetINTEL { result_type: Id, result: Id, ref_offset: Id, src_coord: Id, ref_window_size: Id, image_size: Id }
+5752 SubgroupAvcImeConvertToMcePayloadINTEL { result_type: Id, result: Id, payload: Id }
+5753 SubgroupAvcImeSetMaxMotionVectorCountINTEL { result_type: Id, result: Id, max_motion_vector_count: Id, payload: Id }
+5754 SubgroupAvcImeSetUnidirectionalMixDisableINTEL { result_type: Id, result: Id, payload: Id }
+5755 SubgroupAvcImeSetEarlySearchTerminationThresholdINTEL { result_type: Id, result: Id, threshold: Id, payload: Id }
+5756 SubgroupAvcImeSetWeightedSadINTEL { result_type: Id, result: Id, packed_sad_weights: Id, payload: Id }
+5757 SubgroupAvcImeEvaluateWithSingleReferenceINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id }
+5758 SubgroupAvcImeEvaluateWithDualReferenceINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id }
+5759 SubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id, streamin_components: Id }
+5760 SubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id, streamin_components: Id }
+5761 SubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id }
+5762 SubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id }
+5763 SubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id, streamin_components: Id }
+5764 SubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id, streamin_components: Id }
+5765 SubgroupAvcImeConvertToMceResultINTEL { result_type: Id, result: Id, payload: Id }
+5766 SubgroupAvcImeGetSingleReferenceStreaminINTEL { result_type: Id, result: Id, payload: Id }
+5767 SubgroupAvcImeGetDualReferenceStreaminINTEL { result_type: Id, result: Id, payload: Id }
+5768 SubgroupAvcImeStripSingleReferenceStreamoutINTEL { result_type: Id, result: Id, payload: Id }
+5769 SubgroupAvcImeStripDualReferenceStreamoutINTEL { result_type: Id, result: Id, payload: Id }
+5770 SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id }
+5771 SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id }
+5772 SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id }
+5773 SubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id, direction: Id }
+5774 SubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id, direction: Id }
+5775 SubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL { result_type: Id, result: Id, payload: Id, major_shape: Id, direction: Id }
+5776 SubgroupAvcImeGetBorderReachedINTEL { result_type: Id, result: Id, image_select: Id, payload: Id }
+5777 SubgroupAvcImeGetTruncatedSearchIndicationINTEL { result_type: Id, result: Id, payload: Id }
+5778 SubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL { result_type: Id, result: Id, payload: Id }
+5779 SubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL { result_type: Id, result: Id, payload: Id }
+5780 SubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL { result_type: Id, result: Id, payload: Id }
+5781 SubgroupAvcFmeInitializeINTEL { result_type: Id, result: Id, src_coord: Id, motion_vectors: Id, major_shapes: Id, minor_shapes: Id, direction: Id, pixel_resolution: Id, sad_adjustment: Id }
+5782 SubgroupAvcBmeInitializeINTEL { result_type: Id, result: Id, src_coord: Id, motion_vectors: Id, major_shapes: Id, minor_shapes: Id, direction: Id, pixel_resolution: Id, bidirectional_weight: Id, sad_adjustment: Id }
+5783 SubgroupAvcRefConvertToMcePayloadINTEL { result_type: Id, result: Id, payload: Id }
+5784 SubgroupAvcRefSetBidirectionalMixDisableINTEL { result_type: Id, result: Id, payload: Id }
+5785 SubgroupAvcRefSetBilinearFilterEnableINTEL { result_type: Id, result: Id, payload: Id }
+5786 SubgroupAvcRefEvaluateWithSingleReferenceINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id }
+5787 SubgroupAvcRefEvaluateWithDualReferenceINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id }
+5788 SubgroupAvcRefEvaluateWithMultiReferenceINTEL { result_type: Id, result: Id, src_image: Id, packed_reference_ids: Id, payload: Id }
+5789 SubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL { result_type: Id, result: Id, src_image: Id, packed_reference_ids: Id, packed_reference_field_polarities: Id, payload: Id }
+5790 SubgroupAvcRefConvertToMceResultINTEL { result_type: Id, result: Id, payload: Id }
+5791 SubgroupAvcSicInitializeINTEL { result_type: Id, result: Id, src_coord: Id }
+5792 SubgroupAvcSicConfigureSkcINTEL { result_type: Id, result: Id, skip_block_partition_type: Id, skip_motion_vector_mask: Id, motion_vectors: Id, bidirectional_weight: Id, sad_adjustment: Id, payload: Id }
+5793 SubgroupAvcSicConfigureIpeLumaINTEL { result_type: Id, result: Id, luma_intra_partition_mask: Id, intra_neighbour_availabilty: Id, left_edge_luma_pixels: Id, upper_left_corner_luma_pixel: Id, upper_edge_luma_pixels: Id, upper_right_edge_luma_pixels: Id, sad_adjustment: Id, payload: Id }
+5794 SubgroupAvcSicConfigureIpeLumaChromaINTEL { result_type: Id, result: Id, luma_intra_partition_mask: Id, intra_neighbour_availabilty: Id, left_edge_luma_pixels: Id, upper_left_corner_luma_pixel: Id, upper_edge_luma_pixels: Id, upper_right_edge_luma_pixels: Id, left_edge_chroma_pixels: Id, upper_left_corner_chroma_pixel: Id, upper_edge_chroma_pixels: Id, sad_adjustment: Id, payload: Id }
+5795 SubgroupAvcSicGetMotionVectorMaskINTEL { result_type: Id, result: Id, skip_block_partition_type: Id, direction: Id }
+5796 SubgroupAvcSicConvertToMcePayloadINTEL { result_type: Id, result: Id, payload: Id }
+5797 SubgroupAvcSicSetIntraLumaShapePenaltyINTEL { result_type: Id, result: Id, packed_shape_penalty: Id, payload: Id }
+5798 SubgroupAvcSicSetIntraLumaModeCostFunctionINTEL { result_type: Id, result: Id, luma_mode_penalty: Id, luma_packed_neighbor_modes: Id, luma_packed_non_dc_penalty: Id, payload: Id }
+5799 SubgroupAvcSicSetIntraChromaModeCostFunctionINTEL { result_type: Id, result: Id, chroma_mode_base_penalty: Id, payload: Id }
+5800 SubgroupAvcSicSetBilinearFilterEnableINTEL { result_type: Id, result: Id, payload: Id }
+5801 SubgroupAvcSicSetSkcForwardTransformEnableINTEL { result_type: Id, result: Id, packed_sad_coefficients: Id, payload: Id }
+5802 SubgroupAvcSicSetBlockBasedRawSkipSadINTEL { result_type: Id, result: Id, block_based_skip_type: Id, payload: Id }
+5803 SubgroupAvcSicEvaluateIpeINTEL { result_type: Id, result: Id, src_image: Id, payload: Id }
+5804 SubgroupAvcSicEvaluateWithSingleReferenceINTEL { result_type: Id, result: Id, src_image: Id, ref_image: Id, payload: Id }
+5805 SubgroupAvcSicEvaluateWithDualReferenceINTEL { result_type: Id, result: Id, src_image: Id, fwd_ref_image: Id, bwd_ref_image: Id, payload: Id }
+5806 SubgroupAvcSicEvaluateWithMultiReferenceINTEL { result_type: Id, result: Id, src_image: Id, packed_reference_ids: Id, payload: Id }
+5807 SubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL { result_type: Id, result: Id, src_image: Id, packed_reference_ids: Id, packed_reference_field_polarities: Id, payload: Id }
+5808 SubgroupAvcSicConvertToMceResultINTEL { result_type: Id, result: Id, payload: Id }
+5809 SubgroupAvcSicGetIpeLumaShapeINTEL { result_type: Id, result: Id, payload: Id }
+5810 SubgroupAvcSicGetBestIpeLumaDistortionINTEL { result_type: Id, result: Id, payload: Id }
+5811 SubgroupAvcSicGetBestIpeChromaDistortionINTEL { result_type: Id, result: Id, payload: Id }
+5812 SubgroupAvcSicGetPackedIpeLumaModesINTEL { result_type: Id, result: Id, payload: Id }
+5813 SubgroupAvcSicGetIpeChromaModeINTEL { result_type: Id, result: Id, payload: Id }
+5814 SubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL { result_type: Id, result: Id, payload: Id }
+5815 SubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL { result_type: Id, result: Id, payload: Id }
+5816 SubgroupAvcSicGetInterRawSadsINTEL { result_type: Id, result: Id, payload: Id }
+5818 VariableLengthArrayINTEL { result_type: Id, result: Id, length: Id }
+5819 SaveMemoryINTEL { result_type: Id, result: Id }
+5820 RestoreMemoryINTEL { ptr: Id }
+5840 ArbitraryFloatSinCosPiALTERA { result_type: Id, result: Id, a: Id, ma: u32, m_result: u32, subnormal: u32, rounding: u32, rounding_accuracy: u32 }
+5841 ArbitraryFloatCastALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5842 ArbitraryFloatCastFromIntALTERA { result_type: Id, result: Id, a: Id, mresult: u32, from_sign: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5843 ArbitraryFloatCastToIntALTERA { result_type: Id, result: Id, a: Id, ma: u32, to_sign: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5846 ArbitraryFloatAddALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, m_result: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5847 ArbitraryFloatSubALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5848 ArbitraryFloatMulALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5849 ArbitraryFloatDivALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5850 ArbitraryFloatGTALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 }
+5851 ArbitraryFloatGEALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 }
+5852 ArbitraryFloatLTALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 }
+5853 ArbitraryFloatLEALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 }
+5854 ArbitraryFloatEQALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32 }
+5855 ArbitraryFloatRecipALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5856 ArbitraryFloatRSqrtALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5857 ArbitraryFloatCbrtALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5858 ArbitraryFloatHypotALTERA { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5859 ArbitraryFloatSqrtALTERA { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5860 ArbitraryFloatLogINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5861 ArbitraryFloatLog2INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5862 ArbitraryFloatLog10INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5863 ArbitraryFloatLog1pINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5864 ArbitraryFloatExpINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5865 ArbitraryFloatExp2INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5866 ArbitraryFloatExp10INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5867 ArbitraryFloatExpm1INTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5868 ArbitraryFloatSinINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5869 ArbitraryFloatCosINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5870 ArbitraryFloatSinCosINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5871 ArbitraryFloatSinPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5872 ArbitraryFloatCosPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5873 ArbitraryFloatASinINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5874 ArbitraryFloatASinPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5875 ArbitraryFloatACosINTEL { result_type: Id, result: Id, a: Id, m1: u32, mout: u32, enable_subnormals: u32, rounding_mode: u32, rounding_accuracy: u32 }
+5876 ArbitraryFloatACosPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5877 ArbitraryFloatATanINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5878 ArbitraryFloatATanPiINTEL { result_type: Id, result: Id, a: Id, ma: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5879 ArbitraryFloatATan2INTEL { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5880 ArbitraryFloatPowINTEL { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5881 ArbitraryFloatPowRINTEL { result_type: Id, result: Id, a: Id, ma: u32, b: Id, mb: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5882 ArbitraryFloatPowNINTEL { result_type: Id, result: Id, a: Id, ma: u32, b: Id, sign_of_b: u32, mresult: u32, subnormal: u32, rounding: u32, accuracy: u32 }
+5887 LoopControlINTEL { loop_control_parameters: List<'a, u32> }
+5911 AliasDomainDeclINTEL { result: Id, name: Option<Id> }
+5912 AliasScopeDeclINTEL { result: Id, alias_domain: Id, name: Option<Id> }
+5913 AliasScopeListDeclINTEL { result: Id, alias_scopes: List<'a, Id> }
+5923 FixedSqrtALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5924 FixedRecipALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5925 FixedRsqrtALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5926 FixedSinALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5927 FixedCosALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5928 FixedSinCosALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5929 FixedSinPiALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5930 FixedCosPiALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5931 FixedSinCosPiALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5932 FixedLogALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5933 FixedExpALTERA { result_type: Id, result: Id, input: Id, s: u32, i: u32, r_i: u32, q: u32, o: u32 }
+5934 PtrCastToCrossWorkgroupALTERA { result_type: Id, result: Id, pointer: Id }
+5938 CrossWorkgroupCastToPtrALTERA { result_type: Id, result: Id, pointer: Id }
+5946 ReadPipeBlockingALTERA { pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id }
+5947 WritePipeBlockingALTERA { pipe: Id, pointer: Id, packet_size: Id, packet_alignment: Id }
+5949 FPGARegALTERA { result_type: Id, result: Id, input: Id }
+6016 RayQueryGetRayTMinKHR { result_type: Id, result: Id, ray_query: Id }
+6017 RayQueryGetRayFlagsKHR { result_type: Id, result: Id, ray_query: Id }
+6018 RayQueryGetIntersectionTKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6019 RayQueryGetIntersectionInstanceCustomIndexKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6020 RayQueryGetIntersectionInstanceIdKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6021 RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6022 RayQueryGetIntersectionGeometryIndexKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6023 RayQueryGetIntersectionPrimitiveIndexKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6024 RayQueryGetIntersectionBarycentricsKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6025 RayQueryGetIntersectionFrontFaceKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6026 RayQueryGetIntersectionCandidateAABBOpaqueKHR { result_type: Id, result: Id, ray_query: Id }
+6027 RayQueryGetIntersectionObjectRayDirectionKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6028 RayQueryGetIntersectionObjectRayOriginKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6029 RayQueryGetWorldRayDirectionKHR { result_type: Id, result: Id, ray_query: Id }
+6030 RayQueryGetWorldRayOriginKHR { result_type: Id, result: Id, ray_query: Id }
+6031 RayQueryGetIntersectionObjectToWorldKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6032 RayQueryGetIntersectionWorldToObjectKHR { result_type: Id, result: Id, ray_query: Id, intersection: Id }
+6035 AtomicFAddEXT { result_type: Id, result: Id, pointer: Id, memory: Id, semantics: Id, value: Id }
+6086 TypeBufferSurfaceINTEL { result: Id, access_qualifier: AccessQualifier }
+6090 TypeStructContinuedINTEL { member_types: List<'a, Id> }
+6091 ConstantCompositeContinuedINTEL { constituents: List<'a, Id> }
+6092 SpecConstantCompositeContinuedINTEL { constituents: List<'a, Id> }
+6096 CompositeConstructContinuedINTEL { constituents: List<'a, Id> }
+6116 ConvertFToBF16INTEL { result_type: Id, result: Id, float_value: Id }
+6117 ConvertBF16ToFINTEL { result_type: Id, result: Id, b_float16_value: Id }
+6142 ControlBarrierArriveEXT { execution: Id, memory: Id, semantics: Id }
+6143 ControlBarrierWaitEXT { execution: Id, memory: Id, semantics: Id }
+6145 ArithmeticFenceEXT { result_type: Id, result: Id, target: Id }
+6163 TaskSequenceCreateALTERA { result_type: Id, result: Id, function: Id, pipelined: u32, use_stall_enable_clusters: u32, get_capacity: u32, async_capacity: u32 }
+6164 TaskSequenceAsyncALTERA { sequence: Id, arguments: List<'a, Id> }
+6165 TaskSequenceGetALTERA { result_type: Id, result: Id, sequence: Id }
+6166 TaskSequenceReleaseALTERA { sequence: Id }
+6199 TypeTaskSequenceALTERA { result: Id }
+6221 SubgroupBlockPrefetchINTEL { ptr: Id, num_bytes: Id, memory_access: Option<Parameterized<'a, MemoryAccess>> }
+6231 Subgroup2DBlockLoadINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id }
+6232 Subgroup2DBlockLoadTransformINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id }
+6233 Subgroup2DBlockLoadTransposeINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id, dst_pointer: Id }
+6234 Subgroup2DBlockPrefetchINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id }
+6235 Subgroup2DBlockStoreINTEL { element_size: Id, block_width: Id, block_height: Id, block_count: Id, src_pointer: Id, dst_base_pointer: Id, memory_width: Id, memory_height: Id, memory_pitch: Id, coordinate: Id }
+6237 SubgroupMatrixMultiplyAccumulateINTEL { result_type: Id, result: Id, k_dim: Id, matrix_a: Id, matrix_b: Id, matrix_c: Id, matrix_multiply_accumulate_operands: Option<MatrixMultiplyAccumulateOperands> }
+6242 BitwiseFunctionINTEL { result_type: Id, result: Id, a: Id, b: Id, c: Id, lut_index: Id }
+6244 UntypedVariableLengthArrayINTEL { result_type: Id, result: Id, element_type: Id, length: Id }
+6248 ConditionalExtensionINTEL { condition: Id, name: Text<'a> }
+6249 ConditionalEntryPointINTEL { condition: Id, execution_model: ExecutionModel, entry_point: Id, name: Text<'a>, interface: List<'a, Id> }
+6250 ConditionalCapabilityINTEL { condition: Id, capability: Capability }
+6251 SpecConstantTargetINTEL { result_type: Id, result: Id, target: u32, features: List<'a, u32> }
+6252 SpecConstantArchitectureINTEL { result_type: Id, result: Id, category: u32, family: u32, opcode: u32, architecture: u32 }
+6253 SpecConstantCapabilitiesINTEL { result_type: Id, result: Id, capabilities: List<'a, Capability> }
+6254 ConditionalCopyObjectINTEL { result_type: Id, result: Id, conditions: List<'a, Id> }
+6401 GroupIMulKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+6402 GroupFMulKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+6403 GroupBitwiseAndKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+6404 GroupBitwiseOrKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+6405 GroupBitwiseXorKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+6406 GroupLogicalAndKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+6407 GroupLogicalOrKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+6408 GroupLogicalXorKHR { result_type: Id, result: Id, execution: Id, operation: GroupOperation, x: Id }
+6426 RoundFToTF32INTEL { result_type: Id, result: Id, float_value: Id }
+6428 MaskedGatherINTEL { result_type: Id, result: Id, ptr_vector: Id, alignment: u32, mask: Id, fill_empty: Id }
+6429 MaskedScatterINTEL { input_vector: Id, ptr_vector: Id, alignment: u32, mask: Id }
+6529 ConvertHandleToImageINTEL { result_type: Id, result: Id, operand: Id }
+6530 ConvertHandleToSamplerINTEL { result_type: Id, result: Id, operand: Id }
+6531 ConvertHandleToSampledImageINTEL { result_type: Id, result: Id, operand: Id }
+6916 FDot2MixAcc32VALVE { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id }
+6917 FDot2MixAcc16VALVE { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id }
+6918 FDot4MixAcc32VALVE { result_type: Id, result: Id, vector_1: Id, vector_2: Id, accumulator: Id }
 }

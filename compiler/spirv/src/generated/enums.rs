@@ -3,1485 +3,1198 @@
 use crate::{ExtSet, Extension, Id, Kind, Op, With};
 
 impl Op {
-    pub const Nop: Self = Self(0);
-    pub const Undef: Self = Self(1);
-    pub const SourceContinued: Self = Self(2);
-    pub const Source: Self = Self(3);
-    pub const SourceExtension: Self = Self(4);
-    pub const Name: Self = Self(5);
-    pub const MemberName: Self = Self(6);
-    pub const String: Self = Self(7);
-    pub const Line: Self = Self(8);
-    pub const Extension: Self = Self(10);
-    pub const ExtInstImport: Self = Self(11);
-    pub const ExtInst: Self = Self(12);
-    pub const MemoryModel: Self = Self(14);
-    pub const EntryPoint: Self = Self(15);
-    pub const ExecutionMode: Self = Self(16);
-    pub const Capability: Self = Self(17);
-    pub const TypeVoid: Self = Self(19);
-    pub const TypeBool: Self = Self(20);
-    pub const TypeInt: Self = Self(21);
-    pub const TypeFloat: Self = Self(22);
-    pub const TypeVector: Self = Self(23);
-    pub const TypeMatrix: Self = Self(24);
-    pub const TypeImage: Self = Self(25);
-    pub const TypeSampler: Self = Self(26);
-    pub const TypeSampledImage: Self = Self(27);
-    pub const TypeArray: Self = Self(28);
-    pub const TypeRuntimeArray: Self = Self(29);
-    pub const TypeStruct: Self = Self(30);
-    pub const TypeOpaque: Self = Self(31);
-    pub const TypePointer: Self = Self(32);
-    pub const TypeFunction: Self = Self(33);
-    pub const TypeEvent: Self = Self(34);
-    pub const TypeDeviceEvent: Self = Self(35);
-    pub const TypeReserveId: Self = Self(36);
-    pub const TypeQueue: Self = Self(37);
-    pub const TypePipe: Self = Self(38);
-    pub const TypeForwardPointer: Self = Self(39);
-    pub const ConstantTrue: Self = Self(41);
-    pub const ConstantFalse: Self = Self(42);
-    pub const Constant: Self = Self(43);
-    pub const ConstantComposite: Self = Self(44);
-    pub const ConstantSampler: Self = Self(45);
-    pub const ConstantNull: Self = Self(46);
-    pub const SpecConstantTrue: Self = Self(48);
-    pub const SpecConstantFalse: Self = Self(49);
-    pub const SpecConstant: Self = Self(50);
-    pub const SpecConstantComposite: Self = Self(51);
-    pub const SpecConstantOp: Self = Self(52);
-    pub const Function: Self = Self(54);
-    pub const FunctionParameter: Self = Self(55);
-    pub const FunctionEnd: Self = Self(56);
-    pub const FunctionCall: Self = Self(57);
-    pub const Variable: Self = Self(59);
-    pub const ImageTexelPointer: Self = Self(60);
-    pub const Load: Self = Self(61);
-    pub const Store: Self = Self(62);
-    pub const CopyMemory: Self = Self(63);
-    pub const CopyMemorySized: Self = Self(64);
-    pub const AccessChain: Self = Self(65);
-    pub const InBoundsAccessChain: Self = Self(66);
-    pub const PtrAccessChain: Self = Self(67);
-    pub const ArrayLength: Self = Self(68);
-    pub const GenericPtrMemSemantics: Self = Self(69);
-    pub const InBoundsPtrAccessChain: Self = Self(70);
-    pub const Decorate: Self = Self(71);
-    pub const MemberDecorate: Self = Self(72);
-    pub const DecorationGroup: Self = Self(73);
-    pub const GroupDecorate: Self = Self(74);
-    pub const GroupMemberDecorate: Self = Self(75);
-    pub const VectorExtractDynamic: Self = Self(77);
-    pub const VectorInsertDynamic: Self = Self(78);
-    pub const VectorShuffle: Self = Self(79);
-    pub const CompositeConstruct: Self = Self(80);
-    pub const CompositeExtract: Self = Self(81);
-    pub const CompositeInsert: Self = Self(82);
-    pub const CopyObject: Self = Self(83);
-    pub const Transpose: Self = Self(84);
-    pub const SampledImage: Self = Self(86);
-    pub const ImageSampleImplicitLod: Self = Self(87);
-    pub const ImageSampleExplicitLod: Self = Self(88);
-    pub const ImageSampleDrefImplicitLod: Self = Self(89);
-    pub const ImageSampleDrefExplicitLod: Self = Self(90);
-    pub const ImageSampleProjImplicitLod: Self = Self(91);
-    pub const ImageSampleProjExplicitLod: Self = Self(92);
-    pub const ImageSampleProjDrefImplicitLod: Self = Self(93);
-    pub const ImageSampleProjDrefExplicitLod: Self = Self(94);
-    pub const ImageFetch: Self = Self(95);
-    pub const ImageGather: Self = Self(96);
-    pub const ImageDrefGather: Self = Self(97);
-    pub const ImageRead: Self = Self(98);
-    pub const ImageWrite: Self = Self(99);
-    pub const Image: Self = Self(100);
-    pub const ImageQueryFormat: Self = Self(101);
-    pub const ImageQueryOrder: Self = Self(102);
-    pub const ImageQuerySizeLod: Self = Self(103);
-    pub const ImageQuerySize: Self = Self(104);
-    pub const ImageQueryLod: Self = Self(105);
-    pub const ImageQueryLevels: Self = Self(106);
-    pub const ImageQuerySamples: Self = Self(107);
-    pub const ConvertFToU: Self = Self(109);
-    pub const ConvertFToS: Self = Self(110);
-    pub const ConvertSToF: Self = Self(111);
-    pub const ConvertUToF: Self = Self(112);
-    pub const UConvert: Self = Self(113);
-    pub const SConvert: Self = Self(114);
-    pub const FConvert: Self = Self(115);
-    pub const QuantizeToF16: Self = Self(116);
-    pub const ConvertPtrToU: Self = Self(117);
-    pub const SatConvertSToU: Self = Self(118);
-    pub const SatConvertUToS: Self = Self(119);
-    pub const ConvertUToPtr: Self = Self(120);
-    pub const PtrCastToGeneric: Self = Self(121);
-    pub const GenericCastToPtr: Self = Self(122);
-    pub const GenericCastToPtrExplicit: Self = Self(123);
-    pub const Bitcast: Self = Self(124);
-    pub const SNegate: Self = Self(126);
-    pub const FNegate: Self = Self(127);
-    pub const IAdd: Self = Self(128);
-    pub const FAdd: Self = Self(129);
-    pub const ISub: Self = Self(130);
-    pub const FSub: Self = Self(131);
-    pub const IMul: Self = Self(132);
-    pub const FMul: Self = Self(133);
-    pub const UDiv: Self = Self(134);
-    pub const SDiv: Self = Self(135);
-    pub const FDiv: Self = Self(136);
-    pub const UMod: Self = Self(137);
-    pub const SRem: Self = Self(138);
-    pub const SMod: Self = Self(139);
-    pub const FRem: Self = Self(140);
-    pub const FMod: Self = Self(141);
-    pub const VectorTimesScalar: Self = Self(142);
-    pub const MatrixTimesScalar: Self = Self(143);
-    pub const VectorTimesMatrix: Self = Self(144);
-    pub const MatrixTimesVector: Self = Self(145);
-    pub const MatrixTimesMatrix: Self = Self(146);
-    pub const OuterProduct: Self = Self(147);
-    pub const Dot: Self = Self(148);
-    pub const IAddCarry: Self = Self(149);
-    pub const ISubBorrow: Self = Self(150);
-    pub const UMulExtended: Self = Self(151);
-    pub const SMulExtended: Self = Self(152);
-    pub const Any: Self = Self(154);
-    pub const All: Self = Self(155);
-    pub const IsNan: Self = Self(156);
-    pub const IsInf: Self = Self(157);
-    pub const IsFinite: Self = Self(158);
-    pub const IsNormal: Self = Self(159);
-    pub const SignBitSet: Self = Self(160);
-    pub const LessOrGreater: Self = Self(161);
-    pub const Ordered: Self = Self(162);
-    pub const Unordered: Self = Self(163);
-    pub const LogicalEqual: Self = Self(164);
-    pub const LogicalNotEqual: Self = Self(165);
-    pub const LogicalOr: Self = Self(166);
-    pub const LogicalAnd: Self = Self(167);
-    pub const LogicalNot: Self = Self(168);
-    pub const Select: Self = Self(169);
-    pub const IEqual: Self = Self(170);
-    pub const INotEqual: Self = Self(171);
-    pub const UGreaterThan: Self = Self(172);
-    pub const SGreaterThan: Self = Self(173);
-    pub const UGreaterThanEqual: Self = Self(174);
-    pub const SGreaterThanEqual: Self = Self(175);
-    pub const ULessThan: Self = Self(176);
-    pub const SLessThan: Self = Self(177);
-    pub const ULessThanEqual: Self = Self(178);
-    pub const SLessThanEqual: Self = Self(179);
-    pub const FOrdEqual: Self = Self(180);
-    pub const FUnordEqual: Self = Self(181);
-    pub const FOrdNotEqual: Self = Self(182);
-    pub const FUnordNotEqual: Self = Self(183);
-    pub const FOrdLessThan: Self = Self(184);
-    pub const FUnordLessThan: Self = Self(185);
-    pub const FOrdGreaterThan: Self = Self(186);
-    pub const FUnordGreaterThan: Self = Self(187);
-    pub const FOrdLessThanEqual: Self = Self(188);
-    pub const FUnordLessThanEqual: Self = Self(189);
-    pub const FOrdGreaterThanEqual: Self = Self(190);
-    pub const FUnordGreaterThanEqual: Self = Self(191);
-    pub const ShiftRightLogical: Self = Self(194);
-    pub const ShiftRightArithmetic: Self = Self(195);
-    pub const ShiftLeftLogical: Self = Self(196);
-    pub const BitwiseOr: Self = Self(197);
-    pub const BitwiseXor: Self = Self(198);
-    pub const BitwiseAnd: Self = Self(199);
-    pub const Not: Self = Self(200);
-    pub const BitFieldInsert: Self = Self(201);
-    pub const BitFieldSExtract: Self = Self(202);
-    pub const BitFieldUExtract: Self = Self(203);
-    pub const BitReverse: Self = Self(204);
-    pub const BitCount: Self = Self(205);
-    pub const DPdx: Self = Self(207);
-    pub const DPdy: Self = Self(208);
-    pub const Fwidth: Self = Self(209);
-    pub const DPdxFine: Self = Self(210);
-    pub const DPdyFine: Self = Self(211);
-    pub const FwidthFine: Self = Self(212);
-    pub const DPdxCoarse: Self = Self(213);
-    pub const DPdyCoarse: Self = Self(214);
-    pub const FwidthCoarse: Self = Self(215);
-    pub const EmitVertex: Self = Self(218);
-    pub const EndPrimitive: Self = Self(219);
-    pub const EmitStreamVertex: Self = Self(220);
-    pub const EndStreamPrimitive: Self = Self(221);
-    pub const ControlBarrier: Self = Self(224);
-    pub const MemoryBarrier: Self = Self(225);
-    pub const AtomicLoad: Self = Self(227);
-    pub const AtomicStore: Self = Self(228);
-    pub const AtomicExchange: Self = Self(229);
-    pub const AtomicCompareExchange: Self = Self(230);
-    pub const AtomicCompareExchangeWeak: Self = Self(231);
-    pub const AtomicIIncrement: Self = Self(232);
-    pub const AtomicIDecrement: Self = Self(233);
-    pub const AtomicIAdd: Self = Self(234);
-    pub const AtomicISub: Self = Self(235);
-    pub const AtomicSMin: Self = Self(236);
-    pub const AtomicUMin: Self = Self(237);
-    pub const AtomicSMax: Self = Self(238);
-    pub const AtomicUMax: Self = Self(239);
-    pub const AtomicAnd: Self = Self(240);
-    pub const AtomicOr: Self = Self(241);
-    pub const AtomicXor: Self = Self(242);
-    pub const Phi: Self = Self(245);
-    pub const LoopMerge: Self = Self(246);
-    pub const SelectionMerge: Self = Self(247);
-    pub const Label: Self = Self(248);
-    pub const Branch: Self = Self(249);
-    pub const BranchConditional: Self = Self(250);
-    pub const Switch: Self = Self(251);
-    pub const Kill: Self = Self(252);
-    pub const Return: Self = Self(253);
-    pub const ReturnValue: Self = Self(254);
-    pub const Unreachable: Self = Self(255);
-    pub const LifetimeStart: Self = Self(256);
-    pub const LifetimeStop: Self = Self(257);
-    pub const GroupAsyncCopy: Self = Self(259);
-    pub const GroupWaitEvents: Self = Self(260);
-    pub const GroupAll: Self = Self(261);
-    pub const GroupAny: Self = Self(262);
-    pub const GroupBroadcast: Self = Self(263);
-    pub const GroupIAdd: Self = Self(264);
-    pub const GroupFAdd: Self = Self(265);
-    pub const GroupFMin: Self = Self(266);
-    pub const GroupUMin: Self = Self(267);
-    pub const GroupSMin: Self = Self(268);
-    pub const GroupFMax: Self = Self(269);
-    pub const GroupUMax: Self = Self(270);
-    pub const GroupSMax: Self = Self(271);
-    pub const ReadPipe: Self = Self(274);
-    pub const WritePipe: Self = Self(275);
-    pub const ReservedReadPipe: Self = Self(276);
-    pub const ReservedWritePipe: Self = Self(277);
-    pub const ReserveReadPipePackets: Self = Self(278);
-    pub const ReserveWritePipePackets: Self = Self(279);
-    pub const CommitReadPipe: Self = Self(280);
-    pub const CommitWritePipe: Self = Self(281);
-    pub const IsValidReserveId: Self = Self(282);
-    pub const GetNumPipePackets: Self = Self(283);
-    pub const GetMaxPipePackets: Self = Self(284);
-    pub const GroupReserveReadPipePackets: Self = Self(285);
-    pub const GroupReserveWritePipePackets: Self = Self(286);
-    pub const GroupCommitReadPipe: Self = Self(287);
-    pub const GroupCommitWritePipe: Self = Self(288);
-    pub const EnqueueMarker: Self = Self(291);
-    pub const EnqueueKernel: Self = Self(292);
-    pub const GetKernelNDrangeSubGroupCount: Self = Self(293);
-    pub const GetKernelNDrangeMaxSubGroupSize: Self = Self(294);
-    pub const GetKernelWorkGroupSize: Self = Self(295);
-    pub const GetKernelPreferredWorkGroupSizeMultiple: Self = Self(296);
-    pub const RetainEvent: Self = Self(297);
-    pub const ReleaseEvent: Self = Self(298);
-    pub const CreateUserEvent: Self = Self(299);
-    pub const IsValidEvent: Self = Self(300);
-    pub const SetUserEventStatus: Self = Self(301);
-    pub const CaptureEventProfilingInfo: Self = Self(302);
-    pub const GetDefaultQueue: Self = Self(303);
-    pub const BuildNDRange: Self = Self(304);
-    pub const ImageSparseSampleImplicitLod: Self = Self(305);
-    pub const ImageSparseSampleExplicitLod: Self = Self(306);
-    pub const ImageSparseSampleDrefImplicitLod: Self = Self(307);
-    pub const ImageSparseSampleDrefExplicitLod: Self = Self(308);
-    pub const ImageSparseSampleProjImplicitLod: Self = Self(309);
-    pub const ImageSparseSampleProjExplicitLod: Self = Self(310);
-    pub const ImageSparseSampleProjDrefImplicitLod: Self = Self(311);
-    pub const ImageSparseSampleProjDrefExplicitLod: Self = Self(312);
-    pub const ImageSparseFetch: Self = Self(313);
-    pub const ImageSparseGather: Self = Self(314);
-    pub const ImageSparseDrefGather: Self = Self(315);
-    pub const ImageSparseTexelsResident: Self = Self(316);
-    pub const NoLine: Self = Self(317);
-    pub const AtomicFlagTestAndSet: Self = Self(318);
-    pub const AtomicFlagClear: Self = Self(319);
-    pub const ImageSparseRead: Self = Self(320);
-    pub const SizeOf: Self = Self(321);
-    pub const TypePipeStorage: Self = Self(322);
-    pub const ConstantPipeStorage: Self = Self(323);
-    pub const CreatePipeFromPipeStorage: Self = Self(324);
-    pub const GetKernelLocalSizeForSubgroupCount: Self = Self(325);
-    pub const GetKernelMaxNumSubgroups: Self = Self(326);
-    pub const TypeNamedBarrier: Self = Self(327);
-    pub const NamedBarrierInitialize: Self = Self(328);
-    pub const MemoryNamedBarrier: Self = Self(329);
-    pub const ModuleProcessed: Self = Self(330);
-    pub const ExecutionModeId: Self = Self(331);
-    pub const DecorateId: Self = Self(332);
-    pub const GroupNonUniformElect: Self = Self(333);
-    pub const GroupNonUniformAll: Self = Self(334);
-    pub const GroupNonUniformAny: Self = Self(335);
-    pub const GroupNonUniformAllEqual: Self = Self(336);
-    pub const GroupNonUniformBroadcast: Self = Self(337);
-    pub const GroupNonUniformBroadcastFirst: Self = Self(338);
-    pub const GroupNonUniformBallot: Self = Self(339);
-    pub const GroupNonUniformInverseBallot: Self = Self(340);
-    pub const GroupNonUniformBallotBitExtract: Self = Self(341);
-    pub const GroupNonUniformBallotBitCount: Self = Self(342);
-    pub const GroupNonUniformBallotFindLSB: Self = Self(343);
-    pub const GroupNonUniformBallotFindMSB: Self = Self(344);
-    pub const GroupNonUniformShuffle: Self = Self(345);
-    pub const GroupNonUniformShuffleXor: Self = Self(346);
-    pub const GroupNonUniformShuffleUp: Self = Self(347);
-    pub const GroupNonUniformShuffleDown: Self = Self(348);
-    pub const GroupNonUniformIAdd: Self = Self(349);
-    pub const GroupNonUniformFAdd: Self = Self(350);
-    pub const GroupNonUniformIMul: Self = Self(351);
-    pub const GroupNonUniformFMul: Self = Self(352);
-    pub const GroupNonUniformSMin: Self = Self(353);
-    pub const GroupNonUniformUMin: Self = Self(354);
-    pub const GroupNonUniformFMin: Self = Self(355);
-    pub const GroupNonUniformSMax: Self = Self(356);
-    pub const GroupNonUniformUMax: Self = Self(357);
-    pub const GroupNonUniformFMax: Self = Self(358);
-    pub const GroupNonUniformBitwiseAnd: Self = Self(359);
-    pub const GroupNonUniformBitwiseOr: Self = Self(360);
-    pub const GroupNonUniformBitwiseXor: Self = Self(361);
-    pub const GroupNonUniformLogicalAnd: Self = Self(362);
-    pub const GroupNonUniformLogicalOr: Self = Self(363);
-    pub const GroupNonUniformLogicalXor: Self = Self(364);
-    pub const GroupNonUniformQuadBroadcast: Self = Self(365);
-    pub const GroupNonUniformQuadSwap: Self = Self(366);
-    pub const CopyLogical: Self = Self(400);
-    pub const PtrEqual: Self = Self(401);
-    pub const PtrNotEqual: Self = Self(402);
-    pub const PtrDiff: Self = Self(403);
-    pub const ColorAttachmentReadEXT: Self = Self(4160);
-    pub const DepthAttachmentReadEXT: Self = Self(4161);
-    pub const StencilAttachmentReadEXT: Self = Self(4162);
-    pub const TypeTensorARM: Self = Self(4163);
-    pub const TensorReadARM: Self = Self(4164);
-    pub const TensorWriteARM: Self = Self(4165);
-    pub const TensorQuerySizeARM: Self = Self(4166);
-    pub const GraphConstantARM: Self = Self(4181);
-    pub const GraphEntryPointARM: Self = Self(4182);
-    pub const GraphARM: Self = Self(4183);
-    pub const GraphInputARM: Self = Self(4184);
-    pub const GraphSetOutputARM: Self = Self(4185);
-    pub const GraphEndARM: Self = Self(4186);
-    pub const TypeGraphARM: Self = Self(4190);
-    pub const TerminateInvocation: Self = Self(4416);
-    pub const TypeUntypedPointerKHR: Self = Self(4417);
-    pub const UntypedVariableKHR: Self = Self(4418);
-    pub const UntypedAccessChainKHR: Self = Self(4419);
-    pub const UntypedInBoundsAccessChainKHR: Self = Self(4420);
-    pub const SubgroupBallotKHR: Self = Self(4421);
-    pub const SubgroupFirstInvocationKHR: Self = Self(4422);
-    pub const UntypedPtrAccessChainKHR: Self = Self(4423);
-    pub const UntypedInBoundsPtrAccessChainKHR: Self = Self(4424);
-    pub const UntypedArrayLengthKHR: Self = Self(4425);
-    pub const UntypedPrefetchKHR: Self = Self(4426);
-    pub const FmaKHR: Self = Self(4427);
-    pub const SubgroupAllKHR: Self = Self(4428);
-    pub const SubgroupAnyKHR: Self = Self(4429);
-    pub const SubgroupAllEqualKHR: Self = Self(4430);
-    pub const GroupNonUniformRotateKHR: Self = Self(4431);
-    pub const SubgroupReadInvocationKHR: Self = Self(4432);
-    pub const ExtInstWithForwardRefsKHR: Self = Self(4433);
-    pub const UntypedGroupAsyncCopyKHR: Self = Self(4434);
-    pub const TraceRayKHR: Self = Self(4445);
-    pub const ExecuteCallableKHR: Self = Self(4446);
-    pub const ConvertUToAccelerationStructureKHR: Self = Self(4447);
-    pub const IgnoreIntersectionKHR: Self = Self(4448);
-    pub const TerminateRayKHR: Self = Self(4449);
-    pub const SDot: Self = Self(4450);
-    pub const SDotKHR: Self = Self(4450);
-    pub const UDot: Self = Self(4451);
-    pub const UDotKHR: Self = Self(4451);
-    pub const SUDot: Self = Self(4452);
-    pub const SUDotKHR: Self = Self(4452);
-    pub const SDotAccSat: Self = Self(4453);
-    pub const SDotAccSatKHR: Self = Self(4453);
-    pub const UDotAccSat: Self = Self(4454);
-    pub const UDotAccSatKHR: Self = Self(4454);
-    pub const SUDotAccSat: Self = Self(4455);
-    pub const SUDotAccSatKHR: Self = Self(4455);
-    pub const TypeCooperativeMatrixKHR: Self = Self(4456);
-    pub const CooperativeMatrixLoadKHR: Self = Self(4457);
-    pub const CooperativeMatrixStoreKHR: Self = Self(4458);
-    pub const CooperativeMatrixMulAddKHR: Self = Self(4459);
-    pub const CooperativeMatrixLengthKHR: Self = Self(4460);
-    pub const ConstantCompositeReplicateEXT: Self = Self(4461);
-    pub const SpecConstantCompositeReplicateEXT: Self = Self(4462);
-    pub const CompositeConstructReplicateEXT: Self = Self(4463);
-    pub const TypeRayQueryKHR: Self = Self(4472);
-    pub const RayQueryInitializeKHR: Self = Self(4473);
-    pub const RayQueryTerminateKHR: Self = Self(4474);
-    pub const RayQueryGenerateIntersectionKHR: Self = Self(4475);
-    pub const RayQueryConfirmIntersectionKHR: Self = Self(4476);
-    pub const RayQueryProceedKHR: Self = Self(4477);
-    pub const RayQueryGetIntersectionTypeKHR: Self = Self(4479);
-    pub const ImageSampleWeightedQCOM: Self = Self(4480);
-    pub const ImageBoxFilterQCOM: Self = Self(4481);
-    pub const ImageBlockMatchSSDQCOM: Self = Self(4482);
-    pub const ImageBlockMatchSADQCOM: Self = Self(4483);
-    pub const BitCastArrayQCOM: Self = Self(4497);
-    pub const ImageBlockMatchWindowSSDQCOM: Self = Self(4500);
-    pub const ImageBlockMatchWindowSADQCOM: Self = Self(4501);
-    pub const ImageBlockMatchGatherSSDQCOM: Self = Self(4502);
-    pub const ImageBlockMatchGatherSADQCOM: Self = Self(4503);
-    pub const CompositeConstructCoopMatQCOM: Self = Self(4540);
-    pub const CompositeExtractCoopMatQCOM: Self = Self(4541);
-    pub const ExtractSubArrayQCOM: Self = Self(4542);
-    pub const GroupIAddNonUniformAMD: Self = Self(5000);
-    pub const GroupFAddNonUniformAMD: Self = Self(5001);
-    pub const GroupFMinNonUniformAMD: Self = Self(5002);
-    pub const GroupUMinNonUniformAMD: Self = Self(5003);
-    pub const GroupSMinNonUniformAMD: Self = Self(5004);
-    pub const GroupFMaxNonUniformAMD: Self = Self(5005);
-    pub const GroupUMaxNonUniformAMD: Self = Self(5006);
-    pub const GroupSMaxNonUniformAMD: Self = Self(5007);
-    pub const FragmentMaskFetchAMD: Self = Self(5011);
-    pub const FragmentFetchAMD: Self = Self(5012);
-    pub const ReadClockKHR: Self = Self(5056);
-    pub const AllocateNodePayloadsAMDX: Self = Self(5074);
-    pub const EnqueueNodePayloadsAMDX: Self = Self(5075);
-    pub const TypeNodePayloadArrayAMDX: Self = Self(5076);
-    pub const FinishWritingNodePayloadAMDX: Self = Self(5078);
-    pub const NodePayloadArrayLengthAMDX: Self = Self(5090);
-    pub const IsNodePayloadValidAMDX: Self = Self(5101);
-    pub const ConstantStringAMDX: Self = Self(5103);
-    pub const SpecConstantStringAMDX: Self = Self(5104);
-    pub const GroupNonUniformQuadAllKHR: Self = Self(5110);
-    pub const GroupNonUniformQuadAnyKHR: Self = Self(5111);
-    pub const TypeBufferEXT: Self = Self(5115);
-    pub const BufferPointerEXT: Self = Self(5119);
-    pub const AbortKHR: Self = Self(5121);
-    pub const UntypedImageTexelPointerEXT: Self = Self(5126);
-    pub const MemberDecorateIdEXT: Self = Self(5127);
-    pub const ConstantSizeOfEXT: Self = Self(5129);
-    pub const ConstantDataKHR: Self = Self(5147);
-    pub const SpecConstantDataKHR: Self = Self(5148);
-    pub const PoisonKHR: Self = Self(5158);
-    pub const FreezeKHR: Self = Self(5159);
-    pub const HitObjectRecordHitMotionNV: Self = Self(5249);
-    pub const HitObjectRecordHitWithIndexMotionNV: Self = Self(5250);
-    pub const HitObjectRecordMissMotionNV: Self = Self(5251);
-    pub const HitObjectGetWorldToObjectNV: Self = Self(5252);
-    pub const HitObjectGetObjectToWorldNV: Self = Self(5253);
-    pub const HitObjectGetObjectRayDirectionNV: Self = Self(5254);
-    pub const HitObjectGetObjectRayOriginNV: Self = Self(5255);
-    pub const HitObjectTraceRayMotionNV: Self = Self(5256);
-    pub const HitObjectGetShaderRecordBufferHandleNV: Self = Self(5257);
-    pub const HitObjectGetShaderBindingTableRecordIndexNV: Self = Self(5258);
-    pub const HitObjectRecordEmptyNV: Self = Self(5259);
-    pub const HitObjectTraceRayNV: Self = Self(5260);
-    pub const HitObjectRecordHitNV: Self = Self(5261);
-    pub const HitObjectRecordHitWithIndexNV: Self = Self(5262);
-    pub const HitObjectRecordMissNV: Self = Self(5263);
-    pub const HitObjectExecuteShaderNV: Self = Self(5264);
-    pub const HitObjectGetCurrentTimeNV: Self = Self(5265);
-    pub const HitObjectGetAttributesNV: Self = Self(5266);
-    pub const HitObjectGetHitKindNV: Self = Self(5267);
-    pub const HitObjectGetPrimitiveIndexNV: Self = Self(5268);
-    pub const HitObjectGetGeometryIndexNV: Self = Self(5269);
-    pub const HitObjectGetInstanceIdNV: Self = Self(5270);
-    pub const HitObjectGetInstanceCustomIndexNV: Self = Self(5271);
-    pub const HitObjectGetWorldRayDirectionNV: Self = Self(5272);
-    pub const HitObjectGetWorldRayOriginNV: Self = Self(5273);
-    pub const HitObjectGetRayTMaxNV: Self = Self(5274);
-    pub const HitObjectGetRayTMinNV: Self = Self(5275);
-    pub const HitObjectIsEmptyNV: Self = Self(5276);
-    pub const HitObjectIsHitNV: Self = Self(5277);
-    pub const HitObjectIsMissNV: Self = Self(5278);
-    pub const ReorderThreadWithHitObjectNV: Self = Self(5279);
-    pub const ReorderThreadWithHintNV: Self = Self(5280);
-    pub const TypeHitObjectNV: Self = Self(5281);
-    pub const ImageSampleFootprintNV: Self = Self(5283);
-    pub const TypeVectorIdEXT: Self = Self(5288);
-    pub const TypeCooperativeVectorNV: Self = Self(5288);
-    pub const CooperativeVectorMatrixMulNV: Self = Self(5289);
-    pub const CooperativeVectorOuterProductAccumulateNV: Self = Self(5290);
-    pub const CooperativeVectorReduceSumAccumulateNV: Self = Self(5291);
-    pub const CooperativeVectorMatrixMulAddNV: Self = Self(5292);
-    pub const CooperativeMatrixConvertUseEXT: Self = Self(5293);
-    pub const CooperativeMatrixConvertNV: Self = Self(5293);
-    pub const EmitMeshTasksEXT: Self = Self(5294);
-    pub const SetMeshOutputsEXT: Self = Self(5295);
-    pub const GroupNonUniformPartitionEXT: Self = Self(5296);
-    pub const GroupNonUniformPartitionNV: Self = Self(5296);
-    pub const WritePackedPrimitiveIndices4x8NV: Self = Self(5299);
-    pub const FetchMicroTriangleVertexPositionNV: Self = Self(5300);
-    pub const FetchMicroTriangleVertexBarycentricNV: Self = Self(5301);
-    pub const CooperativeVectorLoadNV: Self = Self(5302);
-    pub const CooperativeVectorStoreNV: Self = Self(5303);
-    pub const HitObjectRecordFromQueryEXT: Self = Self(5304);
-    pub const HitObjectRecordMissEXT: Self = Self(5305);
-    pub const HitObjectRecordMissMotionEXT: Self = Self(5306);
-    pub const HitObjectGetIntersectionTriangleVertexPositionsEXT: Self = Self(5307);
-    pub const HitObjectGetRayFlagsEXT: Self = Self(5308);
-    pub const HitObjectSetShaderBindingTableRecordIndexEXT: Self = Self(5309);
-    pub const HitObjectReorderExecuteShaderEXT: Self = Self(5310);
-    pub const HitObjectTraceReorderExecuteEXT: Self = Self(5311);
-    pub const HitObjectTraceMotionReorderExecuteEXT: Self = Self(5312);
-    pub const TypeHitObjectEXT: Self = Self(5313);
-    pub const ReorderThreadWithHintEXT: Self = Self(5314);
-    pub const ReorderThreadWithHitObjectEXT: Self = Self(5315);
-    pub const HitObjectTraceRayEXT: Self = Self(5316);
-    pub const HitObjectTraceRayMotionEXT: Self = Self(5317);
-    pub const HitObjectRecordEmptyEXT: Self = Self(5318);
-    pub const HitObjectExecuteShaderEXT: Self = Self(5319);
-    pub const HitObjectGetCurrentTimeEXT: Self = Self(5320);
-    pub const HitObjectGetAttributesEXT: Self = Self(5321);
-    pub const HitObjectGetHitKindEXT: Self = Self(5322);
-    pub const HitObjectGetPrimitiveIndexEXT: Self = Self(5323);
-    pub const HitObjectGetGeometryIndexEXT: Self = Self(5324);
-    pub const HitObjectGetInstanceIdEXT: Self = Self(5325);
-    pub const HitObjectGetInstanceCustomIndexEXT: Self = Self(5326);
-    pub const HitObjectGetObjectRayOriginEXT: Self = Self(5327);
-    pub const HitObjectGetObjectRayDirectionEXT: Self = Self(5328);
-    pub const HitObjectGetWorldRayDirectionEXT: Self = Self(5329);
-    pub const HitObjectGetWorldRayOriginEXT: Self = Self(5330);
-    pub const HitObjectGetObjectToWorldEXT: Self = Self(5331);
-    pub const HitObjectGetWorldToObjectEXT: Self = Self(5332);
-    pub const HitObjectGetRayTMaxEXT: Self = Self(5333);
-    pub const ReportIntersectionKHR: Self = Self(5334);
-    pub const ReportIntersectionNV: Self = Self(5334);
-    pub const IgnoreIntersectionNV: Self = Self(5335);
-    pub const TerminateRayNV: Self = Self(5336);
-    pub const TraceNV: Self = Self(5337);
-    pub const TraceMotionNV: Self = Self(5338);
-    pub const TraceRayMotionNV: Self = Self(5339);
-    pub const RayQueryGetIntersectionTriangleVertexPositionsKHR: Self = Self(5340);
-    pub const TypeAccelerationStructureKHR: Self = Self(5341);
-    pub const TypeAccelerationStructureNV: Self = Self(5341);
-    pub const ExecuteCallableNV: Self = Self(5344);
-    pub const RayQueryGetIntersectionClusterIdNV: Self = Self(5345);
-    pub const RayQueryGetClusterIdNV: Self = Self(5345);
-    pub const HitObjectGetClusterIdNV: Self = Self(5346);
-    pub const HitObjectGetRayTMinEXT: Self = Self(5347);
-    pub const HitObjectGetShaderBindingTableRecordIndexEXT: Self = Self(5348);
-    pub const HitObjectGetShaderRecordBufferHandleEXT: Self = Self(5349);
-    pub const HitObjectIsEmptyEXT: Self = Self(5350);
-    pub const HitObjectIsHitEXT: Self = Self(5351);
-    pub const HitObjectIsMissEXT: Self = Self(5352);
-    pub const TypeCooperativeMatrixNV: Self = Self(5358);
-    pub const CooperativeMatrixLoadNV: Self = Self(5359);
-    pub const CooperativeMatrixStoreNV: Self = Self(5360);
-    pub const CooperativeMatrixMulAddNV: Self = Self(5361);
-    pub const CooperativeMatrixLengthNV: Self = Self(5362);
-    pub const BeginInvocationInterlockEXT: Self = Self(5364);
-    pub const EndInvocationInterlockEXT: Self = Self(5365);
-    pub const CooperativeMatrixReduceEXT: Self = Self(5366);
-    pub const CooperativeMatrixReduceNV: Self = Self(5366);
-    pub const CooperativeMatrixLoadTensorNV: Self = Self(5367);
-    pub const CooperativeMatrixStoreTensorNV: Self = Self(5368);
-    pub const CooperativeMatrixPerElementOpEXT: Self = Self(5369);
-    pub const CooperativeMatrixPerElementOpNV: Self = Self(5369);
-    pub const TypeTensorLayoutNV: Self = Self(5370);
-    pub const TypeTensorViewNV: Self = Self(5371);
-    pub const CreateTensorLayoutNV: Self = Self(5372);
-    pub const TensorLayoutSetDimensionNV: Self = Self(5373);
-    pub const TensorLayoutSetStrideNV: Self = Self(5374);
-    pub const TensorLayoutSliceNV: Self = Self(5375);
-    pub const TensorLayoutSetClampValueNV: Self = Self(5376);
-    pub const CreateTensorViewNV: Self = Self(5377);
-    pub const TensorViewSetDimensionNV: Self = Self(5378);
-    pub const TensorViewSetStrideNV: Self = Self(5379);
-    pub const DemoteToHelperInvocation: Self = Self(5380);
-    pub const DemoteToHelperInvocationEXT: Self = Self(5380);
-    pub const IsHelperInvocationEXT: Self = Self(5381);
-    pub const TensorViewSetClipNV: Self = Self(5382);
-    pub const TensorLayoutSetBlockSizeNV: Self = Self(5384);
-    pub const CooperativeMatrixTransposeNV: Self = Self(5390);
-    pub const ConvertUToImageNV: Self = Self(5391);
-    pub const ConvertUToSamplerNV: Self = Self(5392);
-    pub const ConvertImageToUNV: Self = Self(5393);
-    pub const ConvertSamplerToUNV: Self = Self(5394);
-    pub const ConvertUToSampledImageNV: Self = Self(5395);
-    pub const ConvertSampledImageToUNV: Self = Self(5396);
-    pub const SamplerImageAddressingModeNV: Self = Self(5397);
-    pub const RawAccessChainNV: Self = Self(5398);
-    pub const RayQueryGetIntersectionSpherePositionNV: Self = Self(5427);
-    pub const RayQueryGetIntersectionSphereRadiusNV: Self = Self(5428);
-    pub const RayQueryGetIntersectionLSSPositionsNV: Self = Self(5429);
-    pub const RayQueryGetIntersectionLSSRadiiNV: Self = Self(5430);
-    pub const RayQueryGetIntersectionLSSHitValueNV: Self = Self(5431);
-    pub const HitObjectGetSpherePositionNV: Self = Self(5432);
-    pub const HitObjectGetSphereRadiusNV: Self = Self(5433);
-    pub const HitObjectGetLSSPositionsNV: Self = Self(5434);
-    pub const HitObjectGetLSSRadiiNV: Self = Self(5435);
-    pub const HitObjectIsSphereHitNV: Self = Self(5436);
-    pub const HitObjectIsLSSHitNV: Self = Self(5437);
-    pub const RayQueryIsSphereHitNV: Self = Self(5438);
-    pub const RayQueryIsLSSHitNV: Self = Self(5439);
-    pub const SubgroupShuffleINTEL: Self = Self(5571);
-    pub const SubgroupShuffleDownINTEL: Self = Self(5572);
-    pub const SubgroupShuffleUpINTEL: Self = Self(5573);
-    pub const SubgroupShuffleXorINTEL: Self = Self(5574);
-    pub const SubgroupBlockReadINTEL: Self = Self(5575);
-    pub const SubgroupBlockWriteINTEL: Self = Self(5576);
-    pub const SubgroupImageBlockReadINTEL: Self = Self(5577);
-    pub const SubgroupImageBlockWriteINTEL: Self = Self(5578);
-    pub const SubgroupImageMediaBlockReadINTEL: Self = Self(5580);
-    pub const SubgroupImageMediaBlockWriteINTEL: Self = Self(5581);
-    pub const UCountLeadingZerosINTEL: Self = Self(5585);
-    pub const UCountTrailingZerosINTEL: Self = Self(5586);
-    pub const AbsISubINTEL: Self = Self(5587);
-    pub const AbsUSubINTEL: Self = Self(5588);
-    pub const IAddSatINTEL: Self = Self(5589);
-    pub const UAddSatINTEL: Self = Self(5590);
-    pub const IAverageINTEL: Self = Self(5591);
-    pub const UAverageINTEL: Self = Self(5592);
-    pub const IAverageRoundedINTEL: Self = Self(5593);
-    pub const UAverageRoundedINTEL: Self = Self(5594);
-    pub const ISubSatINTEL: Self = Self(5595);
-    pub const USubSatINTEL: Self = Self(5596);
-    pub const IMul32x16INTEL: Self = Self(5597);
-    pub const UMul32x16INTEL: Self = Self(5598);
-    pub const ConstantFunctionPointerINTEL: Self = Self(5600);
-    pub const FunctionPointerCallINTEL: Self = Self(5601);
-    pub const AsmTargetINTEL: Self = Self(5609);
-    pub const AsmINTEL: Self = Self(5610);
-    pub const AsmCallINTEL: Self = Self(5611);
-    pub const AtomicFMinEXT: Self = Self(5614);
-    pub const AtomicFMaxEXT: Self = Self(5615);
-    pub const AssumeTrueKHR: Self = Self(5630);
-    pub const ExpectKHR: Self = Self(5631);
-    pub const DecorateString: Self = Self(5632);
-    pub const DecorateStringGOOGLE: Self = Self(5632);
-    pub const MemberDecorateString: Self = Self(5633);
-    pub const MemberDecorateStringGOOGLE: Self = Self(5633);
-    pub const VmeImageINTEL: Self = Self(5699);
-    pub const TypeVmeImageINTEL: Self = Self(5700);
-    pub const TypeAvcImePayloadINTEL: Self = Self(5701);
-    pub const TypeAvcRefPayloadINTEL: Self = Self(5702);
-    pub const TypeAvcSicPayloadINTEL: Self = Self(5703);
-    pub const TypeAvcMcePayloadINTEL: Self = Self(5704);
-    pub const TypeAvcMceResultINTEL: Self = Self(5705);
-    pub const TypeAvcImeResultINTEL: Self = Self(5706);
-    pub const TypeAvcImeResultSingleReferenceStreamoutINTEL: Self = Self(5707);
-    pub const TypeAvcImeResultDualReferenceStreamoutINTEL: Self = Self(5708);
-    pub const TypeAvcImeSingleReferenceStreaminINTEL: Self = Self(5709);
-    pub const TypeAvcImeDualReferenceStreaminINTEL: Self = Self(5710);
-    pub const TypeAvcRefResultINTEL: Self = Self(5711);
-    pub const TypeAvcSicResultINTEL: Self = Self(5712);
-    pub const SubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL: Self = Self(
-        5713,
-    );
-    pub const SubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL: Self = Self(5714);
-    pub const SubgroupAvcMceGetDefaultInterShapePenaltyINTEL: Self = Self(5715);
-    pub const SubgroupAvcMceSetInterShapePenaltyINTEL: Self = Self(5716);
-    pub const SubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL: Self = Self(5717);
-    pub const SubgroupAvcMceSetInterDirectionPenaltyINTEL: Self = Self(5718);
-    pub const SubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL: Self = Self(5719);
-    pub const SubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL: Self = Self(5720);
-    pub const SubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL: Self = Self(5721);
-    pub const SubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL: Self = Self(5722);
-    pub const SubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL: Self = Self(5723);
-    pub const SubgroupAvcMceSetMotionVectorCostFunctionINTEL: Self = Self(5724);
-    pub const SubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL: Self = Self(5725);
-    pub const SubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL: Self = Self(5726);
-    pub const SubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL: Self = Self(5727);
-    pub const SubgroupAvcMceSetAcOnlyHaarINTEL: Self = Self(5728);
-    pub const SubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL: Self = Self(5729);
-    pub const SubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL: Self = Self(
-        5730,
-    );
-    pub const SubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL: Self = Self(
-        5731,
-    );
-    pub const SubgroupAvcMceConvertToImePayloadINTEL: Self = Self(5732);
-    pub const SubgroupAvcMceConvertToImeResultINTEL: Self = Self(5733);
-    pub const SubgroupAvcMceConvertToRefPayloadINTEL: Self = Self(5734);
-    pub const SubgroupAvcMceConvertToRefResultINTEL: Self = Self(5735);
-    pub const SubgroupAvcMceConvertToSicPayloadINTEL: Self = Self(5736);
-    pub const SubgroupAvcMceConvertToSicResultINTEL: Self = Self(5737);
-    pub const SubgroupAvcMceGetMotionVectorsINTEL: Self = Self(5738);
-    pub const SubgroupAvcMceGetInterDistortionsINTEL: Self = Self(5739);
-    pub const SubgroupAvcMceGetBestInterDistortionsINTEL: Self = Self(5740);
-    pub const SubgroupAvcMceGetInterMajorShapeINTEL: Self = Self(5741);
-    pub const SubgroupAvcMceGetInterMinorShapeINTEL: Self = Self(5742);
-    pub const SubgroupAvcMceGetInterDirectionsINTEL: Self = Self(5743);
-    pub const SubgroupAvcMceGetInterMotionVectorCountINTEL: Self = Self(5744);
-    pub const SubgroupAvcMceGetInterReferenceIdsINTEL: Self = Self(5745);
-    pub const SubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL: Self = Self(
-        5746,
-    );
-    pub const SubgroupAvcImeInitializeINTEL: Self = Self(5747);
-    pub const SubgroupAvcImeSetSingleReferenceINTEL: Self = Self(5748);
-    pub const SubgroupAvcImeSetDualReferenceINTEL: Self = Self(5749);
-    pub const SubgroupAvcImeRefWindowSizeINTEL: Self = Self(5750);
-    pub const SubgroupAvcImeAdjustRefOffsetINTEL: Self = Self(5751);
-    pub const SubgroupAvcImeConvertToMcePayloadINTEL: Self = Self(5752);
-    pub const SubgroupAvcImeSetMaxMotionVectorCountINTEL: Self = Self(5753);
-    pub const SubgroupAvcImeSetUnidirectionalMixDisableINTEL: Self = Self(5754);
-    pub const SubgroupAvcImeSetEarlySearchTerminationThresholdINTEL: Self = Self(5755);
-    pub const SubgroupAvcImeSetWeightedSadINTEL: Self = Self(5756);
-    pub const SubgroupAvcImeEvaluateWithSingleReferenceINTEL: Self = Self(5757);
-    pub const SubgroupAvcImeEvaluateWithDualReferenceINTEL: Self = Self(5758);
-    pub const SubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL: Self = Self(5759);
-    pub const SubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL: Self = Self(5760);
-    pub const SubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL: Self = Self(5761);
-    pub const SubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL: Self = Self(5762);
-    pub const SubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL: Self = Self(
-        5763,
-    );
-    pub const SubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL: Self = Self(5764);
-    pub const SubgroupAvcImeConvertToMceResultINTEL: Self = Self(5765);
-    pub const SubgroupAvcImeGetSingleReferenceStreaminINTEL: Self = Self(5766);
-    pub const SubgroupAvcImeGetDualReferenceStreaminINTEL: Self = Self(5767);
-    pub const SubgroupAvcImeStripSingleReferenceStreamoutINTEL: Self = Self(5768);
-    pub const SubgroupAvcImeStripDualReferenceStreamoutINTEL: Self = Self(5769);
-    pub const SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL: Self = Self(
-        5770,
-    );
-    pub const SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL: Self = Self(
-        5771,
-    );
-    pub const SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL: Self = Self(
-        5772,
-    );
-    pub const SubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL: Self = Self(
-        5773,
-    );
-    pub const SubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL: Self = Self(
-        5774,
-    );
-    pub const SubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL: Self = Self(
-        5775,
-    );
-    pub const SubgroupAvcImeGetBorderReachedINTEL: Self = Self(5776);
-    pub const SubgroupAvcImeGetTruncatedSearchIndicationINTEL: Self = Self(5777);
-    pub const SubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL: Self = Self(
-        5778,
-    );
-    pub const SubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL: Self = Self(
-        5779,
-    );
-    pub const SubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL: Self = Self(5780);
-    pub const SubgroupAvcFmeInitializeINTEL: Self = Self(5781);
-    pub const SubgroupAvcBmeInitializeINTEL: Self = Self(5782);
-    pub const SubgroupAvcRefConvertToMcePayloadINTEL: Self = Self(5783);
-    pub const SubgroupAvcRefSetBidirectionalMixDisableINTEL: Self = Self(5784);
-    pub const SubgroupAvcRefSetBilinearFilterEnableINTEL: Self = Self(5785);
-    pub const SubgroupAvcRefEvaluateWithSingleReferenceINTEL: Self = Self(5786);
-    pub const SubgroupAvcRefEvaluateWithDualReferenceINTEL: Self = Self(5787);
-    pub const SubgroupAvcRefEvaluateWithMultiReferenceINTEL: Self = Self(5788);
-    pub const SubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL: Self = Self(5789);
-    pub const SubgroupAvcRefConvertToMceResultINTEL: Self = Self(5790);
-    pub const SubgroupAvcSicInitializeINTEL: Self = Self(5791);
-    pub const SubgroupAvcSicConfigureSkcINTEL: Self = Self(5792);
-    pub const SubgroupAvcSicConfigureIpeLumaINTEL: Self = Self(5793);
-    pub const SubgroupAvcSicConfigureIpeLumaChromaINTEL: Self = Self(5794);
-    pub const SubgroupAvcSicGetMotionVectorMaskINTEL: Self = Self(5795);
-    pub const SubgroupAvcSicConvertToMcePayloadINTEL: Self = Self(5796);
-    pub const SubgroupAvcSicSetIntraLumaShapePenaltyINTEL: Self = Self(5797);
-    pub const SubgroupAvcSicSetIntraLumaModeCostFunctionINTEL: Self = Self(5798);
-    pub const SubgroupAvcSicSetIntraChromaModeCostFunctionINTEL: Self = Self(5799);
-    pub const SubgroupAvcSicSetBilinearFilterEnableINTEL: Self = Self(5800);
-    pub const SubgroupAvcSicSetSkcForwardTransformEnableINTEL: Self = Self(5801);
-    pub const SubgroupAvcSicSetBlockBasedRawSkipSadINTEL: Self = Self(5802);
-    pub const SubgroupAvcSicEvaluateIpeINTEL: Self = Self(5803);
-    pub const SubgroupAvcSicEvaluateWithSingleReferenceINTEL: Self = Self(5804);
-    pub const SubgroupAvcSicEvaluateWithDualReferenceINTEL: Self = Self(5805);
-    pub const SubgroupAvcSicEvaluateWithMultiReferenceINTEL: Self = Self(5806);
-    pub const SubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL: Self = Self(5807);
-    pub const SubgroupAvcSicConvertToMceResultINTEL: Self = Self(5808);
-    pub const SubgroupAvcSicGetIpeLumaShapeINTEL: Self = Self(5809);
-    pub const SubgroupAvcSicGetBestIpeLumaDistortionINTEL: Self = Self(5810);
-    pub const SubgroupAvcSicGetBestIpeChromaDistortionINTEL: Self = Self(5811);
-    pub const SubgroupAvcSicGetPackedIpeLumaModesINTEL: Self = Self(5812);
-    pub const SubgroupAvcSicGetIpeChromaModeINTEL: Self = Self(5813);
-    pub const SubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL: Self = Self(5814);
-    pub const SubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL: Self = Self(5815);
-    pub const SubgroupAvcSicGetInterRawSadsINTEL: Self = Self(5816);
-    pub const VariableLengthArrayINTEL: Self = Self(5818);
-    pub const SaveMemoryINTEL: Self = Self(5819);
-    pub const RestoreMemoryINTEL: Self = Self(5820);
-    pub const ArbitraryFloatSinCosPiALTERA: Self = Self(5840);
-    pub const ArbitraryFloatSinCosPiINTEL: Self = Self(5840);
-    pub const ArbitraryFloatCastALTERA: Self = Self(5841);
-    pub const ArbitraryFloatCastINTEL: Self = Self(5841);
-    pub const ArbitraryFloatCastFromIntALTERA: Self = Self(5842);
-    pub const ArbitraryFloatCastFromIntINTEL: Self = Self(5842);
-    pub const ArbitraryFloatCastToIntALTERA: Self = Self(5843);
-    pub const ArbitraryFloatCastToIntINTEL: Self = Self(5843);
-    pub const ArbitraryFloatAddALTERA: Self = Self(5846);
-    pub const ArbitraryFloatAddINTEL: Self = Self(5846);
-    pub const ArbitraryFloatSubALTERA: Self = Self(5847);
-    pub const ArbitraryFloatSubINTEL: Self = Self(5847);
-    pub const ArbitraryFloatMulALTERA: Self = Self(5848);
-    pub const ArbitraryFloatMulINTEL: Self = Self(5848);
-    pub const ArbitraryFloatDivALTERA: Self = Self(5849);
-    pub const ArbitraryFloatDivINTEL: Self = Self(5849);
-    pub const ArbitraryFloatGTALTERA: Self = Self(5850);
-    pub const ArbitraryFloatGTINTEL: Self = Self(5850);
-    pub const ArbitraryFloatGEALTERA: Self = Self(5851);
-    pub const ArbitraryFloatGEINTEL: Self = Self(5851);
-    pub const ArbitraryFloatLTALTERA: Self = Self(5852);
-    pub const ArbitraryFloatLTINTEL: Self = Self(5852);
-    pub const ArbitraryFloatLEALTERA: Self = Self(5853);
-    pub const ArbitraryFloatLEINTEL: Self = Self(5853);
-    pub const ArbitraryFloatEQALTERA: Self = Self(5854);
-    pub const ArbitraryFloatEQINTEL: Self = Self(5854);
-    pub const ArbitraryFloatRecipALTERA: Self = Self(5855);
-    pub const ArbitraryFloatRecipINTEL: Self = Self(5855);
-    pub const ArbitraryFloatRSqrtALTERA: Self = Self(5856);
-    pub const ArbitraryFloatRSqrtINTEL: Self = Self(5856);
-    pub const ArbitraryFloatCbrtALTERA: Self = Self(5857);
-    pub const ArbitraryFloatCbrtINTEL: Self = Self(5857);
-    pub const ArbitraryFloatHypotALTERA: Self = Self(5858);
-    pub const ArbitraryFloatHypotINTEL: Self = Self(5858);
-    pub const ArbitraryFloatSqrtALTERA: Self = Self(5859);
-    pub const ArbitraryFloatSqrtINTEL: Self = Self(5859);
-    pub const ArbitraryFloatLogINTEL: Self = Self(5860);
-    pub const ArbitraryFloatLog2INTEL: Self = Self(5861);
-    pub const ArbitraryFloatLog10INTEL: Self = Self(5862);
-    pub const ArbitraryFloatLog1pINTEL: Self = Self(5863);
-    pub const ArbitraryFloatExpINTEL: Self = Self(5864);
-    pub const ArbitraryFloatExp2INTEL: Self = Self(5865);
-    pub const ArbitraryFloatExp10INTEL: Self = Self(5866);
-    pub const ArbitraryFloatExpm1INTEL: Self = Self(5867);
-    pub const ArbitraryFloatSinINTEL: Self = Self(5868);
-    pub const ArbitraryFloatCosINTEL: Self = Self(5869);
-    pub const ArbitraryFloatSinCosINTEL: Self = Self(5870);
-    pub const ArbitraryFloatSinPiINTEL: Self = Self(5871);
-    pub const ArbitraryFloatCosPiINTEL: Self = Self(5872);
-    pub const ArbitraryFloatASinINTEL: Self = Self(5873);
-    pub const ArbitraryFloatASinPiINTEL: Self = Self(5874);
-    pub const ArbitraryFloatACosINTEL: Self = Self(5875);
-    pub const ArbitraryFloatACosPiINTEL: Self = Self(5876);
-    pub const ArbitraryFloatATanINTEL: Self = Self(5877);
-    pub const ArbitraryFloatATanPiINTEL: Self = Self(5878);
-    pub const ArbitraryFloatATan2INTEL: Self = Self(5879);
-    pub const ArbitraryFloatPowINTEL: Self = Self(5880);
-    pub const ArbitraryFloatPowRINTEL: Self = Self(5881);
-    pub const ArbitraryFloatPowNINTEL: Self = Self(5882);
-    pub const LoopControlINTEL: Self = Self(5887);
-    pub const AliasDomainDeclINTEL: Self = Self(5911);
-    pub const AliasScopeDeclINTEL: Self = Self(5912);
-    pub const AliasScopeListDeclINTEL: Self = Self(5913);
-    pub const FixedSqrtALTERA: Self = Self(5923);
-    pub const FixedSqrtINTEL: Self = Self(5923);
-    pub const FixedRecipALTERA: Self = Self(5924);
-    pub const FixedRecipINTEL: Self = Self(5924);
-    pub const FixedRsqrtALTERA: Self = Self(5925);
-    pub const FixedRsqrtINTEL: Self = Self(5925);
-    pub const FixedSinALTERA: Self = Self(5926);
-    pub const FixedSinINTEL: Self = Self(5926);
-    pub const FixedCosALTERA: Self = Self(5927);
-    pub const FixedCosINTEL: Self = Self(5927);
-    pub const FixedSinCosALTERA: Self = Self(5928);
-    pub const FixedSinCosINTEL: Self = Self(5928);
-    pub const FixedSinPiALTERA: Self = Self(5929);
-    pub const FixedSinPiINTEL: Self = Self(5929);
-    pub const FixedCosPiALTERA: Self = Self(5930);
-    pub const FixedCosPiINTEL: Self = Self(5930);
-    pub const FixedSinCosPiALTERA: Self = Self(5931);
-    pub const FixedSinCosPiINTEL: Self = Self(5931);
-    pub const FixedLogALTERA: Self = Self(5932);
-    pub const FixedLogINTEL: Self = Self(5932);
-    pub const FixedExpALTERA: Self = Self(5933);
-    pub const FixedExpINTEL: Self = Self(5933);
-    pub const PtrCastToCrossWorkgroupALTERA: Self = Self(5934);
-    pub const PtrCastToCrossWorkgroupINTEL: Self = Self(5934);
-    pub const CrossWorkgroupCastToPtrALTERA: Self = Self(5938);
-    pub const CrossWorkgroupCastToPtrINTEL: Self = Self(5938);
-    pub const ReadPipeBlockingALTERA: Self = Self(5946);
-    pub const ReadPipeBlockingINTEL: Self = Self(5946);
-    pub const WritePipeBlockingALTERA: Self = Self(5947);
-    pub const WritePipeBlockingINTEL: Self = Self(5947);
-    pub const FPGARegALTERA: Self = Self(5949);
-    pub const FPGARegINTEL: Self = Self(5949);
-    pub const RayQueryGetRayTMinKHR: Self = Self(6016);
-    pub const RayQueryGetRayFlagsKHR: Self = Self(6017);
-    pub const RayQueryGetIntersectionTKHR: Self = Self(6018);
-    pub const RayQueryGetIntersectionInstanceCustomIndexKHR: Self = Self(6019);
-    pub const RayQueryGetIntersectionInstanceIdKHR: Self = Self(6020);
-    pub const RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR: Self = Self(
-        6021,
-    );
-    pub const RayQueryGetIntersectionGeometryIndexKHR: Self = Self(6022);
-    pub const RayQueryGetIntersectionPrimitiveIndexKHR: Self = Self(6023);
-    pub const RayQueryGetIntersectionBarycentricsKHR: Self = Self(6024);
-    pub const RayQueryGetIntersectionFrontFaceKHR: Self = Self(6025);
-    pub const RayQueryGetIntersectionCandidateAABBOpaqueKHR: Self = Self(6026);
-    pub const RayQueryGetIntersectionObjectRayDirectionKHR: Self = Self(6027);
-    pub const RayQueryGetIntersectionObjectRayOriginKHR: Self = Self(6028);
-    pub const RayQueryGetWorldRayDirectionKHR: Self = Self(6029);
-    pub const RayQueryGetWorldRayOriginKHR: Self = Self(6030);
-    pub const RayQueryGetIntersectionObjectToWorldKHR: Self = Self(6031);
-    pub const RayQueryGetIntersectionWorldToObjectKHR: Self = Self(6032);
-    pub const AtomicFAddEXT: Self = Self(6035);
-    pub const TypeBufferSurfaceINTEL: Self = Self(6086);
-    pub const TypeStructContinuedINTEL: Self = Self(6090);
-    pub const ConstantCompositeContinuedINTEL: Self = Self(6091);
-    pub const SpecConstantCompositeContinuedINTEL: Self = Self(6092);
-    pub const CompositeConstructContinuedINTEL: Self = Self(6096);
-    pub const ConvertFToBF16INTEL: Self = Self(6116);
-    pub const ConvertBF16ToFINTEL: Self = Self(6117);
-    pub const ControlBarrierArriveEXT: Self = Self(6142);
-    pub const ControlBarrierArriveINTEL: Self = Self(6142);
-    pub const ControlBarrierWaitEXT: Self = Self(6143);
-    pub const ControlBarrierWaitINTEL: Self = Self(6143);
-    pub const ArithmeticFenceEXT: Self = Self(6145);
-    pub const TaskSequenceCreateALTERA: Self = Self(6163);
-    pub const TaskSequenceCreateINTEL: Self = Self(6163);
-    pub const TaskSequenceAsyncALTERA: Self = Self(6164);
-    pub const TaskSequenceAsyncINTEL: Self = Self(6164);
-    pub const TaskSequenceGetALTERA: Self = Self(6165);
-    pub const TaskSequenceGetINTEL: Self = Self(6165);
-    pub const TaskSequenceReleaseALTERA: Self = Self(6166);
-    pub const TaskSequenceReleaseINTEL: Self = Self(6166);
-    pub const TypeTaskSequenceALTERA: Self = Self(6199);
-    pub const TypeTaskSequenceINTEL: Self = Self(6199);
-    pub const SubgroupBlockPrefetchINTEL: Self = Self(6221);
-    pub const Subgroup2DBlockLoadINTEL: Self = Self(6231);
-    pub const Subgroup2DBlockLoadTransformINTEL: Self = Self(6232);
-    pub const Subgroup2DBlockLoadTransposeINTEL: Self = Self(6233);
-    pub const Subgroup2DBlockPrefetchINTEL: Self = Self(6234);
-    pub const Subgroup2DBlockStoreINTEL: Self = Self(6235);
-    pub const SubgroupMatrixMultiplyAccumulateINTEL: Self = Self(6237);
-    pub const BitwiseFunctionINTEL: Self = Self(6242);
-    pub const UntypedVariableLengthArrayINTEL: Self = Self(6244);
-    pub const ConditionalExtensionINTEL: Self = Self(6248);
-    pub const ConditionalEntryPointINTEL: Self = Self(6249);
-    pub const ConditionalCapabilityINTEL: Self = Self(6250);
-    pub const SpecConstantTargetINTEL: Self = Self(6251);
-    pub const SpecConstantArchitectureINTEL: Self = Self(6252);
-    pub const SpecConstantCapabilitiesINTEL: Self = Self(6253);
-    pub const ConditionalCopyObjectINTEL: Self = Self(6254);
-    pub const GroupIMulKHR: Self = Self(6401);
-    pub const GroupFMulKHR: Self = Self(6402);
-    pub const GroupBitwiseAndKHR: Self = Self(6403);
-    pub const GroupBitwiseOrKHR: Self = Self(6404);
-    pub const GroupBitwiseXorKHR: Self = Self(6405);
-    pub const GroupLogicalAndKHR: Self = Self(6406);
-    pub const GroupLogicalOrKHR: Self = Self(6407);
-    pub const GroupLogicalXorKHR: Self = Self(6408);
-    pub const RoundFToTF32INTEL: Self = Self(6426);
-    pub const MaskedGatherINTEL: Self = Self(6428);
-    pub const MaskedScatterINTEL: Self = Self(6429);
-    pub const ConvertHandleToImageINTEL: Self = Self(6529);
-    pub const ConvertHandleToSamplerINTEL: Self = Self(6530);
-    pub const ConvertHandleToSampledImageINTEL: Self = Self(6531);
-    pub const FDot2MixAcc32VALVE: Self = Self(6916);
-    pub const FDot2MixAcc16VALVE: Self = Self(6917);
-    pub const FDot4MixAcc32VALVE: Self = Self(6918);
-    /// Whether it declares a type, or continues or forward-declares one.
-    #[inline]
-    pub const fn is_type(self) -> bool {
-        matches!(
-            self.0, 19..= 39 | 322 | 327 | 4163 | 4190 | 4417 | 4456 | 4472 | 5076 | 5115
-            | 5281 | 5288 | 5313 | 5341 | 5358 | 5370..= 5371 | 5700..= 5712 | 6086 |
-            6090 | 6199
-        )
-    }
-    /// Whether it declares a constant, specialization constants included.
-    #[inline]
-    pub const fn is_constant(self) -> bool {
-        matches!(
-            self.0, 41..= 46 | 48..= 52 | 323 | 4181 | 4461..= 4462 | 5103..= 5104 | 5129
-            | 5147..= 5148 | 5600 | 6091..= 6092 | 6251..= 6253
-        )
-    }
-    /// Whether it declares a specialization constant.
-    #[inline]
-    pub const fn is_spec_constant(self) -> bool {
-        matches!(self.0, 48..= 52 | 4462 | 5104 | 5148 | 6092 | 6251..= 6253)
-    }
-    /// Whether it declares a constant by listing its constituents.
-    #[inline]
-    pub const fn is_composite_constant(self) -> bool {
-        matches!(self.0, 44 | 51)
-    }
-    /// Whether it makes a composite whose constituents are all one value.
-    #[inline]
-    pub const fn is_replicate(self) -> bool {
-        matches!(self.0, 4461..= 4463)
-    }
-    /// Whether a module may declare it twice with the same operands.
-    #[inline]
-    pub const fn is_repeatable_type(self) -> bool {
-        matches!(self.0, 28..= 30 | 32 | 39 | 4417 | 5076 | 6090)
-    }
-    /// Whether it declares a pointer type, typed or not. Its first operand is the storage class.
-    #[inline]
-    pub const fn is_pointer_type(self) -> bool {
-        matches!(self.0, 32 | 4417)
-    }
-    /// Whether it declares a cooperative matrix type: component, scope, rows and columns first.
-    #[inline]
-    pub const fn is_cooperative_matrix_type(self) -> bool {
-        matches!(self.0, 4456 | 5358)
-    }
-    /// Whether it declares a vector type whose length is an id.
-    #[inline]
-    pub const fn is_vector_id_type(self) -> bool {
-        matches!(self.0, 5288)
-    }
-    /// Whether it declares a variable, typed or not. Its first operand is the storage class.
-    #[inline]
-    pub const fn is_variable(self) -> bool {
-        matches!(self.0, 59 | 4418)
-    }
-    /// Whether it ends a block.
-    #[inline]
-    pub const fn is_terminator(self) -> bool {
-        matches!(self.0, 249..= 255 | 4416 | 4448..= 4449 | 5121 | 5294)
-    }
-    /// Whether it is an access chain of a typed pointer.
-    #[inline]
-    pub const fn is_access_chain(self) -> bool {
-        matches!(self.0, 65..= 67 | 70)
-    }
-    /// Whether it is an access chain whose first operand is the type that it walks.
-    #[inline]
-    pub const fn is_untyped_access_chain(self) -> bool {
-        matches!(self.0, 4419..= 4420 | 4423..= 4424)
-    }
-    /// Whether it is an access chain that starts with an element.
-    #[inline]
-    pub const fn is_element_access_chain(self) -> bool {
-        matches!(self.0, 67 | 70 | 4423..= 4424)
-    }
-    /// Whether it is an atomic access. Its first operand is the pointer.
-    #[inline]
-    pub const fn is_atomic(self) -> bool {
-        matches!(self.0, 227..= 242 | 318..= 319 | 5614..= 5615 | 6035)
-    }
-    /// Whether it is a control or a memory barrier.
-    #[inline]
-    pub const fn is_barrier(self) -> bool {
-        matches!(self.0, 224..= 225 | 329 | 6142..= 6143)
-    }
-    /// Whether it runs an extended instruction.
-    #[inline]
-    pub const fn is_ext_inst(self) -> bool {
-        matches!(self.0, 12 | 4433)
-    }
-    /// Whether it is a reduction or a scan over the active invocations.
-    #[inline]
-    pub const fn is_non_uniform_arithmetic(self) -> bool {
-        matches!(self.0, 349..= 364)
-    }
-    /// Whether it is an integer dot product.
-    #[inline]
-    pub const fn is_integer_dot(self) -> bool {
-        matches!(self.0, 4450..= 4455)
-    }
-    /// Whether it may make or use an 8-bit or 16-bit value that a module can only store.
-    #[inline]
-    pub const fn is_storage_move(self) -> bool {
-        matches!(self.0, 61..= 62 | 83 | 113..= 115)
-    }
-    /// Whether its integer operands may be of either signedness, whatever its result is.
-    #[inline]
-    pub const fn is_sign_agnostic(self) -> bool {
-        matches!(
-            self.0, 111..= 114 | 124 | 126 | 128 | 130 | 132 | 135 | 138..= 139 | 170..=
-            171 | 176..= 179 | 194..= 200 | 205 | 6242
-        )
-    }
-    /// Whether its integer result may be of either signedness, whatever its operands are.
-    #[inline]
-    pub const fn is_result_sign_agnostic(self) -> bool {
-        matches!(
-            self.0, 110 | 114 | 124 | 126 | 128 | 130 | 132 | 135 | 138..= 139 | 194..=
-            200 | 205 | 6242
-        )
-    }
-    /// Whether it is arithmetic that a driver may fuse or regroup unless told not to.
-    #[inline]
-    pub const fn is_contractible(self) -> bool {
-        matches!(self.0, 129 | 131 | 133 | 136 | 140..= 148)
-    }
-    /// Whether it belongs among a module's capabilities.
-    #[inline]
-    pub const fn is_capability(self) -> bool {
-        matches!(self.0, 17 | 6250)
-    }
-    /// Whether it belongs among a module's extensions.
-    #[inline]
-    pub const fn is_extension(self) -> bool {
-        matches!(self.0, 10 | 6248)
-    }
-    /// Whether it belongs among a module's entry points.
-    #[inline]
-    pub const fn is_entry_point(self) -> bool {
-        matches!(self.0, 15 | 6249)
-    }
-    /// Whether it belongs among a module's strings and sources.
-    #[inline]
-    pub const fn is_debug_source(self) -> bool {
-        matches!(self.0, 2..= 4 | 7)
-    }
-    /// Whether it belongs among a module's annotations.
-    #[inline]
-    pub const fn is_annotation(self) -> bool {
-        matches!(self.0, 71..= 75 | 332 | 5127 | 5632..= 5633)
-    }
-    /// Whether it decorates one member of one structure.
-    #[inline]
-    pub const fn is_member_decoration(self) -> bool {
-        matches!(self.0, 72 | 5127 | 5633)
-    }
-    /// Whether it belongs among a module's types and constants, though it is neither.
-    #[inline]
-    pub const fn is_other_global(self) -> bool {
-        matches!(self.0, 5609..= 5610 | 5911..= 5913)
-    }
-    /// Whether it belongs to a graph, after a module's functions.
-    #[inline]
-    pub const fn is_graph(self) -> bool {
-        matches!(self.0, 4182..= 4186)
-    }
-    /// Whether it is a core instruction of which any operand may be a type, a label, a function or a string.
-    #[inline]
-    pub const fn is_naming_non_values(self) -> bool {
-        matches!(self.0, 8 | 52 | 54 | 246..= 247 | 249 | 292..= 296 | 321 | 325..= 326)
-    }
-    /// Whether OpSpecConstantOp may name it in any module.
-    #[inline]
-    pub const fn is_shader_spec_operation(self) -> bool {
-        matches!(
-            self.0, 79 | 81..= 82 | 113..= 116 | 126 | 128 | 130 | 132 | 134..= 135 | 137
-            ..= 139 | 164..= 179 | 194..= 200 | 4460 | 5362
-        )
-    }
-    /// Whether OpSpecConstantOp may name it only in a kernel.
-    #[inline]
-    pub const fn is_kernel_spec_operation(self) -> bool {
-        matches!(
-            self.0, 65..= 67 | 70 | 109..= 112 | 117 | 120..= 122 | 124 | 127 | 129 | 131
-            | 133 | 136 | 140..= 141 | 4419..= 4420 | 4423..= 4424
-        )
-    }
-    /// Whether it declares a type that has a null constant whatever its operands.
-    #[inline]
-    pub const fn is_nullable_type(self) -> bool {
-        matches!(self.0, 20..= 22 | 32 | 34..= 37 | 4163 | 4417)
-    }
-    /// Whether it declares a type whose values are handles.
-    #[inline]
-    pub const fn is_opaque_type(self) -> bool {
-        matches!(
-            self.0, 25..= 27 | 31 | 34..= 38 | 322 | 327 | 4472 | 5281 | 5313 | 5341
-        )
-    }
-    /// Whether it declares a type that Vulkan allows in UniformConstant memory.
-    #[inline]
-    pub const fn is_descriptor_type(self) -> bool {
-        matches!(self.0, 25..= 27 | 4163 | 5115 | 5341)
-    }
-    /// Whether a logical pointer that it gives is a variable pointer.
-    #[inline]
-    pub const fn is_making_variable_pointers(self) -> bool {
-        matches!(self.0, 46 | 54 | 57 | 61 | 67 | 169 | 245)
-    }
-    /// Whether it needs the neighbours of an invocation in its quad.
-    #[inline]
-    pub const fn is_derivative(self) -> bool {
-        matches!(self.0, 87 | 89 | 91 | 93 | 105 | 207..= 215 | 305 | 307 | 309 | 311)
-    }
-    /// Whether it filters texels: sampled image and coordinate first.
-    #[inline]
-    pub const fn is_image_sample(self) -> bool {
-        matches!(self.0, 87..= 94 | 305..= 312)
-    }
-    /// Whether it gathers a component of four texels.
-    #[inline]
-    pub const fn is_image_gather(self) -> bool {
-        matches!(self.0, 96..= 97 | 314..= 315)
-    }
-    /// Whether it fetches one texel of a sampled image.
-    #[inline]
-    pub const fn is_image_fetch(self) -> bool {
-        matches!(self.0, 95 | 313)
-    }
-    /// Whether it reads one texel of a storage image or of an input attachment.
-    #[inline]
-    pub const fn is_image_read(self) -> bool {
-        matches!(self.0, 98 | 320)
-    }
-    /// Whether it samples at a level that its operands give.
-    #[inline]
-    pub const fn is_explicit_lod(self) -> bool {
-        matches!(self.0, 88 | 90 | 92 | 94 | 306 | 308 | 310 | 312)
-    }
-    /// Whether it divides its coordinate by a last component.
-    #[inline]
-    pub const fn is_projective(self) -> bool {
-        matches!(self.0, 91..= 94 | 309..= 312)
-    }
-    /// Whether it compares texels with its third operand.
-    #[inline]
-    pub const fn is_depth_comparing(self) -> bool {
-        matches!(self.0, 89..= 90 | 93..= 94 | 97 | 307..= 308 | 311..= 312 | 315)
-    }
-    /// Whether its result is a residency code and a texel.
-    #[inline]
-    pub const fn is_sparse(self) -> bool {
-        matches!(self.0, 305..= 315 | 320)
-    }
-    /// Whether it works on the active invocations of a group.
-    #[inline]
-    pub const fn is_non_uniform(self) -> bool {
-        matches!(self.0, 333..= 366 | 4431 | 5110..= 5111 | 5296)
-    }
-    /// Whether it may be decorated as not wrapping.
-    #[inline]
-    pub const fn is_wrapping(self) -> bool {
-        matches!(self.0, 12 | 126 | 128 | 130 | 132 | 196)
-    }
-    /// Whether it converts to or from a float.
-    #[inline]
-    pub const fn is_float_conversion(self) -> bool {
-        matches!(self.0, 109..= 112 | 115)
-    }
-    /// Whether it gives an undefined value, in a function or outside one.
-    #[inline]
-    pub const fn is_undefined(self) -> bool {
-        matches!(self.0, 1 | 5158)
-    }
-    /// Whether its first operand is an image that it combines, accesses or measures.
-    #[inline]
-    pub const fn is_image(self) -> bool {
-        matches!(self.0, 60 | 86..= 99 | 103..= 107 | 305..= 315 | 320)
-    }
-    /// Whether it declares a composite whose parts the validator does not follow.
-    #[inline]
-    pub const fn is_other_composite_type(self) -> bool {
-        matches!(self.0, 4163 | 5076)
-    }
-    /// Whether it holds the operands for which the instruction before it had no room.
-    #[inline]
-    pub const fn is_continuation(self) -> bool {
-        matches!(self.0, 6090..= 6092 | 6096)
-    }
-    /// Whether a pointer that it gives is a memory object, as a variable is.
-    #[inline]
-    pub const fn is_declaring_memory(self) -> bool {
-        matches!(self.0, 55 | 5119 | 5398)
-    }
+constants! {
+Nop = 0,
+Undef = 1,
+SourceContinued = 2,
+Source = 3,
+SourceExtension = 4,
+Name = 5,
+MemberName = 6,
+String = 7,
+Line = 8,
+Extension = 10,
+ExtInstImport = 11,
+ExtInst = 12,
+MemoryModel = 14,
+EntryPoint = 15,
+ExecutionMode = 16,
+Capability = 17,
+TypeVoid = 19,
+TypeBool = 20,
+TypeInt = 21,
+TypeFloat = 22,
+TypeVector = 23,
+TypeMatrix = 24,
+TypeImage = 25,
+TypeSampler = 26,
+TypeSampledImage = 27,
+TypeArray = 28,
+TypeRuntimeArray = 29,
+TypeStruct = 30,
+TypeOpaque = 31,
+TypePointer = 32,
+TypeFunction = 33,
+TypeEvent = 34,
+TypeDeviceEvent = 35,
+TypeReserveId = 36,
+TypeQueue = 37,
+TypePipe = 38,
+TypeForwardPointer = 39,
+ConstantTrue = 41,
+ConstantFalse = 42,
+Constant = 43,
+ConstantComposite = 44,
+ConstantSampler = 45,
+ConstantNull = 46,
+SpecConstantTrue = 48,
+SpecConstantFalse = 49,
+SpecConstant = 50,
+SpecConstantComposite = 51,
+SpecConstantOp = 52,
+Function = 54,
+FunctionParameter = 55,
+FunctionEnd = 56,
+FunctionCall = 57,
+Variable = 59,
+ImageTexelPointer = 60,
+Load = 61,
+Store = 62,
+CopyMemory = 63,
+CopyMemorySized = 64,
+AccessChain = 65,
+InBoundsAccessChain = 66,
+PtrAccessChain = 67,
+ArrayLength = 68,
+GenericPtrMemSemantics = 69,
+InBoundsPtrAccessChain = 70,
+Decorate = 71,
+MemberDecorate = 72,
+DecorationGroup = 73,
+GroupDecorate = 74,
+GroupMemberDecorate = 75,
+VectorExtractDynamic = 77,
+VectorInsertDynamic = 78,
+VectorShuffle = 79,
+CompositeConstruct = 80,
+CompositeExtract = 81,
+CompositeInsert = 82,
+CopyObject = 83,
+Transpose = 84,
+SampledImage = 86,
+ImageSampleImplicitLod = 87,
+ImageSampleExplicitLod = 88,
+ImageSampleDrefImplicitLod = 89,
+ImageSampleDrefExplicitLod = 90,
+ImageSampleProjImplicitLod = 91,
+ImageSampleProjExplicitLod = 92,
+ImageSampleProjDrefImplicitLod = 93,
+ImageSampleProjDrefExplicitLod = 94,
+ImageFetch = 95,
+ImageGather = 96,
+ImageDrefGather = 97,
+ImageRead = 98,
+ImageWrite = 99,
+Image = 100,
+ImageQueryFormat = 101,
+ImageQueryOrder = 102,
+ImageQuerySizeLod = 103,
+ImageQuerySize = 104,
+ImageQueryLod = 105,
+ImageQueryLevels = 106,
+ImageQuerySamples = 107,
+ConvertFToU = 109,
+ConvertFToS = 110,
+ConvertSToF = 111,
+ConvertUToF = 112,
+UConvert = 113,
+SConvert = 114,
+FConvert = 115,
+QuantizeToF16 = 116,
+ConvertPtrToU = 117,
+SatConvertSToU = 118,
+SatConvertUToS = 119,
+ConvertUToPtr = 120,
+PtrCastToGeneric = 121,
+GenericCastToPtr = 122,
+GenericCastToPtrExplicit = 123,
+Bitcast = 124,
+SNegate = 126,
+FNegate = 127,
+IAdd = 128,
+FAdd = 129,
+ISub = 130,
+FSub = 131,
+IMul = 132,
+FMul = 133,
+UDiv = 134,
+SDiv = 135,
+FDiv = 136,
+UMod = 137,
+SRem = 138,
+SMod = 139,
+FRem = 140,
+FMod = 141,
+VectorTimesScalar = 142,
+MatrixTimesScalar = 143,
+VectorTimesMatrix = 144,
+MatrixTimesVector = 145,
+MatrixTimesMatrix = 146,
+OuterProduct = 147,
+Dot = 148,
+IAddCarry = 149,
+ISubBorrow = 150,
+UMulExtended = 151,
+SMulExtended = 152,
+Any = 154,
+All = 155,
+IsNan = 156,
+IsInf = 157,
+IsFinite = 158,
+IsNormal = 159,
+SignBitSet = 160,
+LessOrGreater = 161,
+Ordered = 162,
+Unordered = 163,
+LogicalEqual = 164,
+LogicalNotEqual = 165,
+LogicalOr = 166,
+LogicalAnd = 167,
+LogicalNot = 168,
+Select = 169,
+IEqual = 170,
+INotEqual = 171,
+UGreaterThan = 172,
+SGreaterThan = 173,
+UGreaterThanEqual = 174,
+SGreaterThanEqual = 175,
+ULessThan = 176,
+SLessThan = 177,
+ULessThanEqual = 178,
+SLessThanEqual = 179,
+FOrdEqual = 180,
+FUnordEqual = 181,
+FOrdNotEqual = 182,
+FUnordNotEqual = 183,
+FOrdLessThan = 184,
+FUnordLessThan = 185,
+FOrdGreaterThan = 186,
+FUnordGreaterThan = 187,
+FOrdLessThanEqual = 188,
+FUnordLessThanEqual = 189,
+FOrdGreaterThanEqual = 190,
+FUnordGreaterThanEqual = 191,
+ShiftRightLogical = 194,
+ShiftRightArithmetic = 195,
+ShiftLeftLogical = 196,
+BitwiseOr = 197,
+BitwiseXor = 198,
+BitwiseAnd = 199,
+Not = 200,
+BitFieldInsert = 201,
+BitFieldSExtract = 202,
+BitFieldUExtract = 203,
+BitReverse = 204,
+BitCount = 205,
+DPdx = 207,
+DPdy = 208,
+Fwidth = 209,
+DPdxFine = 210,
+DPdyFine = 211,
+FwidthFine = 212,
+DPdxCoarse = 213,
+DPdyCoarse = 214,
+FwidthCoarse = 215,
+EmitVertex = 218,
+EndPrimitive = 219,
+EmitStreamVertex = 220,
+EndStreamPrimitive = 221,
+ControlBarrier = 224,
+MemoryBarrier = 225,
+AtomicLoad = 227,
+AtomicStore = 228,
+AtomicExchange = 229,
+AtomicCompareExchange = 230,
+AtomicCompareExchangeWeak = 231,
+AtomicIIncrement = 232,
+AtomicIDecrement = 233,
+AtomicIAdd = 234,
+AtomicISub = 235,
+AtomicSMin = 236,
+AtomicUMin = 237,
+AtomicSMax = 238,
+AtomicUMax = 239,
+AtomicAnd = 240,
+AtomicOr = 241,
+AtomicXor = 242,
+Phi = 245,
+LoopMerge = 246,
+SelectionMerge = 247,
+Label = 248,
+Branch = 249,
+BranchConditional = 250,
+Switch = 251,
+Kill = 252,
+Return = 253,
+ReturnValue = 254,
+Unreachable = 255,
+LifetimeStart = 256,
+LifetimeStop = 257,
+GroupAsyncCopy = 259,
+GroupWaitEvents = 260,
+GroupAll = 261,
+GroupAny = 262,
+GroupBroadcast = 263,
+GroupIAdd = 264,
+GroupFAdd = 265,
+GroupFMin = 266,
+GroupUMin = 267,
+GroupSMin = 268,
+GroupFMax = 269,
+GroupUMax = 270,
+GroupSMax = 271,
+ReadPipe = 274,
+WritePipe = 275,
+ReservedReadPipe = 276,
+ReservedWritePipe = 277,
+ReserveReadPipePackets = 278,
+ReserveWritePipePackets = 279,
+CommitReadPipe = 280,
+CommitWritePipe = 281,
+IsValidReserveId = 282,
+GetNumPipePackets = 283,
+GetMaxPipePackets = 284,
+GroupReserveReadPipePackets = 285,
+GroupReserveWritePipePackets = 286,
+GroupCommitReadPipe = 287,
+GroupCommitWritePipe = 288,
+EnqueueMarker = 291,
+EnqueueKernel = 292,
+GetKernelNDrangeSubGroupCount = 293,
+GetKernelNDrangeMaxSubGroupSize = 294,
+GetKernelWorkGroupSize = 295,
+GetKernelPreferredWorkGroupSizeMultiple = 296,
+RetainEvent = 297,
+ReleaseEvent = 298,
+CreateUserEvent = 299,
+IsValidEvent = 300,
+SetUserEventStatus = 301,
+CaptureEventProfilingInfo = 302,
+GetDefaultQueue = 303,
+BuildNDRange = 304,
+ImageSparseSampleImplicitLod = 305,
+ImageSparseSampleExplicitLod = 306,
+ImageSparseSampleDrefImplicitLod = 307,
+ImageSparseSampleDrefExplicitLod = 308,
+ImageSparseSampleProjImplicitLod = 309,
+ImageSparseSampleProjExplicitLod = 310,
+ImageSparseSampleProjDrefImplicitLod = 311,
+ImageSparseSampleProjDrefExplicitLod = 312,
+ImageSparseFetch = 313,
+ImageSparseGather = 314,
+ImageSparseDrefGather = 315,
+ImageSparseTexelsResident = 316,
+NoLine = 317,
+AtomicFlagTestAndSet = 318,
+AtomicFlagClear = 319,
+ImageSparseRead = 320,
+SizeOf = 321,
+TypePipeStorage = 322,
+ConstantPipeStorage = 323,
+CreatePipeFromPipeStorage = 324,
+GetKernelLocalSizeForSubgroupCount = 325,
+GetKernelMaxNumSubgroups = 326,
+TypeNamedBarrier = 327,
+NamedBarrierInitialize = 328,
+MemoryNamedBarrier = 329,
+ModuleProcessed = 330,
+ExecutionModeId = 331,
+DecorateId = 332,
+GroupNonUniformElect = 333,
+GroupNonUniformAll = 334,
+GroupNonUniformAny = 335,
+GroupNonUniformAllEqual = 336,
+GroupNonUniformBroadcast = 337,
+GroupNonUniformBroadcastFirst = 338,
+GroupNonUniformBallot = 339,
+GroupNonUniformInverseBallot = 340,
+GroupNonUniformBallotBitExtract = 341,
+GroupNonUniformBallotBitCount = 342,
+GroupNonUniformBallotFindLSB = 343,
+GroupNonUniformBallotFindMSB = 344,
+GroupNonUniformShuffle = 345,
+GroupNonUniformShuffleXor = 346,
+GroupNonUniformShuffleUp = 347,
+GroupNonUniformShuffleDown = 348,
+GroupNonUniformIAdd = 349,
+GroupNonUniformFAdd = 350,
+GroupNonUniformIMul = 351,
+GroupNonUniformFMul = 352,
+GroupNonUniformSMin = 353,
+GroupNonUniformUMin = 354,
+GroupNonUniformFMin = 355,
+GroupNonUniformSMax = 356,
+GroupNonUniformUMax = 357,
+GroupNonUniformFMax = 358,
+GroupNonUniformBitwiseAnd = 359,
+GroupNonUniformBitwiseOr = 360,
+GroupNonUniformBitwiseXor = 361,
+GroupNonUniformLogicalAnd = 362,
+GroupNonUniformLogicalOr = 363,
+GroupNonUniformLogicalXor = 364,
+GroupNonUniformQuadBroadcast = 365,
+GroupNonUniformQuadSwap = 366,
+CopyLogical = 400,
+PtrEqual = 401,
+PtrNotEqual = 402,
+PtrDiff = 403,
+ColorAttachmentReadEXT = 4160,
+DepthAttachmentReadEXT = 4161,
+StencilAttachmentReadEXT = 4162,
+TypeTensorARM = 4163,
+TensorReadARM = 4164,
+TensorWriteARM = 4165,
+TensorQuerySizeARM = 4166,
+GraphConstantARM = 4181,
+GraphEntryPointARM = 4182,
+GraphARM = 4183,
+GraphInputARM = 4184,
+GraphSetOutputARM = 4185,
+GraphEndARM = 4186,
+TypeGraphARM = 4190,
+TerminateInvocation = 4416,
+TypeUntypedPointerKHR = 4417,
+UntypedVariableKHR = 4418,
+UntypedAccessChainKHR = 4419,
+UntypedInBoundsAccessChainKHR = 4420,
+SubgroupBallotKHR = 4421,
+SubgroupFirstInvocationKHR = 4422,
+UntypedPtrAccessChainKHR = 4423,
+UntypedInBoundsPtrAccessChainKHR = 4424,
+UntypedArrayLengthKHR = 4425,
+UntypedPrefetchKHR = 4426,
+FmaKHR = 4427,
+SubgroupAllKHR = 4428,
+SubgroupAnyKHR = 4429,
+SubgroupAllEqualKHR = 4430,
+GroupNonUniformRotateKHR = 4431,
+SubgroupReadInvocationKHR = 4432,
+ExtInstWithForwardRefsKHR = 4433,
+UntypedGroupAsyncCopyKHR = 4434,
+TraceRayKHR = 4445,
+ExecuteCallableKHR = 4446,
+ConvertUToAccelerationStructureKHR = 4447,
+IgnoreIntersectionKHR = 4448,
+TerminateRayKHR = 4449,
+SDot = 4450,
+SDotKHR = 4450,
+UDot = 4451,
+UDotKHR = 4451,
+SUDot = 4452,
+SUDotKHR = 4452,
+SDotAccSat = 4453,
+SDotAccSatKHR = 4453,
+UDotAccSat = 4454,
+UDotAccSatKHR = 4454,
+SUDotAccSat = 4455,
+SUDotAccSatKHR = 4455,
+TypeCooperativeMatrixKHR = 4456,
+CooperativeMatrixLoadKHR = 4457,
+CooperativeMatrixStoreKHR = 4458,
+CooperativeMatrixMulAddKHR = 4459,
+CooperativeMatrixLengthKHR = 4460,
+ConstantCompositeReplicateEXT = 4461,
+SpecConstantCompositeReplicateEXT = 4462,
+CompositeConstructReplicateEXT = 4463,
+TypeRayQueryKHR = 4472,
+RayQueryInitializeKHR = 4473,
+RayQueryTerminateKHR = 4474,
+RayQueryGenerateIntersectionKHR = 4475,
+RayQueryConfirmIntersectionKHR = 4476,
+RayQueryProceedKHR = 4477,
+RayQueryGetIntersectionTypeKHR = 4479,
+ImageSampleWeightedQCOM = 4480,
+ImageBoxFilterQCOM = 4481,
+ImageBlockMatchSSDQCOM = 4482,
+ImageBlockMatchSADQCOM = 4483,
+BitCastArrayQCOM = 4497,
+ImageBlockMatchWindowSSDQCOM = 4500,
+ImageBlockMatchWindowSADQCOM = 4501,
+ImageBlockMatchGatherSSDQCOM = 4502,
+ImageBlockMatchGatherSADQCOM = 4503,
+CompositeConstructCoopMatQCOM = 4540,
+CompositeExtractCoopMatQCOM = 4541,
+ExtractSubArrayQCOM = 4542,
+GroupIAddNonUniformAMD = 5000,
+GroupFAddNonUniformAMD = 5001,
+GroupFMinNonUniformAMD = 5002,
+GroupUMinNonUniformAMD = 5003,
+GroupSMinNonUniformAMD = 5004,
+GroupFMaxNonUniformAMD = 5005,
+GroupUMaxNonUniformAMD = 5006,
+GroupSMaxNonUniformAMD = 5007,
+FragmentMaskFetchAMD = 5011,
+FragmentFetchAMD = 5012,
+ReadClockKHR = 5056,
+AllocateNodePayloadsAMDX = 5074,
+EnqueueNodePayloadsAMDX = 5075,
+TypeNodePayloadArrayAMDX = 5076,
+FinishWritingNodePayloadAMDX = 5078,
+NodePayloadArrayLengthAMDX = 5090,
+IsNodePayloadValidAMDX = 5101,
+ConstantStringAMDX = 5103,
+SpecConstantStringAMDX = 5104,
+GroupNonUniformQuadAllKHR = 5110,
+GroupNonUniformQuadAnyKHR = 5111,
+TypeBufferEXT = 5115,
+BufferPointerEXT = 5119,
+AbortKHR = 5121,
+UntypedImageTexelPointerEXT = 5126,
+MemberDecorateIdEXT = 5127,
+ConstantSizeOfEXT = 5129,
+ConstantDataKHR = 5147,
+SpecConstantDataKHR = 5148,
+PoisonKHR = 5158,
+FreezeKHR = 5159,
+HitObjectRecordHitMotionNV = 5249,
+HitObjectRecordHitWithIndexMotionNV = 5250,
+HitObjectRecordMissMotionNV = 5251,
+HitObjectGetWorldToObjectNV = 5252,
+HitObjectGetObjectToWorldNV = 5253,
+HitObjectGetObjectRayDirectionNV = 5254,
+HitObjectGetObjectRayOriginNV = 5255,
+HitObjectTraceRayMotionNV = 5256,
+HitObjectGetShaderRecordBufferHandleNV = 5257,
+HitObjectGetShaderBindingTableRecordIndexNV = 5258,
+HitObjectRecordEmptyNV = 5259,
+HitObjectTraceRayNV = 5260,
+HitObjectRecordHitNV = 5261,
+HitObjectRecordHitWithIndexNV = 5262,
+HitObjectRecordMissNV = 5263,
+HitObjectExecuteShaderNV = 5264,
+HitObjectGetCurrentTimeNV = 5265,
+HitObjectGetAttributesNV = 5266,
+HitObjectGetHitKindNV = 5267,
+HitObjectGetPrimitiveIndexNV = 5268,
+HitObjectGetGeometryIndexNV = 5269,
+HitObjectGetInstanceIdNV = 5270,
+HitObjectGetInstanceCustomIndexNV = 5271,
+HitObjectGetWorldRayDirectionNV = 5272,
+HitObjectGetWorldRayOriginNV = 5273,
+HitObjectGetRayTMaxNV = 5274,
+HitObjectGetRayTMinNV = 5275,
+HitObjectIsEmptyNV = 5276,
+HitObjectIsHitNV = 5277,
+HitObjectIsMissNV = 5278,
+ReorderThreadWithHitObjectNV = 5279,
+ReorderThreadWithHintNV = 5280,
+TypeHitObjectNV = 5281,
+ImageSampleFootprintNV = 5283,
+TypeVectorIdEXT = 5288,
+TypeCooperativeVectorNV = 5288,
+CooperativeVectorMatrixMulNV = 5289,
+CooperativeVectorOuterProductAccumulateNV = 5290,
+CooperativeVectorReduceSumAccumulateNV = 5291,
+CooperativeVectorMatrixMulAddNV = 5292,
+CooperativeMatrixConvertUseEXT = 5293,
+CooperativeMatrixConvertNV = 5293,
+EmitMeshTasksEXT = 5294,
+SetMeshOutputsEXT = 5295,
+GroupNonUniformPartitionEXT = 5296,
+GroupNonUniformPartitionNV = 5296,
+WritePackedPrimitiveIndices4x8NV = 5299,
+FetchMicroTriangleVertexPositionNV = 5300,
+FetchMicroTriangleVertexBarycentricNV = 5301,
+CooperativeVectorLoadNV = 5302,
+CooperativeVectorStoreNV = 5303,
+HitObjectRecordFromQueryEXT = 5304,
+HitObjectRecordMissEXT = 5305,
+HitObjectRecordMissMotionEXT = 5306,
+HitObjectGetIntersectionTriangleVertexPositionsEXT = 5307,
+HitObjectGetRayFlagsEXT = 5308,
+HitObjectSetShaderBindingTableRecordIndexEXT = 5309,
+HitObjectReorderExecuteShaderEXT = 5310,
+HitObjectTraceReorderExecuteEXT = 5311,
+HitObjectTraceMotionReorderExecuteEXT = 5312,
+TypeHitObjectEXT = 5313,
+ReorderThreadWithHintEXT = 5314,
+ReorderThreadWithHitObjectEXT = 5315,
+HitObjectTraceRayEXT = 5316,
+HitObjectTraceRayMotionEXT = 5317,
+HitObjectRecordEmptyEXT = 5318,
+HitObjectExecuteShaderEXT = 5319,
+HitObjectGetCurrentTimeEXT = 5320,
+HitObjectGetAttributesEXT = 5321,
+HitObjectGetHitKindEXT = 5322,
+HitObjectGetPrimitiveIndexEXT = 5323,
+HitObjectGetGeometryIndexEXT = 5324,
+HitObjectGetInstanceIdEXT = 5325,
+HitObjectGetInstanceCustomIndexEXT = 5326,
+HitObjectGetObjectRayOriginEXT = 5327,
+HitObjectGetObjectRayDirectionEXT = 5328,
+HitObjectGetWorldRayDirectionEXT = 5329,
+HitObjectGetWorldRayOriginEXT = 5330,
+HitObjectGetObjectToWorldEXT = 5331,
+HitObjectGetWorldToObjectEXT = 5332,
+HitObjectGetRayTMaxEXT = 5333,
+ReportIntersectionKHR = 5334,
+ReportIntersectionNV = 5334,
+IgnoreIntersectionNV = 5335,
+TerminateRayNV = 5336,
+TraceNV = 5337,
+TraceMotionNV = 5338,
+TraceRayMotionNV = 5339,
+RayQueryGetIntersectionTriangleVertexPositionsKHR = 5340,
+TypeAccelerationStructureKHR = 5341,
+TypeAccelerationStructureNV = 5341,
+ExecuteCallableNV = 5344,
+RayQueryGetIntersectionClusterIdNV = 5345,
+RayQueryGetClusterIdNV = 5345,
+HitObjectGetClusterIdNV = 5346,
+HitObjectGetRayTMinEXT = 5347,
+HitObjectGetShaderBindingTableRecordIndexEXT = 5348,
+HitObjectGetShaderRecordBufferHandleEXT = 5349,
+HitObjectIsEmptyEXT = 5350,
+HitObjectIsHitEXT = 5351,
+HitObjectIsMissEXT = 5352,
+TypeCooperativeMatrixNV = 5358,
+CooperativeMatrixLoadNV = 5359,
+CooperativeMatrixStoreNV = 5360,
+CooperativeMatrixMulAddNV = 5361,
+CooperativeMatrixLengthNV = 5362,
+BeginInvocationInterlockEXT = 5364,
+EndInvocationInterlockEXT = 5365,
+CooperativeMatrixReduceEXT = 5366,
+CooperativeMatrixReduceNV = 5366,
+CooperativeMatrixLoadTensorNV = 5367,
+CooperativeMatrixStoreTensorNV = 5368,
+CooperativeMatrixPerElementOpEXT = 5369,
+CooperativeMatrixPerElementOpNV = 5369,
+TypeTensorLayoutNV = 5370,
+TypeTensorViewNV = 5371,
+CreateTensorLayoutNV = 5372,
+TensorLayoutSetDimensionNV = 5373,
+TensorLayoutSetStrideNV = 5374,
+TensorLayoutSliceNV = 5375,
+TensorLayoutSetClampValueNV = 5376,
+CreateTensorViewNV = 5377,
+TensorViewSetDimensionNV = 5378,
+TensorViewSetStrideNV = 5379,
+DemoteToHelperInvocation = 5380,
+DemoteToHelperInvocationEXT = 5380,
+IsHelperInvocationEXT = 5381,
+TensorViewSetClipNV = 5382,
+TensorLayoutSetBlockSizeNV = 5384,
+CooperativeMatrixTransposeNV = 5390,
+ConvertUToImageNV = 5391,
+ConvertUToSamplerNV = 5392,
+ConvertImageToUNV = 5393,
+ConvertSamplerToUNV = 5394,
+ConvertUToSampledImageNV = 5395,
+ConvertSampledImageToUNV = 5396,
+SamplerImageAddressingModeNV = 5397,
+RawAccessChainNV = 5398,
+RayQueryGetIntersectionSpherePositionNV = 5427,
+RayQueryGetIntersectionSphereRadiusNV = 5428,
+RayQueryGetIntersectionLSSPositionsNV = 5429,
+RayQueryGetIntersectionLSSRadiiNV = 5430,
+RayQueryGetIntersectionLSSHitValueNV = 5431,
+HitObjectGetSpherePositionNV = 5432,
+HitObjectGetSphereRadiusNV = 5433,
+HitObjectGetLSSPositionsNV = 5434,
+HitObjectGetLSSRadiiNV = 5435,
+HitObjectIsSphereHitNV = 5436,
+HitObjectIsLSSHitNV = 5437,
+RayQueryIsSphereHitNV = 5438,
+RayQueryIsLSSHitNV = 5439,
+SubgroupShuffleINTEL = 5571,
+SubgroupShuffleDownINTEL = 5572,
+SubgroupShuffleUpINTEL = 5573,
+SubgroupShuffleXorINTEL = 5574,
+SubgroupBlockReadINTEL = 5575,
+SubgroupBlockWriteINTEL = 5576,
+SubgroupImageBlockReadINTEL = 5577,
+SubgroupImageBlockWriteINTEL = 5578,
+SubgroupImageMediaBlockReadINTEL = 5580,
+SubgroupImageMediaBlockWriteINTEL = 5581,
+UCountLeadingZerosINTEL = 5585,
+UCountTrailingZerosINTEL = 5586,
+AbsISubINTEL = 5587,
+AbsUSubINTEL = 5588,
+IAddSatINTEL = 5589,
+UAddSatINTEL = 5590,
+IAverageINTEL = 5591,
+UAverageINTEL = 5592,
+IAverageRoundedINTEL = 5593,
+UAverageRoundedINTEL = 5594,
+ISubSatINTEL = 5595,
+USubSatINTEL = 5596,
+IMul32x16INTEL = 5597,
+UMul32x16INTEL = 5598,
+ConstantFunctionPointerINTEL = 5600,
+FunctionPointerCallINTEL = 5601,
+AsmTargetINTEL = 5609,
+AsmINTEL = 5610,
+AsmCallINTEL = 5611,
+AtomicFMinEXT = 5614,
+AtomicFMaxEXT = 5615,
+AssumeTrueKHR = 5630,
+ExpectKHR = 5631,
+DecorateString = 5632,
+DecorateStringGOOGLE = 5632,
+MemberDecorateString = 5633,
+MemberDecorateStringGOOGLE = 5633,
+VmeImageINTEL = 5699,
+TypeVmeImageINTEL = 5700,
+TypeAvcImePayloadINTEL = 5701,
+TypeAvcRefPayloadINTEL = 5702,
+TypeAvcSicPayloadINTEL = 5703,
+TypeAvcMcePayloadINTEL = 5704,
+TypeAvcMceResultINTEL = 5705,
+TypeAvcImeResultINTEL = 5706,
+TypeAvcImeResultSingleReferenceStreamoutINTEL = 5707,
+TypeAvcImeResultDualReferenceStreamoutINTEL = 5708,
+TypeAvcImeSingleReferenceStreaminINTEL = 5709,
+TypeAvcImeDualReferenceStreaminINTEL = 5710,
+TypeAvcRefResultINTEL = 5711,
+TypeAvcSicResultINTEL = 5712,
+SubgroupAvcMceGetDefaultInterBaseMultiReferencePenaltyINTEL = 5713,
+SubgroupAvcMceSetInterBaseMultiReferencePenaltyINTEL = 5714,
+SubgroupAvcMceGetDefaultInterShapePenaltyINTEL = 5715,
+SubgroupAvcMceSetInterShapePenaltyINTEL = 5716,
+SubgroupAvcMceGetDefaultInterDirectionPenaltyINTEL = 5717,
+SubgroupAvcMceSetInterDirectionPenaltyINTEL = 5718,
+SubgroupAvcMceGetDefaultIntraLumaShapePenaltyINTEL = 5719,
+SubgroupAvcMceGetDefaultInterMotionVectorCostTableINTEL = 5720,
+SubgroupAvcMceGetDefaultHighPenaltyCostTableINTEL = 5721,
+SubgroupAvcMceGetDefaultMediumPenaltyCostTableINTEL = 5722,
+SubgroupAvcMceGetDefaultLowPenaltyCostTableINTEL = 5723,
+SubgroupAvcMceSetMotionVectorCostFunctionINTEL = 5724,
+SubgroupAvcMceGetDefaultIntraLumaModePenaltyINTEL = 5725,
+SubgroupAvcMceGetDefaultNonDcLumaIntraPenaltyINTEL = 5726,
+SubgroupAvcMceGetDefaultIntraChromaModeBasePenaltyINTEL = 5727,
+SubgroupAvcMceSetAcOnlyHaarINTEL = 5728,
+SubgroupAvcMceSetSourceInterlacedFieldPolarityINTEL = 5729,
+SubgroupAvcMceSetSingleReferenceInterlacedFieldPolarityINTEL = 5730,
+SubgroupAvcMceSetDualReferenceInterlacedFieldPolaritiesINTEL = 5731,
+SubgroupAvcMceConvertToImePayloadINTEL = 5732,
+SubgroupAvcMceConvertToImeResultINTEL = 5733,
+SubgroupAvcMceConvertToRefPayloadINTEL = 5734,
+SubgroupAvcMceConvertToRefResultINTEL = 5735,
+SubgroupAvcMceConvertToSicPayloadINTEL = 5736,
+SubgroupAvcMceConvertToSicResultINTEL = 5737,
+SubgroupAvcMceGetMotionVectorsINTEL = 5738,
+SubgroupAvcMceGetInterDistortionsINTEL = 5739,
+SubgroupAvcMceGetBestInterDistortionsINTEL = 5740,
+SubgroupAvcMceGetInterMajorShapeINTEL = 5741,
+SubgroupAvcMceGetInterMinorShapeINTEL = 5742,
+SubgroupAvcMceGetInterDirectionsINTEL = 5743,
+SubgroupAvcMceGetInterMotionVectorCountINTEL = 5744,
+SubgroupAvcMceGetInterReferenceIdsINTEL = 5745,
+SubgroupAvcMceGetInterReferenceInterlacedFieldPolaritiesINTEL = 5746,
+SubgroupAvcImeInitializeINTEL = 5747,
+SubgroupAvcImeSetSingleReferenceINTEL = 5748,
+SubgroupAvcImeSetDualReferenceINTEL = 5749,
+SubgroupAvcImeRefWindowSizeINTEL = 5750,
+SubgroupAvcImeAdjustRefOffsetINTEL = 5751,
+SubgroupAvcImeConvertToMcePayloadINTEL = 5752,
+SubgroupAvcImeSetMaxMotionVectorCountINTEL = 5753,
+SubgroupAvcImeSetUnidirectionalMixDisableINTEL = 5754,
+SubgroupAvcImeSetEarlySearchTerminationThresholdINTEL = 5755,
+SubgroupAvcImeSetWeightedSadINTEL = 5756,
+SubgroupAvcImeEvaluateWithSingleReferenceINTEL = 5757,
+SubgroupAvcImeEvaluateWithDualReferenceINTEL = 5758,
+SubgroupAvcImeEvaluateWithSingleReferenceStreaminINTEL = 5759,
+SubgroupAvcImeEvaluateWithDualReferenceStreaminINTEL = 5760,
+SubgroupAvcImeEvaluateWithSingleReferenceStreamoutINTEL = 5761,
+SubgroupAvcImeEvaluateWithDualReferenceStreamoutINTEL = 5762,
+SubgroupAvcImeEvaluateWithSingleReferenceStreaminoutINTEL = 5763,
+SubgroupAvcImeEvaluateWithDualReferenceStreaminoutINTEL = 5764,
+SubgroupAvcImeConvertToMceResultINTEL = 5765,
+SubgroupAvcImeGetSingleReferenceStreaminINTEL = 5766,
+SubgroupAvcImeGetDualReferenceStreaminINTEL = 5767,
+SubgroupAvcImeStripSingleReferenceStreamoutINTEL = 5768,
+SubgroupAvcImeStripDualReferenceStreamoutINTEL = 5769,
+SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeMotionVectorsINTEL = 5770,
+SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeDistortionsINTEL = 5771,
+SubgroupAvcImeGetStreamoutSingleReferenceMajorShapeReferenceIdsINTEL = 5772,
+SubgroupAvcImeGetStreamoutDualReferenceMajorShapeMotionVectorsINTEL = 5773,
+SubgroupAvcImeGetStreamoutDualReferenceMajorShapeDistortionsINTEL = 5774,
+SubgroupAvcImeGetStreamoutDualReferenceMajorShapeReferenceIdsINTEL = 5775,
+SubgroupAvcImeGetBorderReachedINTEL = 5776,
+SubgroupAvcImeGetTruncatedSearchIndicationINTEL = 5777,
+SubgroupAvcImeGetUnidirectionalEarlySearchTerminationINTEL = 5778,
+SubgroupAvcImeGetWeightingPatternMinimumMotionVectorINTEL = 5779,
+SubgroupAvcImeGetWeightingPatternMinimumDistortionINTEL = 5780,
+SubgroupAvcFmeInitializeINTEL = 5781,
+SubgroupAvcBmeInitializeINTEL = 5782,
+SubgroupAvcRefConvertToMcePayloadINTEL = 5783,
+SubgroupAvcRefSetBidirectionalMixDisableINTEL = 5784,
+SubgroupAvcRefSetBilinearFilterEnableINTEL = 5785,
+SubgroupAvcRefEvaluateWithSingleReferenceINTEL = 5786,
+SubgroupAvcRefEvaluateWithDualReferenceINTEL = 5787,
+SubgroupAvcRefEvaluateWithMultiReferenceINTEL = 5788,
+SubgroupAvcRefEvaluateWithMultiReferenceInterlacedINTEL = 5789,
+SubgroupAvcRefConvertToMceResultINTEL = 5790,
+SubgroupAvcSicInitializeINTEL = 5791,
+SubgroupAvcSicConfigureSkcINTEL = 5792,
+SubgroupAvcSicConfigureIpeLumaINTEL = 5793,
+SubgroupAvcSicConfigureIpeLumaChromaINTEL = 5794,
+SubgroupAvcSicGetMotionVectorMaskINTEL = 5795,
+SubgroupAvcSicConvertToMcePayloadINTEL = 5796,
+SubgroupAvcSicSetIntraLumaShapePenaltyINTEL = 5797,
+SubgroupAvcSicSetIntraLumaModeCostFunctionINTEL = 5798,
+SubgroupAvcSicSetIntraChromaModeCostFunctionINTEL = 5799,
+SubgroupAvcSicSetBilinearFilterEnableINTEL = 5800,
+SubgroupAvcSicSetSkcForwardTransformEnableINTEL = 5801,
+SubgroupAvcSicSetBlockBasedRawSkipSadINTEL = 5802,
+SubgroupAvcSicEvaluateIpeINTEL = 5803,
+SubgroupAvcSicEvaluateWithSingleReferenceINTEL = 5804,
+SubgroupAvcSicEvaluateWithDualReferenceINTEL = 5805,
+SubgroupAvcSicEvaluateWithMultiReferenceINTEL = 5806,
+SubgroupAvcSicEvaluateWithMultiReferenceInterlacedINTEL = 5807,
+SubgroupAvcSicConvertToMceResultINTEL = 5808,
+SubgroupAvcSicGetIpeLumaShapeINTEL = 5809,
+SubgroupAvcSicGetBestIpeLumaDistortionINTEL = 5810,
+SubgroupAvcSicGetBestIpeChromaDistortionINTEL = 5811,
+SubgroupAvcSicGetPackedIpeLumaModesINTEL = 5812,
+SubgroupAvcSicGetIpeChromaModeINTEL = 5813,
+SubgroupAvcSicGetPackedSkcLumaCountThresholdINTEL = 5814,
+SubgroupAvcSicGetPackedSkcLumaSumThresholdINTEL = 5815,
+SubgroupAvcSicGetInterRawSadsINTEL = 5816,
+VariableLengthArrayINTEL = 5818,
+SaveMemoryINTEL = 5819,
+RestoreMemoryINTEL = 5820,
+ArbitraryFloatSinCosPiALTERA = 5840,
+ArbitraryFloatSinCosPiINTEL = 5840,
+ArbitraryFloatCastALTERA = 5841,
+ArbitraryFloatCastINTEL = 5841,
+ArbitraryFloatCastFromIntALTERA = 5842,
+ArbitraryFloatCastFromIntINTEL = 5842,
+ArbitraryFloatCastToIntALTERA = 5843,
+ArbitraryFloatCastToIntINTEL = 5843,
+ArbitraryFloatAddALTERA = 5846,
+ArbitraryFloatAddINTEL = 5846,
+ArbitraryFloatSubALTERA = 5847,
+ArbitraryFloatSubINTEL = 5847,
+ArbitraryFloatMulALTERA = 5848,
+ArbitraryFloatMulINTEL = 5848,
+ArbitraryFloatDivALTERA = 5849,
+ArbitraryFloatDivINTEL = 5849,
+ArbitraryFloatGTALTERA = 5850,
+ArbitraryFloatGTINTEL = 5850,
+ArbitraryFloatGEALTERA = 5851,
+ArbitraryFloatGEINTEL = 5851,
+ArbitraryFloatLTALTERA = 5852,
+ArbitraryFloatLTINTEL = 5852,
+ArbitraryFloatLEALTERA = 5853,
+ArbitraryFloatLEINTEL = 5853,
+ArbitraryFloatEQALTERA = 5854,
+ArbitraryFloatEQINTEL = 5854,
+ArbitraryFloatRecipALTERA = 5855,
+ArbitraryFloatRecipINTEL = 5855,
+ArbitraryFloatRSqrtALTERA = 5856,
+ArbitraryFloatRSqrtINTEL = 5856,
+ArbitraryFloatCbrtALTERA = 5857,
+ArbitraryFloatCbrtINTEL = 5857,
+ArbitraryFloatHypotALTERA = 5858,
+ArbitraryFloatHypotINTEL = 5858,
+ArbitraryFloatSqrtALTERA = 5859,
+ArbitraryFloatSqrtINTEL = 5859,
+ArbitraryFloatLogINTEL = 5860,
+ArbitraryFloatLog2INTEL = 5861,
+ArbitraryFloatLog10INTEL = 5862,
+ArbitraryFloatLog1pINTEL = 5863,
+ArbitraryFloatExpINTEL = 5864,
+ArbitraryFloatExp2INTEL = 5865,
+ArbitraryFloatExp10INTEL = 5866,
+ArbitraryFloatExpm1INTEL = 5867,
+ArbitraryFloatSinINTEL = 5868,
+ArbitraryFloatCosINTEL = 5869,
+ArbitraryFloatSinCosINTEL = 5870,
+ArbitraryFloatSinPiINTEL = 5871,
+ArbitraryFloatCosPiINTEL = 5872,
+ArbitraryFloatASinINTEL = 5873,
+ArbitraryFloatASinPiINTEL = 5874,
+ArbitraryFloatACosINTEL = 5875,
+ArbitraryFloatACosPiINTEL = 5876,
+ArbitraryFloatATanINTEL = 5877,
+ArbitraryFloatATanPiINTEL = 5878,
+ArbitraryFloatATan2INTEL = 5879,
+ArbitraryFloatPowINTEL = 5880,
+ArbitraryFloatPowRINTEL = 5881,
+ArbitraryFloatPowNINTEL = 5882,
+LoopControlINTEL = 5887,
+AliasDomainDeclINTEL = 5911,
+AliasScopeDeclINTEL = 5912,
+AliasScopeListDeclINTEL = 5913,
+FixedSqrtALTERA = 5923,
+FixedSqrtINTEL = 5923,
+FixedRecipALTERA = 5924,
+FixedRecipINTEL = 5924,
+FixedRsqrtALTERA = 5925,
+FixedRsqrtINTEL = 5925,
+FixedSinALTERA = 5926,
+FixedSinINTEL = 5926,
+FixedCosALTERA = 5927,
+FixedCosINTEL = 5927,
+FixedSinCosALTERA = 5928,
+FixedSinCosINTEL = 5928,
+FixedSinPiALTERA = 5929,
+FixedSinPiINTEL = 5929,
+FixedCosPiALTERA = 5930,
+FixedCosPiINTEL = 5930,
+FixedSinCosPiALTERA = 5931,
+FixedSinCosPiINTEL = 5931,
+FixedLogALTERA = 5932,
+FixedLogINTEL = 5932,
+FixedExpALTERA = 5933,
+FixedExpINTEL = 5933,
+PtrCastToCrossWorkgroupALTERA = 5934,
+PtrCastToCrossWorkgroupINTEL = 5934,
+CrossWorkgroupCastToPtrALTERA = 5938,
+CrossWorkgroupCastToPtrINTEL = 5938,
+ReadPipeBlockingALTERA = 5946,
+ReadPipeBlockingINTEL = 5946,
+WritePipeBlockingALTERA = 5947,
+WritePipeBlockingINTEL = 5947,
+FPGARegALTERA = 5949,
+FPGARegINTEL = 5949,
+RayQueryGetRayTMinKHR = 6016,
+RayQueryGetRayFlagsKHR = 6017,
+RayQueryGetIntersectionTKHR = 6018,
+RayQueryGetIntersectionInstanceCustomIndexKHR = 6019,
+RayQueryGetIntersectionInstanceIdKHR = 6020,
+RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR = 6021,
+RayQueryGetIntersectionGeometryIndexKHR = 6022,
+RayQueryGetIntersectionPrimitiveIndexKHR = 6023,
+RayQueryGetIntersectionBarycentricsKHR = 6024,
+RayQueryGetIntersectionFrontFaceKHR = 6025,
+RayQueryGetIntersectionCandidateAABBOpaqueKHR = 6026,
+RayQueryGetIntersectionObjectRayDirectionKHR = 6027,
+RayQueryGetIntersectionObjectRayOriginKHR = 6028,
+RayQueryGetWorldRayDirectionKHR = 6029,
+RayQueryGetWorldRayOriginKHR = 6030,
+RayQueryGetIntersectionObjectToWorldKHR = 6031,
+RayQueryGetIntersectionWorldToObjectKHR = 6032,
+AtomicFAddEXT = 6035,
+TypeBufferSurfaceINTEL = 6086,
+TypeStructContinuedINTEL = 6090,
+ConstantCompositeContinuedINTEL = 6091,
+SpecConstantCompositeContinuedINTEL = 6092,
+CompositeConstructContinuedINTEL = 6096,
+ConvertFToBF16INTEL = 6116,
+ConvertBF16ToFINTEL = 6117,
+ControlBarrierArriveEXT = 6142,
+ControlBarrierArriveINTEL = 6142,
+ControlBarrierWaitEXT = 6143,
+ControlBarrierWaitINTEL = 6143,
+ArithmeticFenceEXT = 6145,
+TaskSequenceCreateALTERA = 6163,
+TaskSequenceCreateINTEL = 6163,
+TaskSequenceAsyncALTERA = 6164,
+TaskSequenceAsyncINTEL = 6164,
+TaskSequenceGetALTERA = 6165,
+TaskSequenceGetINTEL = 6165,
+TaskSequenceReleaseALTERA = 6166,
+TaskSequenceReleaseINTEL = 6166,
+TypeTaskSequenceALTERA = 6199,
+TypeTaskSequenceINTEL = 6199,
+SubgroupBlockPrefetchINTEL = 6221,
+Subgroup2DBlockLoadINTEL = 6231,
+Subgroup2DBlockLoadTransformINTEL = 6232,
+Subgroup2DBlockLoadTransposeINTEL = 6233,
+Subgroup2DBlockPrefetchINTEL = 6234,
+Subgroup2DBlockStoreINTEL = 6235,
+SubgroupMatrixMultiplyAccumulateINTEL = 6237,
+BitwiseFunctionINTEL = 6242,
+UntypedVariableLengthArrayINTEL = 6244,
+ConditionalExtensionINTEL = 6248,
+ConditionalEntryPointINTEL = 6249,
+ConditionalCapabilityINTEL = 6250,
+SpecConstantTargetINTEL = 6251,
+SpecConstantArchitectureINTEL = 6252,
+SpecConstantCapabilitiesINTEL = 6253,
+ConditionalCopyObjectINTEL = 6254,
+GroupIMulKHR = 6401,
+GroupFMulKHR = 6402,
+GroupBitwiseAndKHR = 6403,
+GroupBitwiseOrKHR = 6404,
+GroupBitwiseXorKHR = 6405,
+GroupLogicalAndKHR = 6406,
+GroupLogicalOrKHR = 6407,
+GroupLogicalXorKHR = 6408,
+RoundFToTF32INTEL = 6426,
+MaskedGatherINTEL = 6428,
+MaskedScatterINTEL = 6429,
+ConvertHandleToImageINTEL = 6529,
+ConvertHandleToSamplerINTEL = 6530,
+ConvertHandleToSampledImageINTEL = 6531,
+FDot2MixAcc32VALVE = 6916,
+FDot2MixAcc16VALVE = 6917,
+FDot4MixAcc32VALVE = 6918,
+}
+group!("Whether it declares a type, or continues or forward-declares one.", is_type: 19..=39 | 322 | 327 | 4163 | 4190 | 4417 | 4456 | 4472 | 5076 | 5115 | 5281 | 5288 | 5313 | 5341 | 5358 | 5370..=5371 | 5700..=5712 | 6086 | 6090 | 6199);
+group!("Whether it declares a constant, specialization constants included.", is_constant: 41..=46 | 48..=52 | 323 | 4181 | 4461..=4462 | 5103..=5104 | 5129 | 5147..=5148 | 5600 | 6091..=6092 | 6251..=6253);
+group!("Whether it declares a specialization constant.", is_spec_constant: 48..=52 | 4462 | 5104 | 5148 | 6092 | 6251..=6253);
+group!("Whether it declares a constant by listing its constituents.", is_composite_constant: 44 | 51);
+group!("Whether it makes a composite whose constituents are all one value.", is_replicate: 4461..=4463);
+group!("Whether a module may declare it twice with the same operands.", is_repeatable_type: 28..=30 | 32 | 39 | 4417 | 5076 | 6090);
+group!("Whether it declares a pointer type, typed or not. Its first operand is the storage class.", is_pointer_type: 32 | 4417);
+group!("Whether it declares a cooperative matrix type: component, scope, rows and columns first.", is_cooperative_matrix_type: 4456 | 5358);
+group!("Whether it declares a vector type whose length is an id.", is_vector_id_type: 5288);
+group!("Whether it declares a variable, typed or not. Its first operand is the storage class.", is_variable: 59 | 4418);
+group!("Whether it ends a block.", is_terminator: 249..=255 | 4416 | 4448..=4449 | 5121 | 5294);
+group!("Whether it is an access chain of a typed pointer.", is_access_chain: 65..=67 | 70);
+group!("Whether it is an access chain whose first operand is the type that it walks.", is_untyped_access_chain: 4419..=4420 | 4423..=4424);
+group!("Whether it is an access chain that starts with an element.", is_element_access_chain: 67 | 70 | 4423..=4424);
+group!("Whether it is an atomic access. Its first operand is the pointer.", is_atomic: 227..=242 | 318..=319 | 5614..=5615 | 6035);
+group!("Whether it is a control or a memory barrier.", is_barrier: 224..=225 | 329 | 6142..=6143);
+group!("Whether it runs an extended instruction.", is_ext_inst: 12 | 4433);
+group!("Whether it is a reduction or a scan over the active invocations.", is_non_uniform_arithmetic: 349..=364);
+group!("Whether it is an integer dot product.", is_integer_dot: 4450..=4455);
+group!("Whether it may make or use an 8-bit or 16-bit value that a module can only store.", is_storage_move: 61..=62 | 83 | 113..=115);
+group!("Whether its integer operands may be of either signedness, whatever its result is.", is_sign_agnostic: 111..=114 | 124 | 126 | 128 | 130 | 132 | 135 | 138..=139 | 170..=171 | 176..=179 | 194..=200 | 205 | 6242);
+group!("Whether its integer result may be of either signedness, whatever its operands are.", is_result_sign_agnostic: 110 | 114 | 124 | 126 | 128 | 130 | 132 | 135 | 138..=139 | 194..=200 | 205 | 6242);
+group!("Whether it is arithmetic that a driver may fuse or regroup unless told not to.", is_contractible: 129 | 131 | 133 | 136 | 140..=148);
+group!("Whether it belongs among a module's capabilities.", is_capability: 17 | 6250);
+group!("Whether it belongs among a module's extensions.", is_extension: 10 | 6248);
+group!("Whether it belongs among a module's entry points.", is_entry_point: 15 | 6249);
+group!("Whether it belongs among a module's strings and sources.", is_debug_source: 2..=4 | 7);
+group!("Whether it belongs among a module's annotations.", is_annotation: 71..=75 | 332 | 5127 | 5632..=5633);
+group!("Whether it decorates one member of one structure.", is_member_decoration: 72 | 5127 | 5633);
+group!("Whether it belongs among a module's types and constants, though it is neither.", is_other_global: 5609..=5610 | 5911..=5913);
+group!("Whether it belongs to a graph, after a module's functions.", is_graph: 4182..=4186);
+group!("Whether it is a core instruction of which any operand may be a type, a label, a function or a string.", is_naming_non_values: 8 | 52 | 54 | 246..=247 | 249 | 292..=296 | 321 | 325..=326);
+group!("Whether OpSpecConstantOp may name it in any module.", is_shader_spec_operation: 79 | 81..=82 | 113..=116 | 126 | 128 | 130 | 132 | 134..=135 | 137..=139 | 164..=179 | 194..=200 | 4460 | 5362);
+group!("Whether OpSpecConstantOp may name it only in a kernel.", is_kernel_spec_operation: 65..=67 | 70 | 109..=112 | 117 | 120..=122 | 124 | 127 | 129 | 131 | 133 | 136 | 140..=141 | 4419..=4420 | 4423..=4424);
+group!("Whether it declares a type that has a null constant whatever its operands.", is_nullable_type: 20..=22 | 32 | 34..=37 | 4163 | 4417);
+group!("Whether it declares a type whose values are handles.", is_opaque_type: 25..=27 | 31 | 34..=38 | 322 | 327 | 4472 | 5281 | 5313 | 5341);
+group!("Whether it declares a type that Vulkan allows in UniformConstant memory.", is_descriptor_type: 25..=27 | 4163 | 5115 | 5341);
+group!("Whether a logical pointer that it gives is a variable pointer.", is_making_variable_pointers: 46 | 54 | 57 | 61 | 67 | 169 | 245);
+group!("Whether it needs the neighbours of an invocation in its quad.", is_derivative: 87 | 89 | 91 | 93 | 105 | 207..=215 | 305 | 307 | 309 | 311);
+group!("Whether it filters texels: sampled image and coordinate first.", is_image_sample: 87..=94 | 305..=312);
+group!("Whether it gathers a component of four texels.", is_image_gather: 96..=97 | 314..=315);
+group!("Whether it fetches one texel of a sampled image.", is_image_fetch: 95 | 313);
+group!("Whether it reads one texel of a storage image or of an input attachment.", is_image_read: 98 | 320);
+group!("Whether it samples at a level that its operands give.", is_explicit_lod: 88 | 90 | 92 | 94 | 306 | 308 | 310 | 312);
+group!("Whether it divides its coordinate by a last component.", is_projective: 91..=94 | 309..=312);
+group!("Whether it compares texels with its third operand.", is_depth_comparing: 89..=90 | 93..=94 | 97 | 307..=308 | 311..=312 | 315);
+group!("Whether its result is a residency code and a texel.", is_sparse: 305..=315 | 320);
+group!("Whether it works on the active invocations of a group.", is_non_uniform: 333..=366 | 4431 | 5110..=5111 | 5296);
+group!("Whether it may be decorated as not wrapping.", is_wrapping: 12 | 126 | 128 | 130 | 132 | 196);
+group!("Whether it converts to or from a float.", is_float_conversion: 109..=112 | 115);
+group!("Whether it gives an undefined value, in a function or outside one.", is_undefined: 1 | 5158);
+group!("Whether its first operand is an image that it combines, accesses or measures.", is_image: 60 | 86..=99 | 103..=107 | 305..=315 | 320);
+group!("Whether it declares a composite whose parts the validator does not follow.", is_other_composite_type: 4163 | 5076);
+group!("Whether it holds the operands for which the instruction before it had no room.", is_continuation: 6090..=6092 | 6096);
+group!("Whether a pointer that it gives is a memory object, as a variable is.", is_declaring_memory: 55 | 5119 | 5398);
 }
 
 impl Extension {
-    pub const SPV_ALTERA_arbitrary_precision_fixed_point: Self = Self(0);
-    pub const SPV_ALTERA_arbitrary_precision_floating_point: Self = Self(1);
-    pub const SPV_ALTERA_arbitrary_precision_integers: Self = Self(2);
-    pub const SPV_ALTERA_blocking_pipes: Self = Self(3);
-    pub const SPV_ALTERA_fpga_argument_interfaces: Self = Self(4);
-    pub const SPV_ALTERA_fpga_buffer_location: Self = Self(5);
-    pub const SPV_ALTERA_fpga_cluster_attributes: Self = Self(6);
-    pub const SPV_ALTERA_fpga_dsp_control: Self = Self(7);
-    pub const SPV_ALTERA_fpga_invocation_pipelining_attributes: Self = Self(8);
-    pub const SPV_ALTERA_fpga_latency_control: Self = Self(9);
-    pub const SPV_ALTERA_fpga_loop_controls: Self = Self(10);
-    pub const SPV_ALTERA_fpga_memory_accesses: Self = Self(11);
-    pub const SPV_ALTERA_fpga_memory_attributes: Self = Self(12);
-    pub const SPV_ALTERA_fpga_reg: Self = Self(13);
-    pub const SPV_ALTERA_global_variable_fpga_decorations: Self = Self(14);
-    pub const SPV_ALTERA_io_pipes: Self = Self(15);
-    pub const SPV_ALTERA_loop_fuse: Self = Self(16);
-    pub const SPV_ALTERA_runtime_aligned: Self = Self(17);
-    pub const SPV_ALTERA_task_sequence: Self = Self(18);
-    pub const SPV_ALTERA_usm_storage_classes: Self = Self(19);
-    pub const SPV_AMDX_shader_enqueue: Self = Self(20);
-    pub const SPV_AMD_gcn_shader: Self = Self(21);
-    pub const SPV_AMD_gpu_shader_half_float: Self = Self(22);
-    pub const SPV_AMD_gpu_shader_half_float_fetch: Self = Self(23);
-    pub const SPV_AMD_gpu_shader_int16: Self = Self(24);
-    pub const SPV_AMD_shader_ballot: Self = Self(25);
-    pub const SPV_AMD_shader_early_and_late_fragment_tests: Self = Self(26);
-    pub const SPV_AMD_shader_explicit_vertex_parameter: Self = Self(27);
-    pub const SPV_AMD_shader_fragment_mask: Self = Self(28);
-    pub const SPV_AMD_shader_image_load_store_lod: Self = Self(29);
-    pub const SPV_AMD_shader_trinary_minmax: Self = Self(30);
-    pub const SPV_AMD_texture_gather_bias_lod: Self = Self(31);
-    pub const SPV_ARM_cooperative_matrix_layouts: Self = Self(32);
-    pub const SPV_ARM_core_builtins: Self = Self(33);
-    pub const SPV_ARM_graph: Self = Self(34);
-    pub const SPV_ARM_tensors: Self = Self(35);
-    pub const SPV_EXT_arithmetic_fence: Self = Self(36);
-    pub const SPV_EXT_demote_to_helper_invocation: Self = Self(37);
-    pub const SPV_EXT_descriptor_heap: Self = Self(38);
-    pub const SPV_EXT_descriptor_indexing: Self = Self(39);
-    pub const SPV_EXT_float8: Self = Self(40);
-    pub const SPV_EXT_fragment_fully_covered: Self = Self(41);
-    pub const SPV_EXT_fragment_invocation_density: Self = Self(42);
-    pub const SPV_EXT_fragment_shader_interlock: Self = Self(43);
-    pub const SPV_EXT_image_raw10_raw12: Self = Self(44);
-    pub const SPV_EXT_long_vector: Self = Self(45);
-    pub const SPV_EXT_mesh_shader: Self = Self(46);
-    pub const SPV_EXT_opacity_micromap: Self = Self(47);
-    pub const SPV_EXT_optnone: Self = Self(48);
-    pub const SPV_EXT_physical_storage_buffer: Self = Self(49);
-    pub const SPV_EXT_relaxed_printf_string_address_space: Self = Self(50);
-    pub const SPV_EXT_replicated_composites: Self = Self(51);
-    pub const SPV_EXT_shader_64bit_indexing: Self = Self(52);
-    pub const SPV_EXT_shader_atomic_float16_add: Self = Self(53);
-    pub const SPV_EXT_shader_atomic_float_add: Self = Self(54);
-    pub const SPV_EXT_shader_atomic_float_min_max: Self = Self(55);
-    pub const SPV_EXT_shader_image_int64: Self = Self(56);
-    pub const SPV_EXT_shader_invocation_reorder: Self = Self(57);
-    pub const SPV_EXT_shader_stencil_export: Self = Self(58);
-    pub const SPV_EXT_shader_subgroup_partitioned: Self = Self(59);
-    pub const SPV_EXT_shader_tile_image: Self = Self(60);
-    pub const SPV_EXT_shader_viewport_index_layer: Self = Self(61);
-    pub const SPV_GOOGLE_decorate_string: Self = Self(62);
-    pub const SPV_GOOGLE_hlsl_functionality1: Self = Self(63);
-    pub const SPV_GOOGLE_user_type: Self = Self(64);
-    pub const SPV_INTEL_16bit_atomics: Self = Self(65);
-    pub const SPV_INTEL_2d_block_io: Self = Self(66);
-    pub const SPV_INTEL_arbitrary_precision_fixed_point: Self = Self(67);
-    pub const SPV_INTEL_arbitrary_precision_floating_point: Self = Self(68);
-    pub const SPV_INTEL_arbitrary_precision_integers: Self = Self(69);
-    pub const SPV_INTEL_bfloat16_arithmetic: Self = Self(70);
-    pub const SPV_INTEL_bfloat16_conversion: Self = Self(71);
-    pub const SPV_INTEL_bindless_images: Self = Self(72);
-    pub const SPV_INTEL_blocking_pipes: Self = Self(73);
-    pub const SPV_INTEL_cache_controls: Self = Self(74);
-    pub const SPV_INTEL_debug_module: Self = Self(75);
-    pub const SPV_INTEL_device_side_avc_motion_estimation: Self = Self(76);
-    pub const SPV_INTEL_float_controls2: Self = Self(77);
-    pub const SPV_INTEL_fp_fast_math_mode: Self = Self(78);
-    pub const SPV_INTEL_fp_max_error: Self = Self(79);
-    pub const SPV_INTEL_fpga_argument_interfaces: Self = Self(80);
-    pub const SPV_INTEL_fpga_buffer_location: Self = Self(81);
-    pub const SPV_INTEL_fpga_cluster_attributes: Self = Self(82);
-    pub const SPV_INTEL_fpga_dsp_control: Self = Self(83);
-    pub const SPV_INTEL_fpga_invocation_pipelining_attributes: Self = Self(84);
-    pub const SPV_INTEL_fpga_latency_control: Self = Self(85);
-    pub const SPV_INTEL_fpga_loop_controls: Self = Self(86);
-    pub const SPV_INTEL_fpga_memory_accesses: Self = Self(87);
-    pub const SPV_INTEL_fpga_memory_attributes: Self = Self(88);
-    pub const SPV_INTEL_fpga_reg: Self = Self(89);
-    pub const SPV_INTEL_function_pointers: Self = Self(90);
-    pub const SPV_INTEL_function_variants: Self = Self(91);
-    pub const SPV_INTEL_global_variable_fpga_decorations: Self = Self(92);
-    pub const SPV_INTEL_global_variable_host_access: Self = Self(93);
-    pub const SPV_INTEL_inline_assembly: Self = Self(94);
-    pub const SPV_INTEL_int4: Self = Self(95);
-    pub const SPV_INTEL_io_pipes: Self = Self(96);
-    pub const SPV_INTEL_joint_matrix: Self = Self(97);
-    pub const SPV_INTEL_kernel_attributes: Self = Self(98);
-    pub const SPV_INTEL_long_composites: Self = Self(99);
-    pub const SPV_INTEL_loop_fuse: Self = Self(100);
-    pub const SPV_INTEL_masked_gather_scatter: Self = Self(101);
-    pub const SPV_INTEL_maximum_registers: Self = Self(102);
-    pub const SPV_INTEL_media_block_io: Self = Self(103);
-    pub const SPV_INTEL_memory_access_aliasing: Self = Self(104);
-    pub const SPV_INTEL_optnone: Self = Self(105);
-    pub const SPV_INTEL_predicated_io: Self = Self(106);
-    pub const SPV_INTEL_runtime_aligned: Self = Self(107);
-    pub const SPV_INTEL_shader_integer_functions2: Self = Self(108);
-    pub const SPV_INTEL_split_barrier: Self = Self(109);
-    pub const SPV_INTEL_subgroup_buffer_prefetch: Self = Self(110);
-    pub const SPV_INTEL_subgroup_matrix_multiply_accumulate: Self = Self(111);
-    pub const SPV_INTEL_subgroups: Self = Self(112);
-    pub const SPV_INTEL_task_sequence: Self = Self(113);
-    pub const SPV_INTEL_tensor_float32_conversion: Self = Self(114);
-    pub const SPV_INTEL_ternary_bitwise_function: Self = Self(115);
-    pub const SPV_INTEL_unstructured_loop_controls: Self = Self(116);
-    pub const SPV_INTEL_usm_storage_classes: Self = Self(117);
-    pub const SPV_INTEL_variable_length_array: Self = Self(118);
-    pub const SPV_INTEL_vector_compute: Self = Self(119);
-    pub const SPV_KHR_16bit_storage: Self = Self(120);
-    pub const SPV_KHR_8bit_storage: Self = Self(121);
-    pub const SPV_KHR_abort: Self = Self(122);
-    pub const SPV_KHR_bfloat16: Self = Self(123);
-    pub const SPV_KHR_bit_instructions: Self = Self(124);
-    pub const SPV_KHR_compute_shader_derivatives: Self = Self(125);
-    pub const SPV_KHR_constant_data: Self = Self(126);
-    pub const SPV_KHR_cooperative_matrix: Self = Self(127);
-    pub const SPV_KHR_device_group: Self = Self(128);
-    pub const SPV_KHR_expect_assume: Self = Self(129);
-    pub const SPV_KHR_float_controls: Self = Self(130);
-    pub const SPV_KHR_float_controls2: Self = Self(131);
-    pub const SPV_KHR_fma: Self = Self(132);
-    pub const SPV_KHR_fragment_shader_barycentric: Self = Self(133);
-    pub const SPV_KHR_fragment_shading_rate: Self = Self(134);
-    pub const SPV_KHR_integer_dot_product: Self = Self(135);
-    pub const SPV_KHR_linkonce_odr: Self = Self(136);
-    pub const SPV_KHR_maximal_reconvergence: Self = Self(137);
-    pub const SPV_KHR_multiview: Self = Self(138);
-    pub const SPV_KHR_no_integer_wrap_decoration: Self = Self(139);
-    pub const SPV_KHR_non_semantic_info: Self = Self(140);
-    pub const SPV_KHR_physical_storage_buffer: Self = Self(141);
-    pub const SPV_KHR_poison_freeze: Self = Self(142);
-    pub const SPV_KHR_post_depth_coverage: Self = Self(143);
-    pub const SPV_KHR_quad_control: Self = Self(144);
-    pub const SPV_KHR_ray_cull_mask: Self = Self(145);
-    pub const SPV_KHR_ray_query: Self = Self(146);
-    pub const SPV_KHR_ray_tracing: Self = Self(147);
-    pub const SPV_KHR_ray_tracing_position_fetch: Self = Self(148);
-    pub const SPV_KHR_relaxed_extended_instruction: Self = Self(149);
-    pub const SPV_KHR_shader_atomic_counter_ops: Self = Self(150);
-    pub const SPV_KHR_shader_ballot: Self = Self(151);
-    pub const SPV_KHR_shader_clock: Self = Self(152);
-    pub const SPV_KHR_shader_draw_parameters: Self = Self(153);
-    pub const SPV_KHR_storage_buffer_storage_class: Self = Self(154);
-    pub const SPV_KHR_subgroup_rotate: Self = Self(155);
-    pub const SPV_KHR_subgroup_uniform_control_flow: Self = Self(156);
-    pub const SPV_KHR_subgroup_vote: Self = Self(157);
-    pub const SPV_KHR_terminate_invocation: Self = Self(158);
-    pub const SPV_KHR_uniform_group_instructions: Self = Self(159);
-    pub const SPV_KHR_untyped_pointers: Self = Self(160);
-    pub const SPV_KHR_variable_pointers: Self = Self(161);
-    pub const SPV_KHR_vulkan_memory_model: Self = Self(162);
-    pub const SPV_KHR_workgroup_memory_explicit_layout: Self = Self(163);
-    pub const SPV_NVX_multiview_per_view_attributes: Self = Self(164);
-    pub const SPV_NV_bindless_texture: Self = Self(165);
-    pub const SPV_NV_cluster_acceleration_structure: Self = Self(166);
-    pub const SPV_NV_compute_shader_derivatives: Self = Self(167);
-    pub const SPV_NV_cooperative_matrix: Self = Self(168);
-    pub const SPV_NV_cooperative_matrix2: Self = Self(169);
-    pub const SPV_NV_cooperative_vector: Self = Self(170);
-    pub const SPV_NV_displacement_micromap: Self = Self(171);
-    pub const SPV_NV_fragment_shader_barycentric: Self = Self(172);
-    pub const SPV_NV_geometry_shader_passthrough: Self = Self(173);
-    pub const SPV_NV_linear_swept_spheres: Self = Self(174);
-    pub const SPV_NV_mesh_shader: Self = Self(175);
-    pub const SPV_NV_push_constant_bank: Self = Self(176);
-    pub const SPV_NV_raw_access_chains: Self = Self(177);
-    pub const SPV_NV_ray_tracing: Self = Self(178);
-    pub const SPV_NV_ray_tracing_motion_blur: Self = Self(179);
-    pub const SPV_NV_sample_mask_override_coverage: Self = Self(180);
-    pub const SPV_NV_shader_atomic_fp16_vector: Self = Self(181);
-    pub const SPV_NV_shader_image_footprint: Self = Self(182);
-    pub const SPV_NV_shader_invocation_reorder: Self = Self(183);
-    pub const SPV_NV_shader_sm_builtins: Self = Self(184);
-    pub const SPV_NV_shader_subgroup_partitioned: Self = Self(185);
-    pub const SPV_NV_shading_rate: Self = Self(186);
-    pub const SPV_NV_stereo_view_rendering: Self = Self(187);
-    pub const SPV_NV_tensor_addressing: Self = Self(188);
-    pub const SPV_NV_viewport_array2: Self = Self(189);
-    pub const SPV_QCOM_cooperative_matrix_conversion: Self = Self(190);
-    pub const SPV_QCOM_image_processing: Self = Self(191);
-    pub const SPV_QCOM_image_processing2: Self = Self(192);
-    pub const SPV_QCOM_tile_shading: Self = Self(193);
-    pub const SPV_VALVE_mixed_float_dot_product: Self = Self(194);
-    /// Whether it needs SPIR-V 1.4.
-    #[inline]
-    pub const fn is_from_spirv_1_4(self) -> bool {
-        matches!(self.0, 46 | 163 | 166 | 183 | 191)
-    }
-    /// Whether a kernel cannot use it.
-    #[inline]
-    pub const fn is_shader_only(self) -> bool {
-        matches!(
-            self.0, 20..= 31 | 33 | 37..= 39 | 41..= 43 | 46..= 47 | 49 | 57..= 58 | 60
-            ..= 64 | 120..= 121 | 125 | 128 | 133..= 134 | 137..= 138 | 141 | 143..= 148
-            | 150..= 151 | 153..= 154 | 156..= 158 | 161..= 180 | 182..= 193
-        )
-    }
-    /// Whether a shader cannot use it.
-    #[inline]
-    pub const fn is_kernel_only(self) -> bool {
-        matches!(
-            self.0, 0..= 19 | 36 | 48 | 50 | 66..= 69 | 71..= 107 | 109..= 119 | 124 |
-            136 | 139 | 159
-        )
-    }
-    /// Whether `--spirv-ext_khr` allows it.
-    #[inline]
-    pub const fn is_khronos(self) -> bool {
-        matches!(self.0, 120..= 163)
-    }
+constants! {
+SPV_ALTERA_arbitrary_precision_fixed_point = 0,
+SPV_ALTERA_arbitrary_precision_floating_point = 1,
+SPV_ALTERA_arbitrary_precision_integers = 2,
+SPV_ALTERA_blocking_pipes = 3,
+SPV_ALTERA_fpga_argument_interfaces = 4,
+SPV_ALTERA_fpga_buffer_location = 5,
+SPV_ALTERA_fpga_cluster_attributes = 6,
+SPV_ALTERA_fpga_dsp_control = 7,
+SPV_ALTERA_fpga_invocation_pipelining_attributes = 8,
+SPV_ALTERA_fpga_latency_control = 9,
+SPV_ALTERA_fpga_loop_controls = 10,
+SPV_ALTERA_fpga_memory_accesses = 11,
+SPV_ALTERA_fpga_memory_attributes = 12,
+SPV_ALTERA_fpga_reg = 13,
+SPV_ALTERA_global_variable_fpga_decorations = 14,
+SPV_ALTERA_io_pipes = 15,
+SPV_ALTERA_loop_fuse = 16,
+SPV_ALTERA_runtime_aligned = 17,
+SPV_ALTERA_task_sequence = 18,
+SPV_ALTERA_usm_storage_classes = 19,
+SPV_AMDX_shader_enqueue = 20,
+SPV_AMD_gcn_shader = 21,
+SPV_AMD_gpu_shader_half_float = 22,
+SPV_AMD_gpu_shader_half_float_fetch = 23,
+SPV_AMD_gpu_shader_int16 = 24,
+SPV_AMD_shader_ballot = 25,
+SPV_AMD_shader_early_and_late_fragment_tests = 26,
+SPV_AMD_shader_explicit_vertex_parameter = 27,
+SPV_AMD_shader_fragment_mask = 28,
+SPV_AMD_shader_image_load_store_lod = 29,
+SPV_AMD_shader_trinary_minmax = 30,
+SPV_AMD_texture_gather_bias_lod = 31,
+SPV_ARM_cooperative_matrix_layouts = 32,
+SPV_ARM_core_builtins = 33,
+SPV_ARM_graph = 34,
+SPV_ARM_tensors = 35,
+SPV_EXT_arithmetic_fence = 36,
+SPV_EXT_demote_to_helper_invocation = 37,
+SPV_EXT_descriptor_heap = 38,
+SPV_EXT_descriptor_indexing = 39,
+SPV_EXT_float8 = 40,
+SPV_EXT_fragment_fully_covered = 41,
+SPV_EXT_fragment_invocation_density = 42,
+SPV_EXT_fragment_shader_interlock = 43,
+SPV_EXT_image_raw10_raw12 = 44,
+SPV_EXT_long_vector = 45,
+SPV_EXT_mesh_shader = 46,
+SPV_EXT_opacity_micromap = 47,
+SPV_EXT_optnone = 48,
+SPV_EXT_physical_storage_buffer = 49,
+SPV_EXT_relaxed_printf_string_address_space = 50,
+SPV_EXT_replicated_composites = 51,
+SPV_EXT_shader_64bit_indexing = 52,
+SPV_EXT_shader_atomic_float16_add = 53,
+SPV_EXT_shader_atomic_float_add = 54,
+SPV_EXT_shader_atomic_float_min_max = 55,
+SPV_EXT_shader_image_int64 = 56,
+SPV_EXT_shader_invocation_reorder = 57,
+SPV_EXT_shader_stencil_export = 58,
+SPV_EXT_shader_subgroup_partitioned = 59,
+SPV_EXT_shader_tile_image = 60,
+SPV_EXT_shader_viewport_index_layer = 61,
+SPV_GOOGLE_decorate_string = 62,
+SPV_GOOGLE_hlsl_functionality1 = 63,
+SPV_GOOGLE_user_type = 64,
+SPV_INTEL_16bit_atomics = 65,
+SPV_INTEL_2d_block_io = 66,
+SPV_INTEL_arbitrary_precision_fixed_point = 67,
+SPV_INTEL_arbitrary_precision_floating_point = 68,
+SPV_INTEL_arbitrary_precision_integers = 69,
+SPV_INTEL_bfloat16_arithmetic = 70,
+SPV_INTEL_bfloat16_conversion = 71,
+SPV_INTEL_bindless_images = 72,
+SPV_INTEL_blocking_pipes = 73,
+SPV_INTEL_cache_controls = 74,
+SPV_INTEL_debug_module = 75,
+SPV_INTEL_device_side_avc_motion_estimation = 76,
+SPV_INTEL_float_controls2 = 77,
+SPV_INTEL_fp_fast_math_mode = 78,
+SPV_INTEL_fp_max_error = 79,
+SPV_INTEL_fpga_argument_interfaces = 80,
+SPV_INTEL_fpga_buffer_location = 81,
+SPV_INTEL_fpga_cluster_attributes = 82,
+SPV_INTEL_fpga_dsp_control = 83,
+SPV_INTEL_fpga_invocation_pipelining_attributes = 84,
+SPV_INTEL_fpga_latency_control = 85,
+SPV_INTEL_fpga_loop_controls = 86,
+SPV_INTEL_fpga_memory_accesses = 87,
+SPV_INTEL_fpga_memory_attributes = 88,
+SPV_INTEL_fpga_reg = 89,
+SPV_INTEL_function_pointers = 90,
+SPV_INTEL_function_variants = 91,
+SPV_INTEL_global_variable_fpga_decorations = 92,
+SPV_INTEL_global_variable_host_access = 93,
+SPV_INTEL_inline_assembly = 94,
+SPV_INTEL_int4 = 95,
+SPV_INTEL_io_pipes = 96,
+SPV_INTEL_joint_matrix = 97,
+SPV_INTEL_kernel_attributes = 98,
+SPV_INTEL_long_composites = 99,
+SPV_INTEL_loop_fuse = 100,
+SPV_INTEL_masked_gather_scatter = 101,
+SPV_INTEL_maximum_registers = 102,
+SPV_INTEL_media_block_io = 103,
+SPV_INTEL_memory_access_aliasing = 104,
+SPV_INTEL_optnone = 105,
+SPV_INTEL_predicated_io = 106,
+SPV_INTEL_runtime_aligned = 107,
+SPV_INTEL_shader_integer_functions2 = 108,
+SPV_INTEL_split_barrier = 109,
+SPV_INTEL_subgroup_buffer_prefetch = 110,
+SPV_INTEL_subgroup_matrix_multiply_accumulate = 111,
+SPV_INTEL_subgroups = 112,
+SPV_INTEL_task_sequence = 113,
+SPV_INTEL_tensor_float32_conversion = 114,
+SPV_INTEL_ternary_bitwise_function = 115,
+SPV_INTEL_unstructured_loop_controls = 116,
+SPV_INTEL_usm_storage_classes = 117,
+SPV_INTEL_variable_length_array = 118,
+SPV_INTEL_vector_compute = 119,
+SPV_KHR_16bit_storage = 120,
+SPV_KHR_8bit_storage = 121,
+SPV_KHR_abort = 122,
+SPV_KHR_bfloat16 = 123,
+SPV_KHR_bit_instructions = 124,
+SPV_KHR_compute_shader_derivatives = 125,
+SPV_KHR_constant_data = 126,
+SPV_KHR_cooperative_matrix = 127,
+SPV_KHR_device_group = 128,
+SPV_KHR_expect_assume = 129,
+SPV_KHR_float_controls = 130,
+SPV_KHR_float_controls2 = 131,
+SPV_KHR_fma = 132,
+SPV_KHR_fragment_shader_barycentric = 133,
+SPV_KHR_fragment_shading_rate = 134,
+SPV_KHR_integer_dot_product = 135,
+SPV_KHR_linkonce_odr = 136,
+SPV_KHR_maximal_reconvergence = 137,
+SPV_KHR_multiview = 138,
+SPV_KHR_no_integer_wrap_decoration = 139,
+SPV_KHR_non_semantic_info = 140,
+SPV_KHR_physical_storage_buffer = 141,
+SPV_KHR_poison_freeze = 142,
+SPV_KHR_post_depth_coverage = 143,
+SPV_KHR_quad_control = 144,
+SPV_KHR_ray_cull_mask = 145,
+SPV_KHR_ray_query = 146,
+SPV_KHR_ray_tracing = 147,
+SPV_KHR_ray_tracing_position_fetch = 148,
+SPV_KHR_relaxed_extended_instruction = 149,
+SPV_KHR_shader_atomic_counter_ops = 150,
+SPV_KHR_shader_ballot = 151,
+SPV_KHR_shader_clock = 152,
+SPV_KHR_shader_draw_parameters = 153,
+SPV_KHR_storage_buffer_storage_class = 154,
+SPV_KHR_subgroup_rotate = 155,
+SPV_KHR_subgroup_uniform_control_flow = 156,
+SPV_KHR_subgroup_vote = 157,
+SPV_KHR_terminate_invocation = 158,
+SPV_KHR_uniform_group_instructions = 159,
+SPV_KHR_untyped_pointers = 160,
+SPV_KHR_variable_pointers = 161,
+SPV_KHR_vulkan_memory_model = 162,
+SPV_KHR_workgroup_memory_explicit_layout = 163,
+SPV_NVX_multiview_per_view_attributes = 164,
+SPV_NV_bindless_texture = 165,
+SPV_NV_cluster_acceleration_structure = 166,
+SPV_NV_compute_shader_derivatives = 167,
+SPV_NV_cooperative_matrix = 168,
+SPV_NV_cooperative_matrix2 = 169,
+SPV_NV_cooperative_vector = 170,
+SPV_NV_displacement_micromap = 171,
+SPV_NV_fragment_shader_barycentric = 172,
+SPV_NV_geometry_shader_passthrough = 173,
+SPV_NV_linear_swept_spheres = 174,
+SPV_NV_mesh_shader = 175,
+SPV_NV_push_constant_bank = 176,
+SPV_NV_raw_access_chains = 177,
+SPV_NV_ray_tracing = 178,
+SPV_NV_ray_tracing_motion_blur = 179,
+SPV_NV_sample_mask_override_coverage = 180,
+SPV_NV_shader_atomic_fp16_vector = 181,
+SPV_NV_shader_image_footprint = 182,
+SPV_NV_shader_invocation_reorder = 183,
+SPV_NV_shader_sm_builtins = 184,
+SPV_NV_shader_subgroup_partitioned = 185,
+SPV_NV_shading_rate = 186,
+SPV_NV_stereo_view_rendering = 187,
+SPV_NV_tensor_addressing = 188,
+SPV_NV_viewport_array2 = 189,
+SPV_QCOM_cooperative_matrix_conversion = 190,
+SPV_QCOM_image_processing = 191,
+SPV_QCOM_image_processing2 = 192,
+SPV_QCOM_tile_shading = 193,
+SPV_VALVE_mixed_float_dot_product = 194,
 }
+group!("Whether it needs SPIR-V 1.4.", is_from_spirv_1_4: 46 | 163 | 166 | 183 | 191);
+group!("Whether a kernel cannot use it.", is_shader_only: 20..=31 | 33 | 37..=39 | 41..=43 | 46..=47 | 49 | 57..=58 | 60..=64 | 120..=121 | 125 | 128 | 133..=134 | 137..=138 | 141 | 143..=148 | 150..=151 | 153..=154 | 156..=158 | 161..=180 | 182..=193);
+group!("Whether a shader cannot use it.", is_kernel_only: 0..=19 | 36 | 48 | 50 | 66..=69 | 71..=107 | 109..=119 | 124 | 136 | 139 | 159);
+group!("Whether `--spirv-ext_khr` allows it.", is_khronos: 120..=163);
+}
+
 impl ExtSet {
     /// `Arm.MotionEngine.100`
     pub const ArmMotionEngine: Self = Self(0);
@@ -1520,547 +1233,585 @@ impl ExtSet {
 mask!(ImageOperands, ImageOperands);
 
 impl ImageOperands {
-    pub const None: Self = Self(0x0);
-    pub const Bias: Self = Self(0x1);
-    pub const Lod: Self = Self(0x2);
-    pub const Grad: Self = Self(0x4);
-    pub const ConstOffset: Self = Self(0x8);
-    pub const Offset: Self = Self(0x10);
-    pub const ConstOffsets: Self = Self(0x20);
-    pub const Sample: Self = Self(0x40);
-    pub const MinLod: Self = Self(0x80);
-    pub const MakeTexelAvailable: Self = Self(0x100);
-    pub const MakeTexelAvailableKHR: Self = Self(0x100);
-    pub const MakeTexelVisible: Self = Self(0x200);
-    pub const MakeTexelVisibleKHR: Self = Self(0x200);
-    pub const NonPrivateTexel: Self = Self(0x400);
-    pub const NonPrivateTexelKHR: Self = Self(0x400);
-    pub const VolatileTexel: Self = Self(0x800);
-    pub const VolatileTexelKHR: Self = Self(0x800);
-    pub const SignExtend: Self = Self(0x1000);
-    pub const ZeroExtend: Self = Self(0x2000);
-    pub const Nontemporal: Self = Self(0x4000);
-    pub const Offsets: Self = Self(0x10000);
+constants! {
+None = 0x0,
+Bias = 0x1,
+Lod = 0x2,
+Grad = 0x4,
+ConstOffset = 0x8,
+Offset = 0x10,
+ConstOffsets = 0x20,
+Sample = 0x40,
+MinLod = 0x80,
+MakeTexelAvailable = 0x100,
+MakeTexelAvailableKHR = 0x100,
+MakeTexelVisible = 0x200,
+MakeTexelVisibleKHR = 0x200,
+NonPrivateTexel = 0x400,
+NonPrivateTexelKHR = 0x400,
+VolatileTexel = 0x800,
+VolatileTexelKHR = 0x800,
+SignExtend = 0x1000,
+ZeroExtend = 0x2000,
+Nontemporal = 0x4000,
+Offsets = 0x10000,
+}
+}
+
+impl ImageOperands {
     #[inline]
     pub fn bias(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x1), &[&id_ref])
+        With::encode(Self(1), &[&id_ref])
     }
     #[inline]
     pub fn lod(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x2), &[&id_ref])
+        With::encode(Self(2), &[&id_ref])
     }
     #[inline]
     pub fn grad(id_ref: Id, id_ref_2: Id) -> With<Self> {
-        With::encode(Self(0x4), &[&id_ref, &id_ref_2])
+        With::encode(Self(4), &[&id_ref, &id_ref_2])
     }
     #[inline]
     pub fn const_offset(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x8), &[&id_ref])
+        With::encode(Self(8), &[&id_ref])
     }
     #[inline]
     pub fn offset(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x10), &[&id_ref])
+        With::encode(Self(16), &[&id_ref])
     }
     #[inline]
     pub fn const_offsets(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x20), &[&id_ref])
+        With::encode(Self(32), &[&id_ref])
     }
     #[inline]
     pub fn sample(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x40), &[&id_ref])
+        With::encode(Self(64), &[&id_ref])
     }
     #[inline]
     pub fn min_lod(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x80), &[&id_ref])
+        With::encode(Self(128), &[&id_ref])
     }
     #[inline]
     pub fn make_texel_available(id_scope: Id) -> With<Self> {
-        With::encode(Self(0x100), &[&id_scope])
+        With::encode(Self(256), &[&id_scope])
     }
     #[inline]
     pub fn make_texel_available_khr(id_scope: Id) -> With<Self> {
-        With::encode(Self(0x100), &[&id_scope])
+        With::encode(Self(256), &[&id_scope])
     }
     #[inline]
     pub fn make_texel_visible(id_scope: Id) -> With<Self> {
-        With::encode(Self(0x200), &[&id_scope])
+        With::encode(Self(512), &[&id_scope])
     }
     #[inline]
     pub fn make_texel_visible_khr(id_scope: Id) -> With<Self> {
-        With::encode(Self(0x200), &[&id_scope])
+        With::encode(Self(512), &[&id_scope])
     }
     #[inline]
     pub fn offsets(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x10000), &[&id_ref])
+        With::encode(Self(65536), &[&id_ref])
     }
 }
 
 mask!(FPFastMathMode, FPFastMathMode);
 
 impl FPFastMathMode {
-    pub const None: Self = Self(0x0);
-    pub const NotNaN: Self = Self(0x1);
-    pub const NotInf: Self = Self(0x2);
-    pub const NSZ: Self = Self(0x4);
-    pub const AllowRecip: Self = Self(0x8);
-    pub const Fast: Self = Self(0x10);
-    pub const AllowContract: Self = Self(0x10000);
-    pub const AllowContractFastINTEL: Self = Self(0x10000);
-    pub const AllowReassoc: Self = Self(0x20000);
-    pub const AllowReassocINTEL: Self = Self(0x20000);
-    pub const AllowTransform: Self = Self(0x40000);
-    /// Whether it allows any rewriting by the rules of real numbers.
-    #[inline]
-    pub const fn is_transforming(self) -> bool {
-        matches!(self.0, 262144)
-    }
+constants! {
+None = 0x0,
+NotNaN = 0x1,
+NotInf = 0x2,
+NSZ = 0x4,
+AllowRecip = 0x8,
+Fast = 0x10,
+AllowContract = 0x10000,
+AllowContractFastINTEL = 0x10000,
+AllowReassoc = 0x20000,
+AllowReassocINTEL = 0x20000,
+AllowTransform = 0x40000,
+}
+group!("Whether it allows any rewriting by the rules of real numbers.", is_transforming: 262144);
 }
 
 mask!(SelectionControl, SelectionControl);
 
 impl SelectionControl {
-    pub const None: Self = Self(0x0);
-    pub const Flatten: Self = Self(0x1);
-    pub const DontFlatten: Self = Self(0x2);
+constants! {
+None = 0x0,
+Flatten = 0x1,
+DontFlatten = 0x2,
+}
 }
 
 mask!(LoopControl, LoopControl);
 
 impl LoopControl {
-    pub const None: Self = Self(0x0);
-    pub const Unroll: Self = Self(0x1);
-    pub const DontUnroll: Self = Self(0x2);
-    pub const DependencyInfinite: Self = Self(0x4);
-    pub const DependencyLength: Self = Self(0x8);
-    pub const MinIterations: Self = Self(0x10);
-    pub const MaxIterations: Self = Self(0x20);
-    pub const IterationMultiple: Self = Self(0x40);
-    pub const PeelCount: Self = Self(0x80);
-    pub const PartialCount: Self = Self(0x100);
-    pub const InitiationIntervalALTERA: Self = Self(0x10000);
-    pub const InitiationIntervalINTEL: Self = Self(0x10000);
-    pub const MaxConcurrencyALTERA: Self = Self(0x20000);
-    pub const MaxConcurrencyINTEL: Self = Self(0x20000);
-    pub const DependencyArrayALTERA: Self = Self(0x40000);
-    pub const DependencyArrayINTEL: Self = Self(0x40000);
-    pub const PipelineEnableALTERA: Self = Self(0x80000);
-    pub const PipelineEnableINTEL: Self = Self(0x80000);
-    pub const LoopCoalesceALTERA: Self = Self(0x100000);
-    pub const LoopCoalesceINTEL: Self = Self(0x100000);
-    pub const MaxInterleavingALTERA: Self = Self(0x200000);
-    pub const MaxInterleavingINTEL: Self = Self(0x200000);
-    pub const SpeculatedIterationsALTERA: Self = Self(0x400000);
-    pub const SpeculatedIterationsINTEL: Self = Self(0x400000);
-    pub const NoFusionALTERA: Self = Self(0x800000);
-    pub const NoFusionINTEL: Self = Self(0x800000);
-    pub const LoopCountALTERA: Self = Self(0x1000000);
-    pub const LoopCountINTEL: Self = Self(0x1000000);
-    pub const MaxReinvocationDelayALTERA: Self = Self(0x2000000);
-    pub const MaxReinvocationDelayINTEL: Self = Self(0x2000000);
+constants! {
+None = 0x0,
+Unroll = 0x1,
+DontUnroll = 0x2,
+DependencyInfinite = 0x4,
+DependencyLength = 0x8,
+MinIterations = 0x10,
+MaxIterations = 0x20,
+IterationMultiple = 0x40,
+PeelCount = 0x80,
+PartialCount = 0x100,
+InitiationIntervalALTERA = 0x10000,
+InitiationIntervalINTEL = 0x10000,
+MaxConcurrencyALTERA = 0x20000,
+MaxConcurrencyINTEL = 0x20000,
+DependencyArrayALTERA = 0x40000,
+DependencyArrayINTEL = 0x40000,
+PipelineEnableALTERA = 0x80000,
+PipelineEnableINTEL = 0x80000,
+LoopCoalesceALTERA = 0x100000,
+LoopCoalesceINTEL = 0x100000,
+MaxInterleavingALTERA = 0x200000,
+MaxInterleavingINTEL = 0x200000,
+SpeculatedIterationsALTERA = 0x400000,
+SpeculatedIterationsINTEL = 0x400000,
+NoFusionALTERA = 0x800000,
+NoFusionINTEL = 0x800000,
+LoopCountALTERA = 0x1000000,
+LoopCountINTEL = 0x1000000,
+MaxReinvocationDelayALTERA = 0x2000000,
+MaxReinvocationDelayINTEL = 0x2000000,
+}
+}
+
+impl LoopControl {
     #[inline]
     pub fn dependency_length(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x8), &[&literal_integer])
+        With::encode(Self(8), &[&literal_integer])
     }
     #[inline]
     pub fn min_iterations(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x10), &[&literal_integer])
+        With::encode(Self(16), &[&literal_integer])
     }
     #[inline]
     pub fn max_iterations(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x20), &[&literal_integer])
+        With::encode(Self(32), &[&literal_integer])
     }
     #[inline]
     pub fn iteration_multiple(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x40), &[&literal_integer])
+        With::encode(Self(64), &[&literal_integer])
     }
     #[inline]
     pub fn peel_count(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x80), &[&literal_integer])
+        With::encode(Self(128), &[&literal_integer])
     }
     #[inline]
     pub fn partial_count(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x100), &[&literal_integer])
+        With::encode(Self(256), &[&literal_integer])
     }
     #[inline]
     pub fn initiation_interval_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x10000), &[&literal_integer])
+        With::encode(Self(65536), &[&literal_integer])
     }
     #[inline]
     pub fn initiation_interval_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x10000), &[&literal_integer])
+        With::encode(Self(65536), &[&literal_integer])
     }
     #[inline]
     pub fn max_concurrency_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x20000), &[&literal_integer])
+        With::encode(Self(131072), &[&literal_integer])
     }
     #[inline]
     pub fn max_concurrency_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x20000), &[&literal_integer])
+        With::encode(Self(131072), &[&literal_integer])
     }
     #[inline]
     pub fn dependency_array_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x40000), &[&literal_integer])
+        With::encode(Self(262144), &[&literal_integer])
     }
     #[inline]
     pub fn dependency_array_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x40000), &[&literal_integer])
+        With::encode(Self(262144), &[&literal_integer])
     }
     #[inline]
     pub fn pipeline_enable_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x80000), &[&literal_integer])
+        With::encode(Self(524288), &[&literal_integer])
     }
     #[inline]
     pub fn pipeline_enable_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x80000), &[&literal_integer])
+        With::encode(Self(524288), &[&literal_integer])
     }
     #[inline]
     pub fn loop_coalesce_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x100000), &[&literal_integer])
+        With::encode(Self(1048576), &[&literal_integer])
     }
     #[inline]
     pub fn loop_coalesce_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x100000), &[&literal_integer])
+        With::encode(Self(1048576), &[&literal_integer])
     }
     #[inline]
     pub fn max_interleaving_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x200000), &[&literal_integer])
+        With::encode(Self(2097152), &[&literal_integer])
     }
     #[inline]
     pub fn max_interleaving_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x200000), &[&literal_integer])
+        With::encode(Self(2097152), &[&literal_integer])
     }
     #[inline]
     pub fn speculated_iterations_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x400000), &[&literal_integer])
+        With::encode(Self(4194304), &[&literal_integer])
     }
     #[inline]
     pub fn speculated_iterations_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x400000), &[&literal_integer])
+        With::encode(Self(4194304), &[&literal_integer])
     }
     #[inline]
     pub fn loop_count_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x1000000), &[&literal_integer])
+        With::encode(Self(16777216), &[&literal_integer])
     }
     #[inline]
     pub fn loop_count_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x1000000), &[&literal_integer])
+        With::encode(Self(16777216), &[&literal_integer])
     }
     #[inline]
     pub fn max_reinvocation_delay_altera(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x2000000), &[&literal_integer])
+        With::encode(Self(33554432), &[&literal_integer])
     }
     #[inline]
     pub fn max_reinvocation_delay_intel(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x2000000), &[&literal_integer])
+        With::encode(Self(33554432), &[&literal_integer])
     }
 }
 
 mask!(FunctionControl, FunctionControl);
 
 impl FunctionControl {
-    pub const None: Self = Self(0x0);
-    pub const Inline: Self = Self(0x1);
-    pub const DontInline: Self = Self(0x2);
-    pub const Pure: Self = Self(0x4);
-    pub const Const: Self = Self(0x8);
-    pub const OptNoneEXT: Self = Self(0x10000);
-    pub const OptNoneINTEL: Self = Self(0x10000);
+constants! {
+None = 0x0,
+Inline = 0x1,
+DontInline = 0x2,
+Pure = 0x4,
+Const = 0x8,
+OptNoneEXT = 0x10000,
+OptNoneINTEL = 0x10000,
+}
 }
 
 mask!(MemorySemantics, MemorySemantics);
 
 impl MemorySemantics {
-    pub const Relaxed: Self = Self(0x0);
-    pub const None: Self = Self(0x0);
-    pub const Acquire: Self = Self(0x2);
-    pub const Release: Self = Self(0x4);
-    pub const AcquireRelease: Self = Self(0x8);
-    pub const SequentiallyConsistent: Self = Self(0x10);
-    pub const UniformMemory: Self = Self(0x40);
-    pub const SubgroupMemory: Self = Self(0x80);
-    pub const WorkgroupMemory: Self = Self(0x100);
-    pub const CrossWorkgroupMemory: Self = Self(0x200);
-    pub const AtomicCounterMemory: Self = Self(0x400);
-    pub const ImageMemory: Self = Self(0x800);
-    pub const OutputMemory: Self = Self(0x1000);
-    pub const OutputMemoryKHR: Self = Self(0x1000);
-    pub const MakeAvailable: Self = Self(0x2000);
-    pub const MakeAvailableKHR: Self = Self(0x2000);
-    pub const MakeVisible: Self = Self(0x4000);
-    pub const MakeVisibleKHR: Self = Self(0x4000);
-    pub const Volatile: Self = Self(0x8000);
+constants! {
+Relaxed = 0x0,
+None = 0x0,
+Acquire = 0x2,
+Release = 0x4,
+AcquireRelease = 0x8,
+SequentiallyConsistent = 0x10,
+UniformMemory = 0x40,
+SubgroupMemory = 0x80,
+WorkgroupMemory = 0x100,
+CrossWorkgroupMemory = 0x200,
+AtomicCounterMemory = 0x400,
+ImageMemory = 0x800,
+OutputMemory = 0x1000,
+OutputMemoryKHR = 0x1000,
+MakeAvailable = 0x2000,
+MakeAvailableKHR = 0x2000,
+MakeVisible = 0x4000,
+MakeVisibleKHR = 0x4000,
+Volatile = 0x8000,
+}
 }
 
 mask!(MemoryAccess, MemoryAccess);
 
 impl MemoryAccess {
-    pub const None: Self = Self(0x0);
-    pub const Volatile: Self = Self(0x1);
-    pub const Aligned: Self = Self(0x2);
-    pub const Nontemporal: Self = Self(0x4);
-    pub const MakePointerAvailable: Self = Self(0x8);
-    pub const MakePointerAvailableKHR: Self = Self(0x8);
-    pub const MakePointerVisible: Self = Self(0x10);
-    pub const MakePointerVisibleKHR: Self = Self(0x10);
-    pub const NonPrivatePointer: Self = Self(0x20);
-    pub const NonPrivatePointerKHR: Self = Self(0x20);
-    pub const AliasScopeINTELMask: Self = Self(0x10000);
-    pub const NoAliasINTELMask: Self = Self(0x20000);
+constants! {
+None = 0x0,
+Volatile = 0x1,
+Aligned = 0x2,
+Nontemporal = 0x4,
+MakePointerAvailable = 0x8,
+MakePointerAvailableKHR = 0x8,
+MakePointerVisible = 0x10,
+MakePointerVisibleKHR = 0x10,
+NonPrivatePointer = 0x20,
+NonPrivatePointerKHR = 0x20,
+AliasScopeINTELMask = 0x10000,
+NoAliasINTELMask = 0x20000,
+}
+}
+
+impl MemoryAccess {
     #[inline]
     pub fn aligned(literal_integer: u32) -> With<Self> {
-        With::encode(Self(0x2), &[&literal_integer])
+        With::encode(Self(2), &[&literal_integer])
     }
     #[inline]
     pub fn make_pointer_available(id_scope: Id) -> With<Self> {
-        With::encode(Self(0x8), &[&id_scope])
+        With::encode(Self(8), &[&id_scope])
     }
     #[inline]
     pub fn make_pointer_available_khr(id_scope: Id) -> With<Self> {
-        With::encode(Self(0x8), &[&id_scope])
+        With::encode(Self(8), &[&id_scope])
     }
     #[inline]
     pub fn make_pointer_visible(id_scope: Id) -> With<Self> {
-        With::encode(Self(0x10), &[&id_scope])
+        With::encode(Self(16), &[&id_scope])
     }
     #[inline]
     pub fn make_pointer_visible_khr(id_scope: Id) -> With<Self> {
-        With::encode(Self(0x10), &[&id_scope])
+        With::encode(Self(16), &[&id_scope])
     }
     #[inline]
     pub fn alias_scope_intel_mask(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x10000), &[&id_ref])
+        With::encode(Self(65536), &[&id_ref])
     }
     #[inline]
     pub fn no_alias_intel_mask(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x20000), &[&id_ref])
+        With::encode(Self(131072), &[&id_ref])
     }
 }
 
 mask!(KernelProfilingInfo, KernelProfilingInfo);
 
 impl KernelProfilingInfo {
-    pub const None: Self = Self(0x0);
-    pub const CmdExecTime: Self = Self(0x1);
+constants! {
+None = 0x0,
+CmdExecTime = 0x1,
+}
 }
 
 mask!(RayFlags, RayFlags);
 
 impl RayFlags {
-    pub const NoneKHR: Self = Self(0x0);
-    pub const OpaqueKHR: Self = Self(0x1);
-    pub const NoOpaqueKHR: Self = Self(0x2);
-    pub const TerminateOnFirstHitKHR: Self = Self(0x4);
-    pub const SkipClosestHitShaderKHR: Self = Self(0x8);
-    pub const CullBackFacingTrianglesKHR: Self = Self(0x10);
-    pub const CullFrontFacingTrianglesKHR: Self = Self(0x20);
-    pub const CullOpaqueKHR: Self = Self(0x40);
-    pub const CullNoOpaqueKHR: Self = Self(0x80);
-    pub const SkipTrianglesKHR: Self = Self(0x100);
-    pub const SkipBuiltinPrimitivesNV: Self = Self(0x100);
-    pub const SkipAABBsKHR: Self = Self(0x200);
-    pub const ForceOpacityMicromap2StateEXT: Self = Self(0x400);
+constants! {
+NoneKHR = 0x0,
+OpaqueKHR = 0x1,
+NoOpaqueKHR = 0x2,
+TerminateOnFirstHitKHR = 0x4,
+SkipClosestHitShaderKHR = 0x8,
+CullBackFacingTrianglesKHR = 0x10,
+CullFrontFacingTrianglesKHR = 0x20,
+CullOpaqueKHR = 0x40,
+CullNoOpaqueKHR = 0x80,
+SkipTrianglesKHR = 0x100,
+SkipBuiltinPrimitivesNV = 0x100,
+SkipAABBsKHR = 0x200,
+ForceOpacityMicromap2StateEXT = 0x400,
+}
 }
 
 mask!(FragmentShadingRate, FragmentShadingRate);
 
 impl FragmentShadingRate {
-    pub const Vertical2Pixels: Self = Self(0x1);
-    pub const Vertical4Pixels: Self = Self(0x2);
-    pub const Horizontal2Pixels: Self = Self(0x4);
-    pub const Horizontal4Pixels: Self = Self(0x8);
+constants! {
+Vertical2Pixels = 0x1,
+Vertical4Pixels = 0x2,
+Horizontal2Pixels = 0x4,
+Horizontal4Pixels = 0x8,
+}
 }
 
 mask!(RawAccessChainOperands, RawAccessChainOperands);
 
 impl RawAccessChainOperands {
-    pub const None: Self = Self(0x0);
-    pub const RobustnessPerComponentNV: Self = Self(0x1);
-    pub const RobustnessPerElementNV: Self = Self(0x2);
+constants! {
+None = 0x0,
+RobustnessPerComponentNV = 0x1,
+RobustnessPerElementNV = 0x2,
+}
 }
 
 value_enum!(SourceLanguage, SourceLanguage);
 
 impl SourceLanguage {
-    pub const Unknown: Self = Self(0);
-    pub const ESSL: Self = Self(1);
-    pub const GLSL: Self = Self(2);
-    pub const OpenCL_C: Self = Self(3);
-    pub const OpenCL_CPP: Self = Self(4);
-    pub const HLSL: Self = Self(5);
-    pub const CPP_for_OpenCL: Self = Self(6);
-    pub const SYCL: Self = Self(7);
-    pub const HERO_C: Self = Self(8);
-    pub const NZSL: Self = Self(9);
-    pub const WGSL: Self = Self(10);
-    pub const Slang: Self = Self(11);
-    pub const Zig: Self = Self(12);
-    pub const Rust: Self = Self(13);
+constants! {
+Unknown = 0,
+ESSL = 1,
+GLSL = 2,
+OpenCL_C = 3,
+OpenCL_CPP = 4,
+HLSL = 5,
+CPP_for_OpenCL = 6,
+SYCL = 7,
+HERO_C = 8,
+NZSL = 9,
+WGSL = 10,
+Slang = 11,
+Zig = 12,
+Rust = 13,
+}
 }
 
 value_enum!(ExecutionModel, ExecutionModel);
 
 impl ExecutionModel {
-    pub const Vertex: Self = Self(0);
-    pub const TessellationControl: Self = Self(1);
-    pub const TessellationEvaluation: Self = Self(2);
-    pub const Geometry: Self = Self(3);
-    pub const Fragment: Self = Self(4);
-    pub const GLCompute: Self = Self(5);
-    pub const Kernel: Self = Self(6);
-    pub const TaskNV: Self = Self(5267);
-    pub const MeshNV: Self = Self(5268);
-    pub const RayGenerationKHR: Self = Self(5313);
-    pub const RayGenerationNV: Self = Self(5313);
-    pub const IntersectionKHR: Self = Self(5314);
-    pub const IntersectionNV: Self = Self(5314);
-    pub const AnyHitKHR: Self = Self(5315);
-    pub const AnyHitNV: Self = Self(5315);
-    pub const ClosestHitKHR: Self = Self(5316);
-    pub const ClosestHitNV: Self = Self(5316);
-    pub const MissKHR: Self = Self(5317);
-    pub const MissNV: Self = Self(5317);
-    pub const CallableKHR: Self = Self(5318);
-    pub const CallableNV: Self = Self(5318);
-    pub const TaskEXT: Self = Self(5364);
-    pub const MeshEXT: Self = Self(5365);
-    /// Whether its invocations form workgroups.
-    #[inline]
-    pub const fn is_compute_like(self) -> bool {
-        matches!(self.0, 5..= 6 | 5267..= 5268 | 5364..= 5365)
-    }
-    /// Whether it makes a mesh.
-    #[inline]
-    pub const fn is_mesh(self) -> bool {
-        matches!(self.0, 5268 | 5365)
-    }
+constants! {
+Vertex = 0,
+TessellationControl = 1,
+TessellationEvaluation = 2,
+Geometry = 3,
+Fragment = 4,
+GLCompute = 5,
+Kernel = 6,
+TaskNV = 5267,
+MeshNV = 5268,
+RayGenerationKHR = 5313,
+RayGenerationNV = 5313,
+IntersectionKHR = 5314,
+IntersectionNV = 5314,
+AnyHitKHR = 5315,
+AnyHitNV = 5315,
+ClosestHitKHR = 5316,
+ClosestHitNV = 5316,
+MissKHR = 5317,
+MissNV = 5317,
+CallableKHR = 5318,
+CallableNV = 5318,
+TaskEXT = 5364,
+MeshEXT = 5365,
+}
+group!("Whether its invocations form workgroups.", is_compute_like: 5..=6 | 5267..=5268 | 5364..=5365);
+group!("Whether it makes a mesh.", is_mesh: 5268 | 5365);
 }
 
 value_enum!(AddressingModel, AddressingModel);
 
 impl AddressingModel {
-    pub const Logical: Self = Self(0);
-    pub const Physical32: Self = Self(1);
-    pub const Physical64: Self = Self(2);
-    pub const PhysicalStorageBuffer64: Self = Self(5348);
-    pub const PhysicalStorageBuffer64EXT: Self = Self(5348);
+constants! {
+Logical = 0,
+Physical32 = 1,
+Physical64 = 2,
+PhysicalStorageBuffer64 = 5348,
+PhysicalStorageBuffer64EXT = 5348,
+}
 }
 
 value_enum!(MemoryModel, MemoryModel);
 
 impl MemoryModel {
-    pub const Simple: Self = Self(0);
-    pub const GLSL450: Self = Self(1);
-    pub const OpenCL: Self = Self(2);
-    pub const Vulkan: Self = Self(3);
-    pub const VulkanKHR: Self = Self(3);
+constants! {
+Simple = 0,
+GLSL450 = 1,
+OpenCL = 2,
+Vulkan = 3,
+VulkanKHR = 3,
+}
 }
 
 value_enum!(ExecutionMode, ExecutionMode);
 
 impl ExecutionMode {
-    pub const Invocations: Self = Self(0);
-    pub const SpacingEqual: Self = Self(1);
-    pub const SpacingFractionalEven: Self = Self(2);
-    pub const SpacingFractionalOdd: Self = Self(3);
-    pub const VertexOrderCw: Self = Self(4);
-    pub const VertexOrderCcw: Self = Self(5);
-    pub const PixelCenterInteger: Self = Self(6);
-    pub const OriginUpperLeft: Self = Self(7);
-    pub const OriginLowerLeft: Self = Self(8);
-    pub const EarlyFragmentTests: Self = Self(9);
-    pub const PointMode: Self = Self(10);
-    pub const Xfb: Self = Self(11);
-    pub const DepthReplacing: Self = Self(12);
-    pub const DepthGreater: Self = Self(14);
-    pub const DepthLess: Self = Self(15);
-    pub const DepthUnchanged: Self = Self(16);
-    pub const LocalSize: Self = Self(17);
-    pub const LocalSizeHint: Self = Self(18);
-    pub const InputPoints: Self = Self(19);
-    pub const InputLines: Self = Self(20);
-    pub const InputLinesAdjacency: Self = Self(21);
-    pub const Triangles: Self = Self(22);
-    pub const InputTrianglesAdjacency: Self = Self(23);
-    pub const Quads: Self = Self(24);
-    pub const Isolines: Self = Self(25);
-    pub const OutputVertices: Self = Self(26);
-    pub const OutputPoints: Self = Self(27);
-    pub const OutputLineStrip: Self = Self(28);
-    pub const OutputTriangleStrip: Self = Self(29);
-    pub const VecTypeHint: Self = Self(30);
-    pub const ContractionOff: Self = Self(31);
-    pub const Initializer: Self = Self(33);
-    pub const Finalizer: Self = Self(34);
-    pub const SubgroupSize: Self = Self(35);
-    pub const SubgroupsPerWorkgroup: Self = Self(36);
-    pub const SubgroupsPerWorkgroupId: Self = Self(37);
-    pub const LocalSizeId: Self = Self(38);
-    pub const LocalSizeHintId: Self = Self(39);
-    pub const NonCoherentColorAttachmentReadEXT: Self = Self(4169);
-    pub const NonCoherentDepthAttachmentReadEXT: Self = Self(4170);
-    pub const NonCoherentStencilAttachmentReadEXT: Self = Self(4171);
-    pub const SubgroupUniformControlFlowKHR: Self = Self(4421);
-    pub const PostDepthCoverage: Self = Self(4446);
-    pub const DenormPreserve: Self = Self(4459);
-    pub const DenormFlushToZero: Self = Self(4460);
-    pub const SignedZeroInfNanPreserve: Self = Self(4461);
-    pub const RoundingModeRTE: Self = Self(4462);
-    pub const RoundingModeRTZ: Self = Self(4463);
-    pub const NonCoherentTileAttachmentReadQCOM: Self = Self(4489);
-    pub const TileShadingRateQCOM: Self = Self(4490);
-    pub const EarlyAndLateFragmentTestsAMD: Self = Self(5017);
-    pub const StencilRefReplacingEXT: Self = Self(5027);
-    pub const CoalescingAMDX: Self = Self(5069);
-    pub const IsApiEntryAMDX: Self = Self(5070);
-    pub const MaxNodeRecursionAMDX: Self = Self(5071);
-    pub const StaticNumWorkgroupsAMDX: Self = Self(5072);
-    pub const ShaderIndexAMDX: Self = Self(5073);
-    pub const MaxNumWorkgroupsAMDX: Self = Self(5077);
-    pub const StencilRefUnchangedFrontAMD: Self = Self(5079);
-    pub const StencilRefGreaterFrontAMD: Self = Self(5080);
-    pub const StencilRefLessFrontAMD: Self = Self(5081);
-    pub const StencilRefUnchangedBackAMD: Self = Self(5082);
-    pub const StencilRefGreaterBackAMD: Self = Self(5083);
-    pub const StencilRefLessBackAMD: Self = Self(5084);
-    pub const QuadDerivativesKHR: Self = Self(5088);
-    pub const RequireFullQuadsKHR: Self = Self(5089);
-    pub const SharesInputWithAMDX: Self = Self(5102);
-    pub const ArithmeticPoisonKHR: Self = Self(5157);
-    pub const OutputLinesEXT: Self = Self(5269);
-    pub const OutputLinesNV: Self = Self(5269);
-    pub const OutputPrimitivesEXT: Self = Self(5270);
-    pub const OutputPrimitivesNV: Self = Self(5270);
-    pub const DerivativeGroupQuadsKHR: Self = Self(5289);
-    pub const DerivativeGroupQuadsNV: Self = Self(5289);
-    pub const DerivativeGroupLinearKHR: Self = Self(5290);
-    pub const DerivativeGroupLinearNV: Self = Self(5290);
-    pub const OutputTrianglesEXT: Self = Self(5298);
-    pub const OutputTrianglesNV: Self = Self(5298);
-    pub const PixelInterlockOrderedEXT: Self = Self(5366);
-    pub const PixelInterlockUnorderedEXT: Self = Self(5367);
-    pub const SampleInterlockOrderedEXT: Self = Self(5368);
-    pub const SampleInterlockUnorderedEXT: Self = Self(5369);
-    pub const ShadingRateInterlockOrderedEXT: Self = Self(5370);
-    pub const ShadingRateInterlockUnorderedEXT: Self = Self(5371);
-    pub const Shader64BitIndexingEXT: Self = Self(5427);
-    pub const SharedLocalMemorySizeINTEL: Self = Self(5618);
-    pub const RoundingModeRTPINTEL: Self = Self(5620);
-    pub const RoundingModeRTNINTEL: Self = Self(5621);
-    pub const FloatingPointModeALTINTEL: Self = Self(5622);
-    pub const FloatingPointModeIEEEINTEL: Self = Self(5623);
-    pub const MaxWorkgroupSizeINTEL: Self = Self(5893);
-    pub const MaxWorkDimINTEL: Self = Self(5894);
-    pub const NoGlobalOffsetINTEL: Self = Self(5895);
-    pub const NumSIMDWorkitemsINTEL: Self = Self(5896);
-    pub const SchedulerTargetFmaxMhzINTEL: Self = Self(5903);
-    pub const MaximallyReconvergesKHR: Self = Self(6023);
-    pub const FPFastMathDefault: Self = Self(6028);
-    pub const StreamingInterfaceINTEL: Self = Self(6154);
-    pub const RegisterMapInterfaceINTEL: Self = Self(6160);
-    pub const NamedBarrierCountINTEL: Self = Self(6417);
-    pub const MaximumRegistersINTEL: Self = Self(6461);
-    pub const MaximumRegistersIdINTEL: Self = Self(6462);
-    pub const NamedMaximumRegistersINTEL: Self = Self(6463);
+constants! {
+Invocations = 0,
+SpacingEqual = 1,
+SpacingFractionalEven = 2,
+SpacingFractionalOdd = 3,
+VertexOrderCw = 4,
+VertexOrderCcw = 5,
+PixelCenterInteger = 6,
+OriginUpperLeft = 7,
+OriginLowerLeft = 8,
+EarlyFragmentTests = 9,
+PointMode = 10,
+Xfb = 11,
+DepthReplacing = 12,
+DepthGreater = 14,
+DepthLess = 15,
+DepthUnchanged = 16,
+LocalSize = 17,
+LocalSizeHint = 18,
+InputPoints = 19,
+InputLines = 20,
+InputLinesAdjacency = 21,
+Triangles = 22,
+InputTrianglesAdjacency = 23,
+Quads = 24,
+Isolines = 25,
+OutputVertices = 26,
+OutputPoints = 27,
+OutputLineStrip = 28,
+OutputTriangleStrip = 29,
+VecTypeHint = 30,
+ContractionOff = 31,
+Initializer = 33,
+Finalizer = 34,
+SubgroupSize = 35,
+SubgroupsPerWorkgroup = 36,
+SubgroupsPerWorkgroupId = 37,
+LocalSizeId = 38,
+LocalSizeHintId = 39,
+NonCoherentColorAttachmentReadEXT = 4169,
+NonCoherentDepthAttachmentReadEXT = 4170,
+NonCoherentStencilAttachmentReadEXT = 4171,
+SubgroupUniformControlFlowKHR = 4421,
+PostDepthCoverage = 4446,
+DenormPreserve = 4459,
+DenormFlushToZero = 4460,
+SignedZeroInfNanPreserve = 4461,
+RoundingModeRTE = 4462,
+RoundingModeRTZ = 4463,
+NonCoherentTileAttachmentReadQCOM = 4489,
+TileShadingRateQCOM = 4490,
+EarlyAndLateFragmentTestsAMD = 5017,
+StencilRefReplacingEXT = 5027,
+CoalescingAMDX = 5069,
+IsApiEntryAMDX = 5070,
+MaxNodeRecursionAMDX = 5071,
+StaticNumWorkgroupsAMDX = 5072,
+ShaderIndexAMDX = 5073,
+MaxNumWorkgroupsAMDX = 5077,
+StencilRefUnchangedFrontAMD = 5079,
+StencilRefGreaterFrontAMD = 5080,
+StencilRefLessFrontAMD = 5081,
+StencilRefUnchangedBackAMD = 5082,
+StencilRefGreaterBackAMD = 5083,
+StencilRefLessBackAMD = 5084,
+QuadDerivativesKHR = 5088,
+RequireFullQuadsKHR = 5089,
+SharesInputWithAMDX = 5102,
+ArithmeticPoisonKHR = 5157,
+OutputLinesEXT = 5269,
+OutputLinesNV = 5269,
+OutputPrimitivesEXT = 5270,
+OutputPrimitivesNV = 5270,
+DerivativeGroupQuadsKHR = 5289,
+DerivativeGroupQuadsNV = 5289,
+DerivativeGroupLinearKHR = 5290,
+DerivativeGroupLinearNV = 5290,
+OutputTrianglesEXT = 5298,
+OutputTrianglesNV = 5298,
+PixelInterlockOrderedEXT = 5366,
+PixelInterlockUnorderedEXT = 5367,
+SampleInterlockOrderedEXT = 5368,
+SampleInterlockUnorderedEXT = 5369,
+ShadingRateInterlockOrderedEXT = 5370,
+ShadingRateInterlockUnorderedEXT = 5371,
+Shader64BitIndexingEXT = 5427,
+SharedLocalMemorySizeINTEL = 5618,
+RoundingModeRTPINTEL = 5620,
+RoundingModeRTNINTEL = 5621,
+FloatingPointModeALTINTEL = 5622,
+FloatingPointModeIEEEINTEL = 5623,
+MaxWorkgroupSizeINTEL = 5893,
+MaxWorkDimINTEL = 5894,
+NoGlobalOffsetINTEL = 5895,
+NumSIMDWorkitemsINTEL = 5896,
+SchedulerTargetFmaxMhzINTEL = 5903,
+MaximallyReconvergesKHR = 6023,
+FPFastMathDefault = 6028,
+StreamingInterfaceINTEL = 6154,
+RegisterMapInterfaceINTEL = 6160,
+NamedBarrierCountINTEL = 6417,
+MaximumRegistersINTEL = 6461,
+MaximumRegistersIdINTEL = 6462,
+NamedMaximumRegistersINTEL = 6463,
+}
+group!("Whether an entry point may have it once for each first operand.", is_repeatable: 4459..=4463 | 5620..=5623 | 6028);
+group!("Whether it lets a compute, task or mesh shader take derivatives.", is_derivative_group: 5289..=5290);
+group!("Whether it orders fragments' critical sections.", is_interlock: 5366..=5371);
+group!("Whether it gives the size of a workgroup.", is_sizing_workgroups: 17 | 38 | 4490);
+group!("Whether it asks for maximal reconvergence.", is_reconverging: 6023);
+group!("Whether it says what the floats of one type permit.", is_fast_math_default: 6028);
+}
+
+impl ExecutionMode {
     #[inline]
     pub fn invocations(number_of_invocation: u32) -> With<Self> {
         With::encode(Self(0), &[&number_of_invocation])
@@ -2098,11 +1849,7 @@ impl ExecutionMode {
         With::encode(Self(38), &[&x_size, &y_size, &z_size])
     }
     #[inline]
-    pub fn local_size_hint_id(
-        x_size_hint: Id,
-        y_size_hint: Id,
-        z_size_hint: Id,
-    ) -> With<Self> {
+    pub fn local_size_hint_id(x_size_hint: Id, y_size_hint: Id, z_size_hint: Id) -> With<Self> {
         With::encode(Self(39), &[&x_size_hint, &y_size_hint, &z_size_hint])
     }
     #[inline]
@@ -2182,11 +1929,7 @@ impl ExecutionMode {
         With::encode(Self(5623), &[&target_width])
     }
     #[inline]
-    pub fn max_workgroup_size_intel(
-        max_x_size: u32,
-        max_y_size: u32,
-        max_z_size: u32,
-    ) -> With<Self> {
+    pub fn max_workgroup_size_intel(max_x_size: u32, max_y_size: u32, max_z_size: u32) -> With<Self> {
         With::encode(Self(5893), &[&max_x_size, &max_y_size, &max_z_size])
     }
     #[inline]
@@ -2226,568 +1969,529 @@ impl ExecutionMode {
         With::encode(Self(6462), &[&number_of_registers])
     }
     #[inline]
-    pub fn named_maximum_registers_intel(
-        named_maximum_number_of_registers: NamedMaximumNumberOfRegisters,
-    ) -> With<Self> {
+    pub fn named_maximum_registers_intel(named_maximum_number_of_registers: NamedMaximumNumberOfRegisters) -> With<Self> {
         With::encode(Self(6463), &[&named_maximum_number_of_registers])
-    }
-    /// Whether an entry point may have it once for each first operand.
-    #[inline]
-    pub const fn is_repeatable(self) -> bool {
-        matches!(self.0, 4459..= 4463 | 5620..= 5623 | 6028)
-    }
-    /// Whether it lets a compute, task or mesh shader take derivatives.
-    #[inline]
-    pub const fn is_derivative_group(self) -> bool {
-        matches!(self.0, 5289..= 5290)
-    }
-    /// Whether it orders fragments' critical sections.
-    #[inline]
-    pub const fn is_interlock(self) -> bool {
-        matches!(self.0, 5366..= 5371)
-    }
-    /// Whether it gives the size of a workgroup.
-    #[inline]
-    pub const fn is_sizing_workgroups(self) -> bool {
-        matches!(self.0, 17 | 38 | 4490)
-    }
-    /// Whether it asks for maximal reconvergence.
-    #[inline]
-    pub const fn is_reconverging(self) -> bool {
-        matches!(self.0, 6023)
-    }
-    /// Whether it says what the floats of one type permit.
-    #[inline]
-    pub const fn is_fast_math_default(self) -> bool {
-        matches!(self.0, 6028)
     }
 }
 
 value_enum!(StorageClass, StorageClass);
 
 impl StorageClass {
-    pub const UniformConstant: Self = Self(0);
-    pub const Input: Self = Self(1);
-    pub const Uniform: Self = Self(2);
-    pub const Output: Self = Self(3);
-    pub const Workgroup: Self = Self(4);
-    pub const CrossWorkgroup: Self = Self(5);
-    pub const Private: Self = Self(6);
-    pub const Function: Self = Self(7);
-    pub const Generic: Self = Self(8);
-    pub const PushConstant: Self = Self(9);
-    pub const AtomicCounter: Self = Self(10);
-    pub const Image: Self = Self(11);
-    pub const StorageBuffer: Self = Self(12);
-    pub const TileImageEXT: Self = Self(4172);
-    pub const TileAttachmentQCOM: Self = Self(4491);
-    pub const NodePayloadAMDX: Self = Self(5068);
-    pub const CallableDataKHR: Self = Self(5328);
-    pub const CallableDataNV: Self = Self(5328);
-    pub const IncomingCallableDataKHR: Self = Self(5329);
-    pub const IncomingCallableDataNV: Self = Self(5329);
-    pub const RayPayloadKHR: Self = Self(5338);
-    pub const RayPayloadNV: Self = Self(5338);
-    pub const HitAttributeKHR: Self = Self(5339);
-    pub const HitAttributeNV: Self = Self(5339);
-    pub const IncomingRayPayloadKHR: Self = Self(5342);
-    pub const IncomingRayPayloadNV: Self = Self(5342);
-    pub const ShaderRecordBufferKHR: Self = Self(5343);
-    pub const ShaderRecordBufferNV: Self = Self(5343);
-    pub const PhysicalStorageBuffer: Self = Self(5349);
-    pub const PhysicalStorageBufferEXT: Self = Self(5349);
-    pub const HitObjectAttributeNV: Self = Self(5385);
-    pub const TaskPayloadWorkgroupEXT: Self = Self(5402);
-    pub const HitObjectAttributeEXT: Self = Self(5411);
-    pub const CodeSectionINTEL: Self = Self(5605);
-    pub const DeviceOnlyALTERA: Self = Self(5936);
-    pub const DeviceOnlyINTEL: Self = Self(5936);
-    pub const HostOnlyALTERA: Self = Self(5937);
-    pub const HostOnlyINTEL: Self = Self(5937);
-    /// Whether Vulkan forbids it.
-    #[inline]
-    pub const fn is_outside_vulkan(self) -> bool {
-        matches!(self.0, 5 | 8 | 10 | 5605 | 5936..= 5937)
-    }
-    /// Whether a shader must give the offsets and strides of what is in it.
-    #[inline]
-    pub const fn is_explicitly_laid_out(self) -> bool {
-        matches!(self.0, 2 | 9 | 12 | 5343 | 5349)
-    }
-    /// Whether its variables have a descriptor set and a binding.
-    #[inline]
-    pub const fn is_descriptor(self) -> bool {
-        matches!(self.0, 0 | 2 | 12 | 4491)
-    }
-    /// Whether its variables may have a location.
-    #[inline]
-    pub const fn is_located(self) -> bool {
-        matches!(
-            self.0, 1 | 3 | 4172 | 5328..= 5329 | 5338..= 5339 | 5342..= 5343 | 5385 |
-            5411
-        )
-    }
-    /// Whether nothing may be stored in it.
-    #[inline]
-    pub const fn is_read_only(self) -> bool {
-        matches!(self.0, 0..= 1 | 9 | 5343)
-    }
-    /// Whether atomic accesses may use it.
-    #[inline]
-    pub const fn is_atomic(self) -> bool {
-        matches!(self.0, 2 | 4..= 5 | 7..= 8 | 10..= 12 | 5068 | 5349 | 5402)
-    }
-    /// Whether other invocations can see it.
-    #[inline]
-    pub const fn is_shared(self) -> bool {
-        matches!(self.0, 2 | 4..= 5 | 8 | 11..= 12 | 5349 | 5402)
-    }
-    /// Whether Vulkan allows an entry point only one variable in it.
-    #[inline]
-    pub const fn is_once_per_entry_point(self) -> bool {
-        matches!(self.0, 9 | 5329 | 5339 | 5342 | 5402)
-    }
-    /// Whether it holds the attachments of a tile.
-    #[inline]
-    pub const fn is_tile(self) -> bool {
-        matches!(self.0, 4172 | 4491)
-    }
+constants! {
+UniformConstant = 0,
+Input = 1,
+Uniform = 2,
+Output = 3,
+Workgroup = 4,
+CrossWorkgroup = 5,
+Private = 6,
+Function = 7,
+Generic = 8,
+PushConstant = 9,
+AtomicCounter = 10,
+Image = 11,
+StorageBuffer = 12,
+TileImageEXT = 4172,
+TileAttachmentQCOM = 4491,
+NodePayloadAMDX = 5068,
+CallableDataKHR = 5328,
+CallableDataNV = 5328,
+IncomingCallableDataKHR = 5329,
+IncomingCallableDataNV = 5329,
+RayPayloadKHR = 5338,
+RayPayloadNV = 5338,
+HitAttributeKHR = 5339,
+HitAttributeNV = 5339,
+IncomingRayPayloadKHR = 5342,
+IncomingRayPayloadNV = 5342,
+ShaderRecordBufferKHR = 5343,
+ShaderRecordBufferNV = 5343,
+PhysicalStorageBuffer = 5349,
+PhysicalStorageBufferEXT = 5349,
+HitObjectAttributeNV = 5385,
+TaskPayloadWorkgroupEXT = 5402,
+HitObjectAttributeEXT = 5411,
+CodeSectionINTEL = 5605,
+DeviceOnlyALTERA = 5936,
+DeviceOnlyINTEL = 5936,
+HostOnlyALTERA = 5937,
+HostOnlyINTEL = 5937,
+}
+group!("Whether Vulkan forbids it.", is_outside_vulkan: 5 | 8 | 10 | 5605 | 5936..=5937);
+group!("Whether a shader must give the offsets and strides of what is in it.", is_explicitly_laid_out: 2 | 9 | 12 | 5343 | 5349);
+group!("Whether its variables have a descriptor set and a binding.", is_descriptor: 0 | 2 | 12 | 4491);
+group!("Whether its variables may have a location.", is_located: 1 | 3 | 4172 | 5328..=5329 | 5338..=5339 | 5342..=5343 | 5385 | 5411);
+group!("Whether nothing may be stored in it.", is_read_only: 0..=1 | 9 | 5343);
+group!("Whether atomic accesses may use it.", is_atomic: 2 | 4..=5 | 7..=8 | 10..=12 | 5068 | 5349 | 5402);
+group!("Whether other invocations can see it.", is_shared: 2 | 4..=5 | 8 | 11..=12 | 5349 | 5402);
+group!("Whether Vulkan allows an entry point only one variable in it.", is_once_per_entry_point: 9 | 5329 | 5339 | 5342 | 5402);
+group!("Whether it holds the attachments of a tile.", is_tile: 4172 | 4491);
 }
 
 value_enum!(Dim, Dim);
 
 impl Dim {
-    pub const Dim1D: Self = Self(0);
-    pub const Dim2D: Self = Self(1);
-    pub const Dim3D: Self = Self(2);
-    pub const Cube: Self = Self(3);
-    pub const Rect: Self = Self(4);
-    pub const Buffer: Self = Self(5);
-    pub const SubpassData: Self = Self(6);
-    pub const TileImageDataEXT: Self = Self(4173);
+constants! {
+Dim1D = 0,
+Dim2D = 1,
+Dim3D = 2,
+Cube = 3,
+Rect = 4,
+Buffer = 5,
+SubpassData = 6,
+TileImageDataEXT = 4173,
+}
 }
 
 value_enum!(SamplerAddressingMode, SamplerAddressingMode);
 
 impl SamplerAddressingMode {
-    pub const None: Self = Self(0);
-    pub const ClampToEdge: Self = Self(1);
-    pub const Clamp: Self = Self(2);
-    pub const Repeat: Self = Self(3);
-    pub const RepeatMirrored: Self = Self(4);
+constants! {
+None = 0,
+ClampToEdge = 1,
+Clamp = 2,
+Repeat = 3,
+RepeatMirrored = 4,
+}
 }
 
 value_enum!(SamplerFilterMode, SamplerFilterMode);
 
 impl SamplerFilterMode {
-    pub const Nearest: Self = Self(0);
-    pub const Linear: Self = Self(1);
+constants! {
+Nearest = 0,
+Linear = 1,
+}
 }
 
 value_enum!(ImageFormat, ImageFormat);
 
 impl ImageFormat {
-    pub const Unknown: Self = Self(0);
-    pub const Rgba32f: Self = Self(1);
-    pub const Rgba16f: Self = Self(2);
-    pub const R32f: Self = Self(3);
-    pub const Rgba8: Self = Self(4);
-    pub const Rgba8Snorm: Self = Self(5);
-    pub const Rg32f: Self = Self(6);
-    pub const Rg16f: Self = Self(7);
-    pub const R11fG11fB10f: Self = Self(8);
-    pub const R16f: Self = Self(9);
-    pub const Rgba16: Self = Self(10);
-    pub const Rgb10A2: Self = Self(11);
-    pub const Rg16: Self = Self(12);
-    pub const Rg8: Self = Self(13);
-    pub const R16: Self = Self(14);
-    pub const R8: Self = Self(15);
-    pub const Rgba16Snorm: Self = Self(16);
-    pub const Rg16Snorm: Self = Self(17);
-    pub const Rg8Snorm: Self = Self(18);
-    pub const R16Snorm: Self = Self(19);
-    pub const R8Snorm: Self = Self(20);
-    pub const Rgba32i: Self = Self(21);
-    pub const Rgba16i: Self = Self(22);
-    pub const Rgba8i: Self = Self(23);
-    pub const R32i: Self = Self(24);
-    pub const Rg32i: Self = Self(25);
-    pub const Rg16i: Self = Self(26);
-    pub const Rg8i: Self = Self(27);
-    pub const R16i: Self = Self(28);
-    pub const R8i: Self = Self(29);
-    pub const Rgba32ui: Self = Self(30);
-    pub const Rgba16ui: Self = Self(31);
-    pub const Rgba8ui: Self = Self(32);
-    pub const R32ui: Self = Self(33);
-    pub const Rgb10a2ui: Self = Self(34);
-    pub const Rg32ui: Self = Self(35);
-    pub const Rg16ui: Self = Self(36);
-    pub const Rg8ui: Self = Self(37);
-    pub const R16ui: Self = Self(38);
-    pub const R8ui: Self = Self(39);
-    pub const R64ui: Self = Self(40);
-    pub const R64i: Self = Self(41);
-    /// Whether its texels are integers.
-    #[inline]
-    pub const fn is_integer(self) -> bool {
-        matches!(self.0, 21..= 41)
-    }
-    /// Whether its components have 64 bits.
-    #[inline]
-    pub const fn is_wide(self) -> bool {
-        matches!(self.0, 40..= 41)
-    }
-    /// Whether Vulkan has atomics on it.
-    #[inline]
-    pub const fn is_atomic(self) -> bool {
-        matches!(self.0, 3 | 24 | 33 | 40..= 41)
-    }
+constants! {
+Unknown = 0,
+Rgba32f = 1,
+Rgba16f = 2,
+R32f = 3,
+Rgba8 = 4,
+Rgba8Snorm = 5,
+Rg32f = 6,
+Rg16f = 7,
+R11fG11fB10f = 8,
+R16f = 9,
+Rgba16 = 10,
+Rgb10A2 = 11,
+Rg16 = 12,
+Rg8 = 13,
+R16 = 14,
+R8 = 15,
+Rgba16Snorm = 16,
+Rg16Snorm = 17,
+Rg8Snorm = 18,
+R16Snorm = 19,
+R8Snorm = 20,
+Rgba32i = 21,
+Rgba16i = 22,
+Rgba8i = 23,
+R32i = 24,
+Rg32i = 25,
+Rg16i = 26,
+Rg8i = 27,
+R16i = 28,
+R8i = 29,
+Rgba32ui = 30,
+Rgba16ui = 31,
+Rgba8ui = 32,
+R32ui = 33,
+Rgb10a2ui = 34,
+Rg32ui = 35,
+Rg16ui = 36,
+Rg8ui = 37,
+R16ui = 38,
+R8ui = 39,
+R64ui = 40,
+R64i = 41,
+}
+group!("Whether its texels are integers.", is_integer: 21..=41);
+group!("Whether its components have 64 bits.", is_wide: 40..=41);
+group!("Whether Vulkan has atomics on it.", is_atomic: 3 | 24 | 33 | 40..=41);
 }
 
 value_enum!(ImageChannelOrder, ImageChannelOrder);
 
 impl ImageChannelOrder {
-    pub const R: Self = Self(0);
-    pub const A: Self = Self(1);
-    pub const RG: Self = Self(2);
-    pub const RA: Self = Self(3);
-    pub const RGB: Self = Self(4);
-    pub const RGBA: Self = Self(5);
-    pub const BGRA: Self = Self(6);
-    pub const ARGB: Self = Self(7);
-    pub const Intensity: Self = Self(8);
-    pub const Luminance: Self = Self(9);
-    pub const Rx: Self = Self(10);
-    pub const RGx: Self = Self(11);
-    pub const RGBx: Self = Self(12);
-    pub const Depth: Self = Self(13);
-    pub const DepthStencil: Self = Self(14);
-    pub const sRGB: Self = Self(15);
-    pub const sRGBx: Self = Self(16);
-    pub const sRGBA: Self = Self(17);
-    pub const sBGRA: Self = Self(18);
-    pub const ABGR: Self = Self(19);
+constants! {
+R = 0,
+A = 1,
+RG = 2,
+RA = 3,
+RGB = 4,
+RGBA = 5,
+BGRA = 6,
+ARGB = 7,
+Intensity = 8,
+Luminance = 9,
+Rx = 10,
+RGx = 11,
+RGBx = 12,
+Depth = 13,
+DepthStencil = 14,
+sRGB = 15,
+sRGBx = 16,
+sRGBA = 17,
+sBGRA = 18,
+ABGR = 19,
+}
 }
 
 value_enum!(ImageChannelDataType, ImageChannelDataType);
 
 impl ImageChannelDataType {
-    pub const SnormInt8: Self = Self(0);
-    pub const SnormInt16: Self = Self(1);
-    pub const UnormInt8: Self = Self(2);
-    pub const UnormInt16: Self = Self(3);
-    pub const UnormShort565: Self = Self(4);
-    pub const UnormShort555: Self = Self(5);
-    pub const UnormInt101010: Self = Self(6);
-    pub const SignedInt8: Self = Self(7);
-    pub const SignedInt16: Self = Self(8);
-    pub const SignedInt32: Self = Self(9);
-    pub const UnsignedInt8: Self = Self(10);
-    pub const UnsignedInt16: Self = Self(11);
-    pub const UnsignedInt32: Self = Self(12);
-    pub const HalfFloat: Self = Self(13);
-    pub const Float: Self = Self(14);
-    pub const UnormInt24: Self = Self(15);
-    pub const UnormInt101010_2: Self = Self(16);
-    pub const UnormInt10X6EXT: Self = Self(17);
-    pub const UnsignedIntRaw10EXT: Self = Self(19);
-    pub const UnsignedIntRaw12EXT: Self = Self(20);
-    pub const UnormInt2_101010EXT: Self = Self(21);
-    pub const UnsignedInt10X6EXT: Self = Self(22);
-    pub const UnsignedInt12X4EXT: Self = Self(23);
-    pub const UnsignedInt14X2EXT: Self = Self(24);
-    pub const UnormInt12X4EXT: Self = Self(25);
-    pub const UnormInt14X2EXT: Self = Self(26);
+constants! {
+SnormInt8 = 0,
+SnormInt16 = 1,
+UnormInt8 = 2,
+UnormInt16 = 3,
+UnormShort565 = 4,
+UnormShort555 = 5,
+UnormInt101010 = 6,
+SignedInt8 = 7,
+SignedInt16 = 8,
+SignedInt32 = 9,
+UnsignedInt8 = 10,
+UnsignedInt16 = 11,
+UnsignedInt32 = 12,
+HalfFloat = 13,
+Float = 14,
+UnormInt24 = 15,
+UnormInt101010_2 = 16,
+UnormInt10X6EXT = 17,
+UnsignedIntRaw10EXT = 19,
+UnsignedIntRaw12EXT = 20,
+UnormInt2_101010EXT = 21,
+UnsignedInt10X6EXT = 22,
+UnsignedInt12X4EXT = 23,
+UnsignedInt14X2EXT = 24,
+UnormInt12X4EXT = 25,
+UnormInt14X2EXT = 26,
+}
 }
 
 value_enum!(FPRoundingMode, FPRoundingMode);
 
 impl FPRoundingMode {
-    pub const RTE: Self = Self(0);
-    pub const RTZ: Self = Self(1);
-    pub const RTP: Self = Self(2);
-    pub const RTN: Self = Self(3);
+constants! {
+RTE = 0,
+RTZ = 1,
+RTP = 2,
+RTN = 3,
+}
 }
 
 value_enum!(FPDenormMode, FPDenormMode);
 
 impl FPDenormMode {
-    pub const Preserve: Self = Self(0);
-    pub const FlushToZero: Self = Self(1);
+constants! {
+Preserve = 0,
+FlushToZero = 1,
+}
 }
 
 value_enum!(QuantizationModes, QuantizationModes);
 
 impl QuantizationModes {
-    pub const TRN: Self = Self(0);
-    pub const TRN_ZERO: Self = Self(1);
-    pub const RND: Self = Self(2);
-    pub const RND_ZERO: Self = Self(3);
-    pub const RND_INF: Self = Self(4);
-    pub const RND_MIN_INF: Self = Self(5);
-    pub const RND_CONV: Self = Self(6);
-    pub const RND_CONV_ODD: Self = Self(7);
+constants! {
+TRN = 0,
+TRN_ZERO = 1,
+RND = 2,
+RND_ZERO = 3,
+RND_INF = 4,
+RND_MIN_INF = 5,
+RND_CONV = 6,
+RND_CONV_ODD = 7,
+}
 }
 
 value_enum!(FPOperationMode, FPOperationMode);
 
 impl FPOperationMode {
-    pub const IEEE: Self = Self(0);
-    pub const ALT: Self = Self(1);
+constants! {
+IEEE = 0,
+ALT = 1,
+}
 }
 
 value_enum!(OverflowModes, OverflowModes);
 
 impl OverflowModes {
-    pub const WRAP: Self = Self(0);
-    pub const SAT: Self = Self(1);
-    pub const SAT_ZERO: Self = Self(2);
-    pub const SAT_SYM: Self = Self(3);
+constants! {
+WRAP = 0,
+SAT = 1,
+SAT_ZERO = 2,
+SAT_SYM = 3,
+}
 }
 
 value_enum!(LinkageType, LinkageType);
 
 impl LinkageType {
-    pub const Export: Self = Self(0);
-    pub const Import: Self = Self(1);
-    pub const LinkOnceODR: Self = Self(2);
+constants! {
+Export = 0,
+Import = 1,
+LinkOnceODR = 2,
+}
 }
 
 value_enum!(AccessQualifier, AccessQualifier);
 
 impl AccessQualifier {
-    pub const ReadOnly: Self = Self(0);
-    pub const WriteOnly: Self = Self(1);
-    pub const ReadWrite: Self = Self(2);
+constants! {
+ReadOnly = 0,
+WriteOnly = 1,
+ReadWrite = 2,
+}
 }
 
 value_enum!(HostAccessQualifier, HostAccessQualifier);
 
 impl HostAccessQualifier {
-    pub const NoneINTEL: Self = Self(0);
-    pub const ReadINTEL: Self = Self(1);
-    pub const WriteINTEL: Self = Self(2);
-    pub const ReadWriteINTEL: Self = Self(3);
+constants! {
+NoneINTEL = 0,
+ReadINTEL = 1,
+WriteINTEL = 2,
+ReadWriteINTEL = 3,
+}
 }
 
 value_enum!(FunctionParameterAttribute, FunctionParameterAttribute);
 
 impl FunctionParameterAttribute {
-    pub const Zext: Self = Self(0);
-    pub const Sext: Self = Self(1);
-    pub const ByVal: Self = Self(2);
-    pub const Sret: Self = Self(3);
-    pub const NoAlias: Self = Self(4);
-    pub const NoCapture: Self = Self(5);
-    pub const NoWrite: Self = Self(6);
-    pub const NoReadWrite: Self = Self(7);
-    pub const RuntimeAlignedALTERA: Self = Self(5940);
-    pub const RuntimeAlignedINTEL: Self = Self(5940);
+constants! {
+Zext = 0,
+Sext = 1,
+ByVal = 2,
+Sret = 3,
+NoAlias = 4,
+NoCapture = 5,
+NoWrite = 6,
+NoReadWrite = 7,
+RuntimeAlignedALTERA = 5940,
+RuntimeAlignedINTEL = 5940,
+}
 }
 
 value_enum!(Decoration, Decoration);
 
 impl Decoration {
-    pub const RelaxedPrecision: Self = Self(0);
-    pub const SpecId: Self = Self(1);
-    pub const Block: Self = Self(2);
-    pub const BufferBlock: Self = Self(3);
-    pub const RowMajor: Self = Self(4);
-    pub const ColMajor: Self = Self(5);
-    pub const ArrayStride: Self = Self(6);
-    pub const MatrixStride: Self = Self(7);
-    pub const GLSLShared: Self = Self(8);
-    pub const GLSLPacked: Self = Self(9);
-    pub const CPacked: Self = Self(10);
-    pub const BuiltIn: Self = Self(11);
-    pub const NoPerspective: Self = Self(13);
-    pub const Flat: Self = Self(14);
-    pub const Patch: Self = Self(15);
-    pub const Centroid: Self = Self(16);
-    pub const Sample: Self = Self(17);
-    pub const Invariant: Self = Self(18);
-    pub const Restrict: Self = Self(19);
-    pub const Aliased: Self = Self(20);
-    pub const Volatile: Self = Self(21);
-    pub const Constant: Self = Self(22);
-    pub const Coherent: Self = Self(23);
-    pub const NonWritable: Self = Self(24);
-    pub const NonReadable: Self = Self(25);
-    pub const Uniform: Self = Self(26);
-    pub const UniformId: Self = Self(27);
-    pub const SaturatedConversion: Self = Self(28);
-    pub const Stream: Self = Self(29);
-    pub const Location: Self = Self(30);
-    pub const Component: Self = Self(31);
-    pub const Index: Self = Self(32);
-    pub const Binding: Self = Self(33);
-    pub const DescriptorSet: Self = Self(34);
-    pub const Offset: Self = Self(35);
-    pub const XfbBuffer: Self = Self(36);
-    pub const XfbStride: Self = Self(37);
-    pub const FuncParamAttr: Self = Self(38);
-    pub const FPRoundingMode: Self = Self(39);
-    pub const FPFastMathMode: Self = Self(40);
-    pub const LinkageAttributes: Self = Self(41);
-    pub const NoContraction: Self = Self(42);
-    pub const InputAttachmentIndex: Self = Self(43);
-    pub const Alignment: Self = Self(44);
-    pub const MaxByteOffset: Self = Self(45);
-    pub const AlignmentId: Self = Self(46);
-    pub const MaxByteOffsetId: Self = Self(47);
-    pub const SaturatedToLargestFloat8NormalConversionEXT: Self = Self(4216);
-    pub const NoSignedWrap: Self = Self(4469);
-    pub const NoUnsignedWrap: Self = Self(4470);
-    pub const WeightTextureQCOM: Self = Self(4487);
-    pub const BlockMatchTextureQCOM: Self = Self(4488);
-    pub const BlockMatchSamplerQCOM: Self = Self(4499);
-    pub const ExplicitInterpAMD: Self = Self(4999);
-    pub const NodeSharesPayloadLimitsWithAMDX: Self = Self(5019);
-    pub const NodeMaxPayloadsAMDX: Self = Self(5020);
-    pub const TrackFinishWritingAMDX: Self = Self(5078);
-    pub const PayloadNodeNameAMDX: Self = Self(5091);
-    pub const PayloadNodeBaseIndexAMDX: Self = Self(5098);
-    pub const PayloadNodeSparseArrayAMDX: Self = Self(5099);
-    pub const PayloadNodeArraySizeAMDX: Self = Self(5100);
-    pub const PayloadDispatchIndirectAMDX: Self = Self(5105);
-    pub const ArrayStrideIdEXT: Self = Self(5124);
-    pub const OffsetIdEXT: Self = Self(5125);
-    pub const UTFEncodedKHR: Self = Self(5145);
-    pub const OverrideCoverageNV: Self = Self(5248);
-    pub const PassthroughNV: Self = Self(5250);
-    pub const ViewportRelativeNV: Self = Self(5252);
-    pub const SecondaryViewportRelativeNV: Self = Self(5256);
-    pub const PerPrimitiveEXT: Self = Self(5271);
-    pub const PerPrimitiveNV: Self = Self(5271);
-    pub const PerViewNV: Self = Self(5272);
-    pub const PerTaskNV: Self = Self(5273);
-    pub const PerVertexKHR: Self = Self(5285);
-    pub const PerVertexNV: Self = Self(5285);
-    pub const NonUniform: Self = Self(5300);
-    pub const NonUniformEXT: Self = Self(5300);
-    pub const RestrictPointer: Self = Self(5355);
-    pub const RestrictPointerEXT: Self = Self(5355);
-    pub const AliasedPointer: Self = Self(5356);
-    pub const AliasedPointerEXT: Self = Self(5356);
-    pub const MemberOffsetNV: Self = Self(5358);
-    pub const HitObjectShaderRecordBufferNV: Self = Self(5386);
-    pub const HitObjectShaderRecordBufferEXT: Self = Self(5389);
-    pub const BankNV: Self = Self(5397);
-    pub const BindlessSamplerNV: Self = Self(5398);
-    pub const BindlessImageNV: Self = Self(5399);
-    pub const BoundSamplerNV: Self = Self(5400);
-    pub const BoundImageNV: Self = Self(5401);
-    pub const SIMTCallINTEL: Self = Self(5599);
-    pub const ReferencedIndirectlyINTEL: Self = Self(5602);
-    pub const ClobberINTEL: Self = Self(5607);
-    pub const SideEffectsINTEL: Self = Self(5608);
-    pub const VectorComputeVariableINTEL: Self = Self(5624);
-    pub const FuncParamIOKindINTEL: Self = Self(5625);
-    pub const VectorComputeFunctionINTEL: Self = Self(5626);
-    pub const StackCallINTEL: Self = Self(5627);
-    pub const GlobalVariableOffsetINTEL: Self = Self(5628);
-    pub const CounterBuffer: Self = Self(5634);
-    pub const HlslCounterBufferGOOGLE: Self = Self(5634);
-    pub const UserSemantic: Self = Self(5635);
-    pub const HlslSemanticGOOGLE: Self = Self(5635);
-    pub const UserTypeGOOGLE: Self = Self(5636);
-    pub const FunctionRoundingModeINTEL: Self = Self(5822);
-    pub const FunctionDenormModeINTEL: Self = Self(5823);
-    pub const RegisterALTERA: Self = Self(5825);
-    pub const RegisterINTEL: Self = Self(5825);
-    pub const MemoryALTERA: Self = Self(5826);
-    pub const MemoryINTEL: Self = Self(5826);
-    pub const NumbanksALTERA: Self = Self(5827);
-    pub const NumbanksINTEL: Self = Self(5827);
-    pub const BankwidthALTERA: Self = Self(5828);
-    pub const BankwidthINTEL: Self = Self(5828);
-    pub const MaxPrivateCopiesALTERA: Self = Self(5829);
-    pub const MaxPrivateCopiesINTEL: Self = Self(5829);
-    pub const SinglepumpALTERA: Self = Self(5830);
-    pub const SinglepumpINTEL: Self = Self(5830);
-    pub const DoublepumpALTERA: Self = Self(5831);
-    pub const DoublepumpINTEL: Self = Self(5831);
-    pub const MaxReplicatesALTERA: Self = Self(5832);
-    pub const MaxReplicatesINTEL: Self = Self(5832);
-    pub const SimpleDualPortALTERA: Self = Self(5833);
-    pub const SimpleDualPortINTEL: Self = Self(5833);
-    pub const MergeALTERA: Self = Self(5834);
-    pub const MergeINTEL: Self = Self(5834);
-    pub const BankBitsALTERA: Self = Self(5835);
-    pub const BankBitsINTEL: Self = Self(5835);
-    pub const ForcePow2DepthALTERA: Self = Self(5836);
-    pub const ForcePow2DepthINTEL: Self = Self(5836);
-    pub const StridesizeALTERA: Self = Self(5883);
-    pub const StridesizeINTEL: Self = Self(5883);
-    pub const WordsizeALTERA: Self = Self(5884);
-    pub const WordsizeINTEL: Self = Self(5884);
-    pub const TrueDualPortALTERA: Self = Self(5885);
-    pub const TrueDualPortINTEL: Self = Self(5885);
-    pub const BurstCoalesceALTERA: Self = Self(5899);
-    pub const BurstCoalesceINTEL: Self = Self(5899);
-    pub const CacheSizeALTERA: Self = Self(5900);
-    pub const CacheSizeINTEL: Self = Self(5900);
-    pub const DontStaticallyCoalesceALTERA: Self = Self(5901);
-    pub const DontStaticallyCoalesceINTEL: Self = Self(5901);
-    pub const PrefetchALTERA: Self = Self(5902);
-    pub const PrefetchINTEL: Self = Self(5902);
-    pub const StallEnableALTERA: Self = Self(5905);
-    pub const StallEnableINTEL: Self = Self(5905);
-    pub const FuseLoopsInFunctionALTERA: Self = Self(5907);
-    pub const FuseLoopsInFunctionINTEL: Self = Self(5907);
-    pub const MathOpDSPModeALTERA: Self = Self(5909);
-    pub const MathOpDSPModeINTEL: Self = Self(5909);
-    pub const AliasScopeINTEL: Self = Self(5914);
-    pub const NoAliasINTEL: Self = Self(5915);
-    pub const InitiationIntervalALTERA: Self = Self(5917);
-    pub const InitiationIntervalINTEL: Self = Self(5917);
-    pub const MaxConcurrencyALTERA: Self = Self(5918);
-    pub const MaxConcurrencyINTEL: Self = Self(5918);
-    pub const PipelineEnableALTERA: Self = Self(5919);
-    pub const PipelineEnableINTEL: Self = Self(5919);
-    pub const BufferLocationALTERA: Self = Self(5921);
-    pub const BufferLocationINTEL: Self = Self(5921);
-    pub const IOPipeStorageALTERA: Self = Self(5944);
-    pub const IOPipeStorageINTEL: Self = Self(5944);
-    pub const FunctionFloatingPointModeINTEL: Self = Self(6080);
-    pub const SingleElementVectorINTEL: Self = Self(6085);
-    pub const VectorComputeCallableFunctionINTEL: Self = Self(6087);
-    pub const MediaBlockIOINTEL: Self = Self(6140);
-    pub const StallFreeALTERA: Self = Self(6151);
-    pub const StallFreeINTEL: Self = Self(6151);
-    pub const FPMaxErrorDecorationINTEL: Self = Self(6170);
-    pub const LatencyControlLabelALTERA: Self = Self(6172);
-    pub const LatencyControlLabelINTEL: Self = Self(6172);
-    pub const LatencyControlConstraintALTERA: Self = Self(6173);
-    pub const LatencyControlConstraintINTEL: Self = Self(6173);
-    pub const ConduitKernelArgumentALTERA: Self = Self(6175);
-    pub const ConduitKernelArgumentINTEL: Self = Self(6175);
-    pub const RegisterMapKernelArgumentALTERA: Self = Self(6176);
-    pub const RegisterMapKernelArgumentINTEL: Self = Self(6176);
-    pub const MMHostInterfaceAddressWidthALTERA: Self = Self(6177);
-    pub const MMHostInterfaceAddressWidthINTEL: Self = Self(6177);
-    pub const MMHostInterfaceDataWidthALTERA: Self = Self(6178);
-    pub const MMHostInterfaceDataWidthINTEL: Self = Self(6178);
-    pub const MMHostInterfaceLatencyALTERA: Self = Self(6179);
-    pub const MMHostInterfaceLatencyINTEL: Self = Self(6179);
-    pub const MMHostInterfaceReadWriteModeALTERA: Self = Self(6180);
-    pub const MMHostInterfaceReadWriteModeINTEL: Self = Self(6180);
-    pub const MMHostInterfaceMaxBurstALTERA: Self = Self(6181);
-    pub const MMHostInterfaceMaxBurstINTEL: Self = Self(6181);
-    pub const MMHostInterfaceWaitRequestALTERA: Self = Self(6182);
-    pub const MMHostInterfaceWaitRequestINTEL: Self = Self(6182);
-    pub const StableKernelArgumentALTERA: Self = Self(6183);
-    pub const StableKernelArgumentINTEL: Self = Self(6183);
-    pub const HostAccessINTEL: Self = Self(6188);
-    pub const InitModeALTERA: Self = Self(6190);
-    pub const InitModeINTEL: Self = Self(6190);
-    pub const ImplementInRegisterMapALTERA: Self = Self(6191);
-    pub const ImplementInRegisterMapINTEL: Self = Self(6191);
-    pub const ConditionalINTEL: Self = Self(6247);
-    pub const CacheControlLoadINTEL: Self = Self(6442);
-    pub const CacheControlStoreINTEL: Self = Self(6443);
+constants! {
+RelaxedPrecision = 0,
+SpecId = 1,
+Block = 2,
+BufferBlock = 3,
+RowMajor = 4,
+ColMajor = 5,
+ArrayStride = 6,
+MatrixStride = 7,
+GLSLShared = 8,
+GLSLPacked = 9,
+CPacked = 10,
+BuiltIn = 11,
+NoPerspective = 13,
+Flat = 14,
+Patch = 15,
+Centroid = 16,
+Sample = 17,
+Invariant = 18,
+Restrict = 19,
+Aliased = 20,
+Volatile = 21,
+Constant = 22,
+Coherent = 23,
+NonWritable = 24,
+NonReadable = 25,
+Uniform = 26,
+UniformId = 27,
+SaturatedConversion = 28,
+Stream = 29,
+Location = 30,
+Component = 31,
+Index = 32,
+Binding = 33,
+DescriptorSet = 34,
+Offset = 35,
+XfbBuffer = 36,
+XfbStride = 37,
+FuncParamAttr = 38,
+FPRoundingMode = 39,
+FPFastMathMode = 40,
+LinkageAttributes = 41,
+NoContraction = 42,
+InputAttachmentIndex = 43,
+Alignment = 44,
+MaxByteOffset = 45,
+AlignmentId = 46,
+MaxByteOffsetId = 47,
+SaturatedToLargestFloat8NormalConversionEXT = 4216,
+NoSignedWrap = 4469,
+NoUnsignedWrap = 4470,
+WeightTextureQCOM = 4487,
+BlockMatchTextureQCOM = 4488,
+BlockMatchSamplerQCOM = 4499,
+ExplicitInterpAMD = 4999,
+NodeSharesPayloadLimitsWithAMDX = 5019,
+NodeMaxPayloadsAMDX = 5020,
+TrackFinishWritingAMDX = 5078,
+PayloadNodeNameAMDX = 5091,
+PayloadNodeBaseIndexAMDX = 5098,
+PayloadNodeSparseArrayAMDX = 5099,
+PayloadNodeArraySizeAMDX = 5100,
+PayloadDispatchIndirectAMDX = 5105,
+ArrayStrideIdEXT = 5124,
+OffsetIdEXT = 5125,
+UTFEncodedKHR = 5145,
+OverrideCoverageNV = 5248,
+PassthroughNV = 5250,
+ViewportRelativeNV = 5252,
+SecondaryViewportRelativeNV = 5256,
+PerPrimitiveEXT = 5271,
+PerPrimitiveNV = 5271,
+PerViewNV = 5272,
+PerTaskNV = 5273,
+PerVertexKHR = 5285,
+PerVertexNV = 5285,
+NonUniform = 5300,
+NonUniformEXT = 5300,
+RestrictPointer = 5355,
+RestrictPointerEXT = 5355,
+AliasedPointer = 5356,
+AliasedPointerEXT = 5356,
+MemberOffsetNV = 5358,
+HitObjectShaderRecordBufferNV = 5386,
+HitObjectShaderRecordBufferEXT = 5389,
+BankNV = 5397,
+BindlessSamplerNV = 5398,
+BindlessImageNV = 5399,
+BoundSamplerNV = 5400,
+BoundImageNV = 5401,
+SIMTCallINTEL = 5599,
+ReferencedIndirectlyINTEL = 5602,
+ClobberINTEL = 5607,
+SideEffectsINTEL = 5608,
+VectorComputeVariableINTEL = 5624,
+FuncParamIOKindINTEL = 5625,
+VectorComputeFunctionINTEL = 5626,
+StackCallINTEL = 5627,
+GlobalVariableOffsetINTEL = 5628,
+CounterBuffer = 5634,
+HlslCounterBufferGOOGLE = 5634,
+UserSemantic = 5635,
+HlslSemanticGOOGLE = 5635,
+UserTypeGOOGLE = 5636,
+FunctionRoundingModeINTEL = 5822,
+FunctionDenormModeINTEL = 5823,
+RegisterALTERA = 5825,
+RegisterINTEL = 5825,
+MemoryALTERA = 5826,
+MemoryINTEL = 5826,
+NumbanksALTERA = 5827,
+NumbanksINTEL = 5827,
+BankwidthALTERA = 5828,
+BankwidthINTEL = 5828,
+MaxPrivateCopiesALTERA = 5829,
+MaxPrivateCopiesINTEL = 5829,
+SinglepumpALTERA = 5830,
+SinglepumpINTEL = 5830,
+DoublepumpALTERA = 5831,
+DoublepumpINTEL = 5831,
+MaxReplicatesALTERA = 5832,
+MaxReplicatesINTEL = 5832,
+SimpleDualPortALTERA = 5833,
+SimpleDualPortINTEL = 5833,
+MergeALTERA = 5834,
+MergeINTEL = 5834,
+BankBitsALTERA = 5835,
+BankBitsINTEL = 5835,
+ForcePow2DepthALTERA = 5836,
+ForcePow2DepthINTEL = 5836,
+StridesizeALTERA = 5883,
+StridesizeINTEL = 5883,
+WordsizeALTERA = 5884,
+WordsizeINTEL = 5884,
+TrueDualPortALTERA = 5885,
+TrueDualPortINTEL = 5885,
+BurstCoalesceALTERA = 5899,
+BurstCoalesceINTEL = 5899,
+CacheSizeALTERA = 5900,
+CacheSizeINTEL = 5900,
+DontStaticallyCoalesceALTERA = 5901,
+DontStaticallyCoalesceINTEL = 5901,
+PrefetchALTERA = 5902,
+PrefetchINTEL = 5902,
+StallEnableALTERA = 5905,
+StallEnableINTEL = 5905,
+FuseLoopsInFunctionALTERA = 5907,
+FuseLoopsInFunctionINTEL = 5907,
+MathOpDSPModeALTERA = 5909,
+MathOpDSPModeINTEL = 5909,
+AliasScopeINTEL = 5914,
+NoAliasINTEL = 5915,
+InitiationIntervalALTERA = 5917,
+InitiationIntervalINTEL = 5917,
+MaxConcurrencyALTERA = 5918,
+MaxConcurrencyINTEL = 5918,
+PipelineEnableALTERA = 5919,
+PipelineEnableINTEL = 5919,
+BufferLocationALTERA = 5921,
+BufferLocationINTEL = 5921,
+IOPipeStorageALTERA = 5944,
+IOPipeStorageINTEL = 5944,
+FunctionFloatingPointModeINTEL = 6080,
+SingleElementVectorINTEL = 6085,
+VectorComputeCallableFunctionINTEL = 6087,
+MediaBlockIOINTEL = 6140,
+StallFreeALTERA = 6151,
+StallFreeINTEL = 6151,
+FPMaxErrorDecorationINTEL = 6170,
+LatencyControlLabelALTERA = 6172,
+LatencyControlLabelINTEL = 6172,
+LatencyControlConstraintALTERA = 6173,
+LatencyControlConstraintINTEL = 6173,
+ConduitKernelArgumentALTERA = 6175,
+ConduitKernelArgumentINTEL = 6175,
+RegisterMapKernelArgumentALTERA = 6176,
+RegisterMapKernelArgumentINTEL = 6176,
+MMHostInterfaceAddressWidthALTERA = 6177,
+MMHostInterfaceAddressWidthINTEL = 6177,
+MMHostInterfaceDataWidthALTERA = 6178,
+MMHostInterfaceDataWidthINTEL = 6178,
+MMHostInterfaceLatencyALTERA = 6179,
+MMHostInterfaceLatencyINTEL = 6179,
+MMHostInterfaceReadWriteModeALTERA = 6180,
+MMHostInterfaceReadWriteModeINTEL = 6180,
+MMHostInterfaceMaxBurstALTERA = 6181,
+MMHostInterfaceMaxBurstINTEL = 6181,
+MMHostInterfaceWaitRequestALTERA = 6182,
+MMHostInterfaceWaitRequestINTEL = 6182,
+StableKernelArgumentALTERA = 6183,
+StableKernelArgumentINTEL = 6183,
+HostAccessINTEL = 6188,
+InitModeALTERA = 6190,
+InitModeINTEL = 6190,
+ImplementInRegisterMapALTERA = 6191,
+ImplementInRegisterMapINTEL = 6191,
+ConditionalINTEL = 6247,
+CacheControlLoadINTEL = 6442,
+CacheControlStoreINTEL = 6443,
+}
+group!("Whether it applies only to a structure type.", is_for_structures: 2..=3 | 8..=10);
+group!("Whether it applies only to a variable, or to a member.", is_for_variables: 18 | 22 | 30 | 32..=34 | 43);
+group!("Whether it applies only to a variable or a pointer parameter, or to a member.", is_for_memory_objects: 13..=17 | 19..=21 | 23..=25 | 29 | 31 | 36..=37 | 5271 | 5355..=5356);
+group!("Whether it applies only to a member of a structure.", is_only_for_members: 4..=5 | 7);
+group!("Whether it cannot apply to a member of a structure.", is_never_for_members: 1..=3 | 6 | 8..=10 | 20 | 22 | 26..=28 | 32..=34 | 38..=47 | 4469..=4470 | 5300 | 5355..=5356 | 5634);
+group!("Whether one target may have it several times.", is_repeatable: 38 | 5599 | 5602 | 5607..=5608 | 5624..=5628 | 5635..=5636 | 5822..=5823 | 5825..=5836 | 5883..=5885 | 5899..=5902 | 5905 | 5907 | 5909 | 5914..=5915 | 5917..=5919 | 5921 | 5944 | 6080 | 6085 | 6087 | 6140 | 6151 | 6170 | 6172..=6173 | 6175..=6183 | 6188 | 6190..=6191 | 6247 | 6442..=6443);
+group!("Whether it says how a varying is interpolated.", is_interpolation: 13..=14 | 16..=17);
+}
+
+impl Decoration {
     #[inline]
     pub fn spec_id(specialization_constant_id: u32) -> With<Self> {
         With::encode(Self(1), &[&specialization_constant_id])
@@ -2845,9 +2549,7 @@ impl Decoration {
         With::encode(Self(37), &[&xfb_stride])
     }
     #[inline]
-    pub fn func_param_attr(
-        function_parameter_attribute: FunctionParameterAttribute,
-    ) -> With<Self> {
+    pub fn func_param_attr(function_parameter_attribute: FunctionParameterAttribute) -> With<Self> {
         With::encode(Self(38), &[&function_parameter_attribute])
     }
     #[inline]
@@ -2959,17 +2661,11 @@ impl Decoration {
         With::encode(Self(5636), &[&user_type])
     }
     #[inline]
-    pub fn function_rounding_mode_intel(
-        target_width: u32,
-        fp_rounding_mode: FPRoundingMode,
-    ) -> With<Self> {
+    pub fn function_rounding_mode_intel(target_width: u32, fp_rounding_mode: FPRoundingMode) -> With<Self> {
         With::encode(Self(5822), &[&target_width, &fp_rounding_mode])
     }
     #[inline]
-    pub fn function_denorm_mode_intel(
-        target_width: u32,
-        fp_denorm_mode: FPDenormMode,
-    ) -> With<Self> {
+    pub fn function_denorm_mode_intel(target_width: u32, fp_denorm_mode: FPDenormMode) -> With<Self> {
         With::encode(Self(5823), &[&target_width, &fp_denorm_mode])
     }
     #[inline]
@@ -3125,10 +2821,7 @@ impl Decoration {
         With::encode(Self(5944), &[&io_pipe_id])
     }
     #[inline]
-    pub fn function_floating_point_mode_intel(
-        target_width: u32,
-        fp_operation_mode: FPOperationMode,
-    ) -> With<Self> {
+    pub fn function_floating_point_mode_intel(target_width: u32, fp_operation_mode: FPOperationMode) -> With<Self> {
         With::encode(Self(6080), &[&target_width, &fp_operation_mode])
     }
     #[inline]
@@ -3144,19 +2837,11 @@ impl Decoration {
         With::encode(Self(6172), &[&latency_label])
     }
     #[inline]
-    pub fn latency_control_constraint_altera(
-        relative_to: u32,
-        control_type: u32,
-        relative_cycle: u32,
-    ) -> With<Self> {
+    pub fn latency_control_constraint_altera(relative_to: u32, control_type: u32, relative_cycle: u32) -> With<Self> {
         With::encode(Self(6173), &[&relative_to, &control_type, &relative_cycle])
     }
     #[inline]
-    pub fn latency_control_constraint_intel(
-        relative_to: u32,
-        control_type: u32,
-        relative_cycle: u32,
-    ) -> With<Self> {
+    pub fn latency_control_constraint_intel(relative_to: u32, control_type: u32, relative_cycle: u32) -> With<Self> {
         With::encode(Self(6173), &[&relative_to, &control_type, &relative_cycle])
     }
     #[inline]
@@ -3184,15 +2869,11 @@ impl Decoration {
         With::encode(Self(6179), &[&latency])
     }
     #[inline]
-    pub fn mm_host_interface_read_write_mode_altera(
-        read_write_mode: AccessQualifier,
-    ) -> With<Self> {
+    pub fn mm_host_interface_read_write_mode_altera(read_write_mode: AccessQualifier) -> With<Self> {
         With::encode(Self(6180), &[&read_write_mode])
     }
     #[inline]
-    pub fn mm_host_interface_read_write_mode_intel(
-        read_write_mode: AccessQualifier,
-    ) -> With<Self> {
+    pub fn mm_host_interface_read_write_mode_intel(read_write_mode: AccessQualifier) -> With<Self> {
         With::encode(Self(6180), &[&read_write_mode])
     }
     #[inline]
@@ -3236,854 +2917,816 @@ impl Decoration {
         With::encode(Self(6247), &[&condition])
     }
     #[inline]
-    pub fn cache_control_load_intel(
-        cache_level: u32,
-        cache_control: LoadCacheControl,
-    ) -> With<Self> {
+    pub fn cache_control_load_intel(cache_level: u32, cache_control: LoadCacheControl) -> With<Self> {
         With::encode(Self(6442), &[&cache_level, &cache_control])
     }
     #[inline]
-    pub fn cache_control_store_intel(
-        cache_level: u32,
-        cache_control: StoreCacheControl,
-    ) -> With<Self> {
+    pub fn cache_control_store_intel(cache_level: u32, cache_control: StoreCacheControl) -> With<Self> {
         With::encode(Self(6443), &[&cache_level, &cache_control])
-    }
-    /// Whether it applies only to a structure type.
-    #[inline]
-    pub const fn is_for_structures(self) -> bool {
-        matches!(self.0, 2..= 3 | 8..= 10)
-    }
-    /// Whether it applies only to a variable, or to a member.
-    #[inline]
-    pub const fn is_for_variables(self) -> bool {
-        matches!(self.0, 18 | 22 | 30 | 32..= 34 | 43)
-    }
-    /// Whether it applies only to a variable or a pointer parameter, or to a member.
-    #[inline]
-    pub const fn is_for_memory_objects(self) -> bool {
-        matches!(
-            self.0, 13..= 17 | 19..= 21 | 23..= 25 | 29 | 31 | 36..= 37 | 5271 | 5355..=
-            5356
-        )
-    }
-    /// Whether it applies only to a member of a structure.
-    #[inline]
-    pub const fn is_only_for_members(self) -> bool {
-        matches!(self.0, 4..= 5 | 7)
-    }
-    /// Whether it cannot apply to a member of a structure.
-    #[inline]
-    pub const fn is_never_for_members(self) -> bool {
-        matches!(
-            self.0, 1..= 3 | 6 | 8..= 10 | 20 | 22 | 26..= 28 | 32..= 34 | 38..= 47 |
-            4469..= 4470 | 5300 | 5355..= 5356 | 5634
-        )
-    }
-    /// Whether one target may have it several times.
-    #[inline]
-    pub const fn is_repeatable(self) -> bool {
-        matches!(
-            self.0, 38 | 5599 | 5602 | 5607..= 5608 | 5624..= 5628 | 5635..= 5636 | 5822
-            ..= 5823 | 5825..= 5836 | 5883..= 5885 | 5899..= 5902 | 5905 | 5907 | 5909 |
-            5914..= 5915 | 5917..= 5919 | 5921 | 5944 | 6080 | 6085 | 6087 | 6140 | 6151
-            | 6170 | 6172..= 6173 | 6175..= 6183 | 6188 | 6190..= 6191 | 6247 | 6442..=
-            6443
-        )
-    }
-    /// Whether it says how a varying is interpolated.
-    #[inline]
-    pub const fn is_interpolation(self) -> bool {
-        matches!(self.0, 13..= 14 | 16..= 17)
     }
 }
 
 value_enum!(BuiltIn, BuiltIn);
 
 impl BuiltIn {
-    pub const Position: Self = Self(0);
-    pub const PointSize: Self = Self(1);
-    pub const ClipDistance: Self = Self(3);
-    pub const CullDistance: Self = Self(4);
-    pub const VertexId: Self = Self(5);
-    pub const InstanceId: Self = Self(6);
-    pub const PrimitiveId: Self = Self(7);
-    pub const InvocationId: Self = Self(8);
-    pub const Layer: Self = Self(9);
-    pub const ViewportIndex: Self = Self(10);
-    pub const TessLevelOuter: Self = Self(11);
-    pub const TessLevelInner: Self = Self(12);
-    pub const TessCoord: Self = Self(13);
-    pub const PatchVertices: Self = Self(14);
-    pub const FragCoord: Self = Self(15);
-    pub const PointCoord: Self = Self(16);
-    pub const FrontFacing: Self = Self(17);
-    pub const SampleId: Self = Self(18);
-    pub const SamplePosition: Self = Self(19);
-    pub const SampleMask: Self = Self(20);
-    pub const FragDepth: Self = Self(22);
-    pub const HelperInvocation: Self = Self(23);
-    pub const NumWorkgroups: Self = Self(24);
-    pub const WorkgroupSize: Self = Self(25);
-    pub const WorkgroupId: Self = Self(26);
-    pub const LocalInvocationId: Self = Self(27);
-    pub const GlobalInvocationId: Self = Self(28);
-    pub const LocalInvocationIndex: Self = Self(29);
-    pub const WorkDim: Self = Self(30);
-    pub const GlobalSize: Self = Self(31);
-    pub const EnqueuedWorkgroupSize: Self = Self(32);
-    pub const GlobalOffset: Self = Self(33);
-    pub const GlobalLinearId: Self = Self(34);
-    pub const SubgroupSize: Self = Self(36);
-    pub const SubgroupMaxSize: Self = Self(37);
-    pub const NumSubgroups: Self = Self(38);
-    pub const NumEnqueuedSubgroups: Self = Self(39);
-    pub const SubgroupId: Self = Self(40);
-    pub const SubgroupLocalInvocationId: Self = Self(41);
-    pub const VertexIndex: Self = Self(42);
-    pub const InstanceIndex: Self = Self(43);
-    pub const CoreIDARM: Self = Self(4160);
-    pub const CoreCountARM: Self = Self(4161);
-    pub const CoreMaxIDARM: Self = Self(4162);
-    pub const WarpIDARM: Self = Self(4163);
-    pub const WarpMaxIDARM: Self = Self(4164);
-    pub const SubgroupEqMask: Self = Self(4416);
-    pub const SubgroupEqMaskKHR: Self = Self(4416);
-    pub const SubgroupGeMask: Self = Self(4417);
-    pub const SubgroupGeMaskKHR: Self = Self(4417);
-    pub const SubgroupGtMask: Self = Self(4418);
-    pub const SubgroupGtMaskKHR: Self = Self(4418);
-    pub const SubgroupLeMask: Self = Self(4419);
-    pub const SubgroupLeMaskKHR: Self = Self(4419);
-    pub const SubgroupLtMask: Self = Self(4420);
-    pub const SubgroupLtMaskKHR: Self = Self(4420);
-    pub const BaseVertex: Self = Self(4424);
-    pub const BaseInstance: Self = Self(4425);
-    pub const DrawIndex: Self = Self(4426);
-    pub const PrimitiveShadingRateKHR: Self = Self(4432);
-    pub const DeviceIndex: Self = Self(4438);
-    pub const ViewIndex: Self = Self(4440);
-    pub const ShadingRateKHR: Self = Self(4444);
-    pub const TileOffsetQCOM: Self = Self(4492);
-    pub const TileDimensionQCOM: Self = Self(4493);
-    pub const TileApronSizeQCOM: Self = Self(4494);
-    pub const BaryCoordNoPerspAMD: Self = Self(4992);
-    pub const BaryCoordNoPerspCentroidAMD: Self = Self(4993);
-    pub const BaryCoordNoPerspSampleAMD: Self = Self(4994);
-    pub const BaryCoordSmoothAMD: Self = Self(4995);
-    pub const BaryCoordSmoothCentroidAMD: Self = Self(4996);
-    pub const BaryCoordSmoothSampleAMD: Self = Self(4997);
-    pub const BaryCoordPullModelAMD: Self = Self(4998);
-    pub const FragStencilRefEXT: Self = Self(5014);
-    pub const RemainingRecursionLevelsAMDX: Self = Self(5021);
-    pub const ShaderIndexAMDX: Self = Self(5073);
-    pub const SamplerHeapEXT: Self = Self(5122);
-    pub const ResourceHeapEXT: Self = Self(5123);
-    pub const ViewportMaskNV: Self = Self(5253);
-    pub const SecondaryPositionNV: Self = Self(5257);
-    pub const SecondaryViewportMaskNV: Self = Self(5258);
-    pub const PositionPerViewNV: Self = Self(5261);
-    pub const ViewportMaskPerViewNV: Self = Self(5262);
-    pub const FullyCoveredEXT: Self = Self(5264);
-    pub const TaskCountNV: Self = Self(5274);
-    pub const PrimitiveCountNV: Self = Self(5275);
-    pub const PrimitiveIndicesNV: Self = Self(5276);
-    pub const ClipDistancePerViewNV: Self = Self(5277);
-    pub const CullDistancePerViewNV: Self = Self(5278);
-    pub const LayerPerViewNV: Self = Self(5279);
-    pub const MeshViewCountNV: Self = Self(5280);
-    pub const MeshViewIndicesNV: Self = Self(5281);
-    pub const BaryCoordKHR: Self = Self(5286);
-    pub const BaryCoordNV: Self = Self(5286);
-    pub const BaryCoordNoPerspKHR: Self = Self(5287);
-    pub const BaryCoordNoPerspNV: Self = Self(5287);
-    pub const FragSizeEXT: Self = Self(5292);
-    pub const FragmentSizeNV: Self = Self(5292);
-    pub const FragInvocationCountEXT: Self = Self(5293);
-    pub const InvocationsPerPixelNV: Self = Self(5293);
-    pub const PrimitivePointIndicesEXT: Self = Self(5294);
-    pub const PrimitiveLineIndicesEXT: Self = Self(5295);
-    pub const PrimitiveTriangleIndicesEXT: Self = Self(5296);
-    pub const CullPrimitiveEXT: Self = Self(5299);
-    pub const LaunchIdKHR: Self = Self(5319);
-    pub const LaunchIdNV: Self = Self(5319);
-    pub const LaunchSizeKHR: Self = Self(5320);
-    pub const LaunchSizeNV: Self = Self(5320);
-    pub const WorldRayOriginKHR: Self = Self(5321);
-    pub const WorldRayOriginNV: Self = Self(5321);
-    pub const WorldRayDirectionKHR: Self = Self(5322);
-    pub const WorldRayDirectionNV: Self = Self(5322);
-    pub const ObjectRayOriginKHR: Self = Self(5323);
-    pub const ObjectRayOriginNV: Self = Self(5323);
-    pub const ObjectRayDirectionKHR: Self = Self(5324);
-    pub const ObjectRayDirectionNV: Self = Self(5324);
-    pub const RayTminKHR: Self = Self(5325);
-    pub const RayTminNV: Self = Self(5325);
-    pub const RayTmaxKHR: Self = Self(5326);
-    pub const RayTmaxNV: Self = Self(5326);
-    pub const InstanceCustomIndexKHR: Self = Self(5327);
-    pub const InstanceCustomIndexNV: Self = Self(5327);
-    pub const ObjectToWorldKHR: Self = Self(5330);
-    pub const ObjectToWorldNV: Self = Self(5330);
-    pub const WorldToObjectKHR: Self = Self(5331);
-    pub const WorldToObjectNV: Self = Self(5331);
-    pub const HitTNV: Self = Self(5332);
-    pub const HitKindKHR: Self = Self(5333);
-    pub const HitKindNV: Self = Self(5333);
-    pub const CurrentRayTimeNV: Self = Self(5334);
-    pub const HitTriangleVertexPositionsKHR: Self = Self(5335);
-    pub const HitMicroTriangleVertexPositionsNV: Self = Self(5337);
-    pub const HitMicroTriangleVertexBarycentricsNV: Self = Self(5344);
-    pub const IncomingRayFlagsKHR: Self = Self(5351);
-    pub const IncomingRayFlagsNV: Self = Self(5351);
-    pub const RayGeometryIndexKHR: Self = Self(5352);
-    pub const HitIsSphereNV: Self = Self(5359);
-    pub const HitIsLSSNV: Self = Self(5360);
-    pub const HitSpherePositionNV: Self = Self(5361);
-    pub const WarpsPerSMNV: Self = Self(5374);
-    pub const SMCountNV: Self = Self(5375);
-    pub const WarpIDNV: Self = Self(5376);
-    pub const SMIDNV: Self = Self(5377);
-    pub const HitLSSPositionsNV: Self = Self(5396);
-    pub const HitKindFrontFacingMicroTriangleNV: Self = Self(5405);
-    pub const HitKindBackFacingMicroTriangleNV: Self = Self(5406);
-    pub const HitSphereRadiusNV: Self = Self(5420);
-    pub const HitLSSRadiiNV: Self = Self(5421);
-    pub const ClusterIDNV: Self = Self(5436);
-    pub const CullMaskKHR: Self = Self(6021);
-    /// Whether only its use needs its capability, since gl_PerVertex always declares it.
-    #[inline]
-    pub const fn is_declarable_without_capability(self) -> bool {
-        matches!(self.0, 1 | 3..= 4)
-    }
+constants! {
+Position = 0,
+PointSize = 1,
+ClipDistance = 3,
+CullDistance = 4,
+VertexId = 5,
+InstanceId = 6,
+PrimitiveId = 7,
+InvocationId = 8,
+Layer = 9,
+ViewportIndex = 10,
+TessLevelOuter = 11,
+TessLevelInner = 12,
+TessCoord = 13,
+PatchVertices = 14,
+FragCoord = 15,
+PointCoord = 16,
+FrontFacing = 17,
+SampleId = 18,
+SamplePosition = 19,
+SampleMask = 20,
+FragDepth = 22,
+HelperInvocation = 23,
+NumWorkgroups = 24,
+WorkgroupSize = 25,
+WorkgroupId = 26,
+LocalInvocationId = 27,
+GlobalInvocationId = 28,
+LocalInvocationIndex = 29,
+WorkDim = 30,
+GlobalSize = 31,
+EnqueuedWorkgroupSize = 32,
+GlobalOffset = 33,
+GlobalLinearId = 34,
+SubgroupSize = 36,
+SubgroupMaxSize = 37,
+NumSubgroups = 38,
+NumEnqueuedSubgroups = 39,
+SubgroupId = 40,
+SubgroupLocalInvocationId = 41,
+VertexIndex = 42,
+InstanceIndex = 43,
+CoreIDARM = 4160,
+CoreCountARM = 4161,
+CoreMaxIDARM = 4162,
+WarpIDARM = 4163,
+WarpMaxIDARM = 4164,
+SubgroupEqMask = 4416,
+SubgroupEqMaskKHR = 4416,
+SubgroupGeMask = 4417,
+SubgroupGeMaskKHR = 4417,
+SubgroupGtMask = 4418,
+SubgroupGtMaskKHR = 4418,
+SubgroupLeMask = 4419,
+SubgroupLeMaskKHR = 4419,
+SubgroupLtMask = 4420,
+SubgroupLtMaskKHR = 4420,
+BaseVertex = 4424,
+BaseInstance = 4425,
+DrawIndex = 4426,
+PrimitiveShadingRateKHR = 4432,
+DeviceIndex = 4438,
+ViewIndex = 4440,
+ShadingRateKHR = 4444,
+TileOffsetQCOM = 4492,
+TileDimensionQCOM = 4493,
+TileApronSizeQCOM = 4494,
+BaryCoordNoPerspAMD = 4992,
+BaryCoordNoPerspCentroidAMD = 4993,
+BaryCoordNoPerspSampleAMD = 4994,
+BaryCoordSmoothAMD = 4995,
+BaryCoordSmoothCentroidAMD = 4996,
+BaryCoordSmoothSampleAMD = 4997,
+BaryCoordPullModelAMD = 4998,
+FragStencilRefEXT = 5014,
+RemainingRecursionLevelsAMDX = 5021,
+ShaderIndexAMDX = 5073,
+SamplerHeapEXT = 5122,
+ResourceHeapEXT = 5123,
+ViewportMaskNV = 5253,
+SecondaryPositionNV = 5257,
+SecondaryViewportMaskNV = 5258,
+PositionPerViewNV = 5261,
+ViewportMaskPerViewNV = 5262,
+FullyCoveredEXT = 5264,
+TaskCountNV = 5274,
+PrimitiveCountNV = 5275,
+PrimitiveIndicesNV = 5276,
+ClipDistancePerViewNV = 5277,
+CullDistancePerViewNV = 5278,
+LayerPerViewNV = 5279,
+MeshViewCountNV = 5280,
+MeshViewIndicesNV = 5281,
+BaryCoordKHR = 5286,
+BaryCoordNV = 5286,
+BaryCoordNoPerspKHR = 5287,
+BaryCoordNoPerspNV = 5287,
+FragSizeEXT = 5292,
+FragmentSizeNV = 5292,
+FragInvocationCountEXT = 5293,
+InvocationsPerPixelNV = 5293,
+PrimitivePointIndicesEXT = 5294,
+PrimitiveLineIndicesEXT = 5295,
+PrimitiveTriangleIndicesEXT = 5296,
+CullPrimitiveEXT = 5299,
+LaunchIdKHR = 5319,
+LaunchIdNV = 5319,
+LaunchSizeKHR = 5320,
+LaunchSizeNV = 5320,
+WorldRayOriginKHR = 5321,
+WorldRayOriginNV = 5321,
+WorldRayDirectionKHR = 5322,
+WorldRayDirectionNV = 5322,
+ObjectRayOriginKHR = 5323,
+ObjectRayOriginNV = 5323,
+ObjectRayDirectionKHR = 5324,
+ObjectRayDirectionNV = 5324,
+RayTminKHR = 5325,
+RayTminNV = 5325,
+RayTmaxKHR = 5326,
+RayTmaxNV = 5326,
+InstanceCustomIndexKHR = 5327,
+InstanceCustomIndexNV = 5327,
+ObjectToWorldKHR = 5330,
+ObjectToWorldNV = 5330,
+WorldToObjectKHR = 5331,
+WorldToObjectNV = 5331,
+HitTNV = 5332,
+HitKindKHR = 5333,
+HitKindNV = 5333,
+CurrentRayTimeNV = 5334,
+HitTriangleVertexPositionsKHR = 5335,
+HitMicroTriangleVertexPositionsNV = 5337,
+HitMicroTriangleVertexBarycentricsNV = 5344,
+IncomingRayFlagsKHR = 5351,
+IncomingRayFlagsNV = 5351,
+RayGeometryIndexKHR = 5352,
+HitIsSphereNV = 5359,
+HitIsLSSNV = 5360,
+HitSpherePositionNV = 5361,
+WarpsPerSMNV = 5374,
+SMCountNV = 5375,
+WarpIDNV = 5376,
+SMIDNV = 5377,
+HitLSSPositionsNV = 5396,
+HitKindFrontFacingMicroTriangleNV = 5405,
+HitKindBackFacingMicroTriangleNV = 5406,
+HitSphereRadiusNV = 5420,
+HitLSSRadiiNV = 5421,
+ClusterIDNV = 5436,
+CullMaskKHR = 6021,
+}
+group!("Whether only its use needs its capability, since gl_PerVertex always declares it.", is_declarable_without_capability: 1 | 3..=4);
 }
 
 value_enum!(Scope, Scope);
 
 impl Scope {
-    pub const CrossDevice: Self = Self(0);
-    pub const Device: Self = Self(1);
-    pub const Workgroup: Self = Self(2);
-    pub const Subgroup: Self = Self(3);
-    pub const Invocation: Self = Self(4);
-    pub const QueueFamily: Self = Self(5);
-    pub const QueueFamilyKHR: Self = Self(5);
-    pub const ShaderCallKHR: Self = Self(6);
+constants! {
+CrossDevice = 0,
+Device = 1,
+Workgroup = 2,
+Subgroup = 3,
+Invocation = 4,
+QueueFamily = 5,
+QueueFamilyKHR = 5,
+ShaderCallKHR = 6,
+}
 }
 
 value_enum!(GroupOperation, GroupOperation);
 
 impl GroupOperation {
-    pub const Reduce: Self = Self(0);
-    pub const InclusiveScan: Self = Self(1);
-    pub const ExclusiveScan: Self = Self(2);
-    pub const ClusteredReduce: Self = Self(3);
-    pub const PartitionedReduceEXT: Self = Self(6);
-    pub const PartitionedReduceNV: Self = Self(6);
-    pub const PartitionedInclusiveScanEXT: Self = Self(7);
-    pub const PartitionedInclusiveScanNV: Self = Self(7);
-    pub const PartitionedExclusiveScanEXT: Self = Self(8);
-    pub const PartitionedExclusiveScanNV: Self = Self(8);
+constants! {
+Reduce = 0,
+InclusiveScan = 1,
+ExclusiveScan = 2,
+ClusteredReduce = 3,
+PartitionedReduceEXT = 6,
+PartitionedReduceNV = 6,
+PartitionedInclusiveScanEXT = 7,
+PartitionedInclusiveScanNV = 7,
+PartitionedExclusiveScanEXT = 8,
+PartitionedExclusiveScanNV = 8,
+}
 }
 
 value_enum!(KernelEnqueueFlags, KernelEnqueueFlags);
 
 impl KernelEnqueueFlags {
-    pub const NoWait: Self = Self(0);
-    pub const WaitKernel: Self = Self(1);
-    pub const WaitWorkGroup: Self = Self(2);
+constants! {
+NoWait = 0,
+WaitKernel = 1,
+WaitWorkGroup = 2,
+}
 }
 
 value_enum!(Capability, Capability);
 
 impl Capability {
-    pub const Matrix: Self = Self(0);
-    pub const Shader: Self = Self(1);
-    pub const Geometry: Self = Self(2);
-    pub const Tessellation: Self = Self(3);
-    pub const Addresses: Self = Self(4);
-    pub const Linkage: Self = Self(5);
-    pub const Kernel: Self = Self(6);
-    pub const Vector16: Self = Self(7);
-    pub const Float16Buffer: Self = Self(8);
-    pub const Float16: Self = Self(9);
-    pub const Float64: Self = Self(10);
-    pub const Int64: Self = Self(11);
-    pub const Int64Atomics: Self = Self(12);
-    pub const ImageBasic: Self = Self(13);
-    pub const ImageReadWrite: Self = Self(14);
-    pub const ImageMipmap: Self = Self(15);
-    pub const Pipes: Self = Self(17);
-    pub const Groups: Self = Self(18);
-    pub const DeviceEnqueue: Self = Self(19);
-    pub const LiteralSampler: Self = Self(20);
-    pub const AtomicStorage: Self = Self(21);
-    pub const Int16: Self = Self(22);
-    pub const TessellationPointSize: Self = Self(23);
-    pub const GeometryPointSize: Self = Self(24);
-    pub const ImageGatherExtended: Self = Self(25);
-    pub const StorageImageMultisample: Self = Self(27);
-    pub const UniformBufferArrayDynamicIndexing: Self = Self(28);
-    pub const SampledImageArrayDynamicIndexing: Self = Self(29);
-    pub const StorageBufferArrayDynamicIndexing: Self = Self(30);
-    pub const StorageImageArrayDynamicIndexing: Self = Self(31);
-    pub const ClipDistance: Self = Self(32);
-    pub const CullDistance: Self = Self(33);
-    pub const ImageCubeArray: Self = Self(34);
-    pub const SampleRateShading: Self = Self(35);
-    pub const ImageRect: Self = Self(36);
-    pub const SampledRect: Self = Self(37);
-    pub const GenericPointer: Self = Self(38);
-    pub const Int8: Self = Self(39);
-    pub const InputAttachment: Self = Self(40);
-    pub const SparseResidency: Self = Self(41);
-    pub const MinLod: Self = Self(42);
-    pub const Sampled1D: Self = Self(43);
-    pub const Image1D: Self = Self(44);
-    pub const SampledCubeArray: Self = Self(45);
-    pub const SampledBuffer: Self = Self(46);
-    pub const ImageBuffer: Self = Self(47);
-    pub const ImageMSArray: Self = Self(48);
-    pub const StorageImageExtendedFormats: Self = Self(49);
-    pub const ImageQuery: Self = Self(50);
-    pub const DerivativeControl: Self = Self(51);
-    pub const InterpolationFunction: Self = Self(52);
-    pub const TransformFeedback: Self = Self(53);
-    pub const GeometryStreams: Self = Self(54);
-    pub const StorageImageReadWithoutFormat: Self = Self(55);
-    pub const StorageImageWriteWithoutFormat: Self = Self(56);
-    pub const MultiViewport: Self = Self(57);
-    pub const SubgroupDispatch: Self = Self(58);
-    pub const NamedBarrier: Self = Self(59);
-    pub const PipeStorage: Self = Self(60);
-    pub const GroupNonUniform: Self = Self(61);
-    pub const GroupNonUniformVote: Self = Self(62);
-    pub const GroupNonUniformArithmetic: Self = Self(63);
-    pub const GroupNonUniformBallot: Self = Self(64);
-    pub const GroupNonUniformShuffle: Self = Self(65);
-    pub const GroupNonUniformShuffleRelative: Self = Self(66);
-    pub const GroupNonUniformClustered: Self = Self(67);
-    pub const GroupNonUniformQuad: Self = Self(68);
-    pub const ShaderLayer: Self = Self(69);
-    pub const ShaderViewportIndex: Self = Self(70);
-    pub const UniformDecoration: Self = Self(71);
-    pub const CoreBuiltinsARM: Self = Self(4165);
-    pub const TileImageColorReadAccessEXT: Self = Self(4166);
-    pub const TileImageDepthReadAccessEXT: Self = Self(4167);
-    pub const TileImageStencilReadAccessEXT: Self = Self(4168);
-    pub const TensorsARM: Self = Self(4174);
-    pub const StorageTensorArrayDynamicIndexingARM: Self = Self(4175);
-    pub const StorageTensorArrayNonUniformIndexingARM: Self = Self(4176);
-    pub const GraphARM: Self = Self(4191);
-    pub const CooperativeMatrixLayoutsARM: Self = Self(4201);
-    pub const Float8EXT: Self = Self(4212);
-    pub const Float8CooperativeMatrixEXT: Self = Self(4213);
-    pub const FragmentShadingRateKHR: Self = Self(4422);
-    pub const SubgroupBallotKHR: Self = Self(4423);
-    pub const DrawParameters: Self = Self(4427);
-    pub const WorkgroupMemoryExplicitLayoutKHR: Self = Self(4428);
-    pub const WorkgroupMemoryExplicitLayout8BitAccessKHR: Self = Self(4429);
-    pub const WorkgroupMemoryExplicitLayout16BitAccessKHR: Self = Self(4430);
-    pub const SubgroupVoteKHR: Self = Self(4431);
-    pub const StorageBuffer16BitAccess: Self = Self(4433);
-    pub const StorageUniformBufferBlock16: Self = Self(4433);
-    pub const UniformAndStorageBuffer16BitAccess: Self = Self(4434);
-    pub const StorageUniform16: Self = Self(4434);
-    pub const StoragePushConstant16: Self = Self(4435);
-    pub const StorageInputOutput16: Self = Self(4436);
-    pub const DeviceGroup: Self = Self(4437);
-    pub const MultiView: Self = Self(4439);
-    pub const VariablePointersStorageBuffer: Self = Self(4441);
-    pub const VariablePointers: Self = Self(4442);
-    pub const AtomicStorageOps: Self = Self(4445);
-    pub const SampleMaskPostDepthCoverage: Self = Self(4447);
-    pub const StorageBuffer8BitAccess: Self = Self(4448);
-    pub const UniformAndStorageBuffer8BitAccess: Self = Self(4449);
-    pub const StoragePushConstant8: Self = Self(4450);
-    pub const DenormPreserve: Self = Self(4464);
-    pub const DenormFlushToZero: Self = Self(4465);
-    pub const SignedZeroInfNanPreserve: Self = Self(4466);
-    pub const RoundingModeRTE: Self = Self(4467);
-    pub const RoundingModeRTZ: Self = Self(4468);
-    pub const RayQueryProvisionalKHR: Self = Self(4471);
-    pub const RayQueryKHR: Self = Self(4472);
-    pub const UntypedPointersKHR: Self = Self(4473);
-    pub const RayTraversalPrimitiveCullingKHR: Self = Self(4478);
-    pub const RayTracingKHR: Self = Self(4479);
-    pub const TextureSampleWeightedQCOM: Self = Self(4484);
-    pub const TextureBoxFilterQCOM: Self = Self(4485);
-    pub const TextureBlockMatchQCOM: Self = Self(4486);
-    pub const TileShadingQCOM: Self = Self(4495);
-    pub const CooperativeMatrixConversionQCOM: Self = Self(4496);
-    pub const TextureBlockMatch2QCOM: Self = Self(4498);
-    pub const Float16ImageAMD: Self = Self(5008);
-    pub const ImageGatherBiasLodAMD: Self = Self(5009);
-    pub const FragmentMaskAMD: Self = Self(5010);
-    pub const StencilExportEXT: Self = Self(5013);
-    pub const ImageReadWriteLodAMD: Self = Self(5015);
-    pub const Int64ImageEXT: Self = Self(5016);
-    pub const ShaderClockKHR: Self = Self(5055);
-    pub const ShaderEnqueueAMDX: Self = Self(5067);
-    pub const QuadControlKHR: Self = Self(5087);
-    pub const Int4TypeINTEL: Self = Self(5112);
-    pub const Int4CooperativeMatrixINTEL: Self = Self(5114);
-    pub const BFloat16TypeKHR: Self = Self(5116);
-    pub const BFloat16DotProductKHR: Self = Self(5117);
-    pub const BFloat16CooperativeMatrixKHR: Self = Self(5118);
-    pub const AbortKHR: Self = Self(5120);
-    pub const DescriptorHeapEXT: Self = Self(5128);
-    pub const ConstantDataKHR: Self = Self(5146);
-    pub const PoisonFreezeKHR: Self = Self(5156);
-    pub const SampleMaskOverrideCoverageNV: Self = Self(5249);
-    pub const GeometryShaderPassthroughNV: Self = Self(5251);
-    pub const ShaderViewportIndexLayerEXT: Self = Self(5254);
-    pub const ShaderViewportIndexLayerNV: Self = Self(5254);
-    pub const ShaderViewportMaskNV: Self = Self(5255);
-    pub const ShaderStereoViewNV: Self = Self(5259);
-    pub const PerViewAttributesNV: Self = Self(5260);
-    pub const FragmentFullyCoveredEXT: Self = Self(5265);
-    pub const MeshShadingNV: Self = Self(5266);
-    pub const ImageFootprintNV: Self = Self(5282);
-    pub const MeshShadingEXT: Self = Self(5283);
-    pub const FragmentBarycentricKHR: Self = Self(5284);
-    pub const FragmentBarycentricNV: Self = Self(5284);
-    pub const ComputeDerivativeGroupQuadsKHR: Self = Self(5288);
-    pub const ComputeDerivativeGroupQuadsNV: Self = Self(5288);
-    pub const FragmentDensityEXT: Self = Self(5291);
-    pub const ShadingRateNV: Self = Self(5291);
-    pub const GroupNonUniformPartitionedEXT: Self = Self(5297);
-    pub const GroupNonUniformPartitionedNV: Self = Self(5297);
-    pub const ShaderNonUniform: Self = Self(5301);
-    pub const ShaderNonUniformEXT: Self = Self(5301);
-    pub const RuntimeDescriptorArray: Self = Self(5302);
-    pub const RuntimeDescriptorArrayEXT: Self = Self(5302);
-    pub const InputAttachmentArrayDynamicIndexing: Self = Self(5303);
-    pub const InputAttachmentArrayDynamicIndexingEXT: Self = Self(5303);
-    pub const UniformTexelBufferArrayDynamicIndexing: Self = Self(5304);
-    pub const UniformTexelBufferArrayDynamicIndexingEXT: Self = Self(5304);
-    pub const StorageTexelBufferArrayDynamicIndexing: Self = Self(5305);
-    pub const StorageTexelBufferArrayDynamicIndexingEXT: Self = Self(5305);
-    pub const UniformBufferArrayNonUniformIndexing: Self = Self(5306);
-    pub const UniformBufferArrayNonUniformIndexingEXT: Self = Self(5306);
-    pub const SampledImageArrayNonUniformIndexing: Self = Self(5307);
-    pub const SampledImageArrayNonUniformIndexingEXT: Self = Self(5307);
-    pub const StorageBufferArrayNonUniformIndexing: Self = Self(5308);
-    pub const StorageBufferArrayNonUniformIndexingEXT: Self = Self(5308);
-    pub const StorageImageArrayNonUniformIndexing: Self = Self(5309);
-    pub const StorageImageArrayNonUniformIndexingEXT: Self = Self(5309);
-    pub const InputAttachmentArrayNonUniformIndexing: Self = Self(5310);
-    pub const InputAttachmentArrayNonUniformIndexingEXT: Self = Self(5310);
-    pub const UniformTexelBufferArrayNonUniformIndexing: Self = Self(5311);
-    pub const UniformTexelBufferArrayNonUniformIndexingEXT: Self = Self(5311);
-    pub const StorageTexelBufferArrayNonUniformIndexing: Self = Self(5312);
-    pub const StorageTexelBufferArrayNonUniformIndexingEXT: Self = Self(5312);
-    pub const RayTracingPositionFetchKHR: Self = Self(5336);
-    pub const RayTracingNV: Self = Self(5340);
-    pub const RayTracingMotionBlurNV: Self = Self(5341);
-    pub const VulkanMemoryModel: Self = Self(5345);
-    pub const VulkanMemoryModelKHR: Self = Self(5345);
-    pub const VulkanMemoryModelDeviceScope: Self = Self(5346);
-    pub const VulkanMemoryModelDeviceScopeKHR: Self = Self(5346);
-    pub const PhysicalStorageBufferAddresses: Self = Self(5347);
-    pub const PhysicalStorageBufferAddressesEXT: Self = Self(5347);
-    pub const ComputeDerivativeGroupLinearKHR: Self = Self(5350);
-    pub const ComputeDerivativeGroupLinearNV: Self = Self(5350);
-    pub const RayTracingProvisionalKHR: Self = Self(5353);
-    pub const CooperativeMatrixNV: Self = Self(5357);
-    pub const FragmentShaderSampleInterlockEXT: Self = Self(5363);
-    pub const FragmentShaderShadingRateInterlockEXT: Self = Self(5372);
-    pub const ShaderSMBuiltinsNV: Self = Self(5373);
-    pub const FragmentShaderPixelInterlockEXT: Self = Self(5378);
-    pub const DemoteToHelperInvocation: Self = Self(5379);
-    pub const DemoteToHelperInvocationEXT: Self = Self(5379);
-    pub const DisplacementMicromapNV: Self = Self(5380);
-    pub const RayTracingOpacityMicromapKHR: Self = Self(5381);
-    pub const RayTracingOpacityMicromapEXT: Self = Self(5381);
-    pub const ShaderInvocationReorderNV: Self = Self(5383);
-    pub const ShaderInvocationReorderEXT: Self = Self(5388);
-    pub const BindlessTextureNV: Self = Self(5390);
-    pub const RayQueryPositionFetchKHR: Self = Self(5391);
-    pub const CooperativeVectorNV: Self = Self(5394);
-    pub const AtomicFloat16VectorNV: Self = Self(5404);
-    pub const RayTracingDisplacementMicromapNV: Self = Self(5409);
-    pub const RawAccessChainsNV: Self = Self(5414);
-    pub const RayTracingSpheresGeometryNV: Self = Self(5418);
-    pub const RayTracingLinearSweptSpheresGeometryNV: Self = Self(5419);
-    pub const PushConstantBanksNV: Self = Self(5423);
-    pub const LongVectorEXT: Self = Self(5425);
-    pub const Shader64BitIndexingEXT: Self = Self(5426);
-    pub const CooperativeMatrixReductionsEXT: Self = Self(5430);
-    pub const CooperativeMatrixReductionsNV: Self = Self(5430);
-    pub const CooperativeMatrixConversionsNV: Self = Self(5431);
-    pub const CooperativeMatrixPerElementOperationsEXT: Self = Self(5432);
-    pub const CooperativeMatrixPerElementOperationsNV: Self = Self(5432);
-    pub const CooperativeMatrixTensorAddressingNV: Self = Self(5433);
-    pub const CooperativeMatrixBlockLoadsNV: Self = Self(5434);
-    pub const CooperativeVectorTrainingNV: Self = Self(5435);
-    pub const RayTracingClusterAccelerationStructureNV: Self = Self(5437);
-    pub const TensorAddressingNV: Self = Self(5439);
-    pub const SubgroupShuffleINTEL: Self = Self(5568);
-    pub const SubgroupBufferBlockIOINTEL: Self = Self(5569);
-    pub const SubgroupImageBlockIOINTEL: Self = Self(5570);
-    pub const SubgroupImageMediaBlockIOINTEL: Self = Self(5579);
-    pub const RoundToInfinityINTEL: Self = Self(5582);
-    pub const FloatingPointModeINTEL: Self = Self(5583);
-    pub const IntegerFunctions2INTEL: Self = Self(5584);
-    pub const FunctionPointersINTEL: Self = Self(5603);
-    pub const IndirectReferencesINTEL: Self = Self(5604);
-    pub const AsmINTEL: Self = Self(5606);
-    pub const AtomicFloat32MinMaxEXT: Self = Self(5612);
-    pub const AtomicFloat64MinMaxEXT: Self = Self(5613);
-    pub const AtomicFloat16MinMaxEXT: Self = Self(5616);
-    pub const VectorComputeINTEL: Self = Self(5617);
-    pub const VectorAnyINTEL: Self = Self(5619);
-    pub const ExpectAssumeKHR: Self = Self(5629);
-    pub const SubgroupAvcMotionEstimationINTEL: Self = Self(5696);
-    pub const SubgroupAvcMotionEstimationIntraINTEL: Self = Self(5697);
-    pub const SubgroupAvcMotionEstimationChromaINTEL: Self = Self(5698);
-    pub const VariableLengthArrayINTEL: Self = Self(5817);
-    pub const FunctionFloatControlINTEL: Self = Self(5821);
-    pub const FPGAMemoryAttributesALTERA: Self = Self(5824);
-    pub const FPGAMemoryAttributesINTEL: Self = Self(5824);
-    pub const FPFastMathModeINTEL: Self = Self(5837);
-    pub const ArbitraryPrecisionIntegersALTERA: Self = Self(5844);
-    pub const ArbitraryPrecisionIntegersINTEL: Self = Self(5844);
-    pub const ArbitraryPrecisionFloatingPointALTERA: Self = Self(5845);
-    pub const ArbitraryPrecisionFloatingPointINTEL: Self = Self(5845);
-    pub const UnstructuredLoopControlsINTEL: Self = Self(5886);
-    pub const FPGALoopControlsALTERA: Self = Self(5888);
-    pub const FPGALoopControlsINTEL: Self = Self(5888);
-    pub const KernelAttributesINTEL: Self = Self(5892);
-    pub const FPGAKernelAttributesINTEL: Self = Self(5897);
-    pub const FPGAMemoryAccessesALTERA: Self = Self(5898);
-    pub const FPGAMemoryAccessesINTEL: Self = Self(5898);
-    pub const FPGAClusterAttributesALTERA: Self = Self(5904);
-    pub const FPGAClusterAttributesINTEL: Self = Self(5904);
-    pub const LoopFuseALTERA: Self = Self(5906);
-    pub const LoopFuseINTEL: Self = Self(5906);
-    pub const FPGADSPControlALTERA: Self = Self(5908);
-    pub const FPGADSPControlINTEL: Self = Self(5908);
-    pub const MemoryAccessAliasingINTEL: Self = Self(5910);
-    pub const FPGAInvocationPipeliningAttributesALTERA: Self = Self(5916);
-    pub const FPGAInvocationPipeliningAttributesINTEL: Self = Self(5916);
-    pub const FPGABufferLocationALTERA: Self = Self(5920);
-    pub const FPGABufferLocationINTEL: Self = Self(5920);
-    pub const ArbitraryPrecisionFixedPointALTERA: Self = Self(5922);
-    pub const ArbitraryPrecisionFixedPointINTEL: Self = Self(5922);
-    pub const USMStorageClassesALTERA: Self = Self(5935);
-    pub const USMStorageClassesINTEL: Self = Self(5935);
-    pub const RuntimeAlignedAttributeALTERA: Self = Self(5939);
-    pub const RuntimeAlignedAttributeINTEL: Self = Self(5939);
-    pub const IOPipesALTERA: Self = Self(5943);
-    pub const IOPipesINTEL: Self = Self(5943);
-    pub const BlockingPipesALTERA: Self = Self(5945);
-    pub const BlockingPipesINTEL: Self = Self(5945);
-    pub const FPGARegALTERA: Self = Self(5948);
-    pub const FPGARegINTEL: Self = Self(5948);
-    pub const DotProductInputAll: Self = Self(6016);
-    pub const DotProductInputAllKHR: Self = Self(6016);
-    pub const DotProductInput4x8Bit: Self = Self(6017);
-    pub const DotProductInput4x8BitKHR: Self = Self(6017);
-    pub const DotProductInput4x8BitPacked: Self = Self(6018);
-    pub const DotProductInput4x8BitPackedKHR: Self = Self(6018);
-    pub const DotProduct: Self = Self(6019);
-    pub const DotProductKHR: Self = Self(6019);
-    pub const RayCullMaskKHR: Self = Self(6020);
-    pub const CooperativeMatrixKHR: Self = Self(6022);
-    pub const ReplicatedCompositesEXT: Self = Self(6024);
-    pub const BitInstructions: Self = Self(6025);
-    pub const GroupNonUniformRotateKHR: Self = Self(6026);
-    pub const FloatControls2: Self = Self(6029);
-    pub const FMAKHR: Self = Self(6030);
-    pub const AtomicFloat32AddEXT: Self = Self(6033);
-    pub const AtomicFloat64AddEXT: Self = Self(6034);
-    pub const LongCompositesINTEL: Self = Self(6089);
-    pub const OptNoneEXT: Self = Self(6094);
-    pub const OptNoneINTEL: Self = Self(6094);
-    pub const AtomicFloat16AddEXT: Self = Self(6095);
-    pub const DebugInfoModuleINTEL: Self = Self(6114);
-    pub const BFloat16ConversionINTEL: Self = Self(6115);
-    pub const SplitBarrierEXT: Self = Self(6141);
-    pub const SplitBarrierINTEL: Self = Self(6141);
-    pub const ArithmeticFenceEXT: Self = Self(6144);
-    pub const FPGAClusterAttributesV2ALTERA: Self = Self(6150);
-    pub const FPGAClusterAttributesV2INTEL: Self = Self(6150);
-    pub const FPGAKernelAttributesv2INTEL: Self = Self(6161);
-    pub const TaskSequenceALTERA: Self = Self(6162);
-    pub const TaskSequenceINTEL: Self = Self(6162);
-    pub const FPMaxErrorINTEL: Self = Self(6169);
-    pub const FPGALatencyControlALTERA: Self = Self(6171);
-    pub const FPGALatencyControlINTEL: Self = Self(6171);
-    pub const FPGAArgumentInterfacesALTERA: Self = Self(6174);
-    pub const FPGAArgumentInterfacesINTEL: Self = Self(6174);
-    pub const GlobalVariableHostAccessINTEL: Self = Self(6187);
-    pub const GlobalVariableFPGADecorationsALTERA: Self = Self(6189);
-    pub const GlobalVariableFPGADecorationsINTEL: Self = Self(6189);
-    pub const SubgroupBufferPrefetchINTEL: Self = Self(6220);
-    pub const Subgroup2DBlockIOINTEL: Self = Self(6228);
-    pub const Subgroup2DBlockTransformINTEL: Self = Self(6229);
-    pub const Subgroup2DBlockTransposeINTEL: Self = Self(6230);
-    pub const SubgroupMatrixMultiplyAccumulateINTEL: Self = Self(6236);
-    pub const TernaryBitwiseFunctionINTEL: Self = Self(6241);
-    pub const UntypedVariableLengthArrayINTEL: Self = Self(6243);
-    pub const SpecConditionalINTEL: Self = Self(6245);
-    pub const FunctionVariantsINTEL: Self = Self(6246);
-    pub const GroupUniformArithmeticKHR: Self = Self(6400);
-    pub const TensorFloat32RoundingINTEL: Self = Self(6425);
-    pub const MaskedGatherScatterINTEL: Self = Self(6427);
-    pub const CacheControlsINTEL: Self = Self(6441);
-    pub const RegisterLimitsINTEL: Self = Self(6460);
-    pub const BindlessImagesINTEL: Self = Self(6528);
-    pub const DotProductFloat16AccFloat32VALVE: Self = Self(6912);
-    pub const DotProductFloat16AccFloat16VALVE: Self = Self(6913);
-    pub const DotProductBFloat16AccVALVE: Self = Self(6914);
-    pub const DotProductFloat8AccFloat32VALVE: Self = Self(6915);
-    /// Whether it allows vectors of any length.
-    #[inline]
-    pub const fn is_lengthening_vectors(self) -> bool {
-        matches!(self.0, 5425 | 5619)
-    }
-    /// Whether it allows integers that are not 8, 16, 32 or 64 bits wide.
-    #[inline]
-    pub const fn is_adding_integer_widths(self) -> bool {
-        matches!(self.0, 5112 | 5844)
-    }
-    /// Whether it lets resources come without a descriptor set and a binding.
-    #[inline]
-    pub const fn is_binding_heaps(self) -> bool {
-        matches!(self.0, 5128 | 5390 | 5423)
-    }
-    /// Whether it lets a scope be a specialization constant.
-    #[inline]
-    pub const fn is_specializing_scopes(self) -> bool {
-        matches!(self.0, 5357 | 6022)
-    }
-    /// Whether a module with it may do without OpEntryPoint.
-    #[inline]
-    pub const fn is_adding_entry_points(self) -> bool {
-        matches!(self.0, 4191 | 6245)
-    }
-    /// Whether Vulkan forbids it, and with it all that implies it.
-    #[inline]
-    pub const fn is_outside_vulkan(self) -> bool {
-        matches!(self.0, 4..= 6 | 19 | 21 | 37)
-    }
-    /// Whether OpenCL forbids it, and with it all that implies it.
-    #[inline]
-    pub const fn is_outside_opencl(self) -> bool {
-        matches!(self.0, 0)
-    }
-    /// Whether a module needs it only for what `Builder::declare_needs` sees.
-    #[inline]
-    pub const fn is_shown_by_use(self) -> bool {
-        matches!(
-            self.0, 0..= 1 | 4..= 6 | 9..= 12 | 22 | 39 | 50..= 51 | 61..= 68 | 4423 |
-            4431 | 5297 | 6016..= 6019 | 6026
-        )
-    }
+constants! {
+Matrix = 0,
+Shader = 1,
+Geometry = 2,
+Tessellation = 3,
+Addresses = 4,
+Linkage = 5,
+Kernel = 6,
+Vector16 = 7,
+Float16Buffer = 8,
+Float16 = 9,
+Float64 = 10,
+Int64 = 11,
+Int64Atomics = 12,
+ImageBasic = 13,
+ImageReadWrite = 14,
+ImageMipmap = 15,
+Pipes = 17,
+Groups = 18,
+DeviceEnqueue = 19,
+LiteralSampler = 20,
+AtomicStorage = 21,
+Int16 = 22,
+TessellationPointSize = 23,
+GeometryPointSize = 24,
+ImageGatherExtended = 25,
+StorageImageMultisample = 27,
+UniformBufferArrayDynamicIndexing = 28,
+SampledImageArrayDynamicIndexing = 29,
+StorageBufferArrayDynamicIndexing = 30,
+StorageImageArrayDynamicIndexing = 31,
+ClipDistance = 32,
+CullDistance = 33,
+ImageCubeArray = 34,
+SampleRateShading = 35,
+ImageRect = 36,
+SampledRect = 37,
+GenericPointer = 38,
+Int8 = 39,
+InputAttachment = 40,
+SparseResidency = 41,
+MinLod = 42,
+Sampled1D = 43,
+Image1D = 44,
+SampledCubeArray = 45,
+SampledBuffer = 46,
+ImageBuffer = 47,
+ImageMSArray = 48,
+StorageImageExtendedFormats = 49,
+ImageQuery = 50,
+DerivativeControl = 51,
+InterpolationFunction = 52,
+TransformFeedback = 53,
+GeometryStreams = 54,
+StorageImageReadWithoutFormat = 55,
+StorageImageWriteWithoutFormat = 56,
+MultiViewport = 57,
+SubgroupDispatch = 58,
+NamedBarrier = 59,
+PipeStorage = 60,
+GroupNonUniform = 61,
+GroupNonUniformVote = 62,
+GroupNonUniformArithmetic = 63,
+GroupNonUniformBallot = 64,
+GroupNonUniformShuffle = 65,
+GroupNonUniformShuffleRelative = 66,
+GroupNonUniformClustered = 67,
+GroupNonUniformQuad = 68,
+ShaderLayer = 69,
+ShaderViewportIndex = 70,
+UniformDecoration = 71,
+CoreBuiltinsARM = 4165,
+TileImageColorReadAccessEXT = 4166,
+TileImageDepthReadAccessEXT = 4167,
+TileImageStencilReadAccessEXT = 4168,
+TensorsARM = 4174,
+StorageTensorArrayDynamicIndexingARM = 4175,
+StorageTensorArrayNonUniformIndexingARM = 4176,
+GraphARM = 4191,
+CooperativeMatrixLayoutsARM = 4201,
+Float8EXT = 4212,
+Float8CooperativeMatrixEXT = 4213,
+FragmentShadingRateKHR = 4422,
+SubgroupBallotKHR = 4423,
+DrawParameters = 4427,
+WorkgroupMemoryExplicitLayoutKHR = 4428,
+WorkgroupMemoryExplicitLayout8BitAccessKHR = 4429,
+WorkgroupMemoryExplicitLayout16BitAccessKHR = 4430,
+SubgroupVoteKHR = 4431,
+StorageBuffer16BitAccess = 4433,
+StorageUniformBufferBlock16 = 4433,
+UniformAndStorageBuffer16BitAccess = 4434,
+StorageUniform16 = 4434,
+StoragePushConstant16 = 4435,
+StorageInputOutput16 = 4436,
+DeviceGroup = 4437,
+MultiView = 4439,
+VariablePointersStorageBuffer = 4441,
+VariablePointers = 4442,
+AtomicStorageOps = 4445,
+SampleMaskPostDepthCoverage = 4447,
+StorageBuffer8BitAccess = 4448,
+UniformAndStorageBuffer8BitAccess = 4449,
+StoragePushConstant8 = 4450,
+DenormPreserve = 4464,
+DenormFlushToZero = 4465,
+SignedZeroInfNanPreserve = 4466,
+RoundingModeRTE = 4467,
+RoundingModeRTZ = 4468,
+RayQueryProvisionalKHR = 4471,
+RayQueryKHR = 4472,
+UntypedPointersKHR = 4473,
+RayTraversalPrimitiveCullingKHR = 4478,
+RayTracingKHR = 4479,
+TextureSampleWeightedQCOM = 4484,
+TextureBoxFilterQCOM = 4485,
+TextureBlockMatchQCOM = 4486,
+TileShadingQCOM = 4495,
+CooperativeMatrixConversionQCOM = 4496,
+TextureBlockMatch2QCOM = 4498,
+Float16ImageAMD = 5008,
+ImageGatherBiasLodAMD = 5009,
+FragmentMaskAMD = 5010,
+StencilExportEXT = 5013,
+ImageReadWriteLodAMD = 5015,
+Int64ImageEXT = 5016,
+ShaderClockKHR = 5055,
+ShaderEnqueueAMDX = 5067,
+QuadControlKHR = 5087,
+Int4TypeINTEL = 5112,
+Int4CooperativeMatrixINTEL = 5114,
+BFloat16TypeKHR = 5116,
+BFloat16DotProductKHR = 5117,
+BFloat16CooperativeMatrixKHR = 5118,
+AbortKHR = 5120,
+DescriptorHeapEXT = 5128,
+ConstantDataKHR = 5146,
+PoisonFreezeKHR = 5156,
+SampleMaskOverrideCoverageNV = 5249,
+GeometryShaderPassthroughNV = 5251,
+ShaderViewportIndexLayerEXT = 5254,
+ShaderViewportIndexLayerNV = 5254,
+ShaderViewportMaskNV = 5255,
+ShaderStereoViewNV = 5259,
+PerViewAttributesNV = 5260,
+FragmentFullyCoveredEXT = 5265,
+MeshShadingNV = 5266,
+ImageFootprintNV = 5282,
+MeshShadingEXT = 5283,
+FragmentBarycentricKHR = 5284,
+FragmentBarycentricNV = 5284,
+ComputeDerivativeGroupQuadsKHR = 5288,
+ComputeDerivativeGroupQuadsNV = 5288,
+FragmentDensityEXT = 5291,
+ShadingRateNV = 5291,
+GroupNonUniformPartitionedEXT = 5297,
+GroupNonUniformPartitionedNV = 5297,
+ShaderNonUniform = 5301,
+ShaderNonUniformEXT = 5301,
+RuntimeDescriptorArray = 5302,
+RuntimeDescriptorArrayEXT = 5302,
+InputAttachmentArrayDynamicIndexing = 5303,
+InputAttachmentArrayDynamicIndexingEXT = 5303,
+UniformTexelBufferArrayDynamicIndexing = 5304,
+UniformTexelBufferArrayDynamicIndexingEXT = 5304,
+StorageTexelBufferArrayDynamicIndexing = 5305,
+StorageTexelBufferArrayDynamicIndexingEXT = 5305,
+UniformBufferArrayNonUniformIndexing = 5306,
+UniformBufferArrayNonUniformIndexingEXT = 5306,
+SampledImageArrayNonUniformIndexing = 5307,
+SampledImageArrayNonUniformIndexingEXT = 5307,
+StorageBufferArrayNonUniformIndexing = 5308,
+StorageBufferArrayNonUniformIndexingEXT = 5308,
+StorageImageArrayNonUniformIndexing = 5309,
+StorageImageArrayNonUniformIndexingEXT = 5309,
+InputAttachmentArrayNonUniformIndexing = 5310,
+InputAttachmentArrayNonUniformIndexingEXT = 5310,
+UniformTexelBufferArrayNonUniformIndexing = 5311,
+UniformTexelBufferArrayNonUniformIndexingEXT = 5311,
+StorageTexelBufferArrayNonUniformIndexing = 5312,
+StorageTexelBufferArrayNonUniformIndexingEXT = 5312,
+RayTracingPositionFetchKHR = 5336,
+RayTracingNV = 5340,
+RayTracingMotionBlurNV = 5341,
+VulkanMemoryModel = 5345,
+VulkanMemoryModelKHR = 5345,
+VulkanMemoryModelDeviceScope = 5346,
+VulkanMemoryModelDeviceScopeKHR = 5346,
+PhysicalStorageBufferAddresses = 5347,
+PhysicalStorageBufferAddressesEXT = 5347,
+ComputeDerivativeGroupLinearKHR = 5350,
+ComputeDerivativeGroupLinearNV = 5350,
+RayTracingProvisionalKHR = 5353,
+CooperativeMatrixNV = 5357,
+FragmentShaderSampleInterlockEXT = 5363,
+FragmentShaderShadingRateInterlockEXT = 5372,
+ShaderSMBuiltinsNV = 5373,
+FragmentShaderPixelInterlockEXT = 5378,
+DemoteToHelperInvocation = 5379,
+DemoteToHelperInvocationEXT = 5379,
+DisplacementMicromapNV = 5380,
+RayTracingOpacityMicromapKHR = 5381,
+RayTracingOpacityMicromapEXT = 5381,
+ShaderInvocationReorderNV = 5383,
+ShaderInvocationReorderEXT = 5388,
+BindlessTextureNV = 5390,
+RayQueryPositionFetchKHR = 5391,
+CooperativeVectorNV = 5394,
+AtomicFloat16VectorNV = 5404,
+RayTracingDisplacementMicromapNV = 5409,
+RawAccessChainsNV = 5414,
+RayTracingSpheresGeometryNV = 5418,
+RayTracingLinearSweptSpheresGeometryNV = 5419,
+PushConstantBanksNV = 5423,
+LongVectorEXT = 5425,
+Shader64BitIndexingEXT = 5426,
+CooperativeMatrixReductionsEXT = 5430,
+CooperativeMatrixReductionsNV = 5430,
+CooperativeMatrixConversionsNV = 5431,
+CooperativeMatrixPerElementOperationsEXT = 5432,
+CooperativeMatrixPerElementOperationsNV = 5432,
+CooperativeMatrixTensorAddressingNV = 5433,
+CooperativeMatrixBlockLoadsNV = 5434,
+CooperativeVectorTrainingNV = 5435,
+RayTracingClusterAccelerationStructureNV = 5437,
+TensorAddressingNV = 5439,
+SubgroupShuffleINTEL = 5568,
+SubgroupBufferBlockIOINTEL = 5569,
+SubgroupImageBlockIOINTEL = 5570,
+SubgroupImageMediaBlockIOINTEL = 5579,
+RoundToInfinityINTEL = 5582,
+FloatingPointModeINTEL = 5583,
+IntegerFunctions2INTEL = 5584,
+FunctionPointersINTEL = 5603,
+IndirectReferencesINTEL = 5604,
+AsmINTEL = 5606,
+AtomicFloat32MinMaxEXT = 5612,
+AtomicFloat64MinMaxEXT = 5613,
+AtomicFloat16MinMaxEXT = 5616,
+VectorComputeINTEL = 5617,
+VectorAnyINTEL = 5619,
+ExpectAssumeKHR = 5629,
+SubgroupAvcMotionEstimationINTEL = 5696,
+SubgroupAvcMotionEstimationIntraINTEL = 5697,
+SubgroupAvcMotionEstimationChromaINTEL = 5698,
+VariableLengthArrayINTEL = 5817,
+FunctionFloatControlINTEL = 5821,
+FPGAMemoryAttributesALTERA = 5824,
+FPGAMemoryAttributesINTEL = 5824,
+FPFastMathModeINTEL = 5837,
+ArbitraryPrecisionIntegersALTERA = 5844,
+ArbitraryPrecisionIntegersINTEL = 5844,
+ArbitraryPrecisionFloatingPointALTERA = 5845,
+ArbitraryPrecisionFloatingPointINTEL = 5845,
+UnstructuredLoopControlsINTEL = 5886,
+FPGALoopControlsALTERA = 5888,
+FPGALoopControlsINTEL = 5888,
+KernelAttributesINTEL = 5892,
+FPGAKernelAttributesINTEL = 5897,
+FPGAMemoryAccessesALTERA = 5898,
+FPGAMemoryAccessesINTEL = 5898,
+FPGAClusterAttributesALTERA = 5904,
+FPGAClusterAttributesINTEL = 5904,
+LoopFuseALTERA = 5906,
+LoopFuseINTEL = 5906,
+FPGADSPControlALTERA = 5908,
+FPGADSPControlINTEL = 5908,
+MemoryAccessAliasingINTEL = 5910,
+FPGAInvocationPipeliningAttributesALTERA = 5916,
+FPGAInvocationPipeliningAttributesINTEL = 5916,
+FPGABufferLocationALTERA = 5920,
+FPGABufferLocationINTEL = 5920,
+ArbitraryPrecisionFixedPointALTERA = 5922,
+ArbitraryPrecisionFixedPointINTEL = 5922,
+USMStorageClassesALTERA = 5935,
+USMStorageClassesINTEL = 5935,
+RuntimeAlignedAttributeALTERA = 5939,
+RuntimeAlignedAttributeINTEL = 5939,
+IOPipesALTERA = 5943,
+IOPipesINTEL = 5943,
+BlockingPipesALTERA = 5945,
+BlockingPipesINTEL = 5945,
+FPGARegALTERA = 5948,
+FPGARegINTEL = 5948,
+DotProductInputAll = 6016,
+DotProductInputAllKHR = 6016,
+DotProductInput4x8Bit = 6017,
+DotProductInput4x8BitKHR = 6017,
+DotProductInput4x8BitPacked = 6018,
+DotProductInput4x8BitPackedKHR = 6018,
+DotProduct = 6019,
+DotProductKHR = 6019,
+RayCullMaskKHR = 6020,
+CooperativeMatrixKHR = 6022,
+ReplicatedCompositesEXT = 6024,
+BitInstructions = 6025,
+GroupNonUniformRotateKHR = 6026,
+FloatControls2 = 6029,
+FMAKHR = 6030,
+AtomicFloat32AddEXT = 6033,
+AtomicFloat64AddEXT = 6034,
+LongCompositesINTEL = 6089,
+OptNoneEXT = 6094,
+OptNoneINTEL = 6094,
+AtomicFloat16AddEXT = 6095,
+DebugInfoModuleINTEL = 6114,
+BFloat16ConversionINTEL = 6115,
+SplitBarrierEXT = 6141,
+SplitBarrierINTEL = 6141,
+ArithmeticFenceEXT = 6144,
+FPGAClusterAttributesV2ALTERA = 6150,
+FPGAClusterAttributesV2INTEL = 6150,
+FPGAKernelAttributesv2INTEL = 6161,
+TaskSequenceALTERA = 6162,
+TaskSequenceINTEL = 6162,
+FPMaxErrorINTEL = 6169,
+FPGALatencyControlALTERA = 6171,
+FPGALatencyControlINTEL = 6171,
+FPGAArgumentInterfacesALTERA = 6174,
+FPGAArgumentInterfacesINTEL = 6174,
+GlobalVariableHostAccessINTEL = 6187,
+GlobalVariableFPGADecorationsALTERA = 6189,
+GlobalVariableFPGADecorationsINTEL = 6189,
+SubgroupBufferPrefetchINTEL = 6220,
+Subgroup2DBlockIOINTEL = 6228,
+Subgroup2DBlockTransformINTEL = 6229,
+Subgroup2DBlockTransposeINTEL = 6230,
+SubgroupMatrixMultiplyAccumulateINTEL = 6236,
+TernaryBitwiseFunctionINTEL = 6241,
+UntypedVariableLengthArrayINTEL = 6243,
+SpecConditionalINTEL = 6245,
+FunctionVariantsINTEL = 6246,
+GroupUniformArithmeticKHR = 6400,
+TensorFloat32RoundingINTEL = 6425,
+MaskedGatherScatterINTEL = 6427,
+CacheControlsINTEL = 6441,
+RegisterLimitsINTEL = 6460,
+BindlessImagesINTEL = 6528,
+DotProductFloat16AccFloat32VALVE = 6912,
+DotProductFloat16AccFloat16VALVE = 6913,
+DotProductBFloat16AccVALVE = 6914,
+DotProductFloat8AccFloat32VALVE = 6915,
+}
+group!("Whether it allows vectors of any length.", is_lengthening_vectors: 5425 | 5619);
+group!("Whether it allows integers that are not 8, 16, 32 or 64 bits wide.", is_adding_integer_widths: 5112 | 5844);
+group!("Whether it lets resources come without a descriptor set and a binding.", is_binding_heaps: 5128 | 5390 | 5423);
+group!("Whether it lets a scope be a specialization constant.", is_specializing_scopes: 5357 | 6022);
+group!("Whether a module with it may do without OpEntryPoint.", is_adding_entry_points: 4191 | 6245);
+group!("Whether Vulkan forbids it, and with it all that implies it.", is_outside_vulkan: 4..=6 | 19 | 21 | 37);
+group!("Whether OpenCL forbids it, and with it all that implies it.", is_outside_opencl: 0);
+group!("Whether a module needs it only for what `Builder::declare_needs` sees.", is_shown_by_use: 0..=1 | 4..=6 | 9..=12 | 22 | 39 | 50..=51 | 61..=68 | 4423 | 4431 | 5297 | 6016..=6019 | 6026);
 }
 
 value_enum!(RayQueryIntersection, RayQueryIntersection);
 
 impl RayQueryIntersection {
-    pub const RayQueryCandidateIntersectionKHR: Self = Self(0);
-    pub const RayQueryCommittedIntersectionKHR: Self = Self(1);
+constants! {
+RayQueryCandidateIntersectionKHR = 0,
+RayQueryCommittedIntersectionKHR = 1,
+}
 }
 
 value_enum!(RayQueryCommittedIntersectionType, RayQueryCommittedIntersectionType);
 
 impl RayQueryCommittedIntersectionType {
-    pub const RayQueryCommittedIntersectionNoneKHR: Self = Self(0);
-    pub const RayQueryCommittedIntersectionTriangleKHR: Self = Self(1);
-    pub const RayQueryCommittedIntersectionGeneratedKHR: Self = Self(2);
+constants! {
+RayQueryCommittedIntersectionNoneKHR = 0,
+RayQueryCommittedIntersectionTriangleKHR = 1,
+RayQueryCommittedIntersectionGeneratedKHR = 2,
+}
 }
 
 value_enum!(RayQueryCandidateIntersectionType, RayQueryCandidateIntersectionType);
 
 impl RayQueryCandidateIntersectionType {
-    pub const RayQueryCandidateIntersectionTriangleKHR: Self = Self(0);
-    pub const RayQueryCandidateIntersectionAABBKHR: Self = Self(1);
+constants! {
+RayQueryCandidateIntersectionTriangleKHR = 0,
+RayQueryCandidateIntersectionAABBKHR = 1,
+}
 }
 
 value_enum!(PackedVectorFormat, PackedVectorFormat);
 
 impl PackedVectorFormat {
-    pub const PackedVectorFormat4x8Bit: Self = Self(0);
-    pub const PackedVectorFormat4x8BitKHR: Self = Self(0);
+constants! {
+PackedVectorFormat4x8Bit = 0,
+PackedVectorFormat4x8BitKHR = 0,
+}
 }
 
 mask!(CooperativeMatrixOperands, CooperativeMatrixOperands);
 
 impl CooperativeMatrixOperands {
-    pub const NoneKHR: Self = Self(0x0);
-    pub const MatrixASignedComponentsKHR: Self = Self(0x1);
-    pub const MatrixBSignedComponentsKHR: Self = Self(0x2);
-    pub const MatrixCSignedComponentsKHR: Self = Self(0x4);
-    pub const MatrixResultSignedComponentsKHR: Self = Self(0x8);
-    pub const SaturatingAccumulationKHR: Self = Self(0x10);
+constants! {
+NoneKHR = 0x0,
+MatrixASignedComponentsKHR = 0x1,
+MatrixBSignedComponentsKHR = 0x2,
+MatrixCSignedComponentsKHR = 0x4,
+MatrixResultSignedComponentsKHR = 0x8,
+SaturatingAccumulationKHR = 0x10,
+}
 }
 
 value_enum!(CooperativeMatrixLayout, CooperativeMatrixLayout);
 
 impl CooperativeMatrixLayout {
-    pub const RowMajorKHR: Self = Self(0);
-    pub const ColumnMajorKHR: Self = Self(1);
-    pub const RowBlockedInterleavedARM: Self = Self(4202);
-    pub const ColumnBlockedInterleavedARM: Self = Self(4203);
+constants! {
+RowMajorKHR = 0,
+ColumnMajorKHR = 1,
+RowBlockedInterleavedARM = 4202,
+ColumnBlockedInterleavedARM = 4203,
+}
 }
 
 value_enum!(CooperativeMatrixUse, CooperativeMatrixUse);
 
 impl CooperativeMatrixUse {
-    pub const MatrixAKHR: Self = Self(0);
-    pub const MatrixBKHR: Self = Self(1);
-    pub const MatrixAccumulatorKHR: Self = Self(2);
+constants! {
+MatrixAKHR = 0,
+MatrixBKHR = 1,
+MatrixAccumulatorKHR = 2,
+}
 }
 
 mask!(CooperativeMatrixReduce, CooperativeMatrixReduce);
 
 impl CooperativeMatrixReduce {
-    pub const Row: Self = Self(0x1);
-    pub const Column: Self = Self(0x2);
-    pub const CooperativeMatrixReduce2x2: Self = Self(0x4);
+constants! {
+Row = 0x1,
+Column = 0x2,
+CooperativeMatrixReduce2x2 = 0x4,
+}
 }
 
 value_enum!(TensorClampMode, TensorClampMode);
 
 impl TensorClampMode {
-    pub const Undefined: Self = Self(0);
-    pub const Constant: Self = Self(1);
-    pub const ClampToEdge: Self = Self(2);
-    pub const Repeat: Self = Self(3);
-    pub const RepeatMirrored: Self = Self(4);
+constants! {
+Undefined = 0,
+Constant = 1,
+ClampToEdge = 2,
+Repeat = 3,
+RepeatMirrored = 4,
+}
 }
 
 mask!(TensorAddressingOperands, TensorAddressingOperands);
 
 impl TensorAddressingOperands {
-    pub const None: Self = Self(0x0);
-    pub const TensorView: Self = Self(0x1);
-    pub const DecodeFunc: Self = Self(0x2);
+constants! {
+None = 0x0,
+TensorView = 0x1,
+DecodeFunc = 0x2,
+}
+}
+
+impl TensorAddressingOperands {
     #[inline]
     pub fn tensor_view(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x1), &[&id_ref])
+        With::encode(Self(1), &[&id_ref])
     }
     #[inline]
     pub fn decode_func(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x2), &[&id_ref])
+        With::encode(Self(2), &[&id_ref])
     }
 }
 
 value_enum!(InitializationModeQualifier, InitializationModeQualifier);
 
 impl InitializationModeQualifier {
-    pub const InitOnDeviceReprogramALTERA: Self = Self(0);
-    pub const InitOnDeviceReprogramINTEL: Self = Self(0);
-    pub const InitOnDeviceResetALTERA: Self = Self(1);
-    pub const InitOnDeviceResetINTEL: Self = Self(1);
+constants! {
+InitOnDeviceReprogramALTERA = 0,
+InitOnDeviceReprogramINTEL = 0,
+InitOnDeviceResetALTERA = 1,
+InitOnDeviceResetINTEL = 1,
+}
 }
 
 value_enum!(LoadCacheControl, LoadCacheControl);
 
 impl LoadCacheControl {
-    pub const UncachedINTEL: Self = Self(0);
-    pub const CachedINTEL: Self = Self(1);
-    pub const StreamingINTEL: Self = Self(2);
-    pub const InvalidateAfterReadINTEL: Self = Self(3);
-    pub const ConstCachedINTEL: Self = Self(4);
+constants! {
+UncachedINTEL = 0,
+CachedINTEL = 1,
+StreamingINTEL = 2,
+InvalidateAfterReadINTEL = 3,
+ConstCachedINTEL = 4,
+}
 }
 
 value_enum!(StoreCacheControl, StoreCacheControl);
 
 impl StoreCacheControl {
-    pub const UncachedINTEL: Self = Self(0);
-    pub const WriteThroughINTEL: Self = Self(1);
-    pub const WriteBackINTEL: Self = Self(2);
-    pub const StreamingINTEL: Self = Self(3);
+constants! {
+UncachedINTEL = 0,
+WriteThroughINTEL = 1,
+WriteBackINTEL = 2,
+StreamingINTEL = 3,
+}
 }
 
 value_enum!(NamedMaximumNumberOfRegisters, NamedMaximumNumberOfRegisters);
 
 impl NamedMaximumNumberOfRegisters {
-    pub const AutoINTEL: Self = Self(0);
+constants! {
+AutoINTEL = 0,
+}
 }
 
 mask!(MatrixMultiplyAccumulateOperands, MatrixMultiplyAccumulateOperands);
 
 impl MatrixMultiplyAccumulateOperands {
-    pub const None: Self = Self(0x0);
-    pub const MatrixASignedComponentsINTEL: Self = Self(0x1);
-    pub const MatrixBSignedComponentsINTEL: Self = Self(0x2);
-    pub const MatrixCBFloat16INTEL: Self = Self(0x4);
-    pub const MatrixResultBFloat16INTEL: Self = Self(0x8);
-    pub const MatrixAPackedInt8INTEL: Self = Self(0x10);
-    pub const MatrixBPackedInt8INTEL: Self = Self(0x20);
-    pub const MatrixAPackedInt4INTEL: Self = Self(0x40);
-    pub const MatrixBPackedInt4INTEL: Self = Self(0x80);
-    pub const MatrixATF32INTEL: Self = Self(0x100);
-    pub const MatrixBTF32INTEL: Self = Self(0x200);
-    pub const MatrixAPackedFloat16INTEL: Self = Self(0x400);
-    pub const MatrixBPackedFloat16INTEL: Self = Self(0x800);
-    pub const MatrixAPackedBFloat16INTEL: Self = Self(0x1000);
-    pub const MatrixBPackedBFloat16INTEL: Self = Self(0x2000);
+constants! {
+None = 0x0,
+MatrixASignedComponentsINTEL = 0x1,
+MatrixBSignedComponentsINTEL = 0x2,
+MatrixCBFloat16INTEL = 0x4,
+MatrixResultBFloat16INTEL = 0x8,
+MatrixAPackedInt8INTEL = 0x10,
+MatrixBPackedInt8INTEL = 0x20,
+MatrixAPackedInt4INTEL = 0x40,
+MatrixBPackedInt4INTEL = 0x80,
+MatrixATF32INTEL = 0x100,
+MatrixBTF32INTEL = 0x200,
+MatrixAPackedFloat16INTEL = 0x400,
+MatrixBPackedFloat16INTEL = 0x800,
+MatrixAPackedBFloat16INTEL = 0x1000,
+MatrixBPackedBFloat16INTEL = 0x2000,
+}
 }
 
 value_enum!(FPEncoding, FPEncoding);
 
 impl FPEncoding {
-    pub const BFloat16KHR: Self = Self(0);
-    pub const Float8E4M3EXT: Self = Self(4214);
-    pub const Float8E5M2EXT: Self = Self(4215);
+constants! {
+BFloat16KHR = 0,
+Float8E4M3EXT = 4214,
+Float8E5M2EXT = 4215,
+}
 }
 
 value_enum!(CooperativeVectorMatrixLayout, CooperativeVectorMatrixLayout);
 
 impl CooperativeVectorMatrixLayout {
-    pub const RowMajorNV: Self = Self(0);
-    pub const ColumnMajorNV: Self = Self(1);
-    pub const InferencingOptimalNV: Self = Self(2);
-    pub const TrainingOptimalNV: Self = Self(3);
+constants! {
+RowMajorNV = 0,
+ColumnMajorNV = 1,
+InferencingOptimalNV = 2,
+TrainingOptimalNV = 3,
+}
 }
 
 value_enum!(ComponentType, ComponentType);
 
 impl ComponentType {
-    pub const Float16NV: Self = Self(0);
-    pub const Float32NV: Self = Self(1);
-    pub const Float64NV: Self = Self(2);
-    pub const SignedInt8NV: Self = Self(3);
-    pub const SignedInt16NV: Self = Self(4);
-    pub const SignedInt32NV: Self = Self(5);
-    pub const SignedInt64NV: Self = Self(6);
-    pub const UnsignedInt8NV: Self = Self(7);
-    pub const UnsignedInt16NV: Self = Self(8);
-    pub const UnsignedInt32NV: Self = Self(9);
-    pub const UnsignedInt64NV: Self = Self(10);
-    pub const SignedInt8PackedNV: Self = Self(1000491000);
-    pub const UnsignedInt8PackedNV: Self = Self(1000491001);
-    pub const FloatE4M3NV: Self = Self(1000491002);
-    pub const FloatE5M2NV: Self = Self(1000491003);
+constants! {
+Float16NV = 0,
+Float32NV = 1,
+Float64NV = 2,
+SignedInt8NV = 3,
+SignedInt16NV = 4,
+SignedInt32NV = 5,
+SignedInt64NV = 6,
+UnsignedInt8NV = 7,
+UnsignedInt16NV = 8,
+UnsignedInt32NV = 9,
+UnsignedInt64NV = 10,
+SignedInt8PackedNV = 1000491000,
+UnsignedInt8PackedNV = 1000491001,
+FloatE4M3NV = 1000491002,
+FloatE5M2NV = 1000491003,
+}
 }
 
 mask!(TensorOperands, TensorOperands);
 
 impl TensorOperands {
-    pub const NoneARM: Self = Self(0x0);
-    pub const NontemporalARM: Self = Self(0x1);
-    pub const OutOfBoundsValueARM: Self = Self(0x2);
-    pub const MakeElementAvailableARM: Self = Self(0x4);
-    pub const MakeElementVisibleARM: Self = Self(0x8);
-    pub const NonPrivateElementARM: Self = Self(0x10);
+constants! {
+NoneARM = 0x0,
+NontemporalARM = 0x1,
+OutOfBoundsValueARM = 0x2,
+MakeElementAvailableARM = 0x4,
+MakeElementVisibleARM = 0x8,
+NonPrivateElementARM = 0x10,
+}
+}
+
+impl TensorOperands {
     #[inline]
     pub fn out_of_bounds_value_arm(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x2), &[&id_ref])
+        With::encode(Self(2), &[&id_ref])
     }
     #[inline]
     pub fn make_element_available_arm(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x4), &[&id_ref])
+        With::encode(Self(4), &[&id_ref])
     }
     #[inline]
     pub fn make_element_visible_arm(id_ref: Id) -> With<Self> {
-        With::encode(Self(0x8), &[&id_ref])
+        With::encode(Self(8), &[&id_ref])
     }
 }

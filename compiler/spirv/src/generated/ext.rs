@@ -7,36 +7,21 @@ use crate::ExtSet;
 extended_set!(ArmMotionEngine);
 
 impl ArmMotionEngine {
-    pub const MIN_SAD: Self = Self(0);
-    pub const MIN_SAD_COST: Self = Self(1);
-    pub const RAW_SAD: Self = Self(2);
+constants! {
+MIN_SAD = 0,
+MIN_SAD_COST = 1,
+RAW_SAD = 2,
+}
 }
 
 pub mod arm_motion_engine {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] MIN_SAD { kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, search_pattern: Id, input0: Id, input1: Id },
-    #[non_exhaustive] MIN_SAD_COST { kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, search_pattern: Id, input0: Id, input1: Id },
-    #[non_exhaustive] RAW_SAD { kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, input0: Id, input1: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            0 => Self::MIN_SAD { kernel_sizes: r.read(), search_window_sizes: r.read(), input_strides: r.read(), window_strides: r.read(), window_offsets: r.read(), padding: r.read(), search_pattern: r.read(), input0: r.read(), input1: r.read() },
-            1 => Self::MIN_SAD_COST { kernel_sizes: r.read(), search_window_sizes: r.read(), input_strides: r.read(), window_strides: r.read(), window_offsets: r.read(), padding: r.read(), search_pattern: r.read(), input0: r.read(), input1: r.read() },
-            2 => Self::RAW_SAD { kernel_sizes: r.read(), search_window_sizes: r.read(), input_strides: r.read(), window_strides: r.read(), window_offsets: r.read(), padding: r.read(), input0: r.read(), input1: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+0 MIN_SAD { kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, search_pattern: Id, input0: Id, input1: Id }
+1 MIN_SAD_COST { kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, search_pattern: Id, input0: Id, input1: Id }
+2 RAW_SAD { kernel_sizes: Id, search_window_sizes: Id, input_strides: Id, window_strides: Id, window_offsets: Id, padding: Id, input0: Id, input1: Id }
 }
 decodes_set!(ArmMotionEngine);
 }
@@ -44,40 +29,42 @@ decodes_set!(ArmMotionEngine);
 extended_set!(DebugInfo);
 
 impl DebugInfo {
-    pub const DebugInfoNone: Self = Self(0);
-    pub const DebugCompilationUnit: Self = Self(1);
-    pub const DebugTypeBasic: Self = Self(2);
-    pub const DebugTypePointer: Self = Self(3);
-    pub const DebugTypeQualifier: Self = Self(4);
-    pub const DebugTypeArray: Self = Self(5);
-    pub const DebugTypeVector: Self = Self(6);
-    pub const DebugTypedef: Self = Self(7);
-    pub const DebugTypeFunction: Self = Self(8);
-    pub const DebugTypeEnum: Self = Self(9);
-    pub const DebugTypeComposite: Self = Self(10);
-    pub const DebugTypeMember: Self = Self(11);
-    pub const DebugTypeInheritance: Self = Self(12);
-    pub const DebugTypePtrToMember: Self = Self(13);
-    pub const DebugTypeTemplate: Self = Self(14);
-    pub const DebugTypeTemplateParameter: Self = Self(15);
-    pub const DebugTypeTemplateTemplateParameter: Self = Self(16);
-    pub const DebugTypeTemplateParameterPack: Self = Self(17);
-    pub const DebugGlobalVariable: Self = Self(18);
-    pub const DebugFunctionDeclaration: Self = Self(19);
-    pub const DebugFunction: Self = Self(20);
-    pub const DebugLexicalBlock: Self = Self(21);
-    pub const DebugLexicalBlockDiscriminator: Self = Self(22);
-    pub const DebugScope: Self = Self(23);
-    pub const DebugNoScope: Self = Self(24);
-    pub const DebugInlinedAt: Self = Self(25);
-    pub const DebugLocalVariable: Self = Self(26);
-    pub const DebugInlinedVariable: Self = Self(27);
-    pub const DebugDeclare: Self = Self(28);
-    pub const DebugValue: Self = Self(29);
-    pub const DebugOperation: Self = Self(30);
-    pub const DebugExpression: Self = Self(31);
-    pub const DebugMacroDef: Self = Self(32);
-    pub const DebugMacroUndef: Self = Self(33);
+constants! {
+DebugInfoNone = 0,
+DebugCompilationUnit = 1,
+DebugTypeBasic = 2,
+DebugTypePointer = 3,
+DebugTypeQualifier = 4,
+DebugTypeArray = 5,
+DebugTypeVector = 6,
+DebugTypedef = 7,
+DebugTypeFunction = 8,
+DebugTypeEnum = 9,
+DebugTypeComposite = 10,
+DebugTypeMember = 11,
+DebugTypeInheritance = 12,
+DebugTypePtrToMember = 13,
+DebugTypeTemplate = 14,
+DebugTypeTemplateParameter = 15,
+DebugTypeTemplateTemplateParameter = 16,
+DebugTypeTemplateParameterPack = 17,
+DebugGlobalVariable = 18,
+DebugFunctionDeclaration = 19,
+DebugFunction = 20,
+DebugLexicalBlock = 21,
+DebugLexicalBlockDiscriminator = 22,
+DebugScope = 23,
+DebugNoScope = 24,
+DebugInlinedAt = 25,
+DebugLocalVariable = 26,
+DebugInlinedVariable = 27,
+DebugDeclare = 28,
+DebugValue = 29,
+DebugOperation = 30,
+DebugExpression = 31,
+DebugMacroDef = 32,
+DebugMacroUndef = 33,
+}
 }
 
 pub mod debug_info {
@@ -87,65 +74,78 @@ use crate::{typed::Reader, *};
 mask!(DebugInfoFlags, DebugInfoDebugInfoFlags);
 
 impl DebugInfoFlags {
-    pub const None: Self = Self(0x0);
-    pub const FlagIsProtected: Self = Self(0x1);
-    pub const FlagIsPrivate: Self = Self(0x2);
-    pub const FlagIsPublic: Self = Self(0x3);
-    pub const FlagIsLocal: Self = Self(0x4);
-    pub const FlagIsDefinition: Self = Self(0x8);
-    pub const FlagFwdDecl: Self = Self(0x10);
-    pub const FlagArtificial: Self = Self(0x20);
-    pub const FlagExplicit: Self = Self(0x40);
-    pub const FlagPrototyped: Self = Self(0x80);
-    pub const FlagObjectPointer: Self = Self(0x100);
-    pub const FlagStaticMember: Self = Self(0x200);
-    pub const FlagIndirectVariable: Self = Self(0x400);
-    pub const FlagLValueReference: Self = Self(0x800);
-    pub const FlagRValueReference: Self = Self(0x1000);
-    pub const FlagIsOptimized: Self = Self(0x2000);
+constants! {
+None = 0x0,
+FlagIsProtected = 0x1,
+FlagIsPrivate = 0x2,
+FlagIsPublic = 0x3,
+FlagIsLocal = 0x4,
+FlagIsDefinition = 0x8,
+FlagFwdDecl = 0x10,
+FlagArtificial = 0x20,
+FlagExplicit = 0x40,
+FlagPrototyped = 0x80,
+FlagObjectPointer = 0x100,
+FlagStaticMember = 0x200,
+FlagIndirectVariable = 0x400,
+FlagLValueReference = 0x800,
+FlagRValueReference = 0x1000,
+FlagIsOptimized = 0x2000,
+}
 }
 
 value_enum!(DebugBaseTypeAttributeEncoding, DebugInfoDebugBaseTypeAttributeEncoding);
 
 impl DebugBaseTypeAttributeEncoding {
-    pub const Unspecified: Self = Self(0);
-    pub const Address: Self = Self(1);
-    pub const Boolean: Self = Self(2);
-    pub const Float: Self = Self(4);
-    pub const Signed: Self = Self(5);
-    pub const SignedChar: Self = Self(6);
-    pub const Unsigned: Self = Self(7);
-    pub const UnsignedChar: Self = Self(8);
+constants! {
+Unspecified = 0,
+Address = 1,
+Boolean = 2,
+Float = 4,
+Signed = 5,
+SignedChar = 6,
+Unsigned = 7,
+UnsignedChar = 8,
+}
 }
 
 value_enum!(DebugCompositeType, DebugInfoDebugCompositeType);
 
 impl DebugCompositeType {
-    pub const Class: Self = Self(0);
-    pub const Structure: Self = Self(1);
-    pub const Union: Self = Self(2);
+constants! {
+Class = 0,
+Structure = 1,
+Union = 2,
+}
 }
 
 value_enum!(DebugTypeQualifier, DebugInfoDebugTypeQualifier);
 
 impl DebugTypeQualifier {
-    pub const ConstType: Self = Self(0);
-    pub const VolatileType: Self = Self(1);
-    pub const RestrictType: Self = Self(2);
+constants! {
+ConstType = 0,
+VolatileType = 1,
+RestrictType = 2,
+}
 }
 
 value_enum!(DebugOperation, DebugInfoDebugOperation);
 
 impl DebugOperation {
-    pub const Deref: Self = Self(0);
-    pub const Plus: Self = Self(1);
-    pub const Minus: Self = Self(2);
-    pub const PlusUconst: Self = Self(3);
-    pub const BitPiece: Self = Self(4);
-    pub const Swap: Self = Self(5);
-    pub const Xderef: Self = Self(6);
-    pub const StackValue: Self = Self(7);
-    pub const Constu: Self = Self(8);
+constants! {
+Deref = 0,
+Plus = 1,
+Minus = 2,
+PlusUconst = 3,
+BitPiece = 4,
+Swap = 5,
+Xderef = 6,
+StackValue = 7,
+Constu = 8,
+}
+}
+
+impl DebugOperation {
     #[inline]
     pub fn plus_uconst(literal_integer: u32) -> With<Self> {
         With::encode(Self(3), &[&literal_integer])
@@ -160,89 +160,41 @@ impl DebugOperation {
     }
 }
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] DebugInfoNone {  },
-    #[non_exhaustive] DebugCompilationUnit { source: Id, version: u32, dwarf_version: u32 },
-    #[non_exhaustive] DebugTypeBasic { name: Id, size: Id, encoding: crate::ext::debug_info::DebugBaseTypeAttributeEncoding },
-    #[non_exhaustive] DebugTypePointer { base_type: Id, storage_class: StorageClass, literal_flags: crate::ext::debug_info::DebugInfoFlags },
-    #[non_exhaustive] DebugTypeQualifier { base_type: Id, type_qualifier: crate::ext::debug_info::DebugTypeQualifier },
-    #[non_exhaustive] DebugTypeArray { base_type: Id, component_counts: List<'a, Id> },
-    #[non_exhaustive] DebugTypeVector { base_type: Id, component_count: u32 },
-    #[non_exhaustive] DebugTypedef { name: Id, base_type: Id, source: Id, line: u32, column: u32, parent: Id },
-    #[non_exhaustive] DebugTypeFunction { return_type: Id, paramter_types: List<'a, Id> },
-    #[non_exhaustive] DebugTypeEnum { name: Id, underlying_type: Id, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, value: List<'a, (Id, Id)> },
-    #[non_exhaustive] DebugTypeComposite { name: Id, tag: crate::ext::debug_info::DebugCompositeType, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, members: List<'a, Id> },
-    #[non_exhaustive] DebugTypeMember { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, value: Option<Id> },
-    #[non_exhaustive] DebugTypeInheritance { child: Id, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags },
-    #[non_exhaustive] DebugTypePtrToMember { member_type: Id, parent: Id },
-    #[non_exhaustive] DebugTypeTemplate { target: Id, parameters: List<'a, Id> },
-    #[non_exhaustive] DebugTypeTemplateParameter { name: Id, actual_type: Id, value: Id, source: Id, line: u32, column: u32 },
-    #[non_exhaustive] DebugTypeTemplateTemplateParameter { name: Id, template_name: Id, source: Id, line: u32, column: u32 },
-    #[non_exhaustive] DebugTypeTemplateParameterPack { name: Id, source: Id, line: u32, column: u32, template_parameters: List<'a, Id> },
-    #[non_exhaustive] DebugGlobalVariable { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::debug_info::DebugInfoFlags, static_member_declaration: Option<Id> },
-    #[non_exhaustive] DebugFunctionDeclaration { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags },
-    #[non_exhaustive] DebugFunction { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags, scope_line: u32, function: Id, declaration: Option<Id> },
-    #[non_exhaustive] DebugLexicalBlock { source: Id, line: u32, column: u32, parent: Id, name: Option<Id> },
-    #[non_exhaustive] DebugLexicalBlockDiscriminator { scope: Id, discriminator: u32, parent: Id },
-    #[non_exhaustive] DebugScope { scope: Id, inlined_at: Option<Id> },
-    #[non_exhaustive] DebugNoScope {  },
-    #[non_exhaustive] DebugInlinedAt { line: u32, scope: Id, inlined: Option<Id> },
-    #[non_exhaustive] DebugLocalVariable { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, arg_number: Option<u32> },
-    #[non_exhaustive] DebugInlinedVariable { variable: Id, inlined: Id },
-    #[non_exhaustive] DebugDeclare { local_variable: Id, variable: Id, expression: Id },
-    #[non_exhaustive] DebugValue { value: Id, expression: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] DebugOperation { op_code: Parameterized<'a, crate::ext::debug_info::DebugOperation>, operands: List<'a, u32> },
-    #[non_exhaustive] DebugExpression { operands: List<'a, Id> },
-    #[non_exhaustive] DebugMacroDef { source: Id, line: u32, name: Id, value: Option<Id> },
-    #[non_exhaustive] DebugMacroUndef { source: Id, line: u32, r#macro: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            0 => Self::DebugInfoNone {  },
-            1 => Self::DebugCompilationUnit { source: r.read(), version: r.read(), dwarf_version: r.read() },
-            2 => Self::DebugTypeBasic { name: r.read(), size: r.read(), encoding: r.read() },
-            3 => Self::DebugTypePointer { base_type: r.read(), storage_class: r.read(), literal_flags: r.read() },
-            4 => Self::DebugTypeQualifier { base_type: r.read(), type_qualifier: r.read() },
-            5 => Self::DebugTypeArray { base_type: r.read(), component_counts: r.read() },
-            6 => Self::DebugTypeVector { base_type: r.read(), component_count: r.read() },
-            7 => Self::DebugTypedef { name: r.read(), base_type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read() },
-            8 => Self::DebugTypeFunction { return_type: r.read(), paramter_types: r.read() },
-            9 => Self::DebugTypeEnum { name: r.read(), underlying_type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), size: r.read(), flags: r.read(), value: r.read() },
-            10 => Self::DebugTypeComposite { name: r.read(), tag: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), size: r.read(), flags: r.read(), members: r.read() },
-            11 => Self::DebugTypeMember { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), offset: r.read(), size: r.read(), flags: r.read(), value: r.read() },
-            12 => Self::DebugTypeInheritance { child: r.read(), parent: r.read(), offset: r.read(), size: r.read(), flags: r.read() },
-            13 => Self::DebugTypePtrToMember { member_type: r.read(), parent: r.read() },
-            14 => Self::DebugTypeTemplate { target: r.read(), parameters: r.read() },
-            15 => Self::DebugTypeTemplateParameter { name: r.read(), actual_type: r.read(), value: r.read(), source: r.read(), line: r.read(), column: r.read() },
-            16 => Self::DebugTypeTemplateTemplateParameter { name: r.read(), template_name: r.read(), source: r.read(), line: r.read(), column: r.read() },
-            17 => Self::DebugTypeTemplateParameterPack { name: r.read(), source: r.read(), line: r.read(), column: r.read(), template_parameters: r.read() },
-            18 => Self::DebugGlobalVariable { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), variable: r.read(), flags: r.read(), static_member_declaration: r.read() },
-            19 => Self::DebugFunctionDeclaration { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), flags: r.read() },
-            20 => Self::DebugFunction { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), flags: r.read(), scope_line: r.read(), function: r.read(), declaration: r.read() },
-            21 => Self::DebugLexicalBlock { source: r.read(), line: r.read(), column: r.read(), parent: r.read(), name: r.read() },
-            22 => Self::DebugLexicalBlockDiscriminator { scope: r.read(), discriminator: r.read(), parent: r.read() },
-            23 => Self::DebugScope { scope: r.read(), inlined_at: r.read() },
-            24 => Self::DebugNoScope {  },
-            25 => Self::DebugInlinedAt { line: r.read(), scope: r.read(), inlined: r.read() },
-            26 => Self::DebugLocalVariable { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), arg_number: r.read() },
-            27 => Self::DebugInlinedVariable { variable: r.read(), inlined: r.read() },
-            28 => Self::DebugDeclare { local_variable: r.read(), variable: r.read(), expression: r.read() },
-            29 => Self::DebugValue { value: r.read(), expression: r.read(), indexes: r.read() },
-            30 => Self::DebugOperation { op_code: r.read(), operands: r.read() },
-            31 => Self::DebugExpression { operands: r.read() },
-            32 => Self::DebugMacroDef { source: r.read(), line: r.read(), name: r.read(), value: r.read() },
-            33 => Self::DebugMacroUndef { source: r.read(), line: r.read(), r#macro: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+0 DebugInfoNone {  }
+1 DebugCompilationUnit { source: Id, version: u32, dwarf_version: u32 }
+2 DebugTypeBasic { name: Id, size: Id, encoding: crate::ext::debug_info::DebugBaseTypeAttributeEncoding }
+3 DebugTypePointer { base_type: Id, storage_class: StorageClass, literal_flags: crate::ext::debug_info::DebugInfoFlags }
+4 DebugTypeQualifier { base_type: Id, type_qualifier: crate::ext::debug_info::DebugTypeQualifier }
+5 DebugTypeArray { base_type: Id, component_counts: List<'a, Id> }
+6 DebugTypeVector { base_type: Id, component_count: u32 }
+7 DebugTypedef { name: Id, base_type: Id, source: Id, line: u32, column: u32, parent: Id }
+8 DebugTypeFunction { return_type: Id, paramter_types: List<'a, Id> }
+9 DebugTypeEnum { name: Id, underlying_type: Id, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, value: List<'a, (Id, Id)> }
+10 DebugTypeComposite { name: Id, tag: crate::ext::debug_info::DebugCompositeType, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, members: List<'a, Id> }
+11 DebugTypeMember { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags, value: Option<Id> }
+12 DebugTypeInheritance { child: Id, parent: Id, offset: Id, size: Id, flags: crate::ext::debug_info::DebugInfoFlags }
+13 DebugTypePtrToMember { member_type: Id, parent: Id }
+14 DebugTypeTemplate { target: Id, parameters: List<'a, Id> }
+15 DebugTypeTemplateParameter { name: Id, actual_type: Id, value: Id, source: Id, line: u32, column: u32 }
+16 DebugTypeTemplateTemplateParameter { name: Id, template_name: Id, source: Id, line: u32, column: u32 }
+17 DebugTypeTemplateParameterPack { name: Id, source: Id, line: u32, column: u32, template_parameters: List<'a, Id> }
+18 DebugGlobalVariable { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::debug_info::DebugInfoFlags, static_member_declaration: Option<Id> }
+19 DebugFunctionDeclaration { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags }
+20 DebugFunction { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::debug_info::DebugInfoFlags, scope_line: u32, function: Id, declaration: Option<Id> }
+21 DebugLexicalBlock { source: Id, line: u32, column: u32, parent: Id, name: Option<Id> }
+22 DebugLexicalBlockDiscriminator { scope: Id, discriminator: u32, parent: Id }
+23 DebugScope { scope: Id, inlined_at: Option<Id> }
+24 DebugNoScope {  }
+25 DebugInlinedAt { line: u32, scope: Id, inlined: Option<Id> }
+26 DebugLocalVariable { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, arg_number: Option<u32> }
+27 DebugInlinedVariable { variable: Id, inlined: Id }
+28 DebugDeclare { local_variable: Id, variable: Id, expression: Id }
+29 DebugValue { value: Id, expression: Id, indexes: List<'a, Id> }
+30 DebugOperation { op_code: Parameterized<'a, crate::ext::debug_info::DebugOperation>, operands: List<'a, u32> }
+31 DebugExpression { operands: List<'a, Id> }
+32 DebugMacroDef { source: Id, line: u32, name: Id, value: Option<Id> }
+33 DebugMacroUndef { source: Id, line: u32, r#macro: Id }
 }
 decodes_set!(DebugInfo);
 }
@@ -250,270 +202,177 @@ decodes_set!(DebugInfo);
 extended_set!(Glsl);
 
 impl Glsl {
-    pub const Round: Self = Self(1);
-    pub const RoundEven: Self = Self(2);
-    pub const Trunc: Self = Self(3);
-    pub const FAbs: Self = Self(4);
-    pub const SAbs: Self = Self(5);
-    pub const FSign: Self = Self(6);
-    pub const SSign: Self = Self(7);
-    pub const Floor: Self = Self(8);
-    pub const Ceil: Self = Self(9);
-    pub const Fract: Self = Self(10);
-    pub const Radians: Self = Self(11);
-    pub const Degrees: Self = Self(12);
-    pub const Sin: Self = Self(13);
-    pub const Cos: Self = Self(14);
-    pub const Tan: Self = Self(15);
-    pub const Asin: Self = Self(16);
-    pub const Acos: Self = Self(17);
-    pub const Atan: Self = Self(18);
-    pub const Sinh: Self = Self(19);
-    pub const Cosh: Self = Self(20);
-    pub const Tanh: Self = Self(21);
-    pub const Asinh: Self = Self(22);
-    pub const Acosh: Self = Self(23);
-    pub const Atanh: Self = Self(24);
-    pub const Atan2: Self = Self(25);
-    pub const Pow: Self = Self(26);
-    pub const Exp: Self = Self(27);
-    pub const Log: Self = Self(28);
-    pub const Exp2: Self = Self(29);
-    pub const Log2: Self = Self(30);
-    pub const Sqrt: Self = Self(31);
-    pub const InverseSqrt: Self = Self(32);
-    pub const Determinant: Self = Self(33);
-    pub const MatrixInverse: Self = Self(34);
-    pub const Modf: Self = Self(35);
-    pub const ModfStruct: Self = Self(36);
-    pub const FMin: Self = Self(37);
-    pub const UMin: Self = Self(38);
-    pub const SMin: Self = Self(39);
-    pub const FMax: Self = Self(40);
-    pub const UMax: Self = Self(41);
-    pub const SMax: Self = Self(42);
-    pub const FClamp: Self = Self(43);
-    pub const UClamp: Self = Self(44);
-    pub const SClamp: Self = Self(45);
-    pub const FMix: Self = Self(46);
-    pub const IMix: Self = Self(47);
-    pub const Step: Self = Self(48);
-    pub const SmoothStep: Self = Self(49);
-    pub const Fma: Self = Self(50);
-    pub const Frexp: Self = Self(51);
-    pub const FrexpStruct: Self = Self(52);
-    pub const Ldexp: Self = Self(53);
-    pub const PackSnorm4x8: Self = Self(54);
-    pub const PackUnorm4x8: Self = Self(55);
-    pub const PackSnorm2x16: Self = Self(56);
-    pub const PackUnorm2x16: Self = Self(57);
-    pub const PackHalf2x16: Self = Self(58);
-    pub const PackDouble2x32: Self = Self(59);
-    pub const UnpackSnorm2x16: Self = Self(60);
-    pub const UnpackUnorm2x16: Self = Self(61);
-    pub const UnpackHalf2x16: Self = Self(62);
-    pub const UnpackSnorm4x8: Self = Self(63);
-    pub const UnpackUnorm4x8: Self = Self(64);
-    pub const UnpackDouble2x32: Self = Self(65);
-    pub const Length: Self = Self(66);
-    pub const Distance: Self = Self(67);
-    pub const Cross: Self = Self(68);
-    pub const Normalize: Self = Self(69);
-    pub const FaceForward: Self = Self(70);
-    pub const Reflect: Self = Self(71);
-    pub const Refract: Self = Self(72);
-    pub const FindILsb: Self = Self(73);
-    pub const FindSMsb: Self = Self(74);
-    pub const FindUMsb: Self = Self(75);
-    pub const InterpolateAtCentroid: Self = Self(76);
-    pub const InterpolateAtSample: Self = Self(77);
-    pub const InterpolateAtOffset: Self = Self(78);
-    pub const NMin: Self = Self(79);
-    pub const NMax: Self = Self(80);
-    pub const NClamp: Self = Self(81);
+constants! {
+Round = 1,
+RoundEven = 2,
+Trunc = 3,
+FAbs = 4,
+SAbs = 5,
+FSign = 6,
+SSign = 7,
+Floor = 8,
+Ceil = 9,
+Fract = 10,
+Radians = 11,
+Degrees = 12,
+Sin = 13,
+Cos = 14,
+Tan = 15,
+Asin = 16,
+Acos = 17,
+Atan = 18,
+Sinh = 19,
+Cosh = 20,
+Tanh = 21,
+Asinh = 22,
+Acosh = 23,
+Atanh = 24,
+Atan2 = 25,
+Pow = 26,
+Exp = 27,
+Log = 28,
+Exp2 = 29,
+Log2 = 30,
+Sqrt = 31,
+InverseSqrt = 32,
+Determinant = 33,
+MatrixInverse = 34,
+Modf = 35,
+ModfStruct = 36,
+FMin = 37,
+UMin = 38,
+SMin = 39,
+FMax = 40,
+UMax = 41,
+SMax = 42,
+FClamp = 43,
+UClamp = 44,
+SClamp = 45,
+FMix = 46,
+IMix = 47,
+Step = 48,
+SmoothStep = 49,
+Fma = 50,
+Frexp = 51,
+FrexpStruct = 52,
+Ldexp = 53,
+PackSnorm4x8 = 54,
+PackUnorm4x8 = 55,
+PackSnorm2x16 = 56,
+PackUnorm2x16 = 57,
+PackHalf2x16 = 58,
+PackDouble2x32 = 59,
+UnpackSnorm2x16 = 60,
+UnpackUnorm2x16 = 61,
+UnpackHalf2x16 = 62,
+UnpackSnorm4x8 = 63,
+UnpackUnorm4x8 = 64,
+UnpackDouble2x32 = 65,
+Length = 66,
+Distance = 67,
+Cross = 68,
+Normalize = 69,
+FaceForward = 70,
+Reflect = 71,
+Refract = 72,
+FindILsb = 73,
+FindSMsb = 74,
+FindUMsb = 75,
+InterpolateAtCentroid = 76,
+InterpolateAtSample = 77,
+InterpolateAtOffset = 78,
+NMin = 79,
+NMax = 80,
+NClamp = 81,
+}
 }
 
 pub mod glsl {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] Round { x: Id },
-    #[non_exhaustive] RoundEven { x: Id },
-    #[non_exhaustive] Trunc { x: Id },
-    #[non_exhaustive] FAbs { x: Id },
-    #[non_exhaustive] SAbs { x: Id },
-    #[non_exhaustive] FSign { x: Id },
-    #[non_exhaustive] SSign { x: Id },
-    #[non_exhaustive] Floor { x: Id },
-    #[non_exhaustive] Ceil { x: Id },
-    #[non_exhaustive] Fract { x: Id },
-    #[non_exhaustive] Radians { degrees: Id },
-    #[non_exhaustive] Degrees { radians: Id },
-    #[non_exhaustive] Sin { x: Id },
-    #[non_exhaustive] Cos { x: Id },
-    #[non_exhaustive] Tan { x: Id },
-    #[non_exhaustive] Asin { x: Id },
-    #[non_exhaustive] Acos { x: Id },
-    #[non_exhaustive] Atan { y_over_x: Id },
-    #[non_exhaustive] Sinh { x: Id },
-    #[non_exhaustive] Cosh { x: Id },
-    #[non_exhaustive] Tanh { x: Id },
-    #[non_exhaustive] Asinh { x: Id },
-    #[non_exhaustive] Acosh { x: Id },
-    #[non_exhaustive] Atanh { x: Id },
-    #[non_exhaustive] Atan2 { y: Id, x: Id },
-    #[non_exhaustive] Pow { x: Id, y: Id },
-    #[non_exhaustive] Exp { x: Id },
-    #[non_exhaustive] Log { x: Id },
-    #[non_exhaustive] Exp2 { x: Id },
-    #[non_exhaustive] Log2 { x: Id },
-    #[non_exhaustive] Sqrt { x: Id },
-    #[non_exhaustive] InverseSqrt { x: Id },
-    #[non_exhaustive] Determinant { x: Id },
-    #[non_exhaustive] MatrixInverse { x: Id },
-    #[non_exhaustive] Modf { x: Id, i: Id },
-    #[non_exhaustive] ModfStruct { x: Id },
-    #[non_exhaustive] FMin { x: Id, y: Id },
-    #[non_exhaustive] UMin { x: Id, y: Id },
-    #[non_exhaustive] SMin { x: Id, y: Id },
-    #[non_exhaustive] FMax { x: Id, y: Id },
-    #[non_exhaustive] UMax { x: Id, y: Id },
-    #[non_exhaustive] SMax { x: Id, y: Id },
-    #[non_exhaustive] FClamp { x: Id, min_val: Id, max_val: Id },
-    #[non_exhaustive] UClamp { x: Id, min_val: Id, max_val: Id },
-    #[non_exhaustive] SClamp { x: Id, min_val: Id, max_val: Id },
-    #[non_exhaustive] FMix { x: Id, y: Id, a: Id },
-    #[non_exhaustive] IMix { x: Id, y: Id, a: Id },
-    #[non_exhaustive] Step { edge: Id, x: Id },
-    #[non_exhaustive] SmoothStep { edge0: Id, edge1: Id, x: Id },
-    #[non_exhaustive] Fma { a: Id, b: Id, c: Id },
-    #[non_exhaustive] Frexp { x: Id, exp: Id },
-    #[non_exhaustive] FrexpStruct { x: Id },
-    #[non_exhaustive] Ldexp { x: Id, exp: Id },
-    #[non_exhaustive] PackSnorm4x8 { v: Id },
-    #[non_exhaustive] PackUnorm4x8 { v: Id },
-    #[non_exhaustive] PackSnorm2x16 { v: Id },
-    #[non_exhaustive] PackUnorm2x16 { v: Id },
-    #[non_exhaustive] PackHalf2x16 { v: Id },
-    #[non_exhaustive] PackDouble2x32 { v: Id },
-    #[non_exhaustive] UnpackSnorm2x16 { p: Id },
-    #[non_exhaustive] UnpackUnorm2x16 { p: Id },
-    #[non_exhaustive] UnpackHalf2x16 { v: Id },
-    #[non_exhaustive] UnpackSnorm4x8 { p: Id },
-    #[non_exhaustive] UnpackUnorm4x8 { p: Id },
-    #[non_exhaustive] UnpackDouble2x32 { v: Id },
-    #[non_exhaustive] Length { x: Id },
-    #[non_exhaustive] Distance { p0: Id, p1: Id },
-    #[non_exhaustive] Cross { x: Id, y: Id },
-    #[non_exhaustive] Normalize { x: Id },
-    #[non_exhaustive] FaceForward { n: Id, i: Id, nref: Id },
-    #[non_exhaustive] Reflect { i: Id, n: Id },
-    #[non_exhaustive] Refract { i: Id, n: Id, eta: Id },
-    #[non_exhaustive] FindILsb { value: Id },
-    #[non_exhaustive] FindSMsb { value: Id },
-    #[non_exhaustive] FindUMsb { value: Id },
-    #[non_exhaustive] InterpolateAtCentroid { interpolant: Id },
-    #[non_exhaustive] InterpolateAtSample { interpolant: Id, sample: Id },
-    #[non_exhaustive] InterpolateAtOffset { interpolant: Id, offset: Id },
-    #[non_exhaustive] NMin { x: Id, y: Id },
-    #[non_exhaustive] NMax { x: Id, y: Id },
-    #[non_exhaustive] NClamp { x: Id, min_val: Id, max_val: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::Round { x: r.read() },
-            2 => Self::RoundEven { x: r.read() },
-            3 => Self::Trunc { x: r.read() },
-            4 => Self::FAbs { x: r.read() },
-            5 => Self::SAbs { x: r.read() },
-            6 => Self::FSign { x: r.read() },
-            7 => Self::SSign { x: r.read() },
-            8 => Self::Floor { x: r.read() },
-            9 => Self::Ceil { x: r.read() },
-            10 => Self::Fract { x: r.read() },
-            11 => Self::Radians { degrees: r.read() },
-            12 => Self::Degrees { radians: r.read() },
-            13 => Self::Sin { x: r.read() },
-            14 => Self::Cos { x: r.read() },
-            15 => Self::Tan { x: r.read() },
-            16 => Self::Asin { x: r.read() },
-            17 => Self::Acos { x: r.read() },
-            18 => Self::Atan { y_over_x: r.read() },
-            19 => Self::Sinh { x: r.read() },
-            20 => Self::Cosh { x: r.read() },
-            21 => Self::Tanh { x: r.read() },
-            22 => Self::Asinh { x: r.read() },
-            23 => Self::Acosh { x: r.read() },
-            24 => Self::Atanh { x: r.read() },
-            25 => Self::Atan2 { y: r.read(), x: r.read() },
-            26 => Self::Pow { x: r.read(), y: r.read() },
-            27 => Self::Exp { x: r.read() },
-            28 => Self::Log { x: r.read() },
-            29 => Self::Exp2 { x: r.read() },
-            30 => Self::Log2 { x: r.read() },
-            31 => Self::Sqrt { x: r.read() },
-            32 => Self::InverseSqrt { x: r.read() },
-            33 => Self::Determinant { x: r.read() },
-            34 => Self::MatrixInverse { x: r.read() },
-            35 => Self::Modf { x: r.read(), i: r.read() },
-            36 => Self::ModfStruct { x: r.read() },
-            37 => Self::FMin { x: r.read(), y: r.read() },
-            38 => Self::UMin { x: r.read(), y: r.read() },
-            39 => Self::SMin { x: r.read(), y: r.read() },
-            40 => Self::FMax { x: r.read(), y: r.read() },
-            41 => Self::UMax { x: r.read(), y: r.read() },
-            42 => Self::SMax { x: r.read(), y: r.read() },
-            43 => Self::FClamp { x: r.read(), min_val: r.read(), max_val: r.read() },
-            44 => Self::UClamp { x: r.read(), min_val: r.read(), max_val: r.read() },
-            45 => Self::SClamp { x: r.read(), min_val: r.read(), max_val: r.read() },
-            46 => Self::FMix { x: r.read(), y: r.read(), a: r.read() },
-            47 => Self::IMix { x: r.read(), y: r.read(), a: r.read() },
-            48 => Self::Step { edge: r.read(), x: r.read() },
-            49 => Self::SmoothStep { edge0: r.read(), edge1: r.read(), x: r.read() },
-            50 => Self::Fma { a: r.read(), b: r.read(), c: r.read() },
-            51 => Self::Frexp { x: r.read(), exp: r.read() },
-            52 => Self::FrexpStruct { x: r.read() },
-            53 => Self::Ldexp { x: r.read(), exp: r.read() },
-            54 => Self::PackSnorm4x8 { v: r.read() },
-            55 => Self::PackUnorm4x8 { v: r.read() },
-            56 => Self::PackSnorm2x16 { v: r.read() },
-            57 => Self::PackUnorm2x16 { v: r.read() },
-            58 => Self::PackHalf2x16 { v: r.read() },
-            59 => Self::PackDouble2x32 { v: r.read() },
-            60 => Self::UnpackSnorm2x16 { p: r.read() },
-            61 => Self::UnpackUnorm2x16 { p: r.read() },
-            62 => Self::UnpackHalf2x16 { v: r.read() },
-            63 => Self::UnpackSnorm4x8 { p: r.read() },
-            64 => Self::UnpackUnorm4x8 { p: r.read() },
-            65 => Self::UnpackDouble2x32 { v: r.read() },
-            66 => Self::Length { x: r.read() },
-            67 => Self::Distance { p0: r.read(), p1: r.read() },
-            68 => Self::Cross { x: r.read(), y: r.read() },
-            69 => Self::Normalize { x: r.read() },
-            70 => Self::FaceForward { n: r.read(), i: r.read(), nref: r.read() },
-            71 => Self::Reflect { i: r.read(), n: r.read() },
-            72 => Self::Refract { i: r.read(), n: r.read(), eta: r.read() },
-            73 => Self::FindILsb { value: r.read() },
-            74 => Self::FindSMsb { value: r.read() },
-            75 => Self::FindUMsb { value: r.read() },
-            76 => Self::InterpolateAtCentroid { interpolant: r.read() },
-            77 => Self::InterpolateAtSample { interpolant: r.read(), sample: r.read() },
-            78 => Self::InterpolateAtOffset { interpolant: r.read(), offset: r.read() },
-            79 => Self::NMin { x: r.read(), y: r.read() },
-            80 => Self::NMax { x: r.read(), y: r.read() },
-            81 => Self::NClamp { x: r.read(), min_val: r.read(), max_val: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 Round { x: Id }
+2 RoundEven { x: Id }
+3 Trunc { x: Id }
+4 FAbs { x: Id }
+5 SAbs { x: Id }
+6 FSign { x: Id }
+7 SSign { x: Id }
+8 Floor { x: Id }
+9 Ceil { x: Id }
+10 Fract { x: Id }
+11 Radians { degrees: Id }
+12 Degrees { radians: Id }
+13 Sin { x: Id }
+14 Cos { x: Id }
+15 Tan { x: Id }
+16 Asin { x: Id }
+17 Acos { x: Id }
+18 Atan { y_over_x: Id }
+19 Sinh { x: Id }
+20 Cosh { x: Id }
+21 Tanh { x: Id }
+22 Asinh { x: Id }
+23 Acosh { x: Id }
+24 Atanh { x: Id }
+25 Atan2 { y: Id, x: Id }
+26 Pow { x: Id, y: Id }
+27 Exp { x: Id }
+28 Log { x: Id }
+29 Exp2 { x: Id }
+30 Log2 { x: Id }
+31 Sqrt { x: Id }
+32 InverseSqrt { x: Id }
+33 Determinant { x: Id }
+34 MatrixInverse { x: Id }
+35 Modf { x: Id, i: Id }
+36 ModfStruct { x: Id }
+37 FMin { x: Id, y: Id }
+38 UMin { x: Id, y: Id }
+39 SMin { x: Id, y: Id }
+40 FMax { x: Id, y: Id }
+41 UMax { x: Id, y: Id }
+42 SMax { x: Id, y: Id }
+43 FClamp { x: Id, min_val: Id, max_val: Id }
+44 UClamp { x: Id, min_val: Id, max_val: Id }
+45 SClamp { x: Id, min_val: Id, max_val: Id }
+46 FMix { x: Id, y: Id, a: Id }
+47 IMix { x: Id, y: Id, a: Id }
+48 Step { edge: Id, x: Id }
+49 SmoothStep { edge0: Id, edge1: Id, x: Id }
+50 Fma { a: Id, b: Id, c: Id }
+51 Frexp { x: Id, exp: Id }
+52 FrexpStruct { x: Id }
+53 Ldexp { x: Id, exp: Id }
+54 PackSnorm4x8 { v: Id }
+55 PackUnorm4x8 { v: Id }
+56 PackSnorm2x16 { v: Id }
+57 PackUnorm2x16 { v: Id }
+58 PackHalf2x16 { v: Id }
+59 PackDouble2x32 { v: Id }
+60 UnpackSnorm2x16 { p: Id }
+61 UnpackUnorm2x16 { p: Id }
+62 UnpackHalf2x16 { v: Id }
+63 UnpackSnorm4x8 { p: Id }
+64 UnpackUnorm4x8 { p: Id }
+65 UnpackDouble2x32 { v: Id }
+66 Length { x: Id }
+67 Distance { p0: Id, p1: Id }
+68 Cross { x: Id, y: Id }
+69 Normalize { x: Id }
+70 FaceForward { n: Id, i: Id, nref: Id }
+71 Reflect { i: Id, n: Id }
+72 Refract { i: Id, n: Id, eta: Id }
+73 FindILsb { value: Id }
+74 FindSMsb { value: Id }
+75 FindUMsb { value: Id }
+76 InterpolateAtCentroid { interpolant: Id }
+77 InterpolateAtSample { interpolant: Id, sample: Id }
+78 InterpolateAtOffset { interpolant: Id, offset: Id }
+79 NMin { x: Id, y: Id }
+80 NMax { x: Id, y: Id }
+81 NClamp { x: Id, min_val: Id, max_val: Id }
 }
 decodes_set!(Glsl);
 }
@@ -521,48 +380,50 @@ decodes_set!(Glsl);
 extended_set!(ClspvReflection);
 
 impl ClspvReflection {
-    pub const Kernel: Self = Self(1);
-    pub const ArgumentInfo: Self = Self(2);
-    pub const ArgumentStorageBuffer: Self = Self(3);
-    pub const ArgumentUniform: Self = Self(4);
-    pub const ArgumentPodStorageBuffer: Self = Self(5);
-    pub const ArgumentPodUniform: Self = Self(6);
-    pub const ArgumentPodPushConstant: Self = Self(7);
-    pub const ArgumentSampledImage: Self = Self(8);
-    pub const ArgumentStorageImage: Self = Self(9);
-    pub const ArgumentSampler: Self = Self(10);
-    pub const ArgumentWorkgroup: Self = Self(11);
-    pub const SpecConstantWorkgroupSize: Self = Self(12);
-    pub const SpecConstantGlobalOffset: Self = Self(13);
-    pub const SpecConstantWorkDim: Self = Self(14);
-    pub const PushConstantGlobalOffset: Self = Self(15);
-    pub const PushConstantEnqueuedLocalSize: Self = Self(16);
-    pub const PushConstantGlobalSize: Self = Self(17);
-    pub const PushConstantRegionOffset: Self = Self(18);
-    pub const PushConstantNumWorkgroups: Self = Self(19);
-    pub const PushConstantRegionGroupOffset: Self = Self(20);
-    pub const ConstantDataStorageBuffer: Self = Self(21);
-    pub const ConstantDataUniform: Self = Self(22);
-    pub const LiteralSampler: Self = Self(23);
-    pub const PropertyRequiredWorkgroupSize: Self = Self(24);
-    pub const SpecConstantSubgroupMaxSize: Self = Self(25);
-    pub const ArgumentPointerPushConstant: Self = Self(26);
-    pub const ArgumentPointerUniform: Self = Self(27);
-    pub const ProgramScopeVariablesStorageBuffer: Self = Self(28);
-    pub const ProgramScopeVariablePointerRelocation: Self = Self(29);
-    pub const ImageArgumentInfoChannelOrderPushConstant: Self = Self(30);
-    pub const ImageArgumentInfoChannelDataTypePushConstant: Self = Self(31);
-    pub const ImageArgumentInfoChannelOrderUniform: Self = Self(32);
-    pub const ImageArgumentInfoChannelDataTypeUniform: Self = Self(33);
-    pub const ArgumentStorageTexelBuffer: Self = Self(34);
-    pub const ArgumentUniformTexelBuffer: Self = Self(35);
-    pub const ConstantDataPointerPushConstant: Self = Self(36);
-    pub const ProgramScopeVariablePointerPushConstant: Self = Self(37);
-    pub const PrintfInfo: Self = Self(38);
-    pub const PrintfBufferStorageBuffer: Self = Self(39);
-    pub const PrintfBufferPointerPushConstant: Self = Self(40);
-    pub const NormalizedSamplerMaskPushConstant: Self = Self(41);
-    pub const WorkgroupVariableSize: Self = Self(42);
+constants! {
+Kernel = 1,
+ArgumentInfo = 2,
+ArgumentStorageBuffer = 3,
+ArgumentUniform = 4,
+ArgumentPodStorageBuffer = 5,
+ArgumentPodUniform = 6,
+ArgumentPodPushConstant = 7,
+ArgumentSampledImage = 8,
+ArgumentStorageImage = 9,
+ArgumentSampler = 10,
+ArgumentWorkgroup = 11,
+SpecConstantWorkgroupSize = 12,
+SpecConstantGlobalOffset = 13,
+SpecConstantWorkDim = 14,
+PushConstantGlobalOffset = 15,
+PushConstantEnqueuedLocalSize = 16,
+PushConstantGlobalSize = 17,
+PushConstantRegionOffset = 18,
+PushConstantNumWorkgroups = 19,
+PushConstantRegionGroupOffset = 20,
+ConstantDataStorageBuffer = 21,
+ConstantDataUniform = 22,
+LiteralSampler = 23,
+PropertyRequiredWorkgroupSize = 24,
+SpecConstantSubgroupMaxSize = 25,
+ArgumentPointerPushConstant = 26,
+ArgumentPointerUniform = 27,
+ProgramScopeVariablesStorageBuffer = 28,
+ProgramScopeVariablePointerRelocation = 29,
+ImageArgumentInfoChannelOrderPushConstant = 30,
+ImageArgumentInfoChannelDataTypePushConstant = 31,
+ImageArgumentInfoChannelOrderUniform = 32,
+ImageArgumentInfoChannelDataTypeUniform = 33,
+ArgumentStorageTexelBuffer = 34,
+ArgumentUniformTexelBuffer = 35,
+ConstantDataPointerPushConstant = 36,
+ProgramScopeVariablePointerPushConstant = 37,
+PrintfInfo = 38,
+PrintfBufferStorageBuffer = 39,
+PrintfBufferPointerPushConstant = 40,
+NormalizedSamplerMaskPushConstant = 41,
+WorkgroupVariableSize = 42,
+}
 }
 
 pub mod clspv_reflection {
@@ -572,109 +433,55 @@ use crate::{typed::Reader, *};
 mask!(KernelPropertyFlags, ClspvReflectionKernelPropertyFlags);
 
 impl KernelPropertyFlags {
-    pub const None: Self = Self(0x0);
-    pub const MayUsePrintf: Self = Self(0x1);
+constants! {
+None = 0x0,
+MayUsePrintf = 0x1,
+}
 }
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] Kernel { kernel: Id, name: Id, num_arguments: Option<Id>, flags: Option<Id>, attributes: Option<Id> },
-    #[non_exhaustive] ArgumentInfo { name: Id, type_name: Option<Id>, address_qualifier: Option<Id>, access_qualifier: Option<Id>, type_qualifier: Option<Id> },
-    #[non_exhaustive] ArgumentStorageBuffer { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentUniform { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentPodStorageBuffer { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentPodUniform { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentPodPushConstant { decl: Id, ordinal: Id, offset: Id, size: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentSampledImage { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentStorageImage { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentSampler { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentWorkgroup { decl: Id, ordinal: Id, spec_id: Id, elem_size: Id, arg_info: Option<Id> },
-    #[non_exhaustive] SpecConstantWorkgroupSize { x: Id, y: Id, z: Id },
-    #[non_exhaustive] SpecConstantGlobalOffset { x: Id, y: Id, z: Id },
-    #[non_exhaustive] SpecConstantWorkDim { dim: Id },
-    #[non_exhaustive] PushConstantGlobalOffset { offset: Id, size: Id },
-    #[non_exhaustive] PushConstantEnqueuedLocalSize { offset: Id, size: Id },
-    #[non_exhaustive] PushConstantGlobalSize { offset: Id, size: Id },
-    #[non_exhaustive] PushConstantRegionOffset { offset: Id, size: Id },
-    #[non_exhaustive] PushConstantNumWorkgroups { offset: Id, size: Id },
-    #[non_exhaustive] PushConstantRegionGroupOffset { offset: Id, size: Id },
-    #[non_exhaustive] ConstantDataStorageBuffer { descriptor_set: Id, binding: Id, data: Id },
-    #[non_exhaustive] ConstantDataUniform { descriptor_set: Id, binding: Id, data: Id },
-    #[non_exhaustive] LiteralSampler { descriptor_set: Id, binding: Id, mask: Id },
-    #[non_exhaustive] PropertyRequiredWorkgroupSize { kernel: Id, x: Id, y: Id, z: Id },
-    #[non_exhaustive] SpecConstantSubgroupMaxSize { size: Id },
-    #[non_exhaustive] ArgumentPointerPushConstant { kernel: Id, ordinal: Id, offset: Id, size: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentPointerUniform { kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ProgramScopeVariablesStorageBuffer { descriptor_set: Id, binding: Id, data: Id },
-    #[non_exhaustive] ProgramScopeVariablePointerRelocation { object_offset: Id, pointer_offset: Id, pointer_size: Id },
-    #[non_exhaustive] ImageArgumentInfoChannelOrderPushConstant { kernel: Id, ordinal: Id, offset: Id, size: Id },
-    #[non_exhaustive] ImageArgumentInfoChannelDataTypePushConstant { kernel: Id, ordinal: Id, offset: Id, size: Id },
-    #[non_exhaustive] ImageArgumentInfoChannelOrderUniform { kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id },
-    #[non_exhaustive] ImageArgumentInfoChannelDataTypeUniform { kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id },
-    #[non_exhaustive] ArgumentStorageTexelBuffer { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ArgumentUniformTexelBuffer { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> },
-    #[non_exhaustive] ConstantDataPointerPushConstant { offset: Id, size: Id, data: Id },
-    #[non_exhaustive] ProgramScopeVariablePointerPushConstant { offset: Id, size: Id, data: Id },
-    #[non_exhaustive] PrintfInfo { printf_id: Id, format_string: Id, argument_sizes: List<'a, Id> },
-    #[non_exhaustive] PrintfBufferStorageBuffer { descriptor_set: Id, binding: Id, buffer_size: Id },
-    #[non_exhaustive] PrintfBufferPointerPushConstant { offset: Id, size: Id, buffer_size: Id },
-    #[non_exhaustive] NormalizedSamplerMaskPushConstant { kernel: Id, ordinal: Id, offset: Id, size: Id },
-    #[non_exhaustive] WorkgroupVariableSize { variable: Id, size: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::Kernel { kernel: r.read(), name: r.read(), num_arguments: r.read(), flags: r.read(), attributes: r.read() },
-            2 => Self::ArgumentInfo { name: r.read(), type_name: r.read(), address_qualifier: r.read(), access_qualifier: r.read(), type_qualifier: r.read() },
-            3 => Self::ArgumentStorageBuffer { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), arg_info: r.read() },
-            4 => Self::ArgumentUniform { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), arg_info: r.read() },
-            5 => Self::ArgumentPodStorageBuffer { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), offset: r.read(), size: r.read(), arg_info: r.read() },
-            6 => Self::ArgumentPodUniform { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), offset: r.read(), size: r.read(), arg_info: r.read() },
-            7 => Self::ArgumentPodPushConstant { decl: r.read(), ordinal: r.read(), offset: r.read(), size: r.read(), arg_info: r.read() },
-            8 => Self::ArgumentSampledImage { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), arg_info: r.read() },
-            9 => Self::ArgumentStorageImage { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), arg_info: r.read() },
-            10 => Self::ArgumentSampler { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), arg_info: r.read() },
-            11 => Self::ArgumentWorkgroup { decl: r.read(), ordinal: r.read(), spec_id: r.read(), elem_size: r.read(), arg_info: r.read() },
-            12 => Self::SpecConstantWorkgroupSize { x: r.read(), y: r.read(), z: r.read() },
-            13 => Self::SpecConstantGlobalOffset { x: r.read(), y: r.read(), z: r.read() },
-            14 => Self::SpecConstantWorkDim { dim: r.read() },
-            15 => Self::PushConstantGlobalOffset { offset: r.read(), size: r.read() },
-            16 => Self::PushConstantEnqueuedLocalSize { offset: r.read(), size: r.read() },
-            17 => Self::PushConstantGlobalSize { offset: r.read(), size: r.read() },
-            18 => Self::PushConstantRegionOffset { offset: r.read(), size: r.read() },
-            19 => Self::PushConstantNumWorkgroups { offset: r.read(), size: r.read() },
-            20 => Self::PushConstantRegionGroupOffset { offset: r.read(), size: r.read() },
-            21 => Self::ConstantDataStorageBuffer { descriptor_set: r.read(), binding: r.read(), data: r.read() },
-            22 => Self::ConstantDataUniform { descriptor_set: r.read(), binding: r.read(), data: r.read() },
-            23 => Self::LiteralSampler { descriptor_set: r.read(), binding: r.read(), mask: r.read() },
-            24 => Self::PropertyRequiredWorkgroupSize { kernel: r.read(), x: r.read(), y: r.read(), z: r.read() },
-            25 => Self::SpecConstantSubgroupMaxSize { size: r.read() },
-            26 => Self::ArgumentPointerPushConstant { kernel: r.read(), ordinal: r.read(), offset: r.read(), size: r.read(), arg_info: r.read() },
-            27 => Self::ArgumentPointerUniform { kernel: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), offset: r.read(), size: r.read(), arg_info: r.read() },
-            28 => Self::ProgramScopeVariablesStorageBuffer { descriptor_set: r.read(), binding: r.read(), data: r.read() },
-            29 => Self::ProgramScopeVariablePointerRelocation { object_offset: r.read(), pointer_offset: r.read(), pointer_size: r.read() },
-            30 => Self::ImageArgumentInfoChannelOrderPushConstant { kernel: r.read(), ordinal: r.read(), offset: r.read(), size: r.read() },
-            31 => Self::ImageArgumentInfoChannelDataTypePushConstant { kernel: r.read(), ordinal: r.read(), offset: r.read(), size: r.read() },
-            32 => Self::ImageArgumentInfoChannelOrderUniform { kernel: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), offset: r.read(), size: r.read() },
-            33 => Self::ImageArgumentInfoChannelDataTypeUniform { kernel: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), offset: r.read(), size: r.read() },
-            34 => Self::ArgumentStorageTexelBuffer { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), arg_info: r.read() },
-            35 => Self::ArgumentUniformTexelBuffer { decl: r.read(), ordinal: r.read(), descriptor_set: r.read(), binding: r.read(), arg_info: r.read() },
-            36 => Self::ConstantDataPointerPushConstant { offset: r.read(), size: r.read(), data: r.read() },
-            37 => Self::ProgramScopeVariablePointerPushConstant { offset: r.read(), size: r.read(), data: r.read() },
-            38 => Self::PrintfInfo { printf_id: r.read(), format_string: r.read(), argument_sizes: r.read() },
-            39 => Self::PrintfBufferStorageBuffer { descriptor_set: r.read(), binding: r.read(), buffer_size: r.read() },
-            40 => Self::PrintfBufferPointerPushConstant { offset: r.read(), size: r.read(), buffer_size: r.read() },
-            41 => Self::NormalizedSamplerMaskPushConstant { kernel: r.read(), ordinal: r.read(), offset: r.read(), size: r.read() },
-            42 => Self::WorkgroupVariableSize { variable: r.read(), size: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 Kernel { kernel: Id, name: Id, num_arguments: Option<Id>, flags: Option<Id>, attributes: Option<Id> }
+2 ArgumentInfo { name: Id, type_name: Option<Id>, address_qualifier: Option<Id>, access_qualifier: Option<Id>, type_qualifier: Option<Id> }
+3 ArgumentStorageBuffer { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> }
+4 ArgumentUniform { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> }
+5 ArgumentPodStorageBuffer { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Option<Id> }
+6 ArgumentPodUniform { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Option<Id> }
+7 ArgumentPodPushConstant { decl: Id, ordinal: Id, offset: Id, size: Id, arg_info: Option<Id> }
+8 ArgumentSampledImage { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> }
+9 ArgumentStorageImage { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> }
+10 ArgumentSampler { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> }
+11 ArgumentWorkgroup { decl: Id, ordinal: Id, spec_id: Id, elem_size: Id, arg_info: Option<Id> }
+12 SpecConstantWorkgroupSize { x: Id, y: Id, z: Id }
+13 SpecConstantGlobalOffset { x: Id, y: Id, z: Id }
+14 SpecConstantWorkDim { dim: Id }
+15 PushConstantGlobalOffset { offset: Id, size: Id }
+16 PushConstantEnqueuedLocalSize { offset: Id, size: Id }
+17 PushConstantGlobalSize { offset: Id, size: Id }
+18 PushConstantRegionOffset { offset: Id, size: Id }
+19 PushConstantNumWorkgroups { offset: Id, size: Id }
+20 PushConstantRegionGroupOffset { offset: Id, size: Id }
+21 ConstantDataStorageBuffer { descriptor_set: Id, binding: Id, data: Id }
+22 ConstantDataUniform { descriptor_set: Id, binding: Id, data: Id }
+23 LiteralSampler { descriptor_set: Id, binding: Id, mask: Id }
+24 PropertyRequiredWorkgroupSize { kernel: Id, x: Id, y: Id, z: Id }
+25 SpecConstantSubgroupMaxSize { size: Id }
+26 ArgumentPointerPushConstant { kernel: Id, ordinal: Id, offset: Id, size: Id, arg_info: Option<Id> }
+27 ArgumentPointerUniform { kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id, arg_info: Option<Id> }
+28 ProgramScopeVariablesStorageBuffer { descriptor_set: Id, binding: Id, data: Id }
+29 ProgramScopeVariablePointerRelocation { object_offset: Id, pointer_offset: Id, pointer_size: Id }
+30 ImageArgumentInfoChannelOrderPushConstant { kernel: Id, ordinal: Id, offset: Id, size: Id }
+31 ImageArgumentInfoChannelDataTypePushConstant { kernel: Id, ordinal: Id, offset: Id, size: Id }
+32 ImageArgumentInfoChannelOrderUniform { kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id }
+33 ImageArgumentInfoChannelDataTypeUniform { kernel: Id, ordinal: Id, descriptor_set: Id, binding: Id, offset: Id, size: Id }
+34 ArgumentStorageTexelBuffer { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> }
+35 ArgumentUniformTexelBuffer { decl: Id, ordinal: Id, descriptor_set: Id, binding: Id, arg_info: Option<Id> }
+36 ConstantDataPointerPushConstant { offset: Id, size: Id, data: Id }
+37 ProgramScopeVariablePointerPushConstant { offset: Id, size: Id, data: Id }
+38 PrintfInfo { printf_id: Id, format_string: Id, argument_sizes: List<'a, Id> }
+39 PrintfBufferStorageBuffer { descriptor_set: Id, binding: Id, buffer_size: Id }
+40 PrintfBufferPointerPushConstant { offset: Id, size: Id, buffer_size: Id }
+41 NormalizedSamplerMaskPushConstant { kernel: Id, ordinal: Id, offset: Id, size: Id }
+42 WorkgroupVariableSize { variable: Id, size: Id }
 }
 decodes_set!(ClspvReflection);
 }
@@ -682,30 +489,17 @@ decodes_set!(ClspvReflection);
 extended_set!(DebugBreak);
 
 impl DebugBreak {
-    pub const DebugBreak: Self = Self(1);
+constants! {
+DebugBreak = 1,
+}
 }
 
 pub mod debug_break {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] DebugBreak {  },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::DebugBreak {  },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 DebugBreak {  }
 }
 decodes_set!(DebugBreak);
 }
@@ -713,30 +507,17 @@ decodes_set!(DebugBreak);
 extended_set!(DebugPrintf);
 
 impl DebugPrintf {
-    pub const DebugPrintf: Self = Self(1);
+constants! {
+DebugPrintf = 1,
+}
 }
 
 pub mod debug_printf {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] DebugPrintf { format: Id, id_ref: List<'a, Id> },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::DebugPrintf { format: r.read(), id_ref: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 DebugPrintf { format: Id, id_ref: List<'a, Id> }
 }
 decodes_set!(DebugPrintf);
 }
@@ -744,50 +525,52 @@ decodes_set!(DebugPrintf);
 extended_set!(ShaderDebugInfo);
 
 impl ShaderDebugInfo {
-    pub const DebugInfoNone: Self = Self(0);
-    pub const DebugCompilationUnit: Self = Self(1);
-    pub const DebugTypeBasic: Self = Self(2);
-    pub const DebugTypePointer: Self = Self(3);
-    pub const DebugTypeQualifier: Self = Self(4);
-    pub const DebugTypeArray: Self = Self(5);
-    pub const DebugTypeVector: Self = Self(6);
-    pub const DebugTypedef: Self = Self(7);
-    pub const DebugTypeFunction: Self = Self(8);
-    pub const DebugTypeEnum: Self = Self(9);
-    pub const DebugTypeComposite: Self = Self(10);
-    pub const DebugTypeMember: Self = Self(11);
-    pub const DebugTypeInheritance: Self = Self(12);
-    pub const DebugTypePtrToMember: Self = Self(13);
-    pub const DebugTypeTemplate: Self = Self(14);
-    pub const DebugTypeTemplateParameter: Self = Self(15);
-    pub const DebugTypeTemplateTemplateParameter: Self = Self(16);
-    pub const DebugTypeTemplateParameterPack: Self = Self(17);
-    pub const DebugGlobalVariable: Self = Self(18);
-    pub const DebugFunctionDeclaration: Self = Self(19);
-    pub const DebugFunction: Self = Self(20);
-    pub const DebugLexicalBlock: Self = Self(21);
-    pub const DebugLexicalBlockDiscriminator: Self = Self(22);
-    pub const DebugScope: Self = Self(23);
-    pub const DebugNoScope: Self = Self(24);
-    pub const DebugInlinedAt: Self = Self(25);
-    pub const DebugLocalVariable: Self = Self(26);
-    pub const DebugInlinedVariable: Self = Self(27);
-    pub const DebugDeclare: Self = Self(28);
-    pub const DebugValue: Self = Self(29);
-    pub const DebugOperation: Self = Self(30);
-    pub const DebugExpression: Self = Self(31);
-    pub const DebugMacroDef: Self = Self(32);
-    pub const DebugMacroUndef: Self = Self(33);
-    pub const DebugImportedEntity: Self = Self(34);
-    pub const DebugSource: Self = Self(35);
-    pub const DebugFunctionDefinition: Self = Self(101);
-    pub const DebugSourceContinued: Self = Self(102);
-    pub const DebugLine: Self = Self(103);
-    pub const DebugNoLine: Self = Self(104);
-    pub const DebugBuildIdentifier: Self = Self(105);
-    pub const DebugStoragePath: Self = Self(106);
-    pub const DebugEntryPoint: Self = Self(107);
-    pub const DebugTypeMatrix: Self = Self(108);
+constants! {
+DebugInfoNone = 0,
+DebugCompilationUnit = 1,
+DebugTypeBasic = 2,
+DebugTypePointer = 3,
+DebugTypeQualifier = 4,
+DebugTypeArray = 5,
+DebugTypeVector = 6,
+DebugTypedef = 7,
+DebugTypeFunction = 8,
+DebugTypeEnum = 9,
+DebugTypeComposite = 10,
+DebugTypeMember = 11,
+DebugTypeInheritance = 12,
+DebugTypePtrToMember = 13,
+DebugTypeTemplate = 14,
+DebugTypeTemplateParameter = 15,
+DebugTypeTemplateTemplateParameter = 16,
+DebugTypeTemplateParameterPack = 17,
+DebugGlobalVariable = 18,
+DebugFunctionDeclaration = 19,
+DebugFunction = 20,
+DebugLexicalBlock = 21,
+DebugLexicalBlockDiscriminator = 22,
+DebugScope = 23,
+DebugNoScope = 24,
+DebugInlinedAt = 25,
+DebugLocalVariable = 26,
+DebugInlinedVariable = 27,
+DebugDeclare = 28,
+DebugValue = 29,
+DebugOperation = 30,
+DebugExpression = 31,
+DebugMacroDef = 32,
+DebugMacroUndef = 33,
+DebugImportedEntity = 34,
+DebugSource = 35,
+DebugFunctionDefinition = 101,
+DebugSourceContinued = 102,
+DebugLine = 103,
+DebugNoLine = 104,
+DebugBuildIdentifier = 105,
+DebugStoragePath = 106,
+DebugEntryPoint = 107,
+DebugTypeMatrix = 108,
+}
 }
 
 pub mod shader_debug_info {
@@ -797,77 +580,92 @@ use crate::{typed::Reader, *};
 mask!(DebugInfoFlags, ShaderDebugInfoDebugInfoFlags);
 
 impl DebugInfoFlags {
-    pub const None: Self = Self(0x0);
-    pub const FlagIsProtected: Self = Self(0x1);
-    pub const FlagIsPrivate: Self = Self(0x2);
-    pub const FlagIsPublic: Self = Self(0x3);
-    pub const FlagIsLocal: Self = Self(0x4);
-    pub const FlagIsDefinition: Self = Self(0x8);
-    pub const FlagFwdDecl: Self = Self(0x10);
-    pub const FlagArtificial: Self = Self(0x20);
-    pub const FlagExplicit: Self = Self(0x40);
-    pub const FlagPrototyped: Self = Self(0x80);
-    pub const FlagObjectPointer: Self = Self(0x100);
-    pub const FlagStaticMember: Self = Self(0x200);
-    pub const FlagIndirectVariable: Self = Self(0x400);
-    pub const FlagLValueReference: Self = Self(0x800);
-    pub const FlagRValueReference: Self = Self(0x1000);
-    pub const FlagIsOptimized: Self = Self(0x2000);
-    pub const FlagIsEnumClass: Self = Self(0x4000);
-    pub const FlagTypePassByValue: Self = Self(0x8000);
-    pub const FlagTypePassByReference: Self = Self(0x10000);
-    pub const FlagUnknownPhysicalLayout: Self = Self(0x20000);
+constants! {
+None = 0x0,
+FlagIsProtected = 0x1,
+FlagIsPrivate = 0x2,
+FlagIsPublic = 0x3,
+FlagIsLocal = 0x4,
+FlagIsDefinition = 0x8,
+FlagFwdDecl = 0x10,
+FlagArtificial = 0x20,
+FlagExplicit = 0x40,
+FlagPrototyped = 0x80,
+FlagObjectPointer = 0x100,
+FlagStaticMember = 0x200,
+FlagIndirectVariable = 0x400,
+FlagLValueReference = 0x800,
+FlagRValueReference = 0x1000,
+FlagIsOptimized = 0x2000,
+FlagIsEnumClass = 0x4000,
+FlagTypePassByValue = 0x8000,
+FlagTypePassByReference = 0x10000,
+FlagUnknownPhysicalLayout = 0x20000,
+}
 }
 
 mask!(BuildIdentifierFlags, ShaderDebugInfoBuildIdentifierFlags);
 
 impl BuildIdentifierFlags {
-    pub const IdentifierPossibleDuplicates: Self = Self(0x1);
+constants! {
+IdentifierPossibleDuplicates = 0x1,
+}
 }
 
 value_enum!(DebugBaseTypeAttributeEncoding, ShaderDebugInfoDebugBaseTypeAttributeEncoding);
 
 impl DebugBaseTypeAttributeEncoding {
-    pub const Unspecified: Self = Self(0);
-    pub const Address: Self = Self(1);
-    pub const Boolean: Self = Self(2);
-    pub const Float: Self = Self(3);
-    pub const Signed: Self = Self(4);
-    pub const SignedChar: Self = Self(5);
-    pub const Unsigned: Self = Self(6);
-    pub const UnsignedChar: Self = Self(7);
+constants! {
+Unspecified = 0,
+Address = 1,
+Boolean = 2,
+Float = 3,
+Signed = 4,
+SignedChar = 5,
+Unsigned = 6,
+UnsignedChar = 7,
+}
 }
 
 value_enum!(DebugCompositeType, ShaderDebugInfoDebugCompositeType);
 
 impl DebugCompositeType {
-    pub const Class: Self = Self(0);
-    pub const Structure: Self = Self(1);
-    pub const Union: Self = Self(2);
+constants! {
+Class = 0,
+Structure = 1,
+Union = 2,
+}
 }
 
 value_enum!(DebugTypeQualifier, ShaderDebugInfoDebugTypeQualifier);
 
 impl DebugTypeQualifier {
-    pub const ConstType: Self = Self(0);
-    pub const VolatileType: Self = Self(1);
-    pub const RestrictType: Self = Self(2);
-    pub const AtomicType: Self = Self(3);
+constants! {
+ConstType = 0,
+VolatileType = 1,
+RestrictType = 2,
+AtomicType = 3,
+}
 }
 
 value_enum!(DebugOperation, ShaderDebugInfoDebugOperation);
 
 impl DebugOperation {
-    pub const Deref: Self = Self(0);
-    pub const Plus: Self = Self(1);
-    pub const Minus: Self = Self(2);
-    pub const PlusUconst: Self = Self(3);
-    pub const BitPiece: Self = Self(4);
-    pub const Swap: Self = Self(5);
-    pub const Xderef: Self = Self(6);
-    pub const StackValue: Self = Self(7);
-    pub const Constu: Self = Self(8);
-    pub const Fragment: Self = Self(9);
+constants! {
+Deref = 0,
+Plus = 1,
+Minus = 2,
+PlusUconst = 3,
+BitPiece = 4,
+Swap = 5,
+Xderef = 6,
+StackValue = 7,
+Constu = 8,
+Fragment = 9,
+}
+}
+
+impl DebugOperation {
     #[inline]
     pub fn plus_uconst(id_ref: Id) -> With<Self> {
         With::encode(Self(3), &[&id_ref])
@@ -889,113 +687,57 @@ impl DebugOperation {
 value_enum!(DebugImportedEntity, ShaderDebugInfoDebugImportedEntity);
 
 impl DebugImportedEntity {
-    pub const ImportedModule: Self = Self(0);
-    pub const ImportedDeclaration: Self = Self(1);
+constants! {
+ImportedModule = 0,
+ImportedDeclaration = 1,
+}
 }
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] DebugInfoNone {  },
-    #[non_exhaustive] DebugCompilationUnit { version: Id, dwarf_version: Id, source: Id, language: Id },
-    #[non_exhaustive] DebugTypeBasic { name: Id, size: Id, encoding: Id, flags: Id },
-    #[non_exhaustive] DebugTypePointer { base_type: Id, storage_class: Id, flags: Id },
-    #[non_exhaustive] DebugTypeQualifier { base_type: Id, type_qualifier: Id },
-    #[non_exhaustive] DebugTypeArray { base_type: Id, component_counts: List<'a, Id> },
-    #[non_exhaustive] DebugTypeVector { base_type: Id, component_count: Id },
-    #[non_exhaustive] DebugTypedef { name: Id, base_type: Id, source: Id, line: Id, column: Id, parent: Id },
-    #[non_exhaustive] DebugTypeFunction { flags: Id, return_type: Id, parameter_types: List<'a, Id> },
-    #[non_exhaustive] DebugTypeEnum { name: Id, underlying_type: Id, source: Id, line: Id, column: Id, parent: Id, size: Id, flags: Id, value: List<'a, (Id, Id)> },
-    #[non_exhaustive] DebugTypeComposite { name: Id, tag: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, size: Id, flags: Id, members: List<'a, Id> },
-    #[non_exhaustive] DebugTypeMember { name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id, value: Option<Id> },
-    #[non_exhaustive] DebugTypeInheritance { parent: Id, offset: Id, size: Id, flags: Id },
-    #[non_exhaustive] DebugTypePtrToMember { member_type: Id, parent: Id },
-    #[non_exhaustive] DebugTypeTemplate { target: Id, parameters: List<'a, Id> },
-    #[non_exhaustive] DebugTypeTemplateParameter { name: Id, actual_type: Id, value: Id, source: Id, line: Id, column: Id },
-    #[non_exhaustive] DebugTypeTemplateTemplateParameter { name: Id, template_name: Id, source: Id, line: Id, column: Id },
-    #[non_exhaustive] DebugTypeTemplateParameterPack { name: Id, source: Id, line: Id, column: Id, template_parameters: List<'a, Id> },
-    #[non_exhaustive] DebugGlobalVariable { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id, static_member_declaration: Option<Id> },
-    #[non_exhaustive] DebugFunctionDeclaration { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id },
-    #[non_exhaustive] DebugFunction { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id, declaration: Option<Id> },
-    #[non_exhaustive] DebugLexicalBlock { source: Id, line: Id, column: Id, parent: Id, name: Option<Id> },
-    #[non_exhaustive] DebugLexicalBlockDiscriminator { source: Id, discriminator: Id, parent: Id },
-    #[non_exhaustive] DebugScope { scope: Id, inlined_at: Option<Id> },
-    #[non_exhaustive] DebugNoScope {  },
-    #[non_exhaustive] DebugInlinedAt { line: Id, scope: Id, inlined: Option<Id> },
-    #[non_exhaustive] DebugLocalVariable { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id, arg_number: Option<Id> },
-    #[non_exhaustive] DebugInlinedVariable { variable: Id, inlined: Id },
-    #[non_exhaustive] DebugDeclare { local_variable: Id, variable: Id, expression: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] DebugValue { local_variable: Id, value: Id, expression: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] DebugOperation { op_code: Id, operands: List<'a, Id> },
-    #[non_exhaustive] DebugExpression { operands: List<'a, Id> },
-    #[non_exhaustive] DebugMacroDef { source: Id, line: Id, name: Id, value: Option<Id> },
-    #[non_exhaustive] DebugMacroUndef { source: Id, line: Id, r#macro: Id },
-    #[non_exhaustive] DebugImportedEntity { name: Id, tag: Id, source: Id, entity: Id, line: Id, column: Id, parent: Id },
-    #[non_exhaustive] DebugSource { file: Id, text: Option<Id> },
-    #[non_exhaustive] DebugFunctionDefinition { function: Id, definition: Id },
-    #[non_exhaustive] DebugSourceContinued { text: Id },
-    #[non_exhaustive] DebugLine { source: Id, line_start: Id, line_end: Id, column_start: Id, column_end: Id },
-    #[non_exhaustive] DebugNoLine {  },
-    #[non_exhaustive] DebugBuildIdentifier { identifier: Id, flags: Id },
-    #[non_exhaustive] DebugStoragePath { path: Id },
-    #[non_exhaustive] DebugEntryPoint { entry_point: Id, compilation_unit: Id, compiler_signature: Id, command_line_arguments: Id },
-    #[non_exhaustive] DebugTypeMatrix { vector_type: Id, vector_count: Id, column_major: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            0 => Self::DebugInfoNone {  },
-            1 => Self::DebugCompilationUnit { version: r.read(), dwarf_version: r.read(), source: r.read(), language: r.read() },
-            2 => Self::DebugTypeBasic { name: r.read(), size: r.read(), encoding: r.read(), flags: r.read() },
-            3 => Self::DebugTypePointer { base_type: r.read(), storage_class: r.read(), flags: r.read() },
-            4 => Self::DebugTypeQualifier { base_type: r.read(), type_qualifier: r.read() },
-            5 => Self::DebugTypeArray { base_type: r.read(), component_counts: r.read() },
-            6 => Self::DebugTypeVector { base_type: r.read(), component_count: r.read() },
-            7 => Self::DebugTypedef { name: r.read(), base_type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read() },
-            8 => Self::DebugTypeFunction { flags: r.read(), return_type: r.read(), parameter_types: r.read() },
-            9 => Self::DebugTypeEnum { name: r.read(), underlying_type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), size: r.read(), flags: r.read(), value: r.read() },
-            10 => Self::DebugTypeComposite { name: r.read(), tag: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), size: r.read(), flags: r.read(), members: r.read() },
-            11 => Self::DebugTypeMember { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), offset: r.read(), size: r.read(), flags: r.read(), value: r.read() },
-            12 => Self::DebugTypeInheritance { parent: r.read(), offset: r.read(), size: r.read(), flags: r.read() },
-            13 => Self::DebugTypePtrToMember { member_type: r.read(), parent: r.read() },
-            14 => Self::DebugTypeTemplate { target: r.read(), parameters: r.read() },
-            15 => Self::DebugTypeTemplateParameter { name: r.read(), actual_type: r.read(), value: r.read(), source: r.read(), line: r.read(), column: r.read() },
-            16 => Self::DebugTypeTemplateTemplateParameter { name: r.read(), template_name: r.read(), source: r.read(), line: r.read(), column: r.read() },
-            17 => Self::DebugTypeTemplateParameterPack { name: r.read(), source: r.read(), line: r.read(), column: r.read(), template_parameters: r.read() },
-            18 => Self::DebugGlobalVariable { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), variable: r.read(), flags: r.read(), static_member_declaration: r.read() },
-            19 => Self::DebugFunctionDeclaration { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), flags: r.read() },
-            20 => Self::DebugFunction { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), flags: r.read(), scope_line: r.read(), declaration: r.read() },
-            21 => Self::DebugLexicalBlock { source: r.read(), line: r.read(), column: r.read(), parent: r.read(), name: r.read() },
-            22 => Self::DebugLexicalBlockDiscriminator { source: r.read(), discriminator: r.read(), parent: r.read() },
-            23 => Self::DebugScope { scope: r.read(), inlined_at: r.read() },
-            24 => Self::DebugNoScope {  },
-            25 => Self::DebugInlinedAt { line: r.read(), scope: r.read(), inlined: r.read() },
-            26 => Self::DebugLocalVariable { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), flags: r.read(), arg_number: r.read() },
-            27 => Self::DebugInlinedVariable { variable: r.read(), inlined: r.read() },
-            28 => Self::DebugDeclare { local_variable: r.read(), variable: r.read(), expression: r.read(), indexes: r.read() },
-            29 => Self::DebugValue { local_variable: r.read(), value: r.read(), expression: r.read(), indexes: r.read() },
-            30 => Self::DebugOperation { op_code: r.read(), operands: r.read() },
-            31 => Self::DebugExpression { operands: r.read() },
-            32 => Self::DebugMacroDef { source: r.read(), line: r.read(), name: r.read(), value: r.read() },
-            33 => Self::DebugMacroUndef { source: r.read(), line: r.read(), r#macro: r.read() },
-            34 => Self::DebugImportedEntity { name: r.read(), tag: r.read(), source: r.read(), entity: r.read(), line: r.read(), column: r.read(), parent: r.read() },
-            35 => Self::DebugSource { file: r.read(), text: r.read() },
-            101 => Self::DebugFunctionDefinition { function: r.read(), definition: r.read() },
-            102 => Self::DebugSourceContinued { text: r.read() },
-            103 => Self::DebugLine { source: r.read(), line_start: r.read(), line_end: r.read(), column_start: r.read(), column_end: r.read() },
-            104 => Self::DebugNoLine {  },
-            105 => Self::DebugBuildIdentifier { identifier: r.read(), flags: r.read() },
-            106 => Self::DebugStoragePath { path: r.read() },
-            107 => Self::DebugEntryPoint { entry_point: r.read(), compilation_unit: r.read(), compiler_signature: r.read(), command_line_arguments: r.read() },
-            108 => Self::DebugTypeMatrix { vector_type: r.read(), vector_count: r.read(), column_major: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+0 DebugInfoNone {  }
+1 DebugCompilationUnit { version: Id, dwarf_version: Id, source: Id, language: Id }
+2 DebugTypeBasic { name: Id, size: Id, encoding: Id, flags: Id }
+3 DebugTypePointer { base_type: Id, storage_class: Id, flags: Id }
+4 DebugTypeQualifier { base_type: Id, type_qualifier: Id }
+5 DebugTypeArray { base_type: Id, component_counts: List<'a, Id> }
+6 DebugTypeVector { base_type: Id, component_count: Id }
+7 DebugTypedef { name: Id, base_type: Id, source: Id, line: Id, column: Id, parent: Id }
+8 DebugTypeFunction { flags: Id, return_type: Id, parameter_types: List<'a, Id> }
+9 DebugTypeEnum { name: Id, underlying_type: Id, source: Id, line: Id, column: Id, parent: Id, size: Id, flags: Id, value: List<'a, (Id, Id)> }
+10 DebugTypeComposite { name: Id, tag: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, size: Id, flags: Id, members: List<'a, Id> }
+11 DebugTypeMember { name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id, value: Option<Id> }
+12 DebugTypeInheritance { parent: Id, offset: Id, size: Id, flags: Id }
+13 DebugTypePtrToMember { member_type: Id, parent: Id }
+14 DebugTypeTemplate { target: Id, parameters: List<'a, Id> }
+15 DebugTypeTemplateParameter { name: Id, actual_type: Id, value: Id, source: Id, line: Id, column: Id }
+16 DebugTypeTemplateTemplateParameter { name: Id, template_name: Id, source: Id, line: Id, column: Id }
+17 DebugTypeTemplateParameterPack { name: Id, source: Id, line: Id, column: Id, template_parameters: List<'a, Id> }
+18 DebugGlobalVariable { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id, static_member_declaration: Option<Id> }
+19 DebugFunctionDeclaration { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id }
+20 DebugFunction { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id, declaration: Option<Id> }
+21 DebugLexicalBlock { source: Id, line: Id, column: Id, parent: Id, name: Option<Id> }
+22 DebugLexicalBlockDiscriminator { source: Id, discriminator: Id, parent: Id }
+23 DebugScope { scope: Id, inlined_at: Option<Id> }
+24 DebugNoScope {  }
+25 DebugInlinedAt { line: Id, scope: Id, inlined: Option<Id> }
+26 DebugLocalVariable { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id, arg_number: Option<Id> }
+27 DebugInlinedVariable { variable: Id, inlined: Id }
+28 DebugDeclare { local_variable: Id, variable: Id, expression: Id, indexes: List<'a, Id> }
+29 DebugValue { local_variable: Id, value: Id, expression: Id, indexes: List<'a, Id> }
+30 DebugOperation { op_code: Id, operands: List<'a, Id> }
+31 DebugExpression { operands: List<'a, Id> }
+32 DebugMacroDef { source: Id, line: Id, name: Id, value: Option<Id> }
+33 DebugMacroUndef { source: Id, line: Id, r#macro: Id }
+34 DebugImportedEntity { name: Id, tag: Id, source: Id, entity: Id, line: Id, column: Id, parent: Id }
+35 DebugSource { file: Id, text: Option<Id> }
+101 DebugFunctionDefinition { function: Id, definition: Id }
+102 DebugSourceContinued { text: Id }
+103 DebugLine { source: Id, line_start: Id, line_end: Id, column_start: Id, column_end: Id }
+104 DebugNoLine {  }
+105 DebugBuildIdentifier { identifier: Id, flags: Id }
+106 DebugStoragePath { path: Id }
+107 DebugEntryPoint { entry_point: Id, compilation_unit: Id, compiler_signature: Id, command_line_arguments: Id }
+108 DebugTypeMatrix { vector_type: Id, vector_count: Id, column_major: Id }
 }
 decodes_set!(ShaderDebugInfo);
 }
@@ -1003,52 +745,54 @@ decodes_set!(ShaderDebugInfo);
 extended_set!(ShaderDebugInfoLatest);
 
 impl ShaderDebugInfoLatest {
-    pub const DebugInfoNone: Self = Self(0);
-    pub const DebugCompilationUnit: Self = Self(1);
-    pub const DebugTypeBasic: Self = Self(2);
-    pub const DebugTypePointer: Self = Self(3);
-    pub const DebugTypeQualifier: Self = Self(4);
-    pub const DebugTypeArray: Self = Self(5);
-    pub const DebugTypeVector: Self = Self(6);
-    pub const DebugTypedef: Self = Self(7);
-    pub const DebugTypeFunction: Self = Self(8);
-    pub const DebugTypeEnum: Self = Self(9);
-    pub const DebugTypeComposite: Self = Self(10);
-    pub const DebugTypeMember: Self = Self(11);
-    pub const DebugTypeInheritance: Self = Self(12);
-    pub const DebugTypePtrToMember: Self = Self(13);
-    pub const DebugTypeTemplate: Self = Self(14);
-    pub const DebugTypeTemplateParameter: Self = Self(15);
-    pub const DebugTypeTemplateTemplateParameter: Self = Self(16);
-    pub const DebugTypeTemplateParameterPack: Self = Self(17);
-    pub const DebugGlobalVariable: Self = Self(18);
-    pub const DebugFunctionDeclaration: Self = Self(19);
-    pub const DebugFunction: Self = Self(20);
-    pub const DebugLexicalBlock: Self = Self(21);
-    pub const DebugLexicalBlockDiscriminator: Self = Self(22);
-    pub const DebugScope: Self = Self(23);
-    pub const DebugNoScope: Self = Self(24);
-    pub const DebugInlinedAt: Self = Self(25);
-    pub const DebugLocalVariable: Self = Self(26);
-    pub const DebugInlinedVariable: Self = Self(27);
-    pub const DebugDeclare: Self = Self(28);
-    pub const DebugValue: Self = Self(29);
-    pub const DebugOperation: Self = Self(30);
-    pub const DebugExpression: Self = Self(31);
-    pub const DebugMacroDef: Self = Self(32);
-    pub const DebugMacroUndef: Self = Self(33);
-    pub const DebugImportedEntity: Self = Self(34);
-    pub const DebugSource: Self = Self(35);
-    pub const DebugFunctionDefinition: Self = Self(101);
-    pub const DebugSourceContinued: Self = Self(102);
-    pub const DebugLine: Self = Self(103);
-    pub const DebugNoLine: Self = Self(104);
-    pub const DebugBuildIdentifier: Self = Self(105);
-    pub const DebugStoragePath: Self = Self(106);
-    pub const DebugEntryPoint: Self = Self(107);
-    pub const DebugTypeMatrix: Self = Self(108);
-    pub const DebugTypeVectorIdEXT: Self = Self(109);
-    pub const DebugTypeCooperativeMatrixKHR: Self = Self(110);
+constants! {
+DebugInfoNone = 0,
+DebugCompilationUnit = 1,
+DebugTypeBasic = 2,
+DebugTypePointer = 3,
+DebugTypeQualifier = 4,
+DebugTypeArray = 5,
+DebugTypeVector = 6,
+DebugTypedef = 7,
+DebugTypeFunction = 8,
+DebugTypeEnum = 9,
+DebugTypeComposite = 10,
+DebugTypeMember = 11,
+DebugTypeInheritance = 12,
+DebugTypePtrToMember = 13,
+DebugTypeTemplate = 14,
+DebugTypeTemplateParameter = 15,
+DebugTypeTemplateTemplateParameter = 16,
+DebugTypeTemplateParameterPack = 17,
+DebugGlobalVariable = 18,
+DebugFunctionDeclaration = 19,
+DebugFunction = 20,
+DebugLexicalBlock = 21,
+DebugLexicalBlockDiscriminator = 22,
+DebugScope = 23,
+DebugNoScope = 24,
+DebugInlinedAt = 25,
+DebugLocalVariable = 26,
+DebugInlinedVariable = 27,
+DebugDeclare = 28,
+DebugValue = 29,
+DebugOperation = 30,
+DebugExpression = 31,
+DebugMacroDef = 32,
+DebugMacroUndef = 33,
+DebugImportedEntity = 34,
+DebugSource = 35,
+DebugFunctionDefinition = 101,
+DebugSourceContinued = 102,
+DebugLine = 103,
+DebugNoLine = 104,
+DebugBuildIdentifier = 105,
+DebugStoragePath = 106,
+DebugEntryPoint = 107,
+DebugTypeMatrix = 108,
+DebugTypeVectorIdEXT = 109,
+DebugTypeCooperativeMatrixKHR = 110,
+}
 }
 
 pub mod shader_debug_info_latest {
@@ -1058,77 +802,92 @@ use crate::{typed::Reader, *};
 mask!(DebugInfoFlags, ShaderDebugInfoLatestDebugInfoFlags);
 
 impl DebugInfoFlags {
-    pub const None: Self = Self(0x0);
-    pub const FlagIsProtected: Self = Self(0x1);
-    pub const FlagIsPrivate: Self = Self(0x2);
-    pub const FlagIsPublic: Self = Self(0x3);
-    pub const FlagIsLocal: Self = Self(0x4);
-    pub const FlagIsDefinition: Self = Self(0x8);
-    pub const FlagFwdDecl: Self = Self(0x10);
-    pub const FlagArtificial: Self = Self(0x20);
-    pub const FlagExplicit: Self = Self(0x40);
-    pub const FlagPrototyped: Self = Self(0x80);
-    pub const FlagObjectPointer: Self = Self(0x100);
-    pub const FlagStaticMember: Self = Self(0x200);
-    pub const FlagIndirectVariable: Self = Self(0x400);
-    pub const FlagLValueReference: Self = Self(0x800);
-    pub const FlagRValueReference: Self = Self(0x1000);
-    pub const FlagIsOptimized: Self = Self(0x2000);
-    pub const FlagIsEnumClass: Self = Self(0x4000);
-    pub const FlagTypePassByValue: Self = Self(0x8000);
-    pub const FlagTypePassByReference: Self = Self(0x10000);
-    pub const FlagUnknownPhysicalLayout: Self = Self(0x20000);
+constants! {
+None = 0x0,
+FlagIsProtected = 0x1,
+FlagIsPrivate = 0x2,
+FlagIsPublic = 0x3,
+FlagIsLocal = 0x4,
+FlagIsDefinition = 0x8,
+FlagFwdDecl = 0x10,
+FlagArtificial = 0x20,
+FlagExplicit = 0x40,
+FlagPrototyped = 0x80,
+FlagObjectPointer = 0x100,
+FlagStaticMember = 0x200,
+FlagIndirectVariable = 0x400,
+FlagLValueReference = 0x800,
+FlagRValueReference = 0x1000,
+FlagIsOptimized = 0x2000,
+FlagIsEnumClass = 0x4000,
+FlagTypePassByValue = 0x8000,
+FlagTypePassByReference = 0x10000,
+FlagUnknownPhysicalLayout = 0x20000,
+}
 }
 
 mask!(BuildIdentifierFlags, ShaderDebugInfoLatestBuildIdentifierFlags);
 
 impl BuildIdentifierFlags {
-    pub const IdentifierPossibleDuplicates: Self = Self(0x1);
+constants! {
+IdentifierPossibleDuplicates = 0x1,
+}
 }
 
 value_enum!(DebugBaseTypeAttributeEncoding, ShaderDebugInfoLatestDebugBaseTypeAttributeEncoding);
 
 impl DebugBaseTypeAttributeEncoding {
-    pub const Unspecified: Self = Self(0);
-    pub const Address: Self = Self(1);
-    pub const Boolean: Self = Self(2);
-    pub const Float: Self = Self(3);
-    pub const Signed: Self = Self(4);
-    pub const SignedChar: Self = Self(5);
-    pub const Unsigned: Self = Self(6);
-    pub const UnsignedChar: Self = Self(7);
+constants! {
+Unspecified = 0,
+Address = 1,
+Boolean = 2,
+Float = 3,
+Signed = 4,
+SignedChar = 5,
+Unsigned = 6,
+UnsignedChar = 7,
+}
 }
 
 value_enum!(DebugCompositeType, ShaderDebugInfoLatestDebugCompositeType);
 
 impl DebugCompositeType {
-    pub const Class: Self = Self(0);
-    pub const Structure: Self = Self(1);
-    pub const Union: Self = Self(2);
+constants! {
+Class = 0,
+Structure = 1,
+Union = 2,
+}
 }
 
 value_enum!(DebugTypeQualifier, ShaderDebugInfoLatestDebugTypeQualifier);
 
 impl DebugTypeQualifier {
-    pub const ConstType: Self = Self(0);
-    pub const VolatileType: Self = Self(1);
-    pub const RestrictType: Self = Self(2);
-    pub const AtomicType: Self = Self(3);
+constants! {
+ConstType = 0,
+VolatileType = 1,
+RestrictType = 2,
+AtomicType = 3,
+}
 }
 
 value_enum!(DebugOperation, ShaderDebugInfoLatestDebugOperation);
 
 impl DebugOperation {
-    pub const Deref: Self = Self(0);
-    pub const Plus: Self = Self(1);
-    pub const Minus: Self = Self(2);
-    pub const PlusUconst: Self = Self(3);
-    pub const BitPiece: Self = Self(4);
-    pub const Swap: Self = Self(5);
-    pub const Xderef: Self = Self(6);
-    pub const StackValue: Self = Self(7);
-    pub const Constu: Self = Self(8);
-    pub const Fragment: Self = Self(9);
+constants! {
+Deref = 0,
+Plus = 1,
+Minus = 2,
+PlusUconst = 3,
+BitPiece = 4,
+Swap = 5,
+Xderef = 6,
+StackValue = 7,
+Constu = 8,
+Fragment = 9,
+}
+}
+
+impl DebugOperation {
     #[inline]
     pub fn plus_uconst(id_ref: Id) -> With<Self> {
         With::encode(Self(3), &[&id_ref])
@@ -1150,117 +909,59 @@ impl DebugOperation {
 value_enum!(DebugImportedEntity, ShaderDebugInfoLatestDebugImportedEntity);
 
 impl DebugImportedEntity {
-    pub const ImportedModule: Self = Self(0);
-    pub const ImportedDeclaration: Self = Self(1);
+constants! {
+ImportedModule = 0,
+ImportedDeclaration = 1,
+}
 }
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] DebugInfoNone {  },
-    #[non_exhaustive] DebugCompilationUnit { version: Id, dwarf_version: Id, source: Id, language: Id },
-    #[non_exhaustive] DebugTypeBasic { name: Id, size: Id, encoding: Id, flags: Id, fp_encoding: Option<Id> },
-    #[non_exhaustive] DebugTypePointer { base_type: Id, storage_class: Id, flags: Id },
-    #[non_exhaustive] DebugTypeQualifier { base_type: Id, type_qualifier: Id },
-    #[non_exhaustive] DebugTypeArray { base_type: Id, component_counts: List<'a, Id> },
-    #[non_exhaustive] DebugTypeVector { base_type: Id, component_count: Id },
-    #[non_exhaustive] DebugTypedef { name: Id, base_type: Id, source: Id, line: Id, column: Id, parent: Id },
-    #[non_exhaustive] DebugTypeFunction { flags: Id, return_type: Id, parameter_types: List<'a, Id> },
-    #[non_exhaustive] DebugTypeEnum { name: Id, underlying_type: Id, source: Id, line: Id, column: Id, parent: Id, size: Id, flags: Id, value: List<'a, (Id, Id)> },
-    #[non_exhaustive] DebugTypeComposite { name: Id, tag: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, size: Id, flags: Id, members: List<'a, Id> },
-    #[non_exhaustive] DebugTypeMember { name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id, value: Option<Id> },
-    #[non_exhaustive] DebugTypeInheritance { parent: Id, offset: Id, size: Id, flags: Id },
-    #[non_exhaustive] DebugTypePtrToMember { member_type: Id, parent: Id },
-    #[non_exhaustive] DebugTypeTemplate { target: Id, parameters: List<'a, Id> },
-    #[non_exhaustive] DebugTypeTemplateParameter { name: Id, actual_type: Id, value: Id, source: Id, line: Id, column: Id },
-    #[non_exhaustive] DebugTypeTemplateTemplateParameter { name: Id, template_name: Id, source: Id, line: Id, column: Id },
-    #[non_exhaustive] DebugTypeTemplateParameterPack { name: Id, source: Id, line: Id, column: Id, template_parameters: List<'a, Id> },
-    #[non_exhaustive] DebugGlobalVariable { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id, static_member_declaration: Option<Id> },
-    #[non_exhaustive] DebugFunctionDeclaration { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id },
-    #[non_exhaustive] DebugFunction { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id, declaration: Option<Id> },
-    #[non_exhaustive] DebugLexicalBlock { source: Id, line: Id, column: Id, parent: Id, name: Option<Id> },
-    #[non_exhaustive] DebugLexicalBlockDiscriminator { source: Id, discriminator: Id, parent: Id },
-    #[non_exhaustive] DebugScope { scope: Id, inlined_at: Option<Id> },
-    #[non_exhaustive] DebugNoScope {  },
-    #[non_exhaustive] DebugInlinedAt { line: Id, scope: Id, inlined: Option<Id> },
-    #[non_exhaustive] DebugLocalVariable { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id, arg_number: Option<Id> },
-    #[non_exhaustive] DebugInlinedVariable { variable: Id, inlined: Id },
-    #[non_exhaustive] DebugDeclare { local_variable: Id, variable: Id, expression: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] DebugValue { local_variable: Id, value: Id, expression: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] DebugOperation { op_code: Id, operands: List<'a, Id> },
-    #[non_exhaustive] DebugExpression { operands: List<'a, Id> },
-    #[non_exhaustive] DebugMacroDef { source: Id, line: Id, name: Id, value: Option<Id> },
-    #[non_exhaustive] DebugMacroUndef { source: Id, line: Id, r#macro: Id },
-    #[non_exhaustive] DebugImportedEntity { name: Id, tag: Id, source: Id, entity: Id, line: Id, column: Id, parent: Id },
-    #[non_exhaustive] DebugSource { file: Id, text: Option<Id> },
-    #[non_exhaustive] DebugFunctionDefinition { function: Id, definition: Id },
-    #[non_exhaustive] DebugSourceContinued { text: Id },
-    #[non_exhaustive] DebugLine { source: Id, line_start: Id, line_end: Id, column_start: Id, column_end: Id },
-    #[non_exhaustive] DebugNoLine {  },
-    #[non_exhaustive] DebugBuildIdentifier { identifier: Id, flags: Id },
-    #[non_exhaustive] DebugStoragePath { path: Id },
-    #[non_exhaustive] DebugEntryPoint { entry_point: Id, compilation_unit: Id, compiler_signature: Id, command_line_arguments: Id },
-    #[non_exhaustive] DebugTypeMatrix { vector_type: Id, vector_count: Id, column_major: Id },
-    #[non_exhaustive] DebugTypeVectorIdEXT { component_type: Id, component_count: Id },
-    #[non_exhaustive] DebugTypeCooperativeMatrixKHR { component_type: Id, scope: Id, rows: Id, columns: Id, r#use: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            0 => Self::DebugInfoNone {  },
-            1 => Self::DebugCompilationUnit { version: r.read(), dwarf_version: r.read(), source: r.read(), language: r.read() },
-            2 => Self::DebugTypeBasic { name: r.read(), size: r.read(), encoding: r.read(), flags: r.read(), fp_encoding: r.read() },
-            3 => Self::DebugTypePointer { base_type: r.read(), storage_class: r.read(), flags: r.read() },
-            4 => Self::DebugTypeQualifier { base_type: r.read(), type_qualifier: r.read() },
-            5 => Self::DebugTypeArray { base_type: r.read(), component_counts: r.read() },
-            6 => Self::DebugTypeVector { base_type: r.read(), component_count: r.read() },
-            7 => Self::DebugTypedef { name: r.read(), base_type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read() },
-            8 => Self::DebugTypeFunction { flags: r.read(), return_type: r.read(), parameter_types: r.read() },
-            9 => Self::DebugTypeEnum { name: r.read(), underlying_type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), size: r.read(), flags: r.read(), value: r.read() },
-            10 => Self::DebugTypeComposite { name: r.read(), tag: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), size: r.read(), flags: r.read(), members: r.read() },
-            11 => Self::DebugTypeMember { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), offset: r.read(), size: r.read(), flags: r.read(), value: r.read() },
-            12 => Self::DebugTypeInheritance { parent: r.read(), offset: r.read(), size: r.read(), flags: r.read() },
-            13 => Self::DebugTypePtrToMember { member_type: r.read(), parent: r.read() },
-            14 => Self::DebugTypeTemplate { target: r.read(), parameters: r.read() },
-            15 => Self::DebugTypeTemplateParameter { name: r.read(), actual_type: r.read(), value: r.read(), source: r.read(), line: r.read(), column: r.read() },
-            16 => Self::DebugTypeTemplateTemplateParameter { name: r.read(), template_name: r.read(), source: r.read(), line: r.read(), column: r.read() },
-            17 => Self::DebugTypeTemplateParameterPack { name: r.read(), source: r.read(), line: r.read(), column: r.read(), template_parameters: r.read() },
-            18 => Self::DebugGlobalVariable { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), variable: r.read(), flags: r.read(), static_member_declaration: r.read() },
-            19 => Self::DebugFunctionDeclaration { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), flags: r.read() },
-            20 => Self::DebugFunction { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), flags: r.read(), scope_line: r.read(), declaration: r.read() },
-            21 => Self::DebugLexicalBlock { source: r.read(), line: r.read(), column: r.read(), parent: r.read(), name: r.read() },
-            22 => Self::DebugLexicalBlockDiscriminator { source: r.read(), discriminator: r.read(), parent: r.read() },
-            23 => Self::DebugScope { scope: r.read(), inlined_at: r.read() },
-            24 => Self::DebugNoScope {  },
-            25 => Self::DebugInlinedAt { line: r.read(), scope: r.read(), inlined: r.read() },
-            26 => Self::DebugLocalVariable { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), flags: r.read(), arg_number: r.read() },
-            27 => Self::DebugInlinedVariable { variable: r.read(), inlined: r.read() },
-            28 => Self::DebugDeclare { local_variable: r.read(), variable: r.read(), expression: r.read(), indexes: r.read() },
-            29 => Self::DebugValue { local_variable: r.read(), value: r.read(), expression: r.read(), indexes: r.read() },
-            30 => Self::DebugOperation { op_code: r.read(), operands: r.read() },
-            31 => Self::DebugExpression { operands: r.read() },
-            32 => Self::DebugMacroDef { source: r.read(), line: r.read(), name: r.read(), value: r.read() },
-            33 => Self::DebugMacroUndef { source: r.read(), line: r.read(), r#macro: r.read() },
-            34 => Self::DebugImportedEntity { name: r.read(), tag: r.read(), source: r.read(), entity: r.read(), line: r.read(), column: r.read(), parent: r.read() },
-            35 => Self::DebugSource { file: r.read(), text: r.read() },
-            101 => Self::DebugFunctionDefinition { function: r.read(), definition: r.read() },
-            102 => Self::DebugSourceContinued { text: r.read() },
-            103 => Self::DebugLine { source: r.read(), line_start: r.read(), line_end: r.read(), column_start: r.read(), column_end: r.read() },
-            104 => Self::DebugNoLine {  },
-            105 => Self::DebugBuildIdentifier { identifier: r.read(), flags: r.read() },
-            106 => Self::DebugStoragePath { path: r.read() },
-            107 => Self::DebugEntryPoint { entry_point: r.read(), compilation_unit: r.read(), compiler_signature: r.read(), command_line_arguments: r.read() },
-            108 => Self::DebugTypeMatrix { vector_type: r.read(), vector_count: r.read(), column_major: r.read() },
-            109 => Self::DebugTypeVectorIdEXT { component_type: r.read(), component_count: r.read() },
-            110 => Self::DebugTypeCooperativeMatrixKHR { component_type: r.read(), scope: r.read(), rows: r.read(), columns: r.read(), r#use: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+0 DebugInfoNone {  }
+1 DebugCompilationUnit { version: Id, dwarf_version: Id, source: Id, language: Id }
+2 DebugTypeBasic { name: Id, size: Id, encoding: Id, flags: Id, fp_encoding: Option<Id> }
+3 DebugTypePointer { base_type: Id, storage_class: Id, flags: Id }
+4 DebugTypeQualifier { base_type: Id, type_qualifier: Id }
+5 DebugTypeArray { base_type: Id, component_counts: List<'a, Id> }
+6 DebugTypeVector { base_type: Id, component_count: Id }
+7 DebugTypedef { name: Id, base_type: Id, source: Id, line: Id, column: Id, parent: Id }
+8 DebugTypeFunction { flags: Id, return_type: Id, parameter_types: List<'a, Id> }
+9 DebugTypeEnum { name: Id, underlying_type: Id, source: Id, line: Id, column: Id, parent: Id, size: Id, flags: Id, value: List<'a, (Id, Id)> }
+10 DebugTypeComposite { name: Id, tag: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, size: Id, flags: Id, members: List<'a, Id> }
+11 DebugTypeMember { name: Id, r#type: Id, source: Id, line: Id, column: Id, offset: Id, size: Id, flags: Id, value: Option<Id> }
+12 DebugTypeInheritance { parent: Id, offset: Id, size: Id, flags: Id }
+13 DebugTypePtrToMember { member_type: Id, parent: Id }
+14 DebugTypeTemplate { target: Id, parameters: List<'a, Id> }
+15 DebugTypeTemplateParameter { name: Id, actual_type: Id, value: Id, source: Id, line: Id, column: Id }
+16 DebugTypeTemplateTemplateParameter { name: Id, template_name: Id, source: Id, line: Id, column: Id }
+17 DebugTypeTemplateParameterPack { name: Id, source: Id, line: Id, column: Id, template_parameters: List<'a, Id> }
+18 DebugGlobalVariable { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, variable: Id, flags: Id, static_member_declaration: Option<Id> }
+19 DebugFunctionDeclaration { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id }
+20 DebugFunction { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, linkage_name: Id, flags: Id, scope_line: Id, declaration: Option<Id> }
+21 DebugLexicalBlock { source: Id, line: Id, column: Id, parent: Id, name: Option<Id> }
+22 DebugLexicalBlockDiscriminator { source: Id, discriminator: Id, parent: Id }
+23 DebugScope { scope: Id, inlined_at: Option<Id> }
+24 DebugNoScope {  }
+25 DebugInlinedAt { line: Id, scope: Id, inlined: Option<Id> }
+26 DebugLocalVariable { name: Id, r#type: Id, source: Id, line: Id, column: Id, parent: Id, flags: Id, arg_number: Option<Id> }
+27 DebugInlinedVariable { variable: Id, inlined: Id }
+28 DebugDeclare { local_variable: Id, variable: Id, expression: Id, indexes: List<'a, Id> }
+29 DebugValue { local_variable: Id, value: Id, expression: Id, indexes: List<'a, Id> }
+30 DebugOperation { op_code: Id, operands: List<'a, Id> }
+31 DebugExpression { operands: List<'a, Id> }
+32 DebugMacroDef { source: Id, line: Id, name: Id, value: Option<Id> }
+33 DebugMacroUndef { source: Id, line: Id, r#macro: Id }
+34 DebugImportedEntity { name: Id, tag: Id, source: Id, entity: Id, line: Id, column: Id, parent: Id }
+35 DebugSource { file: Id, text: Option<Id> }
+101 DebugFunctionDefinition { function: Id, definition: Id }
+102 DebugSourceContinued { text: Id }
+103 DebugLine { source: Id, line_start: Id, line_end: Id, column_start: Id, column_end: Id }
+104 DebugNoLine {  }
+105 DebugBuildIdentifier { identifier: Id, flags: Id }
+106 DebugStoragePath { path: Id }
+107 DebugEntryPoint { entry_point: Id, compilation_unit: Id, compiler_signature: Id, command_line_arguments: Id }
+108 DebugTypeMatrix { vector_type: Id, vector_count: Id, column_major: Id }
+109 DebugTypeVectorIdEXT { component_type: Id, component_count: Id }
+110 DebugTypeCooperativeMatrixKHR { component_type: Id, scope: Id, rows: Id, columns: Id, r#use: Id }
 }
 decodes_set!(ShaderDebugInfoLatest);
 }
@@ -1268,51 +969,31 @@ decodes_set!(ShaderDebugInfoLatest);
 extended_set!(VkspReflection);
 
 impl VkspReflection {
-    pub const Configuration: Self = Self(1);
-    pub const StartCounter: Self = Self(2);
-    pub const StopCounter: Self = Self(3);
-    pub const PushConstants: Self = Self(4);
-    pub const SpecializationMapEntry: Self = Self(5);
-    pub const DescriptorSetBuffer: Self = Self(6);
-    pub const DescriptorSetImage: Self = Self(7);
-    pub const DescriptorSetSampler: Self = Self(8);
+constants! {
+Configuration = 1,
+StartCounter = 2,
+StopCounter = 3,
+PushConstants = 4,
+SpecializationMapEntry = 5,
+DescriptorSetBuffer = 6,
+DescriptorSetImage = 7,
+DescriptorSetSampler = 8,
+}
 }
 
 pub mod vksp_reflection {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] Configuration { enabled_extension_names: Id, specialization_info_data_size: Id, specialization_info_data: Id, shader_name: Id, entry_point: Id, group_count_x: Id, group_count_y: Id, group_count_z: Id, dispatch_id: Id },
-    #[non_exhaustive] StartCounter { name: Id },
-    #[non_exhaustive] StopCounter { counter: Id },
-    #[non_exhaustive] PushConstants { offset: Id, size: Id, p_values: Id, stage_flags: Id },
-    #[non_exhaustive] SpecializationMapEntry { constant_id: Id, offset: Id, size: Id },
-    #[non_exhaustive] DescriptorSetBuffer { ds: Id, binding: Id, r#type: Id, flags: Id, queue_family_index_count: Id, sharing_mode: Id, size: Id, usage: Id, range: Id, offset: Id, memory_size: Id, memory_type: Id, bind_offset: Id, view_flags: Id, view_format: Id },
-    #[non_exhaustive] DescriptorSetImage { ds: Id, binding: Id, r#type: Id, image_layout: Id, image_flags: Id, image_type: Id, imageformat: Id, width: Id, height: Id, depth: Id, mip_levels: Id, array_layers: Id, samples: Id, tiling: Id, usage: Id, sharing_mode: Id, queue_family_index_count: Id, initial_layout: Id, aspect_mask: Id, base_mip_level: Id, level_count: Id, base_array_layer: Id, layer_count: Id, view_flags: Id, view_type: Id, view_format: Id, component_a: Id, component_b: Id, component_g: Id, component_r: Id, memory_size: Id, memory_type: Id, bind_offset: Id },
-    #[non_exhaustive] DescriptorSetSampler { ds: Id, binding: Id, r#type: Id, flags: Id, mag_filter: Id, min_filter: Id, mipmap_mode: Id, address_mode_u: Id, address_mode_v: Id, address_mode_w: Id, mip_lod_bias: Id, anisotropy_enable: Id, max_anisotropy: Id, compare_enable: Id, compare_op: Id, min_lod: Id, max_lod: Id, border_color: Id, unnormalized_coordinates: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::Configuration { enabled_extension_names: r.read(), specialization_info_data_size: r.read(), specialization_info_data: r.read(), shader_name: r.read(), entry_point: r.read(), group_count_x: r.read(), group_count_y: r.read(), group_count_z: r.read(), dispatch_id: r.read() },
-            2 => Self::StartCounter { name: r.read() },
-            3 => Self::StopCounter { counter: r.read() },
-            4 => Self::PushConstants { offset: r.read(), size: r.read(), p_values: r.read(), stage_flags: r.read() },
-            5 => Self::SpecializationMapEntry { constant_id: r.read(), offset: r.read(), size: r.read() },
-            6 => Self::DescriptorSetBuffer { ds: r.read(), binding: r.read(), r#type: r.read(), flags: r.read(), queue_family_index_count: r.read(), sharing_mode: r.read(), size: r.read(), usage: r.read(), range: r.read(), offset: r.read(), memory_size: r.read(), memory_type: r.read(), bind_offset: r.read(), view_flags: r.read(), view_format: r.read() },
-            7 => Self::DescriptorSetImage { ds: r.read(), binding: r.read(), r#type: r.read(), image_layout: r.read(), image_flags: r.read(), image_type: r.read(), imageformat: r.read(), width: r.read(), height: r.read(), depth: r.read(), mip_levels: r.read(), array_layers: r.read(), samples: r.read(), tiling: r.read(), usage: r.read(), sharing_mode: r.read(), queue_family_index_count: r.read(), initial_layout: r.read(), aspect_mask: r.read(), base_mip_level: r.read(), level_count: r.read(), base_array_layer: r.read(), layer_count: r.read(), view_flags: r.read(), view_type: r.read(), view_format: r.read(), component_a: r.read(), component_b: r.read(), component_g: r.read(), component_r: r.read(), memory_size: r.read(), memory_type: r.read(), bind_offset: r.read() },
-            8 => Self::DescriptorSetSampler { ds: r.read(), binding: r.read(), r#type: r.read(), flags: r.read(), mag_filter: r.read(), min_filter: r.read(), mipmap_mode: r.read(), address_mode_u: r.read(), address_mode_v: r.read(), address_mode_w: r.read(), mip_lod_bias: r.read(), anisotropy_enable: r.read(), max_anisotropy: r.read(), compare_enable: r.read(), compare_op: r.read(), min_lod: r.read(), max_lod: r.read(), border_color: r.read(), unnormalized_coordinates: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 Configuration { enabled_extension_names: Id, specialization_info_data_size: Id, specialization_info_data: Id, shader_name: Id, entry_point: Id, group_count_x: Id, group_count_y: Id, group_count_z: Id, dispatch_id: Id }
+2 StartCounter { name: Id }
+3 StopCounter { counter: Id }
+4 PushConstants { offset: Id, size: Id, p_values: Id, stage_flags: Id }
+5 SpecializationMapEntry { constant_id: Id, offset: Id, size: Id }
+6 DescriptorSetBuffer { ds: Id, binding: Id, r#type: Id, flags: Id, queue_family_index_count: Id, sharing_mode: Id, size: Id, usage: Id, range: Id, offset: Id, memory_size: Id, memory_type: Id, bind_offset: Id, view_flags: Id, view_format: Id }
+7 DescriptorSetImage { ds: Id, binding: Id, r#type: Id, image_layout: Id, image_flags: Id, image_type: Id, imageformat: Id, width: Id, height: Id, depth: Id, mip_levels: Id, array_layers: Id, samples: Id, tiling: Id, usage: Id, sharing_mode: Id, queue_family_index_count: Id, initial_layout: Id, aspect_mask: Id, base_mip_level: Id, level_count: Id, base_array_layer: Id, layer_count: Id, view_flags: Id, view_type: Id, view_format: Id, component_a: Id, component_b: Id, component_g: Id, component_r: Id, memory_size: Id, memory_type: Id, bind_offset: Id }
+8 DescriptorSetSampler { ds: Id, binding: Id, r#type: Id, flags: Id, mag_filter: Id, min_filter: Id, mipmap_mode: Id, address_mode_u: Id, address_mode_v: Id, address_mode_w: Id, mip_lod_bias: Id, anisotropy_enable: Id, max_anisotropy: Id, compare_enable: Id, compare_op: Id, min_lod: Id, max_lod: Id, border_color: Id, unnormalized_coordinates: Id }
 }
 decodes_set!(VkspReflection);
 }
@@ -1320,43 +1001,45 @@ decodes_set!(VkspReflection);
 extended_set!(OpenClDebugInfo);
 
 impl OpenClDebugInfo {
-    pub const DebugInfoNone: Self = Self(0);
-    pub const DebugCompilationUnit: Self = Self(1);
-    pub const DebugTypeBasic: Self = Self(2);
-    pub const DebugTypePointer: Self = Self(3);
-    pub const DebugTypeQualifier: Self = Self(4);
-    pub const DebugTypeArray: Self = Self(5);
-    pub const DebugTypeVector: Self = Self(6);
-    pub const DebugTypedef: Self = Self(7);
-    pub const DebugTypeFunction: Self = Self(8);
-    pub const DebugTypeEnum: Self = Self(9);
-    pub const DebugTypeComposite: Self = Self(10);
-    pub const DebugTypeMember: Self = Self(11);
-    pub const DebugTypeInheritance: Self = Self(12);
-    pub const DebugTypePtrToMember: Self = Self(13);
-    pub const DebugTypeTemplate: Self = Self(14);
-    pub const DebugTypeTemplateParameter: Self = Self(15);
-    pub const DebugTypeTemplateTemplateParameter: Self = Self(16);
-    pub const DebugTypeTemplateParameterPack: Self = Self(17);
-    pub const DebugGlobalVariable: Self = Self(18);
-    pub const DebugFunctionDeclaration: Self = Self(19);
-    pub const DebugFunction: Self = Self(20);
-    pub const DebugLexicalBlock: Self = Self(21);
-    pub const DebugLexicalBlockDiscriminator: Self = Self(22);
-    pub const DebugScope: Self = Self(23);
-    pub const DebugNoScope: Self = Self(24);
-    pub const DebugInlinedAt: Self = Self(25);
-    pub const DebugLocalVariable: Self = Self(26);
-    pub const DebugInlinedVariable: Self = Self(27);
-    pub const DebugDeclare: Self = Self(28);
-    pub const DebugValue: Self = Self(29);
-    pub const DebugOperation: Self = Self(30);
-    pub const DebugExpression: Self = Self(31);
-    pub const DebugMacroDef: Self = Self(32);
-    pub const DebugMacroUndef: Self = Self(33);
-    pub const DebugImportedEntity: Self = Self(34);
-    pub const DebugSource: Self = Self(35);
-    pub const DebugModuleINTEL: Self = Self(36);
+constants! {
+DebugInfoNone = 0,
+DebugCompilationUnit = 1,
+DebugTypeBasic = 2,
+DebugTypePointer = 3,
+DebugTypeQualifier = 4,
+DebugTypeArray = 5,
+DebugTypeVector = 6,
+DebugTypedef = 7,
+DebugTypeFunction = 8,
+DebugTypeEnum = 9,
+DebugTypeComposite = 10,
+DebugTypeMember = 11,
+DebugTypeInheritance = 12,
+DebugTypePtrToMember = 13,
+DebugTypeTemplate = 14,
+DebugTypeTemplateParameter = 15,
+DebugTypeTemplateTemplateParameter = 16,
+DebugTypeTemplateParameterPack = 17,
+DebugGlobalVariable = 18,
+DebugFunctionDeclaration = 19,
+DebugFunction = 20,
+DebugLexicalBlock = 21,
+DebugLexicalBlockDiscriminator = 22,
+DebugScope = 23,
+DebugNoScope = 24,
+DebugInlinedAt = 25,
+DebugLocalVariable = 26,
+DebugInlinedVariable = 27,
+DebugDeclare = 28,
+DebugValue = 29,
+DebugOperation = 30,
+DebugExpression = 31,
+DebugMacroDef = 32,
+DebugMacroUndef = 33,
+DebugImportedEntity = 34,
+DebugSource = 35,
+DebugModuleINTEL = 36,
+}
 }
 
 pub mod open_cl_debug_info {
@@ -1366,70 +1049,83 @@ use crate::{typed::Reader, *};
 mask!(DebugInfoFlags, OpenClDebugInfoDebugInfoFlags);
 
 impl DebugInfoFlags {
-    pub const None: Self = Self(0x0);
-    pub const FlagIsProtected: Self = Self(0x1);
-    pub const FlagIsPrivate: Self = Self(0x2);
-    pub const FlagIsPublic: Self = Self(0x3);
-    pub const FlagIsLocal: Self = Self(0x4);
-    pub const FlagIsDefinition: Self = Self(0x8);
-    pub const FlagFwdDecl: Self = Self(0x10);
-    pub const FlagArtificial: Self = Self(0x20);
-    pub const FlagExplicit: Self = Self(0x40);
-    pub const FlagPrototyped: Self = Self(0x80);
-    pub const FlagObjectPointer: Self = Self(0x100);
-    pub const FlagStaticMember: Self = Self(0x200);
-    pub const FlagIndirectVariable: Self = Self(0x400);
-    pub const FlagLValueReference: Self = Self(0x800);
-    pub const FlagRValueReference: Self = Self(0x1000);
-    pub const FlagIsOptimized: Self = Self(0x2000);
-    pub const FlagIsEnumClass: Self = Self(0x4000);
-    pub const FlagTypePassByValue: Self = Self(0x8000);
-    pub const FlagTypePassByReference: Self = Self(0x10000);
+constants! {
+None = 0x0,
+FlagIsProtected = 0x1,
+FlagIsPrivate = 0x2,
+FlagIsPublic = 0x3,
+FlagIsLocal = 0x4,
+FlagIsDefinition = 0x8,
+FlagFwdDecl = 0x10,
+FlagArtificial = 0x20,
+FlagExplicit = 0x40,
+FlagPrototyped = 0x80,
+FlagObjectPointer = 0x100,
+FlagStaticMember = 0x200,
+FlagIndirectVariable = 0x400,
+FlagLValueReference = 0x800,
+FlagRValueReference = 0x1000,
+FlagIsOptimized = 0x2000,
+FlagIsEnumClass = 0x4000,
+FlagTypePassByValue = 0x8000,
+FlagTypePassByReference = 0x10000,
+}
 }
 
 value_enum!(DebugBaseTypeAttributeEncoding, OpenClDebugInfoDebugBaseTypeAttributeEncoding);
 
 impl DebugBaseTypeAttributeEncoding {
-    pub const Unspecified: Self = Self(0);
-    pub const Address: Self = Self(1);
-    pub const Boolean: Self = Self(2);
-    pub const Float: Self = Self(3);
-    pub const Signed: Self = Self(4);
-    pub const SignedChar: Self = Self(5);
-    pub const Unsigned: Self = Self(6);
-    pub const UnsignedChar: Self = Self(7);
+constants! {
+Unspecified = 0,
+Address = 1,
+Boolean = 2,
+Float = 3,
+Signed = 4,
+SignedChar = 5,
+Unsigned = 6,
+UnsignedChar = 7,
+}
 }
 
 value_enum!(DebugCompositeType, OpenClDebugInfoDebugCompositeType);
 
 impl DebugCompositeType {
-    pub const Class: Self = Self(0);
-    pub const Structure: Self = Self(1);
-    pub const Union: Self = Self(2);
+constants! {
+Class = 0,
+Structure = 1,
+Union = 2,
+}
 }
 
 value_enum!(DebugTypeQualifier, OpenClDebugInfoDebugTypeQualifier);
 
 impl DebugTypeQualifier {
-    pub const ConstType: Self = Self(0);
-    pub const VolatileType: Self = Self(1);
-    pub const RestrictType: Self = Self(2);
-    pub const AtomicType: Self = Self(3);
+constants! {
+ConstType = 0,
+VolatileType = 1,
+RestrictType = 2,
+AtomicType = 3,
+}
 }
 
 value_enum!(DebugOperation, OpenClDebugInfoDebugOperation);
 
 impl DebugOperation {
-    pub const Deref: Self = Self(0);
-    pub const Plus: Self = Self(1);
-    pub const Minus: Self = Self(2);
-    pub const PlusUconst: Self = Self(3);
-    pub const BitPiece: Self = Self(4);
-    pub const Swap: Self = Self(5);
-    pub const Xderef: Self = Self(6);
-    pub const StackValue: Self = Self(7);
-    pub const Constu: Self = Self(8);
-    pub const Fragment: Self = Self(9);
+constants! {
+Deref = 0,
+Plus = 1,
+Minus = 2,
+PlusUconst = 3,
+BitPiece = 4,
+Swap = 5,
+Xderef = 6,
+StackValue = 7,
+Constu = 8,
+Fragment = 9,
+}
+}
+
+impl DebugOperation {
     #[inline]
     pub fn plus_uconst(literal_integer: u32) -> With<Self> {
         With::encode(Self(3), &[&literal_integer])
@@ -1451,99 +1147,50 @@ impl DebugOperation {
 value_enum!(DebugImportedEntity, OpenClDebugInfoDebugImportedEntity);
 
 impl DebugImportedEntity {
-    pub const ImportedModule: Self = Self(0);
-    pub const ImportedDeclaration: Self = Self(1);
+constants! {
+ImportedModule = 0,
+ImportedDeclaration = 1,
+}
 }
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] DebugInfoNone {  },
-    #[non_exhaustive] DebugCompilationUnit { version: u32, dwarf_version: u32, source: Id, language: SourceLanguage },
-    #[non_exhaustive] DebugTypeBasic { name: Id, size: Id, encoding: crate::ext::open_cl_debug_info::DebugBaseTypeAttributeEncoding },
-    #[non_exhaustive] DebugTypePointer { base_type: Id, storage_class: StorageClass, flags: crate::ext::open_cl_debug_info::DebugInfoFlags },
-    #[non_exhaustive] DebugTypeQualifier { base_type: Id, type_qualifier: crate::ext::open_cl_debug_info::DebugTypeQualifier },
-    #[non_exhaustive] DebugTypeArray { base_type: Id, component_counts: List<'a, Id> },
-    #[non_exhaustive] DebugTypeVector { base_type: Id, component_count: u32 },
-    #[non_exhaustive] DebugTypedef { name: Id, base_type: Id, source: Id, line: u32, column: u32, parent: Id },
-    #[non_exhaustive] DebugTypeFunction { flags: crate::ext::open_cl_debug_info::DebugInfoFlags, return_type: Id, parameter_types: List<'a, Id> },
-    #[non_exhaustive] DebugTypeEnum { name: Id, underlying_type: Id, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, value: List<'a, (Id, Id)> },
-    #[non_exhaustive] DebugTypeComposite { name: Id, tag: crate::ext::open_cl_debug_info::DebugCompositeType, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, members: List<'a, Id> },
-    #[non_exhaustive] DebugTypeMember { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, value: Option<Id> },
-    #[non_exhaustive] DebugTypeInheritance { child: Id, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags },
-    #[non_exhaustive] DebugTypePtrToMember { member_type: Id, parent: Id },
-    #[non_exhaustive] DebugTypeTemplate { target: Id, parameters: List<'a, Id> },
-    #[non_exhaustive] DebugTypeTemplateParameter { name: Id, actual_type: Id, value: Id, source: Id, line: u32, column: u32 },
-    #[non_exhaustive] DebugTypeTemplateTemplateParameter { name: Id, template_name: Id, source: Id, line: u32, column: u32 },
-    #[non_exhaustive] DebugTypeTemplateParameterPack { name: Id, source: Id, line: u32, column: u32, template_parameters: List<'a, Id> },
-    #[non_exhaustive] DebugGlobalVariable { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, static_member_declaration: Option<Id> },
-    #[non_exhaustive] DebugFunctionDeclaration { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags },
-    #[non_exhaustive] DebugFunction { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, scope_line: u32, function: Id, declaration: Option<Id> },
-    #[non_exhaustive] DebugLexicalBlock { source: Id, line: u32, column: u32, parent: Id, name: Option<Id> },
-    #[non_exhaustive] DebugLexicalBlockDiscriminator { source: Id, discriminator: u32, parent: Id },
-    #[non_exhaustive] DebugScope { scope: Id, inlined_at: Option<Id> },
-    #[non_exhaustive] DebugNoScope {  },
-    #[non_exhaustive] DebugInlinedAt { line: u32, scope: Id, inlined: Option<Id> },
-    #[non_exhaustive] DebugLocalVariable { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, arg_number: Option<u32> },
-    #[non_exhaustive] DebugInlinedVariable { variable: Id, inlined: Id },
-    #[non_exhaustive] DebugDeclare { local_variable: Id, variable: Id, expression: Id },
-    #[non_exhaustive] DebugValue { local_variable: Id, value: Id, expression: Id, indexes: List<'a, Id> },
-    #[non_exhaustive] DebugOperation { op_code: Parameterized<'a, crate::ext::open_cl_debug_info::DebugOperation>, operands: List<'a, u32> },
-    #[non_exhaustive] DebugExpression { operands: List<'a, Id> },
-    #[non_exhaustive] DebugMacroDef { source: Id, line: u32, name: Id, value: Option<Id> },
-    #[non_exhaustive] DebugMacroUndef { source: Id, line: u32, r#macro: Id },
-    #[non_exhaustive] DebugImportedEntity { name: Id, tag: crate::ext::open_cl_debug_info::DebugImportedEntity, source: Id, entity: Id, line: u32, column: u32, parent: Id },
-    #[non_exhaustive] DebugSource { file: Id, text: Option<Id> },
-    #[non_exhaustive] DebugModuleINTEL { name: Id, source: Id, parent: Id, line: u32, configuration_macros: Id, include_path: Id, api_notes_file: Id, is_declaration: u32 },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            0 => Self::DebugInfoNone {  },
-            1 => Self::DebugCompilationUnit { version: r.read(), dwarf_version: r.read(), source: r.read(), language: r.read() },
-            2 => Self::DebugTypeBasic { name: r.read(), size: r.read(), encoding: r.read() },
-            3 => Self::DebugTypePointer { base_type: r.read(), storage_class: r.read(), flags: r.read() },
-            4 => Self::DebugTypeQualifier { base_type: r.read(), type_qualifier: r.read() },
-            5 => Self::DebugTypeArray { base_type: r.read(), component_counts: r.read() },
-            6 => Self::DebugTypeVector { base_type: r.read(), component_count: r.read() },
-            7 => Self::DebugTypedef { name: r.read(), base_type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read() },
-            8 => Self::DebugTypeFunction { flags: r.read(), return_type: r.read(), parameter_types: r.read() },
-            9 => Self::DebugTypeEnum { name: r.read(), underlying_type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), size: r.read(), flags: r.read(), value: r.read() },
-            10 => Self::DebugTypeComposite { name: r.read(), tag: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), size: r.read(), flags: r.read(), members: r.read() },
-            11 => Self::DebugTypeMember { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), offset: r.read(), size: r.read(), flags: r.read(), value: r.read() },
-            12 => Self::DebugTypeInheritance { child: r.read(), parent: r.read(), offset: r.read(), size: r.read(), flags: r.read() },
-            13 => Self::DebugTypePtrToMember { member_type: r.read(), parent: r.read() },
-            14 => Self::DebugTypeTemplate { target: r.read(), parameters: r.read() },
-            15 => Self::DebugTypeTemplateParameter { name: r.read(), actual_type: r.read(), value: r.read(), source: r.read(), line: r.read(), column: r.read() },
-            16 => Self::DebugTypeTemplateTemplateParameter { name: r.read(), template_name: r.read(), source: r.read(), line: r.read(), column: r.read() },
-            17 => Self::DebugTypeTemplateParameterPack { name: r.read(), source: r.read(), line: r.read(), column: r.read(), template_parameters: r.read() },
-            18 => Self::DebugGlobalVariable { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), variable: r.read(), flags: r.read(), static_member_declaration: r.read() },
-            19 => Self::DebugFunctionDeclaration { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), flags: r.read() },
-            20 => Self::DebugFunction { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), linkage_name: r.read(), flags: r.read(), scope_line: r.read(), function: r.read(), declaration: r.read() },
-            21 => Self::DebugLexicalBlock { source: r.read(), line: r.read(), column: r.read(), parent: r.read(), name: r.read() },
-            22 => Self::DebugLexicalBlockDiscriminator { source: r.read(), discriminator: r.read(), parent: r.read() },
-            23 => Self::DebugScope { scope: r.read(), inlined_at: r.read() },
-            24 => Self::DebugNoScope {  },
-            25 => Self::DebugInlinedAt { line: r.read(), scope: r.read(), inlined: r.read() },
-            26 => Self::DebugLocalVariable { name: r.read(), r#type: r.read(), source: r.read(), line: r.read(), column: r.read(), parent: r.read(), flags: r.read(), arg_number: r.read() },
-            27 => Self::DebugInlinedVariable { variable: r.read(), inlined: r.read() },
-            28 => Self::DebugDeclare { local_variable: r.read(), variable: r.read(), expression: r.read() },
-            29 => Self::DebugValue { local_variable: r.read(), value: r.read(), expression: r.read(), indexes: r.read() },
-            30 => Self::DebugOperation { op_code: r.read(), operands: r.read() },
-            31 => Self::DebugExpression { operands: r.read() },
-            32 => Self::DebugMacroDef { source: r.read(), line: r.read(), name: r.read(), value: r.read() },
-            33 => Self::DebugMacroUndef { source: r.read(), line: r.read(), r#macro: r.read() },
-            34 => Self::DebugImportedEntity { name: r.read(), tag: r.read(), source: r.read(), entity: r.read(), line: r.read(), column: r.read(), parent: r.read() },
-            35 => Self::DebugSource { file: r.read(), text: r.read() },
-            36 => Self::DebugModuleINTEL { name: r.read(), source: r.read(), parent: r.read(), line: r.read(), configuration_macros: r.read(), include_path: r.read(), api_notes_file: r.read(), is_declaration: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+0 DebugInfoNone {  }
+1 DebugCompilationUnit { version: u32, dwarf_version: u32, source: Id, language: SourceLanguage }
+2 DebugTypeBasic { name: Id, size: Id, encoding: crate::ext::open_cl_debug_info::DebugBaseTypeAttributeEncoding }
+3 DebugTypePointer { base_type: Id, storage_class: StorageClass, flags: crate::ext::open_cl_debug_info::DebugInfoFlags }
+4 DebugTypeQualifier { base_type: Id, type_qualifier: crate::ext::open_cl_debug_info::DebugTypeQualifier }
+5 DebugTypeArray { base_type: Id, component_counts: List<'a, Id> }
+6 DebugTypeVector { base_type: Id, component_count: u32 }
+7 DebugTypedef { name: Id, base_type: Id, source: Id, line: u32, column: u32, parent: Id }
+8 DebugTypeFunction { flags: crate::ext::open_cl_debug_info::DebugInfoFlags, return_type: Id, parameter_types: List<'a, Id> }
+9 DebugTypeEnum { name: Id, underlying_type: Id, source: Id, line: u32, column: u32, parent: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, value: List<'a, (Id, Id)> }
+10 DebugTypeComposite { name: Id, tag: crate::ext::open_cl_debug_info::DebugCompositeType, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, members: List<'a, Id> }
+11 DebugTypeMember { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, value: Option<Id> }
+12 DebugTypeInheritance { child: Id, parent: Id, offset: Id, size: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags }
+13 DebugTypePtrToMember { member_type: Id, parent: Id }
+14 DebugTypeTemplate { target: Id, parameters: List<'a, Id> }
+15 DebugTypeTemplateParameter { name: Id, actual_type: Id, value: Id, source: Id, line: u32, column: u32 }
+16 DebugTypeTemplateTemplateParameter { name: Id, template_name: Id, source: Id, line: u32, column: u32 }
+17 DebugTypeTemplateParameterPack { name: Id, source: Id, line: u32, column: u32, template_parameters: List<'a, Id> }
+18 DebugGlobalVariable { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, variable: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, static_member_declaration: Option<Id> }
+19 DebugFunctionDeclaration { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags }
+20 DebugFunction { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, linkage_name: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, scope_line: u32, function: Id, declaration: Option<Id> }
+21 DebugLexicalBlock { source: Id, line: u32, column: u32, parent: Id, name: Option<Id> }
+22 DebugLexicalBlockDiscriminator { source: Id, discriminator: u32, parent: Id }
+23 DebugScope { scope: Id, inlined_at: Option<Id> }
+24 DebugNoScope {  }
+25 DebugInlinedAt { line: u32, scope: Id, inlined: Option<Id> }
+26 DebugLocalVariable { name: Id, r#type: Id, source: Id, line: u32, column: u32, parent: Id, flags: crate::ext::open_cl_debug_info::DebugInfoFlags, arg_number: Option<u32> }
+27 DebugInlinedVariable { variable: Id, inlined: Id }
+28 DebugDeclare { local_variable: Id, variable: Id, expression: Id }
+29 DebugValue { local_variable: Id, value: Id, expression: Id, indexes: List<'a, Id> }
+30 DebugOperation { op_code: Parameterized<'a, crate::ext::open_cl_debug_info::DebugOperation>, operands: List<'a, u32> }
+31 DebugExpression { operands: List<'a, Id> }
+32 DebugMacroDef { source: Id, line: u32, name: Id, value: Option<Id> }
+33 DebugMacroUndef { source: Id, line: u32, r#macro: Id }
+34 DebugImportedEntity { name: Id, tag: crate::ext::open_cl_debug_info::DebugImportedEntity, source: Id, entity: Id, line: u32, column: u32, parent: Id }
+35 DebugSource { file: Id, text: Option<Id> }
+36 DebugModuleINTEL { name: Id, source: Id, parent: Id, line: u32, configuration_macros: Id, include_path: Id, api_notes_file: Id, is_declaration: u32 }
 }
 decodes_set!(OpenClDebugInfo);
 }
@@ -1551,513 +1198,339 @@ decodes_set!(OpenClDebugInfo);
 extended_set!(OpenCl);
 
 impl OpenCl {
-    pub const acos: Self = Self(0);
-    pub const acosh: Self = Self(1);
-    pub const acospi: Self = Self(2);
-    pub const asin: Self = Self(3);
-    pub const asinh: Self = Self(4);
-    pub const asinpi: Self = Self(5);
-    pub const atan: Self = Self(6);
-    pub const atan2: Self = Self(7);
-    pub const atanh: Self = Self(8);
-    pub const atanpi: Self = Self(9);
-    pub const atan2pi: Self = Self(10);
-    pub const cbrt: Self = Self(11);
-    pub const ceil: Self = Self(12);
-    pub const copysign: Self = Self(13);
-    pub const cos: Self = Self(14);
-    pub const cosh: Self = Self(15);
-    pub const cospi: Self = Self(16);
-    pub const erfc: Self = Self(17);
-    pub const erf: Self = Self(18);
-    pub const exp: Self = Self(19);
-    pub const exp2: Self = Self(20);
-    pub const exp10: Self = Self(21);
-    pub const expm1: Self = Self(22);
-    pub const fabs: Self = Self(23);
-    pub const fdim: Self = Self(24);
-    pub const floor: Self = Self(25);
-    pub const fma: Self = Self(26);
-    pub const fmax: Self = Self(27);
-    pub const fmin: Self = Self(28);
-    pub const fmod: Self = Self(29);
-    pub const fract: Self = Self(30);
-    pub const frexp: Self = Self(31);
-    pub const hypot: Self = Self(32);
-    pub const ilogb: Self = Self(33);
-    pub const ldexp: Self = Self(34);
-    pub const lgamma: Self = Self(35);
-    pub const lgamma_r: Self = Self(36);
-    pub const log: Self = Self(37);
-    pub const log2: Self = Self(38);
-    pub const log10: Self = Self(39);
-    pub const log1p: Self = Self(40);
-    pub const logb: Self = Self(41);
-    pub const mad: Self = Self(42);
-    pub const maxmag: Self = Self(43);
-    pub const minmag: Self = Self(44);
-    pub const modf: Self = Self(45);
-    pub const nan: Self = Self(46);
-    pub const nextafter: Self = Self(47);
-    pub const pow: Self = Self(48);
-    pub const pown: Self = Self(49);
-    pub const powr: Self = Self(50);
-    pub const remainder: Self = Self(51);
-    pub const remquo: Self = Self(52);
-    pub const rint: Self = Self(53);
-    pub const rootn: Self = Self(54);
-    pub const round: Self = Self(55);
-    pub const rsqrt: Self = Self(56);
-    pub const sin: Self = Self(57);
-    pub const sincos: Self = Self(58);
-    pub const sinh: Self = Self(59);
-    pub const sinpi: Self = Self(60);
-    pub const sqrt: Self = Self(61);
-    pub const tan: Self = Self(62);
-    pub const tanh: Self = Self(63);
-    pub const tanpi: Self = Self(64);
-    pub const tgamma: Self = Self(65);
-    pub const trunc: Self = Self(66);
-    pub const half_cos: Self = Self(67);
-    pub const half_divide: Self = Self(68);
-    pub const half_exp: Self = Self(69);
-    pub const half_exp2: Self = Self(70);
-    pub const half_exp10: Self = Self(71);
-    pub const half_log: Self = Self(72);
-    pub const half_log2: Self = Self(73);
-    pub const half_log10: Self = Self(74);
-    pub const half_powr: Self = Self(75);
-    pub const half_recip: Self = Self(76);
-    pub const half_rsqrt: Self = Self(77);
-    pub const half_sin: Self = Self(78);
-    pub const half_sqrt: Self = Self(79);
-    pub const half_tan: Self = Self(80);
-    pub const native_cos: Self = Self(81);
-    pub const native_divide: Self = Self(82);
-    pub const native_exp: Self = Self(83);
-    pub const native_exp2: Self = Self(84);
-    pub const native_exp10: Self = Self(85);
-    pub const native_log: Self = Self(86);
-    pub const native_log2: Self = Self(87);
-    pub const native_log10: Self = Self(88);
-    pub const native_powr: Self = Self(89);
-    pub const native_recip: Self = Self(90);
-    pub const native_rsqrt: Self = Self(91);
-    pub const native_sin: Self = Self(92);
-    pub const native_sqrt: Self = Self(93);
-    pub const native_tan: Self = Self(94);
-    pub const fclamp: Self = Self(95);
-    pub const degrees: Self = Self(96);
-    pub const fmax_common: Self = Self(97);
-    pub const fmin_common: Self = Self(98);
-    pub const mix: Self = Self(99);
-    pub const radians: Self = Self(100);
-    pub const step: Self = Self(101);
-    pub const smoothstep: Self = Self(102);
-    pub const sign: Self = Self(103);
-    pub const cross: Self = Self(104);
-    pub const distance: Self = Self(105);
-    pub const length: Self = Self(106);
-    pub const normalize: Self = Self(107);
-    pub const fast_distance: Self = Self(108);
-    pub const fast_length: Self = Self(109);
-    pub const fast_normalize: Self = Self(110);
-    pub const s_abs: Self = Self(141);
-    pub const s_abs_diff: Self = Self(142);
-    pub const s_add_sat: Self = Self(143);
-    pub const u_add_sat: Self = Self(144);
-    pub const s_hadd: Self = Self(145);
-    pub const u_hadd: Self = Self(146);
-    pub const s_rhadd: Self = Self(147);
-    pub const u_rhadd: Self = Self(148);
-    pub const s_clamp: Self = Self(149);
-    pub const u_clamp: Self = Self(150);
-    pub const clz: Self = Self(151);
-    pub const ctz: Self = Self(152);
-    pub const s_mad_hi: Self = Self(153);
-    pub const u_mad_sat: Self = Self(154);
-    pub const s_mad_sat: Self = Self(155);
-    pub const s_max: Self = Self(156);
-    pub const u_max: Self = Self(157);
-    pub const s_min: Self = Self(158);
-    pub const u_min: Self = Self(159);
-    pub const s_mul_hi: Self = Self(160);
-    pub const rotate: Self = Self(161);
-    pub const s_sub_sat: Self = Self(162);
-    pub const u_sub_sat: Self = Self(163);
-    pub const u_upsample: Self = Self(164);
-    pub const s_upsample: Self = Self(165);
-    pub const popcount: Self = Self(166);
-    pub const s_mad24: Self = Self(167);
-    pub const u_mad24: Self = Self(168);
-    pub const s_mul24: Self = Self(169);
-    pub const u_mul24: Self = Self(170);
-    pub const vloadn: Self = Self(171);
-    pub const vstoren: Self = Self(172);
-    pub const vload_half: Self = Self(173);
-    pub const vload_halfn: Self = Self(174);
-    pub const vstore_half: Self = Self(175);
-    pub const vstore_half_r: Self = Self(176);
-    pub const vstore_halfn: Self = Self(177);
-    pub const vstore_halfn_r: Self = Self(178);
-    pub const vloada_halfn: Self = Self(179);
-    pub const vstorea_halfn: Self = Self(180);
-    pub const vstorea_halfn_r: Self = Self(181);
-    pub const shuffle: Self = Self(182);
-    pub const shuffle2: Self = Self(183);
-    pub const printf: Self = Self(184);
-    pub const prefetch: Self = Self(185);
-    pub const bitselect: Self = Self(186);
-    pub const select: Self = Self(187);
-    pub const u_abs: Self = Self(201);
-    pub const u_abs_diff: Self = Self(202);
-    pub const u_mul_hi: Self = Self(203);
-    pub const u_mad_hi: Self = Self(204);
+constants! {
+acos = 0,
+acosh = 1,
+acospi = 2,
+asin = 3,
+asinh = 4,
+asinpi = 5,
+atan = 6,
+atan2 = 7,
+atanh = 8,
+atanpi = 9,
+atan2pi = 10,
+cbrt = 11,
+ceil = 12,
+copysign = 13,
+cos = 14,
+cosh = 15,
+cospi = 16,
+erfc = 17,
+erf = 18,
+exp = 19,
+exp2 = 20,
+exp10 = 21,
+expm1 = 22,
+fabs = 23,
+fdim = 24,
+floor = 25,
+fma = 26,
+fmax = 27,
+fmin = 28,
+fmod = 29,
+fract = 30,
+frexp = 31,
+hypot = 32,
+ilogb = 33,
+ldexp = 34,
+lgamma = 35,
+lgamma_r = 36,
+log = 37,
+log2 = 38,
+log10 = 39,
+log1p = 40,
+logb = 41,
+mad = 42,
+maxmag = 43,
+minmag = 44,
+modf = 45,
+nan = 46,
+nextafter = 47,
+pow = 48,
+pown = 49,
+powr = 50,
+remainder = 51,
+remquo = 52,
+rint = 53,
+rootn = 54,
+round = 55,
+rsqrt = 56,
+sin = 57,
+sincos = 58,
+sinh = 59,
+sinpi = 60,
+sqrt = 61,
+tan = 62,
+tanh = 63,
+tanpi = 64,
+tgamma = 65,
+trunc = 66,
+half_cos = 67,
+half_divide = 68,
+half_exp = 69,
+half_exp2 = 70,
+half_exp10 = 71,
+half_log = 72,
+half_log2 = 73,
+half_log10 = 74,
+half_powr = 75,
+half_recip = 76,
+half_rsqrt = 77,
+half_sin = 78,
+half_sqrt = 79,
+half_tan = 80,
+native_cos = 81,
+native_divide = 82,
+native_exp = 83,
+native_exp2 = 84,
+native_exp10 = 85,
+native_log = 86,
+native_log2 = 87,
+native_log10 = 88,
+native_powr = 89,
+native_recip = 90,
+native_rsqrt = 91,
+native_sin = 92,
+native_sqrt = 93,
+native_tan = 94,
+fclamp = 95,
+degrees = 96,
+fmax_common = 97,
+fmin_common = 98,
+mix = 99,
+radians = 100,
+step = 101,
+smoothstep = 102,
+sign = 103,
+cross = 104,
+distance = 105,
+length = 106,
+normalize = 107,
+fast_distance = 108,
+fast_length = 109,
+fast_normalize = 110,
+s_abs = 141,
+s_abs_diff = 142,
+s_add_sat = 143,
+u_add_sat = 144,
+s_hadd = 145,
+u_hadd = 146,
+s_rhadd = 147,
+u_rhadd = 148,
+s_clamp = 149,
+u_clamp = 150,
+clz = 151,
+ctz = 152,
+s_mad_hi = 153,
+u_mad_sat = 154,
+s_mad_sat = 155,
+s_max = 156,
+u_max = 157,
+s_min = 158,
+u_min = 159,
+s_mul_hi = 160,
+rotate = 161,
+s_sub_sat = 162,
+u_sub_sat = 163,
+u_upsample = 164,
+s_upsample = 165,
+popcount = 166,
+s_mad24 = 167,
+u_mad24 = 168,
+s_mul24 = 169,
+u_mul24 = 170,
+vloadn = 171,
+vstoren = 172,
+vload_half = 173,
+vload_halfn = 174,
+vstore_half = 175,
+vstore_half_r = 176,
+vstore_halfn = 177,
+vstore_halfn_r = 178,
+vloada_halfn = 179,
+vstorea_halfn = 180,
+vstorea_halfn_r = 181,
+shuffle = 182,
+shuffle2 = 183,
+printf = 184,
+prefetch = 185,
+bitselect = 186,
+select = 187,
+u_abs = 201,
+u_abs_diff = 202,
+u_mul_hi = 203,
+u_mad_hi = 204,
+}
 }
 
 pub mod open_cl {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] acos { x: Id },
-    #[non_exhaustive] acosh { x: Id },
-    #[non_exhaustive] acospi { x: Id },
-    #[non_exhaustive] asin { x: Id },
-    #[non_exhaustive] asinh { x: Id },
-    #[non_exhaustive] asinpi { x: Id },
-    #[non_exhaustive] atan { x: Id },
-    #[non_exhaustive] atan2 { y: Id, x: Id },
-    #[non_exhaustive] atanh { x: Id },
-    #[non_exhaustive] atanpi { x: Id },
-    #[non_exhaustive] atan2pi { y: Id, x: Id },
-    #[non_exhaustive] cbrt { x: Id },
-    #[non_exhaustive] ceil { x: Id },
-    #[non_exhaustive] copysign { x: Id, y: Id },
-    #[non_exhaustive] cos { x: Id },
-    #[non_exhaustive] cosh { x: Id },
-    #[non_exhaustive] cospi { x: Id },
-    #[non_exhaustive] erfc { x: Id },
-    #[non_exhaustive] erf { x: Id },
-    #[non_exhaustive] exp { x: Id },
-    #[non_exhaustive] exp2 { x: Id },
-    #[non_exhaustive] exp10 { x: Id },
-    #[non_exhaustive] expm1 { x: Id },
-    #[non_exhaustive] fabs { x: Id },
-    #[non_exhaustive] fdim { x: Id, y: Id },
-    #[non_exhaustive] floor { x: Id },
-    #[non_exhaustive] fma { a: Id, b: Id, c: Id },
-    #[non_exhaustive] fmax { x: Id, y: Id },
-    #[non_exhaustive] fmin { x: Id, y: Id },
-    #[non_exhaustive] fmod { x: Id, y: Id },
-    #[non_exhaustive] fract { x: Id, ptr: Id },
-    #[non_exhaustive] frexp { x: Id, exp: Id },
-    #[non_exhaustive] hypot { x: Id, y: Id },
-    #[non_exhaustive] ilogb { x: Id },
-    #[non_exhaustive] ldexp { x: Id, k: Id },
-    #[non_exhaustive] lgamma { x: Id },
-    #[non_exhaustive] lgamma_r { x: Id, signp: Id },
-    #[non_exhaustive] log { x: Id },
-    #[non_exhaustive] log2 { x: Id },
-    #[non_exhaustive] log10 { x: Id },
-    #[non_exhaustive] log1p { x: Id },
-    #[non_exhaustive] logb { x: Id },
-    #[non_exhaustive] mad { a: Id, b: Id, c: Id },
-    #[non_exhaustive] maxmag { x: Id, y: Id },
-    #[non_exhaustive] minmag { x: Id, y: Id },
-    #[non_exhaustive] modf { x: Id, iptr: Id },
-    #[non_exhaustive] nan { nancode: Id },
-    #[non_exhaustive] nextafter { x: Id, y: Id },
-    #[non_exhaustive] pow { x: Id, y: Id },
-    #[non_exhaustive] pown { x: Id, y: Id },
-    #[non_exhaustive] powr { x: Id, y: Id },
-    #[non_exhaustive] remainder { x: Id, y: Id },
-    #[non_exhaustive] remquo { x: Id, y: Id, quo: Id },
-    #[non_exhaustive] rint { x: Id },
-    #[non_exhaustive] rootn { x: Id, y: Id },
-    #[non_exhaustive] round { x: Id },
-    #[non_exhaustive] rsqrt { x: Id },
-    #[non_exhaustive] sin { x: Id },
-    #[non_exhaustive] sincos { x: Id, cosval: Id },
-    #[non_exhaustive] sinh { x: Id },
-    #[non_exhaustive] sinpi { x: Id },
-    #[non_exhaustive] sqrt { x: Id },
-    #[non_exhaustive] tan { x: Id },
-    #[non_exhaustive] tanh { x: Id },
-    #[non_exhaustive] tanpi { x: Id },
-    #[non_exhaustive] tgamma { x: Id },
-    #[non_exhaustive] trunc { x: Id },
-    #[non_exhaustive] half_cos { x: Id },
-    #[non_exhaustive] half_divide { x: Id, y: Id },
-    #[non_exhaustive] half_exp { x: Id },
-    #[non_exhaustive] half_exp2 { x: Id },
-    #[non_exhaustive] half_exp10 { x: Id },
-    #[non_exhaustive] half_log { x: Id },
-    #[non_exhaustive] half_log2 { x: Id },
-    #[non_exhaustive] half_log10 { x: Id },
-    #[non_exhaustive] half_powr { x: Id, y: Id },
-    #[non_exhaustive] half_recip { x: Id },
-    #[non_exhaustive] half_rsqrt { x: Id },
-    #[non_exhaustive] half_sin { x: Id },
-    #[non_exhaustive] half_sqrt { x: Id },
-    #[non_exhaustive] half_tan { x: Id },
-    #[non_exhaustive] native_cos { x: Id },
-    #[non_exhaustive] native_divide { x: Id, y: Id },
-    #[non_exhaustive] native_exp { x: Id },
-    #[non_exhaustive] native_exp2 { x: Id },
-    #[non_exhaustive] native_exp10 { x: Id },
-    #[non_exhaustive] native_log { x: Id },
-    #[non_exhaustive] native_log2 { x: Id },
-    #[non_exhaustive] native_log10 { x: Id },
-    #[non_exhaustive] native_powr { x: Id, y: Id },
-    #[non_exhaustive] native_recip { x: Id },
-    #[non_exhaustive] native_rsqrt { x: Id },
-    #[non_exhaustive] native_sin { x: Id },
-    #[non_exhaustive] native_sqrt { x: Id },
-    #[non_exhaustive] native_tan { x: Id },
-    #[non_exhaustive] fclamp { x: Id, minval: Id, maxval: Id },
-    #[non_exhaustive] degrees { radians: Id },
-    #[non_exhaustive] fmax_common { x: Id, y: Id },
-    #[non_exhaustive] fmin_common { x: Id, y: Id },
-    #[non_exhaustive] mix { x: Id, y: Id, a: Id },
-    #[non_exhaustive] radians { degrees: Id },
-    #[non_exhaustive] step { edge: Id, x: Id },
-    #[non_exhaustive] smoothstep { edge0: Id, edge1: Id, x: Id },
-    #[non_exhaustive] sign { x: Id },
-    #[non_exhaustive] cross { p0: Id, p1: Id },
-    #[non_exhaustive] distance { p0: Id, p1: Id },
-    #[non_exhaustive] length { p: Id },
-    #[non_exhaustive] normalize { p: Id },
-    #[non_exhaustive] fast_distance { p0: Id, p1: Id },
-    #[non_exhaustive] fast_length { p: Id },
-    #[non_exhaustive] fast_normalize { p: Id },
-    #[non_exhaustive] s_abs { x: Id },
-    #[non_exhaustive] s_abs_diff { x: Id, y: Id },
-    #[non_exhaustive] s_add_sat { x: Id, y: Id },
-    #[non_exhaustive] u_add_sat { x: Id, y: Id },
-    #[non_exhaustive] s_hadd { x: Id, y: Id },
-    #[non_exhaustive] u_hadd { x: Id, y: Id },
-    #[non_exhaustive] s_rhadd { x: Id, y: Id },
-    #[non_exhaustive] u_rhadd { x: Id, y: Id },
-    #[non_exhaustive] s_clamp { x: Id, minval: Id, maxval: Id },
-    #[non_exhaustive] u_clamp { x: Id, minval: Id, maxval: Id },
-    #[non_exhaustive] clz { x: Id },
-    #[non_exhaustive] ctz { x: Id },
-    #[non_exhaustive] s_mad_hi { a: Id, b: Id, c: Id },
-    #[non_exhaustive] u_mad_sat { x: Id, y: Id, z: Id },
-    #[non_exhaustive] s_mad_sat { x: Id, y: Id, z: Id },
-    #[non_exhaustive] s_max { x: Id, y: Id },
-    #[non_exhaustive] u_max { x: Id, y: Id },
-    #[non_exhaustive] s_min { x: Id, y: Id },
-    #[non_exhaustive] u_min { x: Id, y: Id },
-    #[non_exhaustive] s_mul_hi { x: Id, y: Id },
-    #[non_exhaustive] rotate { v: Id, i: Id },
-    #[non_exhaustive] s_sub_sat { x: Id, y: Id },
-    #[non_exhaustive] u_sub_sat { x: Id, y: Id },
-    #[non_exhaustive] u_upsample { hi: Id, lo: Id },
-    #[non_exhaustive] s_upsample { hi: Id, lo: Id },
-    #[non_exhaustive] popcount { x: Id },
-    #[non_exhaustive] s_mad24 { x: Id, y: Id, z: Id },
-    #[non_exhaustive] u_mad24 { x: Id, y: Id, z: Id },
-    #[non_exhaustive] s_mul24 { x: Id, y: Id },
-    #[non_exhaustive] u_mul24 { x: Id, y: Id },
-    #[non_exhaustive] vloadn { offset: Id, p: Id, n: u32 },
-    #[non_exhaustive] vstoren { data: Id, offset: Id, p: Id },
-    #[non_exhaustive] vload_half { offset: Id, p: Id },
-    #[non_exhaustive] vload_halfn { offset: Id, p: Id, n: u32 },
-    #[non_exhaustive] vstore_half { data: Id, offset: Id, p: Id },
-    #[non_exhaustive] vstore_half_r { data: Id, offset: Id, p: Id, mode: FPRoundingMode },
-    #[non_exhaustive] vstore_halfn { data: Id, offset: Id, p: Id },
-    #[non_exhaustive] vstore_halfn_r { data: Id, offset: Id, p: Id, mode: FPRoundingMode },
-    #[non_exhaustive] vloada_halfn { offset: Id, p: Id, n: u32 },
-    #[non_exhaustive] vstorea_halfn { data: Id, offset: Id, p: Id },
-    #[non_exhaustive] vstorea_halfn_r { data: Id, offset: Id, p: Id, mode: FPRoundingMode },
-    #[non_exhaustive] shuffle { x: Id, shuffle_mask: Id },
-    #[non_exhaustive] shuffle2 { x: Id, y: Id, shuffle_mask: Id },
-    #[non_exhaustive] printf { format: Id, additional_arguments: List<'a, Id> },
-    #[non_exhaustive] prefetch { ptr: Id, num_elements: Id },
-    #[non_exhaustive] bitselect { a: Id, b: Id, c: Id },
-    #[non_exhaustive] select { a: Id, b: Id, c: Id },
-    #[non_exhaustive] u_abs { x: Id },
-    #[non_exhaustive] u_abs_diff { x: Id, y: Id },
-    #[non_exhaustive] u_mul_hi { x: Id, y: Id },
-    #[non_exhaustive] u_mad_hi { a: Id, b: Id, c: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            0 => Self::acos { x: r.read() },
-            1 => Self::acosh { x: r.read() },
-            2 => Self::acospi { x: r.read() },
-            3 => Self::asin { x: r.read() },
-            4 => Self::asinh { x: r.read() },
-            5 => Self::asinpi { x: r.read() },
-            6 => Self::atan { x: r.read() },
-            7 => Self::atan2 { y: r.read(), x: r.read() },
-            8 => Self::atanh { x: r.read() },
-            9 => Self::atanpi { x: r.read() },
-            10 => Self::atan2pi { y: r.read(), x: r.read() },
-            11 => Self::cbrt { x: r.read() },
-            12 => Self::ceil { x: r.read() },
-            13 => Self::copysign { x: r.read(), y: r.read() },
-            14 => Self::cos { x: r.read() },
-            15 => Self::cosh { x: r.read() },
-            16 => Self::cospi { x: r.read() },
-            17 => Self::erfc { x: r.read() },
-            18 => Self::erf { x: r.read() },
-            19 => Self::exp { x: r.read() },
-            20 => Self::exp2 { x: r.read() },
-            21 => Self::exp10 { x: r.read() },
-            22 => Self::expm1 { x: r.read() },
-            23 => Self::fabs { x: r.read() },
-            24 => Self::fdim { x: r.read(), y: r.read() },
-            25 => Self::floor { x: r.read() },
-            26 => Self::fma { a: r.read(), b: r.read(), c: r.read() },
-            27 => Self::fmax { x: r.read(), y: r.read() },
-            28 => Self::fmin { x: r.read(), y: r.read() },
-            29 => Self::fmod { x: r.read(), y: r.read() },
-            30 => Self::fract { x: r.read(), ptr: r.read() },
-            31 => Self::frexp { x: r.read(), exp: r.read() },
-            32 => Self::hypot { x: r.read(), y: r.read() },
-            33 => Self::ilogb { x: r.read() },
-            34 => Self::ldexp { x: r.read(), k: r.read() },
-            35 => Self::lgamma { x: r.read() },
-            36 => Self::lgamma_r { x: r.read(), signp: r.read() },
-            37 => Self::log { x: r.read() },
-            38 => Self::log2 { x: r.read() },
-            39 => Self::log10 { x: r.read() },
-            40 => Self::log1p { x: r.read() },
-            41 => Self::logb { x: r.read() },
-            42 => Self::mad { a: r.read(), b: r.read(), c: r.read() },
-            43 => Self::maxmag { x: r.read(), y: r.read() },
-            44 => Self::minmag { x: r.read(), y: r.read() },
-            45 => Self::modf { x: r.read(), iptr: r.read() },
-            46 => Self::nan { nancode: r.read() },
-            47 => Self::nextafter { x: r.read(), y: r.read() },
-            48 => Self::pow { x: r.read(), y: r.read() },
-            49 => Self::pown { x: r.read(), y: r.read() },
-            50 => Self::powr { x: r.read(), y: r.read() },
-            51 => Self::remainder { x: r.read(), y: r.read() },
-            52 => Self::remquo { x: r.read(), y: r.read(), quo: r.read() },
-            53 => Self::rint { x: r.read() },
-            54 => Self::rootn { x: r.read(), y: r.read() },
-            55 => Self::round { x: r.read() },
-            56 => Self::rsqrt { x: r.read() },
-            57 => Self::sin { x: r.read() },
-            58 => Self::sincos { x: r.read(), cosval: r.read() },
-            59 => Self::sinh { x: r.read() },
-            60 => Self::sinpi { x: r.read() },
-            61 => Self::sqrt { x: r.read() },
-            62 => Self::tan { x: r.read() },
-            63 => Self::tanh { x: r.read() },
-            64 => Self::tanpi { x: r.read() },
-            65 => Self::tgamma { x: r.read() },
-            66 => Self::trunc { x: r.read() },
-            67 => Self::half_cos { x: r.read() },
-            68 => Self::half_divide { x: r.read(), y: r.read() },
-            69 => Self::half_exp { x: r.read() },
-            70 => Self::half_exp2 { x: r.read() },
-            71 => Self::half_exp10 { x: r.read() },
-            72 => Self::half_log { x: r.read() },
-            73 => Self::half_log2 { x: r.read() },
-            74 => Self::half_log10 { x: r.read() },
-            75 => Self::half_powr { x: r.read(), y: r.read() },
-            76 => Self::half_recip { x: r.read() },
-            77 => Self::half_rsqrt { x: r.read() },
-            78 => Self::half_sin { x: r.read() },
-            79 => Self::half_sqrt { x: r.read() },
-            80 => Self::half_tan { x: r.read() },
-            81 => Self::native_cos { x: r.read() },
-            82 => Self::native_divide { x: r.read(), y: r.read() },
-            83 => Self::native_exp { x: r.read() },
-            84 => Self::native_exp2 { x: r.read() },
-            85 => Self::native_exp10 { x: r.read() },
-            86 => Self::native_log { x: r.read() },
-            87 => Self::native_log2 { x: r.read() },
-            88 => Self::native_log10 { x: r.read() },
-            89 => Self::native_powr { x: r.read(), y: r.read() },
-            90 => Self::native_recip { x: r.read() },
-            91 => Self::native_rsqrt { x: r.read() },
-            92 => Self::native_sin { x: r.read() },
-            93 => Self::native_sqrt { x: r.read() },
-            94 => Self::native_tan { x: r.read() },
-            95 => Self::fclamp { x: r.read(), minval: r.read(), maxval: r.read() },
-            96 => Self::degrees { radians: r.read() },
-            97 => Self::fmax_common { x: r.read(), y: r.read() },
-            98 => Self::fmin_common { x: r.read(), y: r.read() },
-            99 => Self::mix { x: r.read(), y: r.read(), a: r.read() },
-            100 => Self::radians { degrees: r.read() },
-            101 => Self::step { edge: r.read(), x: r.read() },
-            102 => Self::smoothstep { edge0: r.read(), edge1: r.read(), x: r.read() },
-            103 => Self::sign { x: r.read() },
-            104 => Self::cross { p0: r.read(), p1: r.read() },
-            105 => Self::distance { p0: r.read(), p1: r.read() },
-            106 => Self::length { p: r.read() },
-            107 => Self::normalize { p: r.read() },
-            108 => Self::fast_distance { p0: r.read(), p1: r.read() },
-            109 => Self::fast_length { p: r.read() },
-            110 => Self::fast_normalize { p: r.read() },
-            141 => Self::s_abs { x: r.read() },
-            142 => Self::s_abs_diff { x: r.read(), y: r.read() },
-            143 => Self::s_add_sat { x: r.read(), y: r.read() },
-            144 => Self::u_add_sat { x: r.read(), y: r.read() },
-            145 => Self::s_hadd { x: r.read(), y: r.read() },
-            146 => Self::u_hadd { x: r.read(), y: r.read() },
-            147 => Self::s_rhadd { x: r.read(), y: r.read() },
-            148 => Self::u_rhadd { x: r.read(), y: r.read() },
-            149 => Self::s_clamp { x: r.read(), minval: r.read(), maxval: r.read() },
-            150 => Self::u_clamp { x: r.read(), minval: r.read(), maxval: r.read() },
-            151 => Self::clz { x: r.read() },
-            152 => Self::ctz { x: r.read() },
-            153 => Self::s_mad_hi { a: r.read(), b: r.read(), c: r.read() },
-            154 => Self::u_mad_sat { x: r.read(), y: r.read(), z: r.read() },
-            155 => Self::s_mad_sat { x: r.read(), y: r.read(), z: r.read() },
-            156 => Self::s_max { x: r.read(), y: r.read() },
-            157 => Self::u_max { x: r.read(), y: r.read() },
-            158 => Self::s_min { x: r.read(), y: r.read() },
-            159 => Self::u_min { x: r.read(), y: r.read() },
-            160 => Self::s_mul_hi { x: r.read(), y: r.read() },
-            161 => Self::rotate { v: r.read(), i: r.read() },
-            162 => Self::s_sub_sat { x: r.read(), y: r.read() },
-            163 => Self::u_sub_sat { x: r.read(), y: r.read() },
-            164 => Self::u_upsample { hi: r.read(), lo: r.read() },
-            165 => Self::s_upsample { hi: r.read(), lo: r.read() },
-            166 => Self::popcount { x: r.read() },
-            167 => Self::s_mad24 { x: r.read(), y: r.read(), z: r.read() },
-            168 => Self::u_mad24 { x: r.read(), y: r.read(), z: r.read() },
-            169 => Self::s_mul24 { x: r.read(), y: r.read() },
-            170 => Self::u_mul24 { x: r.read(), y: r.read() },
-            171 => Self::vloadn { offset: r.read(), p: r.read(), n: r.read() },
-            172 => Self::vstoren { data: r.read(), offset: r.read(), p: r.read() },
-            173 => Self::vload_half { offset: r.read(), p: r.read() },
-            174 => Self::vload_halfn { offset: r.read(), p: r.read(), n: r.read() },
-            175 => Self::vstore_half { data: r.read(), offset: r.read(), p: r.read() },
-            176 => Self::vstore_half_r { data: r.read(), offset: r.read(), p: r.read(), mode: r.read() },
-            177 => Self::vstore_halfn { data: r.read(), offset: r.read(), p: r.read() },
-            178 => Self::vstore_halfn_r { data: r.read(), offset: r.read(), p: r.read(), mode: r.read() },
-            179 => Self::vloada_halfn { offset: r.read(), p: r.read(), n: r.read() },
-            180 => Self::vstorea_halfn { data: r.read(), offset: r.read(), p: r.read() },
-            181 => Self::vstorea_halfn_r { data: r.read(), offset: r.read(), p: r.read(), mode: r.read() },
-            182 => Self::shuffle { x: r.read(), shuffle_mask: r.read() },
-            183 => Self::shuffle2 { x: r.read(), y: r.read(), shuffle_mask: r.read() },
-            184 => Self::printf { format: r.read(), additional_arguments: r.read() },
-            185 => Self::prefetch { ptr: r.read(), num_elements: r.read() },
-            186 => Self::bitselect { a: r.read(), b: r.read(), c: r.read() },
-            187 => Self::select { a: r.read(), b: r.read(), c: r.read() },
-            201 => Self::u_abs { x: r.read() },
-            202 => Self::u_abs_diff { x: r.read(), y: r.read() },
-            203 => Self::u_mul_hi { x: r.read(), y: r.read() },
-            204 => Self::u_mad_hi { a: r.read(), b: r.read(), c: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+0 acos { x: Id }
+1 acosh { x: Id }
+2 acospi { x: Id }
+3 asin { x: Id }
+4 asinh { x: Id }
+5 asinpi { x: Id }
+6 atan { x: Id }
+7 atan2 { y: Id, x: Id }
+8 atanh { x: Id }
+9 atanpi { x: Id }
+10 atan2pi { y: Id, x: Id }
+11 cbrt { x: Id }
+12 ceil { x: Id }
+13 copysign { x: Id, y: Id }
+14 cos { x: Id }
+15 cosh { x: Id }
+16 cospi { x: Id }
+17 erfc { x: Id }
+18 erf { x: Id }
+19 exp { x: Id }
+20 exp2 { x: Id }
+21 exp10 { x: Id }
+22 expm1 { x: Id }
+23 fabs { x: Id }
+24 fdim { x: Id, y: Id }
+25 floor { x: Id }
+26 fma { a: Id, b: Id, c: Id }
+27 fmax { x: Id, y: Id }
+28 fmin { x: Id, y: Id }
+29 fmod { x: Id, y: Id }
+30 fract { x: Id, ptr: Id }
+31 frexp { x: Id, exp: Id }
+32 hypot { x: Id, y: Id }
+33 ilogb { x: Id }
+34 ldexp { x: Id, k: Id }
+35 lgamma { x: Id }
+36 lgamma_r { x: Id, signp: Id }
+37 log { x: Id }
+38 log2 { x: Id }
+39 log10 { x: Id }
+40 log1p { x: Id }
+41 logb { x: Id }
+42 mad { a: Id, b: Id, c: Id }
+43 maxmag { x: Id, y: Id }
+44 minmag { x: Id, y: Id }
+45 modf { x: Id, iptr: Id }
+46 nan { nancode: Id }
+47 nextafter { x: Id, y: Id }
+48 pow { x: Id, y: Id }
+49 pown { x: Id, y: Id }
+50 powr { x: Id, y: Id }
+51 remainder { x: Id, y: Id }
+52 remquo { x: Id, y: Id, quo: Id }
+53 rint { x: Id }
+54 rootn { x: Id, y: Id }
+55 round { x: Id }
+56 rsqrt { x: Id }
+57 sin { x: Id }
+58 sincos { x: Id, cosval: Id }
+59 sinh { x: Id }
+60 sinpi { x: Id }
+61 sqrt { x: Id }
+62 tan { x: Id }
+63 tanh { x: Id }
+64 tanpi { x: Id }
+65 tgamma { x: Id }
+66 trunc { x: Id }
+67 half_cos { x: Id }
+68 half_divide { x: Id, y: Id }
+69 half_exp { x: Id }
+70 half_exp2 { x: Id }
+71 half_exp10 { x: Id }
+72 half_log { x: Id }
+73 half_log2 { x: Id }
+74 half_log10 { x: Id }
+75 half_powr { x: Id, y: Id }
+76 half_recip { x: Id }
+77 half_rsqrt { x: Id }
+78 half_sin { x: Id }
+79 half_sqrt { x: Id }
+80 half_tan { x: Id }
+81 native_cos { x: Id }
+82 native_divide { x: Id, y: Id }
+83 native_exp { x: Id }
+84 native_exp2 { x: Id }
+85 native_exp10 { x: Id }
+86 native_log { x: Id }
+87 native_log2 { x: Id }
+88 native_log10 { x: Id }
+89 native_powr { x: Id, y: Id }
+90 native_recip { x: Id }
+91 native_rsqrt { x: Id }
+92 native_sin { x: Id }
+93 native_sqrt { x: Id }
+94 native_tan { x: Id }
+95 fclamp { x: Id, minval: Id, maxval: Id }
+96 degrees { radians: Id }
+97 fmax_common { x: Id, y: Id }
+98 fmin_common { x: Id, y: Id }
+99 mix { x: Id, y: Id, a: Id }
+100 radians { degrees: Id }
+101 step { edge: Id, x: Id }
+102 smoothstep { edge0: Id, edge1: Id, x: Id }
+103 sign { x: Id }
+104 cross { p0: Id, p1: Id }
+105 distance { p0: Id, p1: Id }
+106 length { p: Id }
+107 normalize { p: Id }
+108 fast_distance { p0: Id, p1: Id }
+109 fast_length { p: Id }
+110 fast_normalize { p: Id }
+141 s_abs { x: Id }
+142 s_abs_diff { x: Id, y: Id }
+143 s_add_sat { x: Id, y: Id }
+144 u_add_sat { x: Id, y: Id }
+145 s_hadd { x: Id, y: Id }
+146 u_hadd { x: Id, y: Id }
+147 s_rhadd { x: Id, y: Id }
+148 u_rhadd { x: Id, y: Id }
+149 s_clamp { x: Id, minval: Id, maxval: Id }
+150 u_clamp { x: Id, minval: Id, maxval: Id }
+151 clz { x: Id }
+152 ctz { x: Id }
+153 s_mad_hi { a: Id, b: Id, c: Id }
+154 u_mad_sat { x: Id, y: Id, z: Id }
+155 s_mad_sat { x: Id, y: Id, z: Id }
+156 s_max { x: Id, y: Id }
+157 u_max { x: Id, y: Id }
+158 s_min { x: Id, y: Id }
+159 u_min { x: Id, y: Id }
+160 s_mul_hi { x: Id, y: Id }
+161 rotate { v: Id, i: Id }
+162 s_sub_sat { x: Id, y: Id }
+163 u_sub_sat { x: Id, y: Id }
+164 u_upsample { hi: Id, lo: Id }
+165 s_upsample { hi: Id, lo: Id }
+166 popcount { x: Id }
+167 s_mad24 { x: Id, y: Id, z: Id }
+168 u_mad24 { x: Id, y: Id, z: Id }
+169 s_mul24 { x: Id, y: Id }
+170 u_mul24 { x: Id, y: Id }
+171 vloadn { offset: Id, p: Id, n: u32 }
+172 vstoren { data: Id, offset: Id, p: Id }
+173 vload_half { offset: Id, p: Id }
+174 vload_halfn { offset: Id, p: Id, n: u32 }
+175 vstore_half { data: Id, offset: Id, p: Id }
+176 vstore_half_r { data: Id, offset: Id, p: Id, mode: FPRoundingMode }
+177 vstore_halfn { data: Id, offset: Id, p: Id }
+178 vstore_halfn_r { data: Id, offset: Id, p: Id, mode: FPRoundingMode }
+179 vloada_halfn { offset: Id, p: Id, n: u32 }
+180 vstorea_halfn { data: Id, offset: Id, p: Id }
+181 vstorea_halfn_r { data: Id, offset: Id, p: Id, mode: FPRoundingMode }
+182 shuffle { x: Id, shuffle_mask: Id }
+183 shuffle2 { x: Id, y: Id, shuffle_mask: Id }
+184 printf { format: Id, additional_arguments: List<'a, Id> }
+185 prefetch { ptr: Id, num_elements: Id }
+186 bitselect { a: Id, b: Id, c: Id }
+187 select { a: Id, b: Id, c: Id }
+201 u_abs { x: Id }
+202 u_abs_diff { x: Id, y: Id }
+203 u_mul_hi { x: Id, y: Id }
+204 u_mad_hi { a: Id, b: Id, c: Id }
 }
 decodes_set!(OpenCl);
 }
@@ -2065,36 +1538,21 @@ decodes_set!(OpenCl);
 extended_set!(AmdGcn);
 
 impl AmdGcn {
-    pub const CubeFaceIndexAMD: Self = Self(1);
-    pub const CubeFaceCoordAMD: Self = Self(2);
-    pub const TimeAMD: Self = Self(3);
+constants! {
+CubeFaceIndexAMD = 1,
+CubeFaceCoordAMD = 2,
+TimeAMD = 3,
+}
 }
 
 pub mod amd_gcn {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] CubeFaceIndexAMD { p: Id },
-    #[non_exhaustive] CubeFaceCoordAMD { p: Id },
-    #[non_exhaustive] TimeAMD {  },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::CubeFaceIndexAMD { p: r.read() },
-            2 => Self::CubeFaceCoordAMD { p: r.read() },
-            3 => Self::TimeAMD {  },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 CubeFaceIndexAMD { p: Id }
+2 CubeFaceCoordAMD { p: Id }
+3 TimeAMD {  }
 }
 decodes_set!(AmdGcn);
 }
@@ -2102,39 +1560,23 @@ decodes_set!(AmdGcn);
 extended_set!(AmdBallot);
 
 impl AmdBallot {
-    pub const SwizzleInvocationsAMD: Self = Self(1);
-    pub const SwizzleInvocationsMaskedAMD: Self = Self(2);
-    pub const WriteInvocationAMD: Self = Self(3);
-    pub const MbcntAMD: Self = Self(4);
+constants! {
+SwizzleInvocationsAMD = 1,
+SwizzleInvocationsMaskedAMD = 2,
+WriteInvocationAMD = 3,
+MbcntAMD = 4,
+}
 }
 
 pub mod amd_ballot {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] SwizzleInvocationsAMD { data: Id, offset: Id },
-    #[non_exhaustive] SwizzleInvocationsMaskedAMD { data: Id, mask: Id },
-    #[non_exhaustive] WriteInvocationAMD { input_value: Id, write_value: Id, invocation_index: Id },
-    #[non_exhaustive] MbcntAMD { mask: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::SwizzleInvocationsAMD { data: r.read(), offset: r.read() },
-            2 => Self::SwizzleInvocationsMaskedAMD { data: r.read(), mask: r.read() },
-            3 => Self::WriteInvocationAMD { input_value: r.read(), write_value: r.read(), invocation_index: r.read() },
-            4 => Self::MbcntAMD { mask: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 SwizzleInvocationsAMD { data: Id, offset: Id }
+2 SwizzleInvocationsMaskedAMD { data: Id, mask: Id }
+3 WriteInvocationAMD { input_value: Id, write_value: Id, invocation_index: Id }
+4 MbcntAMD { mask: Id }
 }
 decodes_set!(AmdBallot);
 }
@@ -2142,30 +1584,17 @@ decodes_set!(AmdBallot);
 extended_set!(AmdVertexParameter);
 
 impl AmdVertexParameter {
-    pub const InterpolateAtVertexAMD: Self = Self(1);
+constants! {
+InterpolateAtVertexAMD = 1,
+}
 }
 
 pub mod amd_vertex_parameter {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] InterpolateAtVertexAMD { interpolant: Id, vertex_idx: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::InterpolateAtVertexAMD { interpolant: r.read(), vertex_idx: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 InterpolateAtVertexAMD { interpolant: Id, vertex_idx: Id }
 }
 decodes_set!(AmdVertexParameter);
 }
@@ -2173,54 +1602,33 @@ decodes_set!(AmdVertexParameter);
 extended_set!(AmdTrinaryMinMax);
 
 impl AmdTrinaryMinMax {
-    pub const FMin3AMD: Self = Self(1);
-    pub const UMin3AMD: Self = Self(2);
-    pub const SMin3AMD: Self = Self(3);
-    pub const FMax3AMD: Self = Self(4);
-    pub const UMax3AMD: Self = Self(5);
-    pub const SMax3AMD: Self = Self(6);
-    pub const FMid3AMD: Self = Self(7);
-    pub const UMid3AMD: Self = Self(8);
-    pub const SMid3AMD: Self = Self(9);
+constants! {
+FMin3AMD = 1,
+UMin3AMD = 2,
+SMin3AMD = 3,
+FMax3AMD = 4,
+UMax3AMD = 5,
+SMax3AMD = 6,
+FMid3AMD = 7,
+UMid3AMD = 8,
+SMid3AMD = 9,
+}
 }
 
 pub mod amd_trinary_min_max {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] FMin3AMD { x: Id, y: Id, z: Id },
-    #[non_exhaustive] UMin3AMD { x: Id, y: Id, z: Id },
-    #[non_exhaustive] SMin3AMD { x: Id, y: Id, z: Id },
-    #[non_exhaustive] FMax3AMD { x: Id, y: Id, z: Id },
-    #[non_exhaustive] UMax3AMD { x: Id, y: Id, z: Id },
-    #[non_exhaustive] SMax3AMD { x: Id, y: Id, z: Id },
-    #[non_exhaustive] FMid3AMD { x: Id, y: Id, z: Id },
-    #[non_exhaustive] UMid3AMD { x: Id, y: Id, z: Id },
-    #[non_exhaustive] SMid3AMD { x: Id, y: Id, z: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            1 => Self::FMin3AMD { x: r.read(), y: r.read(), z: r.read() },
-            2 => Self::UMin3AMD { x: r.read(), y: r.read(), z: r.read() },
-            3 => Self::SMin3AMD { x: r.read(), y: r.read(), z: r.read() },
-            4 => Self::FMax3AMD { x: r.read(), y: r.read(), z: r.read() },
-            5 => Self::UMax3AMD { x: r.read(), y: r.read(), z: r.read() },
-            6 => Self::SMax3AMD { x: r.read(), y: r.read(), z: r.read() },
-            7 => Self::FMid3AMD { x: r.read(), y: r.read(), z: r.read() },
-            8 => Self::UMid3AMD { x: r.read(), y: r.read(), z: r.read() },
-            9 => Self::SMid3AMD { x: r.read(), y: r.read(), z: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+1 FMin3AMD { x: Id, y: Id, z: Id }
+2 UMin3AMD { x: Id, y: Id, z: Id }
+3 SMin3AMD { x: Id, y: Id, z: Id }
+4 FMax3AMD { x: Id, y: Id, z: Id }
+5 UMax3AMD { x: Id, y: Id, z: Id }
+6 SMax3AMD { x: Id, y: Id, z: Id }
+7 FMid3AMD { x: Id, y: Id, z: Id }
+8 UMid3AMD { x: Id, y: Id, z: Id }
+9 SMid3AMD { x: Id, y: Id, z: Id }
 }
 decodes_set!(AmdTrinaryMinMax);
 }
@@ -2228,225 +1636,147 @@ decodes_set!(AmdTrinaryMinMax);
 extended_set!(Tosa);
 
 impl Tosa {
-    pub const ARGMAX: Self = Self(0);
-    pub const AVG_POOL2D: Self = Self(1);
-    pub const CONV2D: Self = Self(2);
-    pub const CONV3D: Self = Self(3);
-    pub const DEPTHWISE_CONV2D: Self = Self(4);
-    pub const FFT2D: Self = Self(5);
-    pub const MATMUL: Self = Self(6);
-    pub const MAX_POOL2D: Self = Self(7);
-    pub const RFFT2D: Self = Self(8);
-    pub const TRANSPOSE_CONV2D: Self = Self(9);
-    pub const CLAMP: Self = Self(10);
-    pub const ERF: Self = Self(11);
-    pub const SIGMOID: Self = Self(12);
-    pub const TANH: Self = Self(13);
-    pub const ADD: Self = Self(14);
-    pub const ARITHMETIC_RIGHT_SHIFT: Self = Self(15);
-    pub const BITWISE_AND: Self = Self(16);
-    pub const BITWISE_OR: Self = Self(17);
-    pub const BITWISE_XOR: Self = Self(18);
-    pub const INTDIV: Self = Self(19);
-    pub const LOGICAL_AND: Self = Self(20);
-    pub const LOGICAL_LEFT_SHIFT: Self = Self(21);
-    pub const LOGICAL_RIGHT_SHIFT: Self = Self(22);
-    pub const LOGICAL_OR: Self = Self(23);
-    pub const LOGICAL_XOR: Self = Self(24);
-    pub const MAXIMUM: Self = Self(25);
-    pub const MINIMUM: Self = Self(26);
-    pub const MUL: Self = Self(27);
-    pub const POW: Self = Self(28);
-    pub const SUB: Self = Self(29);
-    pub const TABLE: Self = Self(30);
-    pub const ABS: Self = Self(31);
-    pub const BITWISE_NOT: Self = Self(32);
-    pub const CEIL: Self = Self(33);
-    pub const CLZ: Self = Self(34);
-    pub const COS: Self = Self(35);
-    pub const EXP: Self = Self(36);
-    pub const FLOOR: Self = Self(37);
-    pub const LOG: Self = Self(38);
-    pub const LOGICAL_NOT: Self = Self(39);
-    pub const NEGATE: Self = Self(40);
-    pub const RECIPROCAL: Self = Self(41);
-    pub const RSQRT: Self = Self(42);
-    pub const SIN: Self = Self(43);
-    pub const SELECT: Self = Self(44);
-    pub const EQUAL: Self = Self(45);
-    pub const GREATER: Self = Self(46);
-    pub const GREATER_EQUAL: Self = Self(47);
-    pub const REDUCE_ALL: Self = Self(48);
-    pub const REDUCE_ANY: Self = Self(49);
-    pub const REDUCE_MAX: Self = Self(50);
-    pub const REDUCE_MIN: Self = Self(51);
-    pub const REDUCE_PRODUCT: Self = Self(52);
-    pub const REDUCE_SUM: Self = Self(53);
-    pub const CONCAT: Self = Self(54);
-    pub const PAD: Self = Self(55);
-    pub const RESHAPE: Self = Self(56);
-    pub const REVERSE: Self = Self(57);
-    pub const SLICE: Self = Self(58);
-    pub const TILE: Self = Self(59);
-    pub const TRANSPOSE: Self = Self(60);
-    pub const GATHER: Self = Self(61);
-    pub const SCATTER: Self = Self(62);
-    pub const RESIZE: Self = Self(63);
-    pub const CAST: Self = Self(64);
-    pub const RESCALE: Self = Self(65);
+constants! {
+ARGMAX = 0,
+AVG_POOL2D = 1,
+CONV2D = 2,
+CONV3D = 3,
+DEPTHWISE_CONV2D = 4,
+FFT2D = 5,
+MATMUL = 6,
+MAX_POOL2D = 7,
+RFFT2D = 8,
+TRANSPOSE_CONV2D = 9,
+CLAMP = 10,
+ERF = 11,
+SIGMOID = 12,
+TANH = 13,
+ADD = 14,
+ARITHMETIC_RIGHT_SHIFT = 15,
+BITWISE_AND = 16,
+BITWISE_OR = 17,
+BITWISE_XOR = 18,
+INTDIV = 19,
+LOGICAL_AND = 20,
+LOGICAL_LEFT_SHIFT = 21,
+LOGICAL_RIGHT_SHIFT = 22,
+LOGICAL_OR = 23,
+LOGICAL_XOR = 24,
+MAXIMUM = 25,
+MINIMUM = 26,
+MUL = 27,
+POW = 28,
+SUB = 29,
+TABLE = 30,
+ABS = 31,
+BITWISE_NOT = 32,
+CEIL = 33,
+CLZ = 34,
+COS = 35,
+EXP = 36,
+FLOOR = 37,
+LOG = 38,
+LOGICAL_NOT = 39,
+NEGATE = 40,
+RECIPROCAL = 41,
+RSQRT = 42,
+SIN = 43,
+SELECT = 44,
+EQUAL = 45,
+GREATER = 46,
+GREATER_EQUAL = 47,
+REDUCE_ALL = 48,
+REDUCE_ANY = 49,
+REDUCE_MAX = 50,
+REDUCE_MIN = 51,
+REDUCE_PRODUCT = 52,
+REDUCE_SUM = 53,
+CONCAT = 54,
+PAD = 55,
+RESHAPE = 56,
+REVERSE = 57,
+SLICE = 58,
+TILE = 59,
+TRANSPOSE = 60,
+GATHER = 61,
+SCATTER = 62,
+RESIZE = 63,
+CAST = 64,
+RESCALE = 65,
+}
 }
 
 pub mod tosa {
 #[allow(unused_imports)]
 use crate::{typed::Reader, *};
 
-/// An instruction of this set with its operands by name.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Decoded<'a> {
-    #[non_exhaustive] ARGMAX { axis: Id, nan_mode: Id, input: Id },
-    #[non_exhaustive] AVG_POOL2D { kernel: Id, stride: Id, pad: Id, acc_type: Id, input: Id, input_zp: Id, output_zp: Id },
-    #[non_exhaustive] CONV2D { pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id },
-    #[non_exhaustive] CONV3D { pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id },
-    #[non_exhaustive] DEPTHWISE_CONV2D { pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id },
-    #[non_exhaustive] FFT2D { inverse: Id, local_bound: Id, input_real: Id, input_imag: Id },
-    #[non_exhaustive] MATMUL { a: Id, b: Id, a_zp: Id, b_zp: Id },
-    #[non_exhaustive] MAX_POOL2D { kernel: Id, stride: Id, pad: Id, nan_mode: Id, input: Id },
-    #[non_exhaustive] RFFT2D { local_bound: Id, input_real: Id },
-    #[non_exhaustive] TRANSPOSE_CONV2D { out_pad: Id, stride: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id },
-    #[non_exhaustive] CLAMP { min_val: Id, max_val: Id, nan_mode: Id, input: Id },
-    #[non_exhaustive] ERF { input: Id },
-    #[non_exhaustive] SIGMOID { input: Id },
-    #[non_exhaustive] TANH { input: Id },
-    #[non_exhaustive] ADD { input1: Id, input2: Id },
-    #[non_exhaustive] ARITHMETIC_RIGHT_SHIFT { round: Id, input1: Id, input2: Id },
-    #[non_exhaustive] BITWISE_AND { input1: Id, input2: Id },
-    #[non_exhaustive] BITWISE_OR { input1: Id, input2: Id },
-    #[non_exhaustive] BITWISE_XOR { input1: Id, input2: Id },
-    #[non_exhaustive] INTDIV { input1: Id, input2: Id },
-    #[non_exhaustive] LOGICAL_AND { input1: Id, input2: Id },
-    #[non_exhaustive] LOGICAL_LEFT_SHIFT { input1: Id, input2: Id },
-    #[non_exhaustive] LOGICAL_RIGHT_SHIFT { input1: Id, input2: Id },
-    #[non_exhaustive] LOGICAL_OR { input1: Id, input2: Id },
-    #[non_exhaustive] LOGICAL_XOR { input1: Id, input2: Id },
-    #[non_exhaustive] MAXIMUM { nan_mode: Id, input1: Id, input2: Id },
-    #[non_exhaustive] MINIMUM { nan_mode: Id, input1: Id, input2: Id },
-    #[non_exhaustive] MUL { input1: Id, input2: Id, shift: Id },
-    #[non_exhaustive] POW { input1: Id, input2: Id },
-    #[non_exhaustive] SUB { input1: Id, input2: Id },
-    #[non_exhaustive] TABLE { input1: Id, table: Id },
-    #[non_exhaustive] ABS { input1: Id },
-    #[non_exhaustive] BITWISE_NOT { input1: Id },
-    #[non_exhaustive] CEIL { input1: Id },
-    #[non_exhaustive] CLZ { input1: Id },
-    #[non_exhaustive] COS { input1: Id },
-    #[non_exhaustive] EXP { input1: Id },
-    #[non_exhaustive] FLOOR { input1: Id },
-    #[non_exhaustive] LOG { input1: Id },
-    #[non_exhaustive] LOGICAL_NOT { input1: Id },
-    #[non_exhaustive] NEGATE { input1: Id, input1_zp: Id, output_zp: Id },
-    #[non_exhaustive] RECIPROCAL { input1: Id },
-    #[non_exhaustive] RSQRT { input1: Id },
-    #[non_exhaustive] SIN { input1: Id },
-    #[non_exhaustive] SELECT { input1: Id, input2: Id, input3: Id },
-    #[non_exhaustive] EQUAL { input1: Id, input2: Id },
-    #[non_exhaustive] GREATER { input1: Id, input2: Id },
-    #[non_exhaustive] GREATER_EQUAL { input1: Id, input2: Id },
-    #[non_exhaustive] REDUCE_ALL { axis: Id, input: Id },
-    #[non_exhaustive] REDUCE_ANY { axis: Id, input: Id },
-    #[non_exhaustive] REDUCE_MAX { axis: Id, nan_mode: Id, input: Id },
-    #[non_exhaustive] REDUCE_MIN { axis: Id, nan_mode: Id, input: Id },
-    #[non_exhaustive] REDUCE_PRODUCT { axis: Id, input: Id },
-    #[non_exhaustive] REDUCE_SUM { axis: Id, input: Id },
-    #[non_exhaustive] CONCAT { axis: Id, input1: List<'a, Id> },
-    #[non_exhaustive] PAD { input1: Id, padding: Id, pad_const: Id },
-    #[non_exhaustive] RESHAPE { input1: Id, shape: Id },
-    #[non_exhaustive] REVERSE { axis: Id, input1: Id },
-    #[non_exhaustive] SLICE { input1: Id, start: Id, size: Id },
-    #[non_exhaustive] TILE { input1: Id, multiples: Id },
-    #[non_exhaustive] TRANSPOSE { perms: Id, input1: Id },
-    #[non_exhaustive] GATHER { values: Id, indices: Id },
-    #[non_exhaustive] SCATTER { values_in: Id, indices: Id, input: Id },
-    #[non_exhaustive] RESIZE { mode: Id, input: Id, scale: Id, offset: Id, border: Id },
-    #[non_exhaustive] CAST { input: Id },
-    #[non_exhaustive] RESCALE { scale32: Id, rounding_mode: Id, per_channel: Id, input_unsigned: Id, output_unsigned: Id, input: Id, multiplier: Id, shift: Id, input_zp: Id, output_zp: Id },
-    /// An instruction that the grammar lacks, with its operands.
-    Unknown(u32, &'a [u32]),
-}
-
-impl<'a> Decoded<'a> {
-    #[inline]
-    pub(crate) fn read(opcode: u32, r: &mut Reader<'a>) -> Self {
-        match opcode {
-            0 => Self::ARGMAX { axis: r.read(), nan_mode: r.read(), input: r.read() },
-            1 => Self::AVG_POOL2D { kernel: r.read(), stride: r.read(), pad: r.read(), acc_type: r.read(), input: r.read(), input_zp: r.read(), output_zp: r.read() },
-            2 => Self::CONV2D { pad: r.read(), stride: r.read(), dilation: r.read(), acc_type: r.read(), local_bound: r.read(), input: r.read(), weight: r.read(), bias: r.read(), input_zp: r.read(), weight_zp: r.read() },
-            3 => Self::CONV3D { pad: r.read(), stride: r.read(), dilation: r.read(), acc_type: r.read(), local_bound: r.read(), input: r.read(), weight: r.read(), bias: r.read(), input_zp: r.read(), weight_zp: r.read() },
-            4 => Self::DEPTHWISE_CONV2D { pad: r.read(), stride: r.read(), dilation: r.read(), acc_type: r.read(), local_bound: r.read(), input: r.read(), weight: r.read(), bias: r.read(), input_zp: r.read(), weight_zp: r.read() },
-            5 => Self::FFT2D { inverse: r.read(), local_bound: r.read(), input_real: r.read(), input_imag: r.read() },
-            6 => Self::MATMUL { a: r.read(), b: r.read(), a_zp: r.read(), b_zp: r.read() },
-            7 => Self::MAX_POOL2D { kernel: r.read(), stride: r.read(), pad: r.read(), nan_mode: r.read(), input: r.read() },
-            8 => Self::RFFT2D { local_bound: r.read(), input_real: r.read() },
-            9 => Self::TRANSPOSE_CONV2D { out_pad: r.read(), stride: r.read(), acc_type: r.read(), local_bound: r.read(), input: r.read(), weight: r.read(), bias: r.read(), input_zp: r.read(), weight_zp: r.read() },
-            10 => Self::CLAMP { min_val: r.read(), max_val: r.read(), nan_mode: r.read(), input: r.read() },
-            11 => Self::ERF { input: r.read() },
-            12 => Self::SIGMOID { input: r.read() },
-            13 => Self::TANH { input: r.read() },
-            14 => Self::ADD { input1: r.read(), input2: r.read() },
-            15 => Self::ARITHMETIC_RIGHT_SHIFT { round: r.read(), input1: r.read(), input2: r.read() },
-            16 => Self::BITWISE_AND { input1: r.read(), input2: r.read() },
-            17 => Self::BITWISE_OR { input1: r.read(), input2: r.read() },
-            18 => Self::BITWISE_XOR { input1: r.read(), input2: r.read() },
-            19 => Self::INTDIV { input1: r.read(), input2: r.read() },
-            20 => Self::LOGICAL_AND { input1: r.read(), input2: r.read() },
-            21 => Self::LOGICAL_LEFT_SHIFT { input1: r.read(), input2: r.read() },
-            22 => Self::LOGICAL_RIGHT_SHIFT { input1: r.read(), input2: r.read() },
-            23 => Self::LOGICAL_OR { input1: r.read(), input2: r.read() },
-            24 => Self::LOGICAL_XOR { input1: r.read(), input2: r.read() },
-            25 => Self::MAXIMUM { nan_mode: r.read(), input1: r.read(), input2: r.read() },
-            26 => Self::MINIMUM { nan_mode: r.read(), input1: r.read(), input2: r.read() },
-            27 => Self::MUL { input1: r.read(), input2: r.read(), shift: r.read() },
-            28 => Self::POW { input1: r.read(), input2: r.read() },
-            29 => Self::SUB { input1: r.read(), input2: r.read() },
-            30 => Self::TABLE { input1: r.read(), table: r.read() },
-            31 => Self::ABS { input1: r.read() },
-            32 => Self::BITWISE_NOT { input1: r.read() },
-            33 => Self::CEIL { input1: r.read() },
-            34 => Self::CLZ { input1: r.read() },
-            35 => Self::COS { input1: r.read() },
-            36 => Self::EXP { input1: r.read() },
-            37 => Self::FLOOR { input1: r.read() },
-            38 => Self::LOG { input1: r.read() },
-            39 => Self::LOGICAL_NOT { input1: r.read() },
-            40 => Self::NEGATE { input1: r.read(), input1_zp: r.read(), output_zp: r.read() },
-            41 => Self::RECIPROCAL { input1: r.read() },
-            42 => Self::RSQRT { input1: r.read() },
-            43 => Self::SIN { input1: r.read() },
-            44 => Self::SELECT { input1: r.read(), input2: r.read(), input3: r.read() },
-            45 => Self::EQUAL { input1: r.read(), input2: r.read() },
-            46 => Self::GREATER { input1: r.read(), input2: r.read() },
-            47 => Self::GREATER_EQUAL { input1: r.read(), input2: r.read() },
-            48 => Self::REDUCE_ALL { axis: r.read(), input: r.read() },
-            49 => Self::REDUCE_ANY { axis: r.read(), input: r.read() },
-            50 => Self::REDUCE_MAX { axis: r.read(), nan_mode: r.read(), input: r.read() },
-            51 => Self::REDUCE_MIN { axis: r.read(), nan_mode: r.read(), input: r.read() },
-            52 => Self::REDUCE_PRODUCT { axis: r.read(), input: r.read() },
-            53 => Self::REDUCE_SUM { axis: r.read(), input: r.read() },
-            54 => Self::CONCAT { axis: r.read(), input1: r.read() },
-            55 => Self::PAD { input1: r.read(), padding: r.read(), pad_const: r.read() },
-            56 => Self::RESHAPE { input1: r.read(), shape: r.read() },
-            57 => Self::REVERSE { axis: r.read(), input1: r.read() },
-            58 => Self::SLICE { input1: r.read(), start: r.read(), size: r.read() },
-            59 => Self::TILE { input1: r.read(), multiples: r.read() },
-            60 => Self::TRANSPOSE { perms: r.read(), input1: r.read() },
-            61 => Self::GATHER { values: r.read(), indices: r.read() },
-            62 => Self::SCATTER { values_in: r.read(), indices: r.read(), input: r.read() },
-            63 => Self::RESIZE { mode: r.read(), input: r.read(), scale: r.read(), offset: r.read(), border: r.read() },
-            64 => Self::CAST { input: r.read() },
-            65 => Self::RESCALE { scale32: r.read(), rounding_mode: r.read(), per_channel: r.read(), input_unsigned: r.read(), output_unsigned: r.read(), input: r.read(), multiplier: r.read(), shift: r.read(), input_zp: r.read(), output_zp: r.read() },
-            _ => Self::Unknown(opcode, r.rest()),
-        }
-    }
+decoded! { "An instruction of this set with its operands by name.", 'a,
+0 ARGMAX { axis: Id, nan_mode: Id, input: Id }
+1 AVG_POOL2D { kernel: Id, stride: Id, pad: Id, acc_type: Id, input: Id, input_zp: Id, output_zp: Id }
+2 CONV2D { pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id }
+3 CONV3D { pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id }
+4 DEPTHWISE_CONV2D { pad: Id, stride: Id, dilation: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id }
+5 FFT2D { inverse: Id, local_bound: Id, input_real: Id, input_imag: Id }
+6 MATMUL { a: Id, b: Id, a_zp: Id, b_zp: Id }
+7 MAX_POOL2D { kernel: Id, stride: Id, pad: Id, nan_mode: Id, input: Id }
+8 RFFT2D { local_bound: Id, input_real: Id }
+9 TRANSPOSE_CONV2D { out_pad: Id, stride: Id, acc_type: Id, local_bound: Id, input: Id, weight: Id, bias: Id, input_zp: Id, weight_zp: Id }
+10 CLAMP { min_val: Id, max_val: Id, nan_mode: Id, input: Id }
+11 ERF { input: Id }
+12 SIGMOID { input: Id }
+13 TANH { input: Id }
+14 ADD { input1: Id, input2: Id }
+15 ARITHMETIC_RIGHT_SHIFT { round: Id, input1: Id, input2: Id }
+16 BITWISE_AND { input1: Id, input2: Id }
+17 BITWISE_OR { input1: Id, input2: Id }
+18 BITWISE_XOR { input1: Id, input2: Id }
+19 INTDIV { input1: Id, input2: Id }
+20 LOGICAL_AND { input1: Id, input2: Id }
+21 LOGICAL_LEFT_SHIFT { input1: Id, input2: Id }
+22 LOGICAL_RIGHT_SHIFT { input1: Id, input2: Id }
+23 LOGICAL_OR { input1: Id, input2: Id }
+24 LOGICAL_XOR { input1: Id, input2: Id }
+25 MAXIMUM { nan_mode: Id, input1: Id, input2: Id }
+26 MINIMUM { nan_mode: Id, input1: Id, input2: Id }
+27 MUL { input1: Id, input2: Id, shift: Id }
+28 POW { input1: Id, input2: Id }
+29 SUB { input1: Id, input2: Id }
+30 TABLE { input1: Id, table: Id }
+31 ABS { input1: Id }
+32 BITWISE_NOT { input1: Id }
+33 CEIL { input1: Id }
+34 CLZ { input1: Id }
+35 COS { input1: Id }
+36 EXP { input1: Id }
+37 FLOOR { input1: Id }
+38 LOG { input1: Id }
+39 LOGICAL_NOT { input1: Id }
+40 NEGATE { input1: Id, input1_zp: Id, output_zp: Id }
+41 RECIPROCAL { input1: Id }
+42 RSQRT { input1: Id }
+43 SIN { input1: Id }
+44 SELECT { input1: Id, input2: Id, input3: Id }
+45 EQUAL { input1: Id, input2: Id }
+46 GREATER { input1: Id, input2: Id }
+47 GREATER_EQUAL { input1: Id, input2: Id }
+48 REDUCE_ALL { axis: Id, input: Id }
+49 REDUCE_ANY { axis: Id, input: Id }
+50 REDUCE_MAX { axis: Id, nan_mode: Id, input: Id }
+51 REDUCE_MIN { axis: Id, nan_mode: Id, input: Id }
+52 REDUCE_PRODUCT { axis: Id, input: Id }
+53 REDUCE_SUM { axis: Id, input: Id }
+54 CONCAT { axis: Id, input1: List<'a, Id> }
+55 PAD { input1: Id, padding: Id, pad_const: Id }
+56 RESHAPE { input1: Id, shape: Id }
+57 REVERSE { axis: Id, input1: Id }
+58 SLICE { input1: Id, start: Id, size: Id }
+59 TILE { input1: Id, multiples: Id }
+60 TRANSPOSE { perms: Id, input1: Id }
+61 GATHER { values: Id, indices: Id }
+62 SCATTER { values_in: Id, indices: Id, input: Id }
+63 RESIZE { mode: Id, input: Id, scale: Id, offset: Id, border: Id }
+64 CAST { input: Id }
+65 RESCALE { scale32: Id, rounding_mode: Id, per_channel: Id, input_unsigned: Id, output_unsigned: Id, input: Id, multiplier: Id, shift: Id, input_zp: Id, output_zp: Id }
 }
 decodes_set!(Tosa);
 }

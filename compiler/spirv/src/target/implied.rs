@@ -287,7 +287,9 @@ impl<'m, 'a> Implied<'m, 'a> {
             let values = operands.filter(|id| self.get(*id) != 0 && self.module.type_of(*id).is_some());
             flags |= values.fold(0, |all, id| all | self.get(id));
         }
-        small_arithmetic(flags, self.is_kernel(), found);
+        if flags != 0 {
+            small_arithmetic(flags, self.is_kernel(), found);
+        }
     }
 
     fn variable_pointer(&self, instruction: Instruction, found: &mut Found) {

@@ -94,8 +94,10 @@ impl<'m, 'a> Finder<'m, 'a> {
             }
         };
         add(info.name, info.requirements, 0);
-        let has_enumerants = !info.shape.has_only_ids(instruction.words().len());
-        for operand in has_enumerants.then(|| self.module.operands(instruction)).into_iter().flatten() {
+        if info.shape.has_no_names(instruction.words().len()) {
+            return self.implied.find(instruction, needs);
+        }
+        for operand in self.module.operands(instruction) {
             let (kind, word) = (operand.kind, operand.word());
             let inner = match kind.category() {
                 Category::ExtInstNumber => {
@@ -142,6 +144,10 @@ pub(crate) fn missing(module: &Module, target: &Target) -> Result<(Vec<Capabilit
         finder.find(instruction, &mut found);
         needs
             .extend(found.drain(..).filter(|need| seen.insert(need.requirements)).map(|need| (instruction.op(), need)));
+    }
+    if !module.instructions().any(|it| it.op().is_entry_point()) && target.supports_capability(Capability::Linkage) {
+        let requirements = Requirements { capabilities: &[Capability::Linkage], ..Requirements::NONE };
+        needs.push((Op::MemoryModel, Need { subject: "the lack of an entry point", requirements, word: 0 }));
     }
     // What leaves no choice goes first, and then often settles the rest.
     needs.sort_by_key(|(_, need)| (need.requirements.capabilities.len(), need.requirements.extensions.len()));

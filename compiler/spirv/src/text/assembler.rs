@@ -1,10 +1,10 @@
 //! The assembler.
 
-use std::collections::hash_map::Entry;
 use std::fmt::Display;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::ids::Ids;
 use super::lexer::{Lexer, Token};
 use super::number::parse_integer;
 use super::{NUMERIC_IDS, NumberType, SourceMap, source_map};
@@ -25,11 +25,11 @@ pub struct AssembleOptions {
 /// Whether `text` starts as SPIR-V assembly does.
 pub fn is_assembly(text: &str) -> bool {
     let mut lexer = Lexer::new(text);
-    if lexer.next.text.starts_with('%') {
+    if lexer.peek().text.starts_with('%') {
         lexer.take();
         lexer.take();
     }
-    lexer.next.is_opcode() || lexer.next.text.starts_with("!0x") || comments(text).next() == Some("; SPIR-V")
+    lexer.peek().is_opcode() || lexer.peek().text.starts_with("!0x") || comments(text).next() == Some("; SPIR-V")
 }
 
 /// The words of the module that `text` states. Ids are numbered in the order of their first appearance.
@@ -56,7 +56,7 @@ pub fn stated_version(text: &str) -> Result<Option<Version>, Error> {
 
 /// The comments before the first instruction.
 fn comments(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
     lines.take_while(|line| line.starts_with(';'))
 }
 
@@ -64,7 +64,7 @@ struct Assembler<'t> {
     text: &'t str,
     lexer: Lexer<'t>,
     words: Vec<u32>,
-    ids: FxHashMap<&'t str, u32>,
+    ids: Ids<'t>,
     /// The numbers that ids keep.
     preserved: FxHashSet<u32>,
     next_id: u32,
@@ -81,7 +81,7 @@ impl<'t> Assembler<'t> {
             text,
             lexer: Lexer::new(text),
             words: Vec::with_capacity(text.len() / 8),
-            ids: FxHashMap::with_capacity_and_hasher(text.len() / 48, Default::default()),
+            ids: Ids::default(),
             preserved: FxHashSet::default(),
             next_id: 1,
             bound: 1,
@@ -99,7 +99,7 @@ impl<'t> Assembler<'t> {
             assembler.preserved = tokens.filter_map(numeric_id).collect();
         }
         assembler.words.resize(HEADER_WORDS, 0);
-        while !assembler.lexer.next.text.is_empty() {
+        while !assembler.lexer.peek().text.is_empty() {
             assembler.instruction()?;
         }
         assembler.words[..HEADER_WORDS].copy_from_slice(&Header::new(version, assembler.bound).to_words());
@@ -108,7 +108,13 @@ impl<'t> Assembler<'t> {
 
     #[cold]
     fn error(&self, token: Token, cause: impl Display) -> Error {
-        Error::new(source_map::position(self.text, token.offset), cause)
+        let after_escape = self.text[..token.offset].ends_with('\x1b') && token.text.starts_with('[');
+        let unseen = match () {
+            () if token.text.contains('\u{a0}') => "; it holds a no-break space, which separates nothing",
+            () if after_escape => "; this is a terminal's colour code",
+            () => "",
+        };
+        Error::new(source_map::position(self.text, token.offset), format_args!("{cause}{unseen}"))
     }
 
     #[cold]
@@ -125,6 +131,7 @@ impl<'t> Assembler<'t> {
         }
     }
 
+    #[inline]
     fn expect(&mut self, mark: &str) -> Result<(), Error> {
         let token = self.lexer.take();
         if token.text == mark { Ok(()) } else { Err(self.expected(format!("`{mark}`"), token)) }
@@ -171,9 +178,9 @@ impl<'t> Assembler<'t> {
                 continue;
             }
             let is_required = operand.quantity == Quantity::One;
-            if self.lexer.at_boundary() && is_required {
-                return Err(self.missing(op, opcode, operand));
-            } else if self.lexer.at_boundary() || !is_required && self.at_raw_instruction() {
+            if self.lexer.at_boundary() {
+                return if is_required { Err(self.missing(op, opcode, operand)) } else { Ok(()) };
+            } else if !is_required && self.at_raw_instruction() {
                 return Ok(());
             }
             let token = self.lexer.take();
@@ -188,14 +195,14 @@ impl<'t> Assembler<'t> {
             self.operand(op, start, operand, token, &mut pattern)?;
             self.note(token);
         }
-        if self.lexer.at_boundary() || self.lexer.next.text.starts_with('!') || self.lexer.at_line_start() {
+        if self.lexer.at_boundary() || self.lexer.peek().text.starts_with('!') || self.lexer.at_line_start() {
             return Ok(());
         }
-        Err(self.expected(format!("no more operands for {op}"), self.lexer.next))
+        Err(self.expected(format!("no more operands for {op}"), self.lexer.peek()))
     }
 
     fn missing(&self, op: Op, opcode: Token, operand: OperandInfo) -> Error {
-        let next = self.lexer.next;
+        let next = self.lexer.peek();
         match next.text.strip_prefix("Op").filter(|_| operand.kind.category() == Category::SpecOpcode) {
             Some(name) if !self.lexer.at_line_start() => self.error(next, format!("write `{name}` here, without `Op`")),
             _ => self.error(opcode, format!("{op} lacks its {}", operand.title())),
@@ -278,33 +285,35 @@ impl<'t> Assembler<'t> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn id(&mut self, token: Token<'t>) -> Result<(), Error> {
-        let number = match self.ids.entry(token.text) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                let kept = (!self.preserved.is_empty()).then(|| numeric_id(token.text)).flatten();
-                let number = *new.insert(kept.unwrap_or_else(|| {
-                    while self.preserved.contains(&self.next_id) {
-                        self.next_id += 1;
-                    }
-                    self.next_id += 1;
-                    self.next_id - 1
-                }));
-                if token.text == "%" {
-                    return Err(self.error(token, "an id needs a name after `%`"));
-                } else if number >= MAX_BOUND {
-                    return Err(self.error(token, format!("ids run from 1 to {}", MAX_BOUND - 1)));
-                }
-                self.bound = self.bound.max(number + 1);
-                if let Some(map) = &mut self.map {
-                    map.ids.insert(Id(number), token.offset);
-                }
-                number
-            }
+        let number = match *self.ids.slot(token.text) {
+            0 => self.new_id(token)?,
+            known => known,
         };
         self.words.push(number);
         Ok(())
+    }
+
+    fn new_id(&mut self, token: Token<'t>) -> Result<u32, Error> {
+        let kept = (!self.preserved.is_empty()).then(|| numeric_id(token.text)).flatten();
+        let number = kept.unwrap_or_else(|| {
+            while self.preserved.contains(&self.next_id) {
+                self.next_id += 1;
+            }
+            self.next_id += 1;
+            self.next_id - 1
+        });
+        if token.text == "%" {
+            return Err(self.error(token, "an id needs a name after `%`"));
+        } else if number >= MAX_BOUND {
+            return Err(self.error(token, format!("ids run from 1 to {}", MAX_BOUND - 1)));
+        }
+        (*self.ids.slot(token.text), self.bound) = (number, self.bound.max(number + 1));
+        if let Some(map) = &mut self.map {
+            map.ids.insert(Id(number), token.offset);
+        }
+        Ok(number)
     }
 
     fn number(&mut self, ty: NumberType, token: Token) -> Result<(), Error> {
@@ -348,7 +357,7 @@ impl<'t> Assembler<'t> {
     /// Whether a line starts here with a raw word that has a word count, and so is not meant as one more operand.
     #[inline]
     fn at_raw_instruction(&self) -> bool {
-        let word = self.lexer.next.text.strip_prefix('!').and_then(parse_integer);
+        let word = self.lexer.peek().text.strip_prefix('!').and_then(parse_integer);
         word.is_some_and(|(word, _)| word > u16::MAX.into()) && self.lexer.at_line_start()
     }
 
@@ -408,7 +417,9 @@ impl<'t> Assembler<'t> {
             [] => return,
         };
         if ty.is_some() {
-            self.number_types.resize(self.number_types.len().max(result as usize + 1), None);
+            if result as usize >= self.number_types.len() {
+                self.number_types.resize((result as usize + 1).next_power_of_two(), None);
+            }
             self.number_types[result as usize] = ty;
         }
     }

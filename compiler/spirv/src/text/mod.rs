@@ -2,14 +2,19 @@
 
 mod assembler;
 mod float;
+mod hex;
+mod ids;
+mod layout;
 mod lexer;
 mod names;
+mod nesting;
 mod number;
 mod printer;
 mod source_map;
 
 pub use assembler::{AssembleOptions, assemble, assemble_with_lines, is_assembly, stated_version};
 pub(crate) use float::FloatFormat;
+pub use hex::words_from_hex;
 pub(crate) use names::Names;
 pub(crate) use number::NumberType;
 pub(crate) use printer::excerpt;

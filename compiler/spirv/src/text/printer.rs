@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::ops::Range;
 
+use super::layout::Layout;
 use super::number::write_unsigned;
 use super::{NUMERIC_IDS, Names, NumberType};
 use crate::binary::string_bytes;
@@ -23,11 +24,20 @@ pub struct DisassembleOptions {
     pub indent: bool,
     /// End each line with a comment that gives the instruction's offset in bytes.
     pub offsets: bool,
+    /// Add headings, each named id's number, and beside each result its decorations.
+    pub comments: bool,
+    /// Indent blocks by their depth in structured control flow.
+    pub nested_indent: bool,
+    /// Print blocks in the order of structured control flow. The text is then of another module, with the same meaning.
+    pub reorder_blocks: bool,
+    /// Colour ids and literals for a terminal.
+    pub color: bool,
 }
 
 impl Default for DisassembleOptions {
     fn default() -> Self {
-        Self { raw_id: false, header: true, indent: true, offsets: false }
+        let (raw_id, offsets, comments, nested_indent, reorder_blocks, color) = Default::default();
+        Self { raw_id, header: true, indent: true, offsets, comments, nested_indent, reorder_blocks, color }
     }
 }
 
@@ -37,19 +47,22 @@ impl Default for DisassembleOptions {
 /// numbers, and says so in a comment that the assembler obeys.
 pub fn disassemble(module: &Module, options: &DisassembleOptions) -> String {
     let names = if options.raw_id || module.has_unknown_words() { Names::default() } else { Names::new(module) };
-    let mut printer = Printer { module, names: &names, out: Vec::with_capacity(module.words().len() * 12), mark: None };
+    let mut printer = Printer::new(module, &names);
+    (printer.indent, printer.color) = (if options.indent { INDENT } else { 0 }, options.color);
+    printer.out.reserve(module.words().len() * 12);
     if options.header {
         printer.header();
     }
     if module.has_unknown_words() {
         _ = writeln!(printer.out, "{NUMERIC_IDS} (raw words may be ids, so give spirv-as --preserve-numeric-ids)");
     }
-    for instruction in module.instructions() {
-        printer.instruction(instruction, if options.indent { INDENT } else { 0 });
-        if options.offsets {
-            _ = write!(printer.out, " ; {:#010x}", instruction.offset() * 4);
+    if options.offsets || options.comments || options.nested_indent || options.reorder_blocks {
+        Layout::print(&mut printer, options);
+    } else {
+        for instruction in module.instructions() {
+            printer.instruction(instruction, 0);
+            printer.out.push(b'\n');
         }
-        printer.out.push(b'\n');
     }
     into_string(printer.out)
 }
@@ -61,7 +74,7 @@ pub(crate) fn excerpt<'a>(
     instruction: Instruction<'a>,
     word: usize,
 ) -> (String, Option<Range<usize>>) {
-    let mut printer = Printer { module, names, out: Vec::new(), mark: Some((word, 0..0)) };
+    let mut printer = Printer { mark: Some((word, 0..0)), ..Printer::new(module, names) };
     printer.instruction(instruction, 0);
     printer.out.iter_mut().filter(|byte| byte.is_ascii_control()).for_each(|byte| *byte = b' ');
     let mut text = into_string(printer.out);
@@ -76,15 +89,52 @@ fn into_string(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).expect("a string that is not UTF-8 is printed as raw words")
 }
 
-struct Printer<'p, 'a> {
-    module: &'p Module<'a>,
-    names: &'p Names,
-    out: Vec<u8>,
+/// The codes of a terminal.
+#[derive(Clone, Copy)]
+pub(super) enum Color {
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+    Blue = 34,
+    Grey = 90,
+}
+
+pub(super) struct Printer<'p, 'a> {
+    pub(super) module: &'p Module<'a>,
+    pub(super) names: &'p Names,
+    pub(super) out: Vec<u8>,
+    pub(super) indent: usize,
+    color: bool,
+    /// How many bytes of `out` only set colours.
+    pub(super) unseen: usize,
     /// The word of an operand whose place is wanted, and that place.
     mark: Option<(usize, Range<usize>)>,
 }
 
-impl<'a> Printer<'_, 'a> {
+impl<'p, 'a> Printer<'p, 'a> {
+    fn new(module: &'p Module<'a>, names: &'p Names) -> Self {
+        Self { module, names, out: Vec::new(), indent: 0, color: false, unseen: 0, mark: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn painted<T>(&mut self, color: Color, print: impl FnOnce(&mut Self) -> T) -> T {
+        if self.color {
+            self.escape(color as u8);
+        }
+        let result = print(self);
+        if self.color {
+            self.escape(0);
+        }
+        result
+    }
+
+    #[cold]
+    fn escape(&mut self, code: u8) {
+        let start = self.out.len();
+        _ = write!(self.out, "\x1b[{code}m");
+        self.unseen += self.out.len() - start;
+    }
+
     fn header(&mut self) {
         let header = self.module.header();
         _ = write!(self.out, "; SPIR-V\n; Version: {}\n; Generator: ", header.version);
@@ -101,18 +151,19 @@ impl<'a> Printer<'_, 'a> {
         );
     }
 
+    /// Prints `instruction`, with `nesting` more spaces before its opcode.
     #[inline]
-    fn instruction(&mut self, instruction: Instruction<'a>, indent: usize) {
+    pub(super) fn instruction(&mut self, instruction: Instruction<'a>, nesting: usize) {
         match instruction.result() {
             Some(result) => {
                 let width = self.names.get(result).map_or_else(|| result.0.ilog10() as usize + 1, <[u8]>::len);
-                self.spaces(indent.saturating_sub(width + 4));
-                self.out.push(b'%');
-                self.names.write(result, &mut self.out);
+                self.spaces(self.indent.saturating_sub(width + 4));
+                self.painted(Color::Blue, |printer| printer.name(result));
                 self.out.extend_from_slice(b" = ");
             }
-            None => self.spaces(indent),
+            None => self.spaces(self.indent),
         }
+        self.out.resize(self.out.len() + nesting, b' ');
         let Some(info) = instruction.op().info() else { return self.unknown(instruction) };
         self.out.extend_from_slice(info.name.as_bytes());
         let shape = info.shape;
@@ -122,18 +173,31 @@ impl<'a> Printer<'_, 'a> {
             }
             return instruction.args().iter().for_each(|id| self.id(Id(*id)));
         }
+        self.operands(instruction, 1);
+    }
+
+    /// Prints the operands from the word `first` on, each after a space.
+    pub(super) fn operands(&mut self, instruction: Instruction<'a>, first: usize) {
         // After one raw word an assembler no longer knows the operands' kinds, so the rest must be raw or ids.
         let mut raw = false;
         for operand in self.module.operands(instruction) {
-            let start = self.out.len();
+            let (start, unseen) = (self.out.len(), self.unseen);
             match operand.kind.category() {
+                _ if operand.index < first => continue,
                 Category::Result => continue,
                 Category::Id | Category::ResultType => self.id(Id(operand.word())),
-                _ => {
+                category => {
                     self.out.push(b' ');
-                    raw = raw || self.literal(instruction, operand).is_none();
+                    let print = |printer: &mut Self| printer.literal(instruction, operand).is_some();
+                    raw = raw
+                        || !match category {
+                            Category::Value | Category::Mask => print(self),
+                            Category::String => self.painted(Color::Green, print),
+                            _ => self.painted(Color::Red, print),
+                        };
                     if raw {
                         self.out.truncate(start);
+                        self.unseen = unseen;
                         operand.words.iter().for_each(|word| _ = write!(self.out, " !{word}"));
                     }
                 }
@@ -153,7 +217,13 @@ impl<'a> Printer<'_, 'a> {
 
     #[inline]
     fn id(&mut self, id: Id) {
-        self.out.extend_from_slice(b" %");
+        self.out.push(b' ');
+        self.painted(Color::Yellow, |printer| printer.name(id));
+    }
+
+    #[inline(always)]
+    fn name(&mut self, id: Id) {
+        self.out.push(b'%');
         self.names.write(id, &mut self.out);
     }
 

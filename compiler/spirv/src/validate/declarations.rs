@@ -4,9 +4,11 @@ use rustc_hash::FxHashSet;
 
 use super::types::{Type, class, holds, shape};
 use super::{Checked, Validator};
+use crate::error::suggestion;
 use crate::text::NumberType;
 use crate::{
-    AddressingModel, Api, Capability, Decoration, Extension, Id, Instruction, MemoryModel, Op, StorageClass, Version,
+    AddressingModel, Api, Capability, Decoration, ExtSet, Extension, Id, Instruction, MemoryModel, Op, StorageClass,
+    Version,
 };
 
 impl<'a> Validator<'_, 'a> {
@@ -19,7 +21,20 @@ impl<'a> Validator<'_, 'a> {
                 ensure!(is_allowed, instruction.at(0), "{target} does not have the capability {capability}");
             }
             Op::Extension => {
-                let extension = Extension::from_name(&instruction.string(0).0);
+                let name = instruction.string(0).0;
+                let extension = Extension::from_name(&name);
+                // One that is near no known name is taken for a vendor's own.
+                let is_near = |known: &Extension| {
+                    known.name().len().abs_diff(name.len()) <= 2 && strsim::osa_distance(&name, known.name()) <= 2
+                };
+                if extension.is_none()
+                    && let Some(near) = Extension::all().find(is_near)
+                {
+                    self.warn(
+                        instruction.at(0),
+                        format_args!("the grammar has no such extension; did you mean `{near}`?"),
+                    );
+                }
                 let is_early = extension.is_some_and(Extension::is_from_spirv_1_4) && self.version < Version::V1_4;
                 ensure!(!is_early, instruction.at(0), "this extension needs SPIR-V 1.4");
                 let is_early =
@@ -29,7 +44,13 @@ impl<'a> Validator<'_, 'a> {
             Op::ExtInstImport => {
                 let import = self.module.import(instruction.defined());
                 if import.set.is_none() && !import.non_semantic {
-                    self.unknown(instruction.at(0), format_args!("such extended set"), false)?;
+                    let near = suggestion(&instruction.string(0).0, ExtSet::all().map(ExtSet::import_name));
+                    ensure!(
+                        self.options.allow_unknown,
+                        instruction.at(0),
+                        "the grammar has no such extended set{near}"
+                    );
+                    self.unknown(instruction.at(0), format_args!("such extended set"), true)?;
                 }
             }
             Op::MemoryModel => self.check_memory_model(instruction)?,

@@ -73,14 +73,16 @@ impl<'m, 'a> Validator<'m, 'a> {
     ) -> Checked {
         let Some(info) = instruction.op().info() else { return Ok(()) };
         scratch.finder.find(instruction, &mut scratch.needs);
-        for need in scratch.needs.drain(..) {
-            self.check_need(instruction, &need)?;
-        }
+        scratch.needs.iter().try_for_each(|need| self.check_need(instruction, need))?;
+        scratch.needs.clear();
 
-        let mut is_known = !self.types.result_of(instruction).has(holds::UNKNOWN);
+        // Only a module with an unknown opcode or a continued structure has types that are not known.
+        let is_unknown = |id| {
+            self.types.any_unknown && (self.types.of(id).has(holds::UNKNOWN) || self.types.get(id).has(holds::UNKNOWN))
+        };
+        let mut is_known = !instruction.result_type().is_some_and(is_unknown);
         let mut check_id = |word: usize| {
-            let id = Id(instruction.words()[word]);
-            is_known &= !self.types.of(id).has(holds::UNKNOWN) && !self.types.get(id).has(holds::UNKNOWN);
+            is_known &= !is_unknown(Id(instruction.words()[word]));
             self.check_use(instruction, word, place, &mut scratch.last_user)
         };
         let first = instruction.words().len() - instruction.args().len();

@@ -242,10 +242,14 @@ impl<'m, 'a> Validator<'m, 'a> {
     /// Reports what the grammar lacks: as a warning if it may pass, and otherwise as an error.
     fn unknown(&self, spot: Spot, what: fmt::Arguments, may_pass: bool) -> Checked {
         ensure!(may_pass || self.options.allow_unknown, spot, "the grammar has no {what}");
+        self.warn(spot, format_args!("the grammar has no {what}, so this is not checked"));
+        Ok(())
+    }
+
+    fn warn(&self, spot: Spot, message: fmt::Arguments) {
         let mut warnings = self.warnings.borrow_mut();
         if warnings.len() < 100 {
-            warnings.push(spot.fault(format_args!("the grammar has no {what}, so this is not checked")));
+            warnings.push(spot.fault(message));
         }
-        Ok(())
     }
 }

@@ -187,7 +187,7 @@ impl<'a> Validator<'_, 'a> {
     }
 
     /// There is none for an optional operand that is absent, or for what an untyped pointer points to.
-    #[inline]
+    #[inline(always)]
     fn part<'s>(&'s self, part: Part, result: &'s Type, args: &[u32]) -> Option<&'s Type> {
         let ty = if part.slot == R { result } else { self.types.of(Id(*args.get(usize::from(part.slot))?)) };
         Some(match part.step {

@@ -108,6 +108,8 @@ pub(super) struct Types {
     list: Vec<Type>,
     /// By id: the place in `list` of a type or of a value's type, and the flags below.
     slots: Vec<u32>,
+    /// Some type has [`holds::UNKNOWN`].
+    pub(super) any_unknown: bool,
 }
 
 const IS_TYPE: u32 = 1 << 31;
@@ -116,7 +118,7 @@ const IS_SPECIAL: u32 = 1 << 30;
 
 impl Types {
     pub(super) fn new(id_limit: usize) -> Self {
-        Self { list: vec![Type::NONE], slots: vec![0; id_limit] }
+        Self { list: vec![Type::NONE], slots: vec![0; id_limit], any_unknown: false }
     }
 
     #[inline]
@@ -168,11 +170,13 @@ impl Types {
     }
 
     pub(super) fn add_unknown(&mut self, id: Id) {
+        self.any_unknown = true;
         self.add(Type { id, holds: holds::UNKNOWN, ..Type::NONE });
     }
 
     /// Notes that the last structure has more members than its own instruction could hold.
     pub(super) fn continue_last(&mut self) {
+        self.any_unknown = true;
         self.list.iter_mut().skip(1).next_back().into_iter().for_each(|last| last.holds |= holds::UNKNOWN);
     }
 

@@ -64,6 +64,8 @@ fn damaged_modules_are_refused_or_survive_text() {
     let (whole, mut random) = (words(SHADER), fastrand::Rng::with_seed(3));
     let (mut printing, mut reading) = (DisassembleOptions::default(), AssembleOptions::default());
     (printing.raw_id, reading.preserve_numeric_ids) = (true, true);
+    let mut arranging = printing.clone();
+    (arranging.comments, arranging.nested_indent, arranging.reorder_blocks, arranging.color) = (true, true, true, true);
     let mut valid = 0;
     for _ in 0..3000 {
         let mut damaged = whole.clone();
@@ -76,7 +78,11 @@ fn damaged_modules_are_refused_or_survive_text() {
         valid += usize::from(check(&damaged).is_ok());
         assert_eq!(reflect(&module).version, Version::V1_6);
         let text = disassemble(&module, &printing);
+        assert!(disassemble(&module, &arranging).len() >= text.len());
         let operands = || module.instructions().flat_map(|instruction| module.operands(instruction));
+        let mut stepped = operands();
+        operands().for_each(|folded| assert_eq!(Some(folded), stepped.next()));
+        assert_eq!(stepped.next(), None);
         if operands().filter_map(Operand::id).all(|id| (1..MAX_BOUND).contains(&id.0)) {
             // Text gives a number the type that is declared before it, and an extended instruction its set.
             if let Ok(again) = assemble(&text, &reading) {
@@ -87,4 +93,31 @@ fn damaged_modules_are_refused_or_survive_text() {
         }
     }
     assert!((1..1000).contains(&valid), "{valid} are valid");
+}
+
+#[test]
+fn a_module_that_is_cut_anywhere_is_not_whole() {
+    let whole = words(SHADER);
+    for length in 0..=whole.len() {
+        let checked = Module::parse(&whole[..length]).and_then(|module| module.check_whole());
+        // With no entry point yet, what is left may be a library.
+        let is_library = Module::parse(&whole[..length])
+            .is_ok_and(|it| it.instructions().last().map(Instruction::op) == Some(Op::MemoryModel));
+        assert_eq!(checked.is_ok(), length == whole.len() || is_library, "at {length} words");
+    }
+}
+
+#[test]
+fn any_line_end_ends_a_comment() {
+    for end in ["\n", "\r\n", "\r"] {
+        let text = ["; A comment", "; Version: 1.3", "OpCapability Shader ; another", "OpCapability Int8"].join(end);
+        let module = assemble(&text, &AssembleOptions::default()).unwrap();
+        assert_eq!((module[1], module.len()), (0x10300, 9));
+    }
+}
+
+#[test]
+fn each_spelling_of_a_number_is_its_own_id() {
+    let module = words("%7 = OpLabel %07 = OpLabel %7x = OpLabel %7000000 = OpLabel OpBranch %7 OpBranch %7000000");
+    assert_eq!(module[5..].iter().skip(1).step_by(2).copied().collect::<Vec<_>>(), [1, 2, 3, 4, 1, 4]);
 }

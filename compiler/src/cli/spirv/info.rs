@@ -8,7 +8,10 @@ use super::Input;
 use crate::cli::Result;
 
 pub(in crate::cli) fn run(source: &Source, as_json: bool) -> Result<String> {
-    let reflection = opsmith_spirv::reflect(&Input::read(source, opsmith_spirv::Version::LATEST)?.module()?);
+    let input = Input::read(source, opsmith_spirv::Version::LATEST)?;
+    let module = input.module()?;
+    module.check_whole().map_err(|error| input.place(error))?;
+    let reflection = opsmith_spirv::reflect(&module);
     Ok(if as_json { format!("{:#}\n", to_json(&reflection)) } else { lines(&reflection).join("\n") + "\n" })
 }
 

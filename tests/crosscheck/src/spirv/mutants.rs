@@ -66,7 +66,7 @@ fn tally<'m>(title: &str, messages: impl Iterator<Item = &'m str>) -> usize {
 fn judge_mutants(context: &Context, sample: &Sample) -> Result<Vec<Verdicts>> {
     let module = Module::parse(&sample.words)?;
     let mut random =
-        Rng::with_seed(sample.name.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(31) ^ u64::from(byte)));
+        Rng::with_seed(sample.name.bytes().fold(context.seed, |seed, byte| seed.wrapping_mul(31) ^ u64::from(byte)));
     // spirv-val is slow on the large workloads.
     let count = if sample.words.len() > 4000 { 5 } else { 40 };
     let mutants: Vec<_> =

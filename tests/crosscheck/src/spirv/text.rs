@@ -32,6 +32,15 @@ fn compare(context: &Context, sample: &Sample) -> Result<()> {
         let flags = ["--target-env", &target, "--preserve-numeric-ids"];
         same_words(&assemble(&theirs, &assembling)?, &spirv_as(context, &path, &flags[..2 + usize::from(raw_id)])?)?;
     }
+    let mut printing = DisassembleOptions::default();
+    (printing.comments, printing.offsets, printing.nested_indent, printing.reorder_blocks) = (true, true, true, true);
+    let theirs =
+        spirv_dis(context, &sample.binary, &["--comment", "--offsets", "--nested-indent", "--reorder-blocks"])?;
+    let ours = disassemble(&module, &printing);
+    same_tokens(&ours, &theirs)?;
+    for (ours, theirs) in ours.lines().zip(theirs.lines()) {
+        ensure!(ours.find("Op") == theirs.find("Op"), "we indent `{ours}`, and spirv-dis `{theirs}`");
+    }
     if let Some((path, target)) = &sample.assembly {
         let mut options = AssembleOptions::default();
         options.version = Some(Target::parse(target)?.version());
