@@ -53,6 +53,8 @@ pub struct Model {
     pub rules: rules::Rules,
     /// SPIR-V's instructions.
     pub spirv: spirv::Model,
+    /// AMD's instructions and processors before GFX6.
+    pub terascale: amd::terascale::Model,
     /// How long AMD's instructions take.
     pub timing: timing::Model,
 }
@@ -79,6 +81,7 @@ impl Model {
             meanings,
             rules: rules::Rules::read(root)?,
             spirv,
+            terascale: amd::terascale::Model::read(root)?,
             timing,
         })
     }
@@ -92,6 +95,7 @@ impl Model {
         self.resources.emit(&mut output);
         self.hazards.emit(&mut output);
         self.timing.emit(&mut output);
+        self.terascale.emit(&mut output);
         self.ir.emit(&mut output)?;
         self.meanings.emit(&mut output);
         self.library.emit(&mut output)?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use opsmith_codegen::{Output, amd, spirv};
+use opsmith_codegen::{Output, Source, amd, spirv};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -50,6 +50,16 @@ enum Set {
         #[arg(long, value_name = "PROGRAM")]
         tblgen: Option<PathBuf>,
     },
+    /// Make the TeraScale tables from a list of opcodes and LLVM's TableGen records
+    Terascale {
+        /// Each opcode's unit, name, sources, numbers and slots, separated by tabs
+        opcodes: PathBuf,
+        /// What `llvm-tblgen --print-records` prints for R600.td (plain or zstd)
+        records: PathBuf,
+        /// LLVM's version, such as 22.1.8, unless the file's name has it
+        #[arg(long)]
+        release: Option<String>,
+    },
 }
 
 pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
@@ -62,6 +72,12 @@ pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
             amd::update(root, &from_source_tree(records, release.as_deref(), tblgen.as_deref())?)?
         }
         Set::Amd { records, release, .. } => amd::update(root, &from_records(records, release.as_deref())?)?,
+        Set::Terascale { opcodes, records, release } => {
+            let file = File::open(records).with_context(|| records.display().to_string())?;
+            let release = release.clone().or_else(|| version_in_name(records));
+            let release = release.context("name LLVM's version, as in `--release 22.1.8`")?;
+            amd::import_terascale(root, &Source::read(Path::new(""), opcodes)?, records, file, &release)?
+        }
     };
     if !options.dry_run {
         update.write(root)?;

@@ -14,6 +14,7 @@ mod processors;
 mod shape;
 mod signature;
 mod tables;
+pub mod terascale;
 mod vocabulary;
 
 use std::collections::BTreeMap;
@@ -22,7 +23,7 @@ use std::path::Path;
 
 pub use self::compare::update;
 pub use self::condition::ProcessorSet;
-pub use self::import::import;
+pub use self::import::{import, import_terascale};
 use self::instructions::Instructions;
 pub use self::instructions::Opcode;
 pub use self::operand::Operand;

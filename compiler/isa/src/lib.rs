@@ -35,6 +35,7 @@ pub mod occupancy;
 pub mod resource;
 mod syntax;
 mod tables;
+pub mod terascale;
 pub mod timing;
 mod validate;
 

@@ -8,6 +8,7 @@ mod names;
 mod operands;
 mod processors;
 mod records;
+mod terascale;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -16,6 +17,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use self::records::Records;
+pub use self::terascale::import_terascale;
 use super::tables::{self, AliasRow, FORMAT_VERSION, InstructionRow, Manifest, SignatureRow, Tables};
 use crate::{Error, Output, Result, Source};
 
@@ -32,6 +34,9 @@ pub fn import(path: &Path, input: impl Read, release: &str) -> Result<Output> {
         ));
     }
     let records = Records::read(path, input)?;
+    if records.flag_names.is_empty() {
+        return Err(Error::in_file(path, "these are not the records of AMDGPU.td: there is no class InstSI"));
+    }
     let instructions = instructions::instructions(&records)?;
     if instructions.is_empty() {
         return Err(Error::in_file(path, "there is no encodable instruction"));

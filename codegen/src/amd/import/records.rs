@@ -133,9 +133,6 @@ impl Records {
             }
             pending.drain(..pending.len() - rest.len());
         }
-        if records.flag_names.is_empty() {
-            return Err(Error::in_file(path, "these are not the records of AMDGPU.td: there is no class InstSI"));
-        }
         records.sha256 = crate::amd::tables::hex(&hasher.finalize());
         Ok(records)
     }
