@@ -1,6 +1,6 @@
 //! Bits that are known to be zero. They also bound a number from above, and tell its alignment.
 
-use opsmith_ir::{Arena, Attribute, Builtin, EntryPoint, Function, Inst, Module, Op, Pool, Stage, Value};
+use opsmith_ir::{Arena, Attribute, Builtin, EntryPoint, Function, Inst, Op, Pool, Stage, Value};
 
 /// What is fixed about the dispatches of an entry point.
 #[derive(Debug, Clone, Copy, Default)]
@@ -47,19 +47,16 @@ impl Dispatch {
     }
 }
 
-/// For each integer value of an entry point's function, the bits that are known to be 0, those beyond its width too.
-pub fn known_zeros(module: &Module, entry: &EntryPoint) -> Arena<Value, u64> {
-    let (pool, function) = (&module.pool, &module.functions[entry.function]);
-    let dispatch = Dispatch::of(pool, Some(entry));
-    let mut zeros: Arena<Value, u64> = function.values().map(|value| !function.type_of(pool, value).mask()).collect();
-    function.walk(Function::BODY, &mut |inst| {
-        if let &[result] = function.results(inst)
-            && function.type_of(pool, result).is_int()
-        {
-            zeros[result] = result_zeros(pool, function, &zeros, &dispatch, inst);
-        }
-    });
-    zeros
+/// What lowering has found out about the integers of one function.
+#[derive(Debug, Clone, Default)]
+pub struct KnownZeros(pub(crate) Arena<Value, u64>);
+
+impl KnownZeros {
+    /// The bits that an integer may have set, which are also the most that it can be.
+    #[inline]
+    pub fn possible(&self, pool: &Pool, function: &Function, value: Value) -> u64 {
+        !zeros_of(pool, function, &self.0, value)
+    }
 }
 
 #[inline]

@@ -25,10 +25,9 @@ mod rewrite;
 mod rules;
 mod spaces;
 mod specialize;
-mod trips;
 mod walk;
 
-pub use known::known_zeros;
+pub use known::KnownZeros;
 pub use lower::lower;
 pub use optimize::{Level, optimize};
 pub use rewrite::{Backend, Instruction, Label, Rewriter};

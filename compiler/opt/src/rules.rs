@@ -80,6 +80,10 @@ impl Rewriter<'_> {
         self.type_of(value).is_scalar()
     }
 
+    pub(crate) fn never_wraps(&self, value: Value) -> bool {
+        self.function.producer(value).is_some_and(|inst| self.function[inst].flags.contains(Flags::NO_SIGNED_WRAP))
+    }
+
     pub(crate) fn is_power_of_two(&self, number: u64) -> bool {
         number.is_power_of_two()
     }

@@ -6,7 +6,7 @@
 //! | The kernel ABI, and IR that rules can match | `prepare` |
 //! | Which values and branches differ between lanes | `divergence` |
 //! | Machine instructions with virtual registers | `select`, `rules` |
-//! | Loads moved ahead of what waits for them | `schedule` |
+//! | An order that hides latency | `schedule` |
 //! | Registers and spills | `allocate` |
 //! | Waits, hazards, encodings and branches | `finish` |
 //!
@@ -35,7 +35,7 @@ use opsmith_ir::{Diagnostic, Module, Position};
 use opsmith_isa::object::{self, Kernel};
 use opsmith_isa::{Target, occupancy};
 
-use allocate::{Budget, Exhausted};
+use allocate::{Budget, Exhausted, Usage};
 pub use graphics::{PipelineError, compile_pipeline};
 use machine::File;
 use prepare::Program;
@@ -104,9 +104,7 @@ fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, usize
         let mut kernel = program.kernel();
         let (mut code, frame) = select::select(program, &mut kernel, with_scratch)?;
         dead_code::remove(&mut code);
-        let pressure = schedule::Pressure::of(&code);
-        schedule::schedule(&mut code, &pressure, free_vgprs(program, &kernel, pressure.peak()).min(budget.vgprs));
-        let usage = allocate::allocate(&mut code, target, budget).map_err(|Exhausted(file)| {
+        let usage = fit(&mut code, target, &kernel, budget).map_err(|Exhausted(file)| {
             let (count, kind) = if file == File::Vector { (budget.vgprs, "vector") } else { (budget.sgprs, "scalar") };
             Diagnostic::new(
                 position,
@@ -125,6 +123,10 @@ fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, usize
         (kernel.sgpr_spills, kernel.vgpr_spills) = (usage.scalar_slots, usage.vector_slots);
         kernel.scratch_bytes = frame.scratch_bytes + 4 * usage.vector_slots;
         let waves = occupancy::waves_per_simd(target, &kernel.resources(target));
+        // A workgroup is spread over a pair of compute units only to fit more waves: LDS is further away there.
+        let on_one_unit = occupancy::Resources { wgp_mode: false, ..kernel.resources(target) };
+        kernel.wgp_mode &= occupancy::waves_per_simd(target, &on_one_unit) < waves;
+        let waves = occupancy::waves_per_simd(target, &kernel.resources(target));
         if let Some(wanted) = options.min_waves.filter(|&wanted| waves < wanted) {
             let cause = format!(
                 "its workgroup's size and memory leave `{}` {waves} waves on a SIMD, not {wanted}",
@@ -137,11 +139,31 @@ fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, usize
     Err(fault("a kernel with scratch has none".to_owned()))
 }
 
-/// The most vector registers that cost no more occupancy than `needed` do.
-fn free_vgprs(program: &Program, kernel: &Kernel, needed: u32) -> u32 {
-    let mut resources = kernel.resources(program.target);
-    resources.vgprs = needed;
-    occupancy::vgpr_budget(program.target, occupancy::waves_per_simd(program.target, &resources).max(1))
+/// Schedules and allocates `code`, for the best occupancy that its live values allow.
+fn fit(code: &mut machine::Function, target: Target, kernel: &Kernel, budget: Budget) -> Result<Usage, Exhausted> {
+    let pressure = schedule::Pressure::of(code);
+    let aim = free_registers(target, kernel, pressure.peak(), budget);
+    let mut order = schedule::schedule(code, &pressure, target, aim);
+    order.swap(code);
+    let mut allocation = allocate::allocate(code, target, budget)?;
+    // Tuples left more gaps than the scheduler allowed for.
+    let excess = (allocation.usage.vgprs + allocation.usage.vector_slots).saturating_sub(aim.vgprs);
+    if excess > 0 && pressure.peak() < aim.vgprs {
+        order.swap(code);
+        let cautious = Budget { vgprs: aim.vgprs.saturating_sub(2 * excess).min(pressure.peak()), ..aim };
+        schedule::schedule(code, &pressure, target, cautious).swap(code);
+        allocation = allocate::allocate(code, target, budget)?;
+    }
+    Ok(allocation.apply(code))
+}
+
+/// The most registers within `budget` that cost no more occupancy than `vgprs` do.
+fn free_registers(target: Target, kernel: &Kernel, vgprs: u32, budget: Budget) -> Budget {
+    let waves = occupancy::waves_per_simd(target, &occupancy::Resources { vgprs, ..kernel.resources(target) }).max(1);
+    Budget {
+        sgprs: occupancy::sgpr_budget(target, waves).min(budget.sgprs),
+        vgprs: occupancy::vgpr_budget(target, waves).min(budget.vgprs),
+    }
 }
 
 /// The registers with which one workgroup still fits, and which the options allow.

@@ -200,6 +200,8 @@ pub(crate) enum Kind {
     /// Says that its operands are written or read here, and makes no code.
     Mention,
     Wait(Drain),
+    /// Waits for all scalar loads.
+    WaitForScalars,
     /// Stores its operand from this slot on: lanes of reserved VGPRs for a scalar one, and scratch for a vector one.
     Spill(u16),
     Reload(u16),

@@ -127,8 +127,7 @@ impl Context<'_> {
 
     /// Whether `value` is below two to the power of `bits`.
     pub(crate) fn fits(&self, value: Value, bits: u64) -> bool {
-        let known = || !self.program.known_zeros.get(value).copied().unwrap_or(0);
-        (self.pool.bits(value).unwrap_or_else(known) & Matcher::type_of(self, value).mask()) >> bits == 0
+        (self.program.possible(value) & Matcher::type_of(self, value).mask()) >> bits == 0
     }
 
     pub(crate) fn is_zero(&self, term: Term) -> bool {

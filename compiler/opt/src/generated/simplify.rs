@@ -57,7 +57,7 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:39");
+        cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
     }
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
@@ -367,7 +367,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is_positive(value_x) {
-        cx.fired("grammars/rules/simplify/integer.rules:44");
+        cx.fired("grammars/rules/simplify/integer.rules:46");
         return Some(value_x);
     }
     None
@@ -379,7 +379,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
         && cx.is_int(operand02, 0u64) && cx.is_lowering()
     {
-        cx.fired("grammars/rules/simplify/integer.rules:79");
+        cx.fired("grammars/rules/simplify/integer.rules:82");
         let t0 = cx.op(Op::Sudot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
@@ -388,7 +388,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
         && cx.is_int(operand12, 0u64) && cx.is_lowering()
     {
-        cx.fired("grammars/rules/simplify/integer.rules:79");
+        cx.fired("grammars/rules/simplify/integer.rules:82");
         let t0 = cx.op(Op::Sudot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
@@ -397,7 +397,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
         && cx.is_int(operand02, 0u64) && cx.is_lowering()
     {
-        cx.fired("grammars/rules/simplify/integer.rules:79");
+        cx.fired("grammars/rules/simplify/integer.rules:82");
         let t0 = cx.op(Op::Sdot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
@@ -406,7 +406,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
         && cx.is_int(operand12, 0u64) && cx.is_lowering()
     {
-        cx.fired("grammars/rules/simplify/integer.rules:79");
+        cx.fired("grammars/rules/simplify/integer.rules:82");
         let t0 = cx.op(Op::Sdot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
@@ -415,7 +415,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
         && cx.is_int(operand02, 0u64) && cx.is_lowering()
     {
-        cx.fired("grammars/rules/simplify/integer.rules:79");
+        cx.fired("grammars/rules/simplify/integer.rules:82");
         let t0 = cx.op(Op::Udot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
@@ -424,7 +424,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
         && cx.is_int(operand12, 0u64) && cx.is_lowering()
     {
-        cx.fired("grammars/rules/simplify/integer.rules:79");
+        cx.fired("grammars/rules/simplify/integer.rules:82");
         let t0 = cx.op(Op::Udot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
@@ -432,15 +432,29 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst0) = cx.produced_by(operand0, Op::Isub)
         && let Some([value_x, operand01]) = cx.operands(inst0) && operand01 == value_y
     {
-        cx.fired("grammars/rules/simplify/integer.rules:7");
+        cx.fired("grammars/rules/simplify/integer.rules:9");
         return Some(value_x);
     }
     if let [value_y, operand1] = operands
         && let Some(inst1) = cx.produced_by(operand1, Op::Isub)
         && let Some([value_x, operand11]) = cx.operands(inst1) && operand11 == value_y
     {
-        cx.fired("grammars/rules/simplify/integer.rules:7");
+        cx.fired("grammars/rules/simplify/integer.rules:9");
         return Some(value_x);
+    }
+    if kind.intersects(Kinds(0x8)) && cx.flags(inst).contains(Flags::NO_SIGNED_WRAP)
+        && let [operand0, value_b] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+        && cx.flags(inst0).contains(Flags::NO_SIGNED_WRAP)
+        && let Some([value_x, value_a]) = cx.operands(inst0)
+        && let Some(number_a) = cx.number(value_a)
+        && let Some(number_b) = cx.number(value_b)
+        && ((number_a.wrapping_add(1073741824u64) | number_b.wrapping_add(1073741824u64)) & 2147483648u64) == 0u64
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:7");
+        let t0 = cx.op(Op::Iadd, &[value_a, value_b]);
+        let t1 = cx.emit(Op::Iadd, Attribute::None, Flags::NO_SIGNED_WRAP, None, &[value_x, t0]);
+        return Some(t1);
     }
     if let [operand0, value_b] = operands
         && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
@@ -489,7 +503,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst1) = cx.produced_by(operand1, Op::Ineg)
         && let Some([value_y]) = cx.operands(inst1)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:8");
+        cx.fired("grammars/rules/simplify/integer.rules:10");
         let t0 = cx.op(Op::Isub, &[value_x, value_y]);
         return Some(t0);
     }
@@ -497,26 +511,28 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst0) = cx.produced_by(operand0, Op::Ineg)
         && let Some([value_y]) = cx.operands(inst0)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:8");
+        cx.fired("grammars/rules/simplify/integer.rules:10");
         let t0 = cx.op(Op::Isub, &[value_x, value_y]);
         return Some(t0);
     }
-    if kind.intersects(Kinds(0x8)) && let [operand0, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+    if kind.intersects(Kinds(0x8)) && let [value_s, value_y] = operands
+        && let Some(inst0) = cx.produced_by(value_s, Op::Iadd)
         && let Some([value_x, value_c]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c) && cx.is_lowering()
+        && !(cx.never_wraps(value_s))
     {
-        cx.fired("grammars/rules/simplify/integer.rules:82");
+        cx.fired("grammars/rules/simplify/integer.rules:85");
         let t0 = cx.op(Op::Iadd, &[value_x, value_y]);
         let t1 = cx.op(Op::Iadd, &[t0, value_c]);
         return Some(t1);
     }
-    if kind.intersects(Kinds(0x8)) && let [value_y, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Iadd)
+    if kind.intersects(Kinds(0x8)) && let [value_y, value_s] = operands
+        && let Some(inst1) = cx.produced_by(value_s, Op::Iadd)
         && let Some([value_x, value_c]) = cx.operands(inst1)
         && let Some(number_c) = cx.number(value_c) && cx.is_lowering()
+        && !(cx.never_wraps(value_s))
     {
-        cx.fired("grammars/rules/simplify/integer.rules:82");
+        cx.fired("grammars/rules/simplify/integer.rules:85");
         let t0 = cx.op(Op::Iadd, &[value_x, value_y]);
         let t1 = cx.op(Op::Iadd, &[t0, value_c]);
         return Some(t1);
@@ -526,7 +542,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:49");
+        cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -534,7 +550,7 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && (number_c & (!cx.possible(value_x))) != 0u64
     {
-        cx.fired("grammars/rules/simplify/integer.rules:52");
+        cx.fired("grammars/rules/simplify/integer.rules:54");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
@@ -546,7 +562,7 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(number_b) = cx.number(value_b)
         && let Some(number_k) = cx.number(value_k) && cx.is_scalar(value_a)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:73");
+        cx.fired("grammars/rules/simplify/integer.rules:76");
         let t0 = cx.op(Op::Ieq, &[value_a, value_k]);
         let t1 = cx.op(Op::Ieq, &[value_b, value_k]);
         let t2 = cx.op(Op::Select, &[value_c, t0, t1]);
@@ -557,7 +573,7 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_b]) = cx.operands(inst0) && cx.is(value_b, Kinds(0x1))
         && cx.is_int(operand1, 0u64)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:71");
+        cx.fired("grammars/rules/simplify/integer.rules:74");
         let t0 = cx.op(Op::Not, &[value_b]);
         return Some(t0);
     }
@@ -566,18 +582,18 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64) {
-        cx.fired("grammars/rules/simplify/integer.rules:19");
+        cx.fired("grammars/rules/simplify/integer.rules:21");
         let t0 = shape;
         let t1 = cx.constant(t0, 0u64);
         return Some(t1);
     }
     if let [value_x, operand1] = operands && cx.is_int(operand1, 1u64) {
-        cx.fired("grammars/rules/simplify/integer.rules:20");
+        cx.fired("grammars/rules/simplify/integer.rules:22");
         return Some(value_x);
     }
     if let [value_x, operand1] = operands && cx.is_int(operand1, 18446744073709551615u64)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:21");
+        cx.fired("grammars/rules/simplify/integer.rules:23");
         let t0 = cx.op(Op::Ineg, &[value_x]);
         return Some(t0);
     }
@@ -587,7 +603,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:23");
+        cx.fired("grammars/rules/simplify/integer.rules:25");
         let t0 = cx.op(Op::Imul, &[value_a, value_b]);
         let t1 = cx.op(Op::Imul, &[value_x, t0]);
         return Some(t1);
@@ -599,7 +615,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(number_b) = cx.number(value_b)
         && number_a < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
     {
-        cx.fired("grammars/rules/simplify/integer.rules:24");
+        cx.fired("grammars/rules/simplify/integer.rules:26");
         let t0 = cx.constant(cx.term_type(value_x), number_b.unbounded_shl(number_a.min(64) as u32));
         let t1 = cx.op(Op::Imul, &[value_x, t0]);
         return Some(t1);
@@ -607,7 +623,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.is_power_of_two(number_c)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:25");
+        cx.fired("grammars/rules/simplify/integer.rules:27");
         let t0 = cx.shaped(Type::I32, shape);
         let t1 = cx.constant(t0, cx.lowest_bit(number_c));
         let t2 = cx.op(Op::Shl, &[value_x, t1]);
@@ -634,7 +650,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(number_c) = cx.number(value_c)
         && let Some(number_k) = cx.number(value_k) && cx.is_lowering()
     {
-        cx.fired("grammars/rules/simplify/integer.rules:84");
+        cx.fired("grammars/rules/simplify/integer.rules:87");
         let t0 = cx.op(Op::Imul, &[value_x, value_k]);
         let t1 = cx.constant(cx.term_type(t0), number_c.wrapping_mul(number_k));
         let t2 = cx.op(Op::Iadd, &[t0, t1]);
@@ -645,7 +661,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:49");
+        cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
@@ -653,7 +669,7 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && (number_c & (!cx.possible(value_x))) != 0u64
     {
-        cx.fired("grammars/rules/simplify/integer.rules:53");
+        cx.fired("grammars/rules/simplify/integer.rules:55");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -665,7 +681,7 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(number_b) = cx.number(value_b)
         && let Some(number_k) = cx.number(value_k) && cx.is_scalar(value_a)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:74");
+        cx.fired("grammars/rules/simplify/integer.rules:77");
         let t0 = cx.op(Op::Ine, &[value_a, value_k]);
         let t1 = cx.op(Op::Ine, &[value_b, value_k]);
         let t2 = cx.op(Op::Select, &[value_c, t0, t1]);
@@ -676,8 +692,18 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some([value_b]) = cx.operands(inst0) && cx.is(value_b, Kinds(0x1))
         && cx.is_int(operand1, 0u64)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:70");
+        cx.fired("grammars/rules/simplify/integer.rules:73");
         return Some(value_b);
+    }
+    if let [operand0, operand1] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && let Some([value_a]) = cx.operands(inst0) && cx.is(value_a, Kinds(0x1))
+        && let Some(inst1) = cx.produced_by(operand1, Op::Zext)
+        && let Some([value_b]) = cx.operands(inst1) && cx.is(value_b, Kinds(0x1))
+    {
+        cx.fired("grammars/rules/simplify/integer.rules:72");
+        let t0 = cx.op(Op::Xor, &[value_a, value_b]);
+        return Some(t0);
     }
     None
 }
@@ -686,7 +712,7 @@ fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Ineg)
         && let Some([value_x]) = cx.operands(inst0)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:16");
+        cx.fired("grammars/rules/simplify/integer.rules:18");
         return Some(value_x);
     }
     None
@@ -697,7 +723,7 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst1) = cx.produced_by(operand1, Op::Iadd)
         && let Some([operand10, value_y]) = cx.operands(inst1) && operand10 == value_x
     {
-        cx.fired("grammars/rules/simplify/integer.rules:14");
+        cx.fired("grammars/rules/simplify/integer.rules:16");
         let t0 = cx.op(Op::Ineg, &[value_y]);
         return Some(t0);
     }
@@ -705,7 +731,7 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst1) = cx.produced_by(operand1, Op::Iadd)
         && let Some([value_y, operand11]) = cx.operands(inst1) && operand11 == value_x
     {
-        cx.fired("grammars/rules/simplify/integer.rules:14");
+        cx.fired("grammars/rules/simplify/integer.rules:16");
         let t0 = cx.op(Op::Ineg, &[value_y]);
         return Some(t0);
     }
@@ -713,18 +739,18 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
         && let Some([value_x, operand01]) = cx.operands(inst0) && operand01 == value_y
     {
-        cx.fired("grammars/rules/simplify/integer.rules:13");
+        cx.fired("grammars/rules/simplify/integer.rules:15");
         return Some(value_x);
     }
     if let [operand0, value_y] = operands
         && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
         && let Some([operand00, value_x]) = cx.operands(inst0) && operand00 == value_y
     {
-        cx.fired("grammars/rules/simplify/integer.rules:13");
+        cx.fired("grammars/rules/simplify/integer.rules:15");
         return Some(value_x);
     }
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c) {
-        cx.fired("grammars/rules/simplify/integer.rules:12");
+        cx.fired("grammars/rules/simplify/integer.rules:14");
         let t0 = cx.op(Op::Ineg, &[value_c]);
         let t1 = cx.op(Op::Iadd, &[value_x, t0]);
         return Some(t1);
@@ -732,12 +758,12 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [operand0, value_x] = operands && cx.is_int(operand0, 0u64)
         && !(cx.is_lowering())
     {
-        cx.fired("grammars/rules/simplify/integer.rules:11");
+        cx.fired("grammars/rules/simplify/integer.rules:13");
         let t0 = cx.op(Op::Ineg, &[value_x]);
         return Some(t0);
     }
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:10");
+        cx.fired("grammars/rules/simplify/integer.rules:12");
         let t0 = shape;
         let t1 = cx.constant(t0, 0u64);
         return Some(t1);
@@ -746,7 +772,7 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(inst1) = cx.produced_by(operand1, Op::Ineg)
         && let Some([value_y]) = cx.operands(inst1)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:15");
+        cx.fired("grammars/rules/simplify/integer.rules:17");
         let t0 = cx.op(Op::Iadd, &[value_x, value_y]);
         return Some(t0);
     }
@@ -1042,7 +1068,7 @@ fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:39");
+        cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
     }
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
@@ -1097,13 +1123,13 @@ fn rewrite_pow(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_sdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && cx.is_int(operand1, 1u64) {
-        cx.fired("grammars/rules/simplify/integer.rules:31");
+        cx.fired("grammars/rules/simplify/integer.rules:33");
         return Some(value_x);
     }
     if let [value_x, value_y] = operands && cx.is_positive(value_x)
         && cx.is_positive(value_y)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:34");
+        cx.fired("grammars/rules/simplify/integer.rules:36");
         let t0 = cx.op(Op::Udiv, &[value_x, value_y]);
         return Some(t0);
     }
@@ -1312,7 +1338,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(number_count) = cx.number(value_count) && cx.is_lowering()
         && number_count < 32u64
     {
-        cx.fired("grammars/rules/simplify/integer.rules:83");
+        cx.fired("grammars/rules/simplify/integer.rules:86");
         let t0 = cx.op(Op::Shl, &[value_x, value_count]);
         let t1 = cx.constant(cx.term_type(t0), number_c.unbounded_shl(number_count.min(64) as u32));
         let t2 = cx.op(Op::Iadd, &[t0, t1]);
@@ -1335,7 +1361,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:49");
+        cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -1343,7 +1369,7 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) <= number_c && cx.is_positive(value_c)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:57");
+        cx.fired("grammars/rules/simplify/integer.rules:59");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -1351,7 +1377,7 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_c, value_x] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) < number_c && cx.is_positive(value_c)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:63");
+        cx.fired("grammars/rules/simplify/integer.rules:65");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
@@ -1359,7 +1385,7 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [operand0, value_x] = operands && cx.is_int(operand0, 0u64)
         && cx.is_positive(value_x)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:68");
+        cx.fired("grammars/rules/simplify/integer.rules:70");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -1369,7 +1395,7 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:49");
+        cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
@@ -1377,7 +1403,7 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) < number_c && cx.is_positive(value_c)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:56");
+        cx.fired("grammars/rules/simplify/integer.rules:58");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -1385,7 +1411,7 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_c, value_x] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) <= number_c && cx.is_positive(value_c)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:62");
+        cx.fired("grammars/rules/simplify/integer.rules:64");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
@@ -1393,7 +1419,7 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64)
         && cx.is_positive(value_x)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:67");
+        cx.fired("grammars/rules/simplify/integer.rules:69");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
@@ -1403,13 +1429,13 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:39");
+        cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
     }
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64)
         && cx.is_positive(value_x)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:43");
+        cx.fired("grammars/rules/simplify/integer.rules:45");
         return Some(value_x);
     }
     None
@@ -1417,7 +1443,7 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:39");
+        cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
     }
     None
@@ -1427,7 +1453,7 @@ fn rewrite_smod(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.is_power_of_two(number_c) && cx.is_positive(value_c)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:32");
+        cx.fired("grammars/rules/simplify/integer.rules:34");
         let t0 = cx.constant(cx.term_type(value_x), number_c.wrapping_sub(1u64));
         let t1 = cx.op(Op::And, &[value_x, t0]);
         return Some(t1);
@@ -1435,7 +1461,7 @@ fn rewrite_smod(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is_positive(value_x)
         && cx.is_positive(value_y)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:36");
+        cx.fired("grammars/rules/simplify/integer.rules:38");
         let t0 = cx.op(Op::Urem, &[value_x, value_y]);
         return Some(t0);
     }
@@ -1446,7 +1472,7 @@ fn rewrite_srem(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is_positive(value_x)
         && cx.is_positive(value_y)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:35");
+        cx.fired("grammars/rules/simplify/integer.rules:37");
         let t0 = cx.op(Op::Urem, &[value_x, value_y]);
         return Some(t0);
     }
@@ -1480,7 +1506,7 @@ fn rewrite_udiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.is_power_of_two(number_c)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:27");
+        cx.fired("grammars/rules/simplify/integer.rules:29");
         let t0 = cx.shaped(Type::I32, shape);
         let t1 = cx.constant(t0, cx.lowest_bit(number_c));
         let t2 = cx.op(Op::Lshr, &[value_x, t1]);
@@ -1491,7 +1517,7 @@ fn rewrite_udiv(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:49");
+        cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -1499,7 +1525,7 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) <= number_c
     {
-        cx.fired("grammars/rules/simplify/integer.rules:55");
+        cx.fired("grammars/rules/simplify/integer.rules:57");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -1507,13 +1533,13 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_c, value_x] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) < number_c
     {
-        cx.fired("grammars/rules/simplify/integer.rules:61");
+        cx.fired("grammars/rules/simplify/integer.rules:63");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
     }
     if let [operand0, value_x] = operands && cx.is_int(operand0, 0u64) {
-        cx.fired("grammars/rules/simplify/integer.rules:66");
+        cx.fired("grammars/rules/simplify/integer.rules:68");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -1523,7 +1549,7 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:49");
+        cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
@@ -1531,7 +1557,7 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) < number_c
     {
-        cx.fired("grammars/rules/simplify/integer.rules:54");
+        cx.fired("grammars/rules/simplify/integer.rules:56");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
@@ -1539,13 +1565,13 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_c, value_x] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) <= number_c
     {
-        cx.fired("grammars/rules/simplify/integer.rules:60");
+        cx.fired("grammars/rules/simplify/integer.rules:62");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
     }
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64) {
-        cx.fired("grammars/rules/simplify/integer.rules:65");
+        cx.fired("grammars/rules/simplify/integer.rules:67");
         let t0 = shape;
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
@@ -1555,11 +1581,11 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:39");
+        cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
     }
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64) {
-        cx.fired("grammars/rules/simplify/integer.rules:42");
+        cx.fired("grammars/rules/simplify/integer.rules:44");
         return Some(value_x);
     }
     None
@@ -1567,13 +1593,13 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
-        cx.fired("grammars/rules/simplify/integer.rules:39");
+        cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
     }
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) <= number_c
     {
-        cx.fired("grammars/rules/simplify/integer.rules:41");
+        cx.fired("grammars/rules/simplify/integer.rules:43");
         return Some(value_x);
     }
     None
@@ -1583,13 +1609,13 @@ fn rewrite_urem(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) < number_c
     {
-        cx.fired("grammars/rules/simplify/integer.rules:30");
+        cx.fired("grammars/rules/simplify/integer.rules:32");
         return Some(value_x);
     }
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.is_power_of_two(number_c)
     {
-        cx.fired("grammars/rules/simplify/integer.rules:28");
+        cx.fired("grammars/rules/simplify/integer.rules:30");
         let t0 = cx.constant(cx.term_type(value_x), number_c.wrapping_sub(1u64));
         let t1 = cx.op(Op::And, &[value_x, t0]);
         return Some(t1);

@@ -106,7 +106,7 @@ impl Rewriter<'_> {
         let Some(inst) = self.function.producer(value).filter(|_| depth < MAX_DEPTH) else { return (value, 0) };
         let (op, operands) = (self.function[inst].op, self.function.operands(inst));
         let (x, y) = match *operands {
-            [x] if matches!(op, Op::Sext | Op::Zext) => return self.split_extended(op, ty, x).unwrap_or((value, 0)),
+            [x] if matches!(op, Op::Sext | Op::Zext) => return self.split_extended(op, ty, x, depth).unwrap_or((value, 0)),
             [x, y] => (x, y),
             _ => return (value, 0),
         };
@@ -128,25 +128,26 @@ impl Rewriter<'_> {
     }
 
     /// A constant passes an extension only if adding it does not wrap.
-    fn split_extended(&mut self, extension: Op, ty: Type, narrow: Value) -> Option<(Value, u64)> {
-        let (inst, own) = (self.function.producer(narrow)?, self.type_of(narrow));
+    fn split_extended(&mut self, extension: Op, ty: Type, narrow: Value, depth: u32) -> Option<(Value, u64)> {
+        let own = self.type_of(narrow);
+        let extend = |bits| if extension == Op::Sext { own.sign_extend(bits) as u64 } else { bits };
+        if let Some(bits) = self.pool.bits(narrow) {
+            return Some((self.pool.zero(ty), extend(bits)));
+        }
+        let inst = self.function.producer(narrow).filter(|_| depth < MAX_DEPTH)?;
         let promise = if extension == Op::Sext { Flags::NO_SIGNED_WRAP } else { Flags::NO_UNSIGNED_WRAP };
-        let (rest, constant) = match *self.function.operands(inst) {
-            [rest, constant]
-                if self.function[inst].op == Op::Iadd
-                    && self.function[inst].flags.contains(promise)
-                    && constant.is_constant() =>
-            {
-                (rest, self.pool.bits(constant)?)
-            }
-            _ => {
-                let (rest, constant) = self.split_constant(narrow, MAX_DEPTH / 2);
-                let room = own.mask() >> u32::from(extension == Op::Sext);
-                (constant != 0 && self.possible(rest).checked_add(constant)? <= room).then_some((rest, constant))?
-            }
-        };
-        let constant = if extension == Op::Sext { own.sign_extend(constant) as u64 } else { constant };
-        Some((self.typed(extension, ty, &[rest]), constant))
+        if let (Op::Iadd, &[x, y]) = (self.function[inst].op, self.function.operands(inst))
+            && self.function[inst].flags.contains(promise)
+        {
+            let parts = [x, y].map(|part| (part, self.split_extended(extension, ty, part, depth + 1)));
+            parts.iter().find_map(|(_, split)| *split)?;
+            let [(x, a), (y, b)] = parts.map(|(part, split)| split.unwrap_or_else(|| (self.typed(extension, ty, &[part]), 0)));
+            return Some((self.op(Op::Iadd, &[x, y]), a.wrapping_add(b)));
+        }
+        let (rest, constant) = self.split_constant(narrow, depth.max(MAX_DEPTH / 2));
+        let room = own.mask() >> u32::from(extension == Op::Sext);
+        (constant != 0 && self.possible(rest).checked_add(constant)? <= room)
+            .then(|| (self.typed(extension, ty, &[rest]), extend(constant)))
     }
 
     pub(super) fn lower_difference(&mut self, new: Instruction<'_>, stride: u32) -> Value {

@@ -13,14 +13,17 @@ use opsmith_ir::{AddressSpace, Attribute, Diagnostic, Module, Op, Packing, Type,
 
 pub(crate) use expand::expand;
 
-use crate::walk::{self, Copying, Pass};
-use crate::{Backend, Instruction, Level, Rewriter, Values, dead};
+use crate::walk::{self, Copied, Copying, Pass};
+use crate::{Backend, Instruction, KnownZeros, Level, Rewriter, Values, dead};
 
 /// Workgroup variables are given this alignment, so that their accesses can be merged.
 const WIDEST_ACCESS: u32 = 16;
 
 /// Lowers each entry point of a module that is specialized and optimized. docs/passes.md says what is left.
-pub fn lower(module: &mut Module, backend: &dyn Backend) -> Result<(), Diagnostic> {
+///
+/// Gives for each what is known of the bits of its values.
+pub fn lower(module: &mut Module, backend: &dyn Backend) -> Result<Vec<KnownZeros>, Diagnostic> {
+    let mut known = Vec::new();
     for global in module.globals.values_mut().iter_mut().filter(|global| global.space == AddressSpace::Workgroup) {
         if module.pool.layout(global.ty).size >= WIDEST_ACCESS {
             global.align = global.align.max(WIDEST_ACCESS);
@@ -36,11 +39,12 @@ pub fn lower(module: &mut Module, backend: &dyn Backend) -> Result<(), Diagnosti
         dead::remove(pool, &mut function);
         merge::merge_accesses(pool, &mut function);
         let rewriter = Rewriter::new(pool, globals, Some(entry), Level::Full).for_backend(backend).hoisting();
-        let mut function = walk::copy(rewriter, address::Finishing, &function, functions)?.function;
+        let Copied { mut function, zeros, .. } = walk::copy(rewriter, address::Finishing, &function, functions)?;
+        known.push(KnownZeros(zeros));
         dead::remove(pool, &mut function);
         functions[entry.function] = function;
     }
-    Ok(())
+    Ok(known)
 }
 
 /// Makes each composite a `construct` of scalars, which is dead once nothing takes it whole.
@@ -48,6 +52,7 @@ struct Scalarizing;
 
 impl Pass for Scalarizing {
     const SPLITS_COMPOSITES: bool = true;
+    const UNROLLS_PARTLY: bool = true;
 
     fn instruction(&mut self, rewriter: &mut Rewriter<'_>, new: Instruction<'_>) -> Option<Value> {
         let (op, operands) = (new.op, new.operands);

@@ -56,6 +56,10 @@ impl Flow {
         self.is_open[self.homes[inst]]
     }
 
+    pub(super) fn is_within(&self, region: Region) -> bool {
+        self.is_open[region]
+    }
+
     pub(super) fn is_at_top(&self, inst: Inst) -> bool {
         self.homes[inst] == Function::BODY
     }
@@ -163,6 +167,9 @@ impl Rewriter<'_> {
         let Open { inst, parent, .. } = self.flow.open[label.0];
         let region = self.function.regions(inst).at(place);
         self.move_to(region, parent);
+        if self.function[inst].op == Op::If {
+            self.assume(self.function.operands(inst)[0], place == 0);
+        }
         let arguments =
             Values::from_slice(&self.function.operands(inst)[self.function[inst].op.info().operands.len()..]);
         arguments.into_iter().map(|argument| self.function.add_parameter(region, self.type_of(argument))).collect()
@@ -225,6 +232,7 @@ impl Rewriter<'_> {
                 if op == Op::If {
                     self.function.set_operands(exit, &[]);
                     self.append(inst);
+                    self.assume(self.function.operands(inst)[0], homes[0] == regions.at(0));
                 }
                 self.hoist(homes[0], 1);
                 return Some(results);

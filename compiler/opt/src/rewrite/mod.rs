@@ -2,6 +2,7 @@
 
 mod composite;
 mod control;
+mod facts;
 mod memory;
 mod table;
 
@@ -79,7 +80,8 @@ pub struct Rewriter<'a> {
     pub(crate) root_flags: Flags,
     /// The first reason to give up.
     pub(crate) fault: Option<Diagnostic>,
-    zeros: Arena<Value, u64>,
+    pub(crate) zeros: Arena<Value, u64>,
+    facts: facts::Facts,
     flow: control::Flow,
     table: table::Table,
     memory: memory::Contents,
@@ -106,6 +108,7 @@ impl<'a> Rewriter<'a> {
             root_flags: Flags::NONE,
             fault: None,
             zeros: Arena::default(),
+            facts: facts::Facts::default(),
             flow: control::Flow::default(),
             table: table::Table::default(),
             memory: memory::Contents::default(),
@@ -292,7 +295,7 @@ impl<'a> Rewriter<'a> {
     }
 
     #[inline]
-    fn set_zeros(&mut self, value: Value, zeros: u64) {
+    pub(crate) fn set_zeros(&mut self, value: Value, zeros: u64) {
         if self.zeros.get(value).is_none() {
             self.zeros.grow(2 * self.function.value_count(), 0);
         }

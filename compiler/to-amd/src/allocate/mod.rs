@@ -51,8 +51,22 @@ pub(crate) fn alignment(target: Target, file: File, len: u8) -> u8 {
     }
 }
 
-/// Gives each virtual operand its physical register, and inserts spills and reloads.
-pub(crate) fn allocate(function: &mut Function, target: Target, budget: Budget) -> Result<Usage, Exhausted> {
+/// Places for all the registers of a function.
+pub(crate) struct Allocation {
+    webs: coalesce::Webs,
+    files: [assign::Assignment; 2],
+    pub(crate) usage: Usage,
+}
+
+impl Allocation {
+    /// Gives each virtual operand its physical register, and inserts spills and reloads.
+    pub(crate) fn apply(self, function: &mut Function) -> Usage {
+        spill::rewrite(function, &self.webs, self.files.each_ref());
+        self.usage
+    }
+}
+
+pub(crate) fn allocate(function: &Function, target: Target, budget: Budget) -> Result<Allocation, Exhausted> {
     let ranges = Ranges::of(function);
     let webs = coalesce::Webs::of(function, &ranges, target);
     let assigner = Assigner::new(function, &ranges, &webs, target);
@@ -66,13 +80,13 @@ pub(crate) fn allocate(function: &mut Function, target: Target, budget: Budget) 
         has_shift_fault && function.blocks.values().iter().any(|block| block.insts.iter().any(is_long_shift));
     let reserved = lane_vgprs.max(needs_spare.into());
     let vector = fit(File::Vector, budget.vgprs.saturating_sub(reserved))?;
-    spill::rewrite(function, &webs, [&scalar, &vector]);
-    Ok(Usage {
+    let usage = Usage {
         sgprs: scalar.registers + u32::from(vector.slots > 0),
         vgprs: vector.registers + reserved,
         scalar_slots: scalar.slots,
         vector_slots: vector.slots,
         first_lane_vgpr: vector.registers as u16,
         offset_sgpr: scalar.registers as u16,
-    })
+    };
+    Ok(Allocation { webs, files: [scalar, vector], usage })
 }

@@ -143,6 +143,9 @@ impl Counters {
                 wait[queue as usize] = (is_drained && state.is_busy[queue as usize]).then_some(0);
             }
         }
+        if inst.kind == Kind::WaitForScalars && state.is_busy[Queue::Scalar as usize] {
+            wait[Queue::Scalar as usize] = Some(0);
+        }
         let writes_exec = |it: &Operand| {
             it.access.writes() && it.place == Special::exec(self.target.wave).into()
                 || inst.kind.opcode().is_some_and(|opcode| opcode.implicit_defs().contains(Implicit::EXEC))

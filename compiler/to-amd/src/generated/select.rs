@@ -1765,7 +1765,7 @@ fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
         && cx.is_int(operand1, 32u64)
     {
-        cx.fired("grammars/rules/amd/integer.rules:171");
+        cx.fired("grammars/rules/amd/integer.rules:172");
         let t0 = cx.term(value_x);
         let t1 = cx.hi(t0);
         let t2 = emit_signed(cx, t1);
@@ -1814,7 +1814,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicAnd, value_p, t0);
         return Some(t1);
@@ -1822,7 +1822,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicAnd, value_p, t0);
         return Some(t1);
@@ -1830,7 +1830,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicAnd, value_p, t0);
         return Some(t1);
@@ -1838,7 +1838,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAndRtnB32, value_p, t0);
         return Some(t1);
@@ -1846,7 +1846,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicAndX2, value_p, t0);
         return Some(t1);
@@ -1854,7 +1854,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicAndX2, value_p, t0);
         return Some(t1);
@@ -1862,7 +1862,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicAndX2, value_p, t0);
         return Some(t1);
@@ -1870,7 +1870,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAndRtnB64, value_p, t0);
         return Some(t1);
@@ -1878,7 +1878,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAndB32, value_p, t0);
         return Some(t1);
@@ -1886,7 +1886,7 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAndB64, value_p, t0);
         return Some(t1);
@@ -1898,7 +1898,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x8)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:62");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::GlobalAtomicCmpswap, value_p, t0, t1);
@@ -1907,7 +1907,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x8)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:62");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::FlatAtomicCmpswap, value_p, t0, t1);
@@ -1916,7 +1916,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x8)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:62");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::BufferAtomicCmpswap, value_p, t0, t1);
@@ -1925,7 +1925,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x8)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Lds && cx.supports(Opcode::DsCmpstoreRtnB32)
     {
-        cx.fired("grammars/rules/amd/memory.rules:72");
+        cx.fired("grammars/rules/amd/memory.rules:78");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::DsCmpstoreRtnB32, value_p, t0, t1);
@@ -1934,7 +1934,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x10)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:62");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::GlobalAtomicCmpswapX2, value_p, t0, t1);
@@ -1943,7 +1943,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x10)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:62");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::FlatAtomicCmpswapX2, value_p, t0, t1);
@@ -1952,7 +1952,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x10)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:62");
+        cx.fired("grammars/rules/amd/memory.rules:68");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::BufferAtomicCmpswapX2, value_p, t0, t1);
@@ -1961,7 +1961,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x10)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Lds && cx.supports(Opcode::DsCmpstoreRtnB64)
     {
-        cx.fired("grammars/rules/amd/memory.rules:72");
+        cx.fired("grammars/rules/amd/memory.rules:78");
         let t0 = cx.term(value_new);
         let t1 = cx.term(value_old);
         let t2 = cx.atomic_pair(Opcode::DsCmpstoreRtnB64, value_p, t0, t1);
@@ -1970,7 +1970,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x8)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:73");
+        cx.fired("grammars/rules/amd/memory.rules:79");
         let t0 = cx.term(value_old);
         let t1 = cx.term(value_new);
         let t2 = cx.atomic_pair(Opcode::DsCmpstRtnB32, value_p, t0, t1);
@@ -1979,7 +1979,7 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     if kind.intersects(Kinds(0x10)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:73");
+        cx.fired("grammars/rules/amd/memory.rules:79");
         let t0 = cx.term(value_old);
         let t1 = cx.term(value_new);
         let t2 = cx.atomic_pair(Opcode::DsCmpstRtnB64, value_p, t0, t1);
@@ -1992,7 +1992,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x48)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:61");
+        cx.fired("grammars/rules/amd/memory.rules:67");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSwap, value_p, t0);
         return Some(t1);
@@ -2000,7 +2000,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x48)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:61");
+        cx.fired("grammars/rules/amd/memory.rules:67");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSwap, value_p, t0);
         return Some(t1);
@@ -2008,7 +2008,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x48)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:61");
+        cx.fired("grammars/rules/amd/memory.rules:67");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSwap, value_p, t0);
         return Some(t1);
@@ -2016,7 +2016,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x90)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:61");
+        cx.fired("grammars/rules/amd/memory.rules:67");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSwapX2, value_p, t0);
         return Some(t1);
@@ -2024,7 +2024,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x90)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:61");
+        cx.fired("grammars/rules/amd/memory.rules:67");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSwapX2, value_p, t0);
         return Some(t1);
@@ -2032,7 +2032,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x90)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:61");
+        cx.fired("grammars/rules/amd/memory.rules:67");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSwapX2, value_p, t0);
         return Some(t1);
@@ -2040,7 +2040,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x48)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:71");
+        cx.fired("grammars/rules/amd/memory.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsWrxchgRtnB32, value_p, t0);
         return Some(t1);
@@ -2048,7 +2048,7 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x90)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:71");
+        cx.fired("grammars/rules/amd/memory.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsWrxchgRtnB64, value_p, t0);
         return Some(t1);
@@ -2060,7 +2060,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicAdd, value_p, t0);
         return Some(t1);
@@ -2068,7 +2068,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicAdd, value_p, t0);
         return Some(t1);
@@ -2076,7 +2076,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicAdd, value_p, t0);
         return Some(t1);
@@ -2084,7 +2084,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAddRtnU32, value_p, t0);
         return Some(t1);
@@ -2092,7 +2092,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicAddX2, value_p, t0);
         return Some(t1);
@@ -2100,7 +2100,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicAddX2, value_p, t0);
         return Some(t1);
@@ -2108,7 +2108,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicAddX2, value_p, t0);
         return Some(t1);
@@ -2116,7 +2116,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAddRtnU64, value_p, t0);
         return Some(t1);
@@ -2124,7 +2124,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAddU32, value_p, t0);
         return Some(t1);
@@ -2132,7 +2132,7 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsAddU64, value_p, t0);
         return Some(t1);
@@ -2144,7 +2144,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSub, value_p, t0);
         return Some(t1);
@@ -2152,7 +2152,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSub, value_p, t0);
         return Some(t1);
@@ -2160,7 +2160,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSub, value_p, t0);
         return Some(t1);
@@ -2168,7 +2168,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsSubRtnU32, value_p, t0);
         return Some(t1);
@@ -2176,7 +2176,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSubX2, value_p, t0);
         return Some(t1);
@@ -2184,7 +2184,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSubX2, value_p, t0);
         return Some(t1);
@@ -2192,7 +2192,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSubX2, value_p, t0);
         return Some(t1);
@@ -2200,7 +2200,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsSubRtnU64, value_p, t0);
         return Some(t1);
@@ -2208,7 +2208,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsSubU32, value_p, t0);
         return Some(t1);
@@ -2216,7 +2216,7 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsSubU64, value_p, t0);
         return Some(t1);
@@ -2237,7 +2237,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicOr, value_p, t0);
         return Some(t1);
@@ -2245,7 +2245,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicOr, value_p, t0);
         return Some(t1);
@@ -2253,7 +2253,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicOr, value_p, t0);
         return Some(t1);
@@ -2261,7 +2261,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsOrRtnB32, value_p, t0);
         return Some(t1);
@@ -2269,7 +2269,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicOrX2, value_p, t0);
         return Some(t1);
@@ -2277,7 +2277,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicOrX2, value_p, t0);
         return Some(t1);
@@ -2285,7 +2285,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicOrX2, value_p, t0);
         return Some(t1);
@@ -2293,7 +2293,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsOrRtnB64, value_p, t0);
         return Some(t1);
@@ -2301,7 +2301,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsOrB32, value_p, t0);
         return Some(t1);
@@ -2309,7 +2309,7 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsOrB64, value_p, t0);
         return Some(t1);
@@ -2321,7 +2321,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSmax, value_p, t0);
         return Some(t1);
@@ -2329,7 +2329,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSmax, value_p, t0);
         return Some(t1);
@@ -2337,7 +2337,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSmax, value_p, t0);
         return Some(t1);
@@ -2345,7 +2345,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxRtnI32, value_p, t0);
         return Some(t1);
@@ -2353,7 +2353,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSmaxX2, value_p, t0);
         return Some(t1);
@@ -2361,7 +2361,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSmaxX2, value_p, t0);
         return Some(t1);
@@ -2369,7 +2369,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSmaxX2, value_p, t0);
         return Some(t1);
@@ -2377,7 +2377,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxRtnI64, value_p, t0);
         return Some(t1);
@@ -2385,7 +2385,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxI32, value_p, t0);
         return Some(t1);
@@ -2393,7 +2393,7 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxI64, value_p, t0);
         return Some(t1);
@@ -2405,7 +2405,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSmin, value_p, t0);
         return Some(t1);
@@ -2413,7 +2413,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSmin, value_p, t0);
         return Some(t1);
@@ -2421,7 +2421,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSmin, value_p, t0);
         return Some(t1);
@@ -2429,7 +2429,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinRtnI32, value_p, t0);
         return Some(t1);
@@ -2437,7 +2437,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicSminX2, value_p, t0);
         return Some(t1);
@@ -2445,7 +2445,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicSminX2, value_p, t0);
         return Some(t1);
@@ -2453,7 +2453,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicSminX2, value_p, t0);
         return Some(t1);
@@ -2461,7 +2461,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinRtnI64, value_p, t0);
         return Some(t1);
@@ -2469,7 +2469,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinI32, value_p, t0);
         return Some(t1);
@@ -2477,7 +2477,7 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinI64, value_p, t0);
         return Some(t1);
@@ -2498,7 +2498,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicUmax, value_p, t0);
         return Some(t1);
@@ -2506,7 +2506,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicUmax, value_p, t0);
         return Some(t1);
@@ -2514,7 +2514,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicUmax, value_p, t0);
         return Some(t1);
@@ -2522,7 +2522,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxRtnU32, value_p, t0);
         return Some(t1);
@@ -2530,7 +2530,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicUmaxX2, value_p, t0);
         return Some(t1);
@@ -2538,7 +2538,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicUmaxX2, value_p, t0);
         return Some(t1);
@@ -2546,7 +2546,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicUmaxX2, value_p, t0);
         return Some(t1);
@@ -2554,7 +2554,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxRtnU64, value_p, t0);
         return Some(t1);
@@ -2562,7 +2562,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxU32, value_p, t0);
         return Some(t1);
@@ -2570,7 +2570,7 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMaxU64, value_p, t0);
         return Some(t1);
@@ -2582,7 +2582,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicUmin, value_p, t0);
         return Some(t1);
@@ -2590,7 +2590,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicUmin, value_p, t0);
         return Some(t1);
@@ -2598,7 +2598,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicUmin, value_p, t0);
         return Some(t1);
@@ -2606,7 +2606,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinRtnU32, value_p, t0);
         return Some(t1);
@@ -2614,7 +2614,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicUminX2, value_p, t0);
         return Some(t1);
@@ -2622,7 +2622,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicUminX2, value_p, t0);
         return Some(t1);
@@ -2630,7 +2630,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicUminX2, value_p, t0);
         return Some(t1);
@@ -2638,7 +2638,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinRtnU64, value_p, t0);
         return Some(t1);
@@ -2646,7 +2646,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinU32, value_p, t0);
         return Some(t1);
@@ -2654,7 +2654,7 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsMinU64, value_p, t0);
         return Some(t1);
@@ -2666,7 +2666,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicXor, value_p, t0);
         return Some(t1);
@@ -2674,7 +2674,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicXor, value_p, t0);
         return Some(t1);
@@ -2682,7 +2682,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicXor, value_p, t0);
         return Some(t1);
@@ -2690,7 +2690,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsXorRtnB32, value_p, t0);
         return Some(t1);
@@ -2698,7 +2698,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::GlobalAtomicXorX2, value_p, t0);
         return Some(t1);
@@ -2706,7 +2706,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Flat && cx.supports(Opcode::FlatAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::FlatAtomicXorX2, value_p, t0);
         return Some(t1);
@@ -2714,7 +2714,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Buffer && cx.supports(Opcode::BufferAtomicSwap)
     {
-        cx.fired("grammars/rules/amd/memory.rules:59");
+        cx.fired("grammars/rules/amd/memory.rules:65");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::BufferAtomicXorX2, value_p, t0);
         return Some(t1);
@@ -2722,7 +2722,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds && cx.is_used()
     {
-        cx.fired("grammars/rules/amd/memory.rules:68");
+        cx.fired("grammars/rules/amd/memory.rules:74");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsXorRtnB64, value_p, t0);
         return Some(t1);
@@ -2730,7 +2730,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsXorB32, value_p, t0);
         return Some(t1);
@@ -2738,7 +2738,7 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Lds
     {
-        cx.fired("grammars/rules/amd/memory.rules:69");
+        cx.fired("grammars/rules/amd/memory.rules:75");
         let t0 = cx.term(value_x);
         let t1 = cx.atomic(Opcode::DsXorB64, value_p, t0);
         return Some(t1);
@@ -2760,7 +2760,7 @@ fn rewrite_ballot(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_barrier(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
     if let [] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:80");
+        cx.fired("grammars/rules/amd/memory.rules:86");
         let t0 = cx.synchronize();
         return Some(t0);
     }
@@ -2873,7 +2873,7 @@ fn rewrite_builtin(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_cast_space(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if let [value_p] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:44");
+        cx.fired("grammars/rules/amd/memory.rules:50");
         let t0 = cx.recast(value_p);
         return Some(t0);
     }
@@ -3264,7 +3264,7 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_fence(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
     if let [] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:79");
+        cx.fired("grammars/rules/amd/memory.rules:85");
         let t0 = cx.synchronize();
         return Some(t0);
     }
@@ -3580,7 +3580,7 @@ fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpEqF16, &[], &[t0, t1])[0];
@@ -3589,7 +3589,7 @@ fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpEqF32, &[], &[t0, t1])[0];
@@ -3598,7 +3598,7 @@ fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpEqF64, &[], &[t0, t1])[0];
@@ -3611,7 +3611,7 @@ fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLeF16, &[], &[t0, t1])[0];
@@ -3620,7 +3620,7 @@ fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLeF32, &[], &[t0, t1])[0];
@@ -3629,7 +3629,7 @@ fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLeF64, &[], &[t0, t1])[0];
@@ -3642,7 +3642,7 @@ fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLtF16, &[], &[t0, t1])[0];
@@ -3651,7 +3651,7 @@ fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLtF32, &[], &[t0, t1])[0];
@@ -3660,7 +3660,7 @@ fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLtF64, &[], &[t0, t1])[0];
@@ -3673,7 +3673,7 @@ fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLgF16, &[], &[t0, t1])[0];
@@ -3682,7 +3682,7 @@ fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLgF32, &[], &[t0, t1])[0];
@@ -3691,7 +3691,7 @@ fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLgF64, &[], &[t0, t1])[0];
@@ -3920,7 +3920,7 @@ fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNlgF16, &[], &[t0, t1])[0];
@@ -3929,7 +3929,7 @@ fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNlgF32, &[], &[t0, t1])[0];
@@ -3938,7 +3938,7 @@ fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNlgF64, &[], &[t0, t1])[0];
@@ -3951,7 +3951,7 @@ fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNgtF16, &[], &[t0, t1])[0];
@@ -3960,7 +3960,7 @@ fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNgtF32, &[], &[t0, t1])[0];
@@ -3969,7 +3969,7 @@ fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNgtF64, &[], &[t0, t1])[0];
@@ -3982,7 +3982,7 @@ fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNgeF16, &[], &[t0, t1])[0];
@@ -3991,7 +3991,7 @@ fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNgeF32, &[], &[t0, t1])[0];
@@ -4000,7 +4000,7 @@ fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNgeF64, &[], &[t0, t1])[0];
@@ -4013,7 +4013,7 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNeqF16, &[], &[t0, t1])[0];
@@ -4022,7 +4022,7 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNeqF32, &[], &[t0, t1])[0];
@@ -4031,7 +4031,7 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:75");
+        cx.fired("grammars/rules/amd/boolean.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNeqF64, &[], &[t0, t1])[0];
@@ -4240,10 +4240,32 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:64");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::VCmpEqU32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && cx.scalar()
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:65");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::SCmpEqU32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10)) && cx.scalar()
         && cx.supports(Opcode::SCmpEqU64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:66");
+        cx.fired("grammars/rules/amd/boolean.rules:68");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::SCmpEqU64, &[], &[t0, t1])[0];
@@ -4259,7 +4281,7 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
         && cx.supports(Opcode::VCmpEqU16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:64");
+        cx.fired("grammars/rules/amd/boolean.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpEqU16, &[], &[t0, t1])[0];
@@ -4318,10 +4340,32 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:64");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::VCmpNeU32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && cx.scalar()
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:65");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::SCmpLgU32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10)) && cx.scalar()
         && cx.supports(Opcode::SCmpLgU64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:67");
+        cx.fired("grammars/rules/amd/boolean.rules:69");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::SCmpLgU64, &[], &[t0, t1])[0];
@@ -4337,7 +4381,7 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
         && cx.supports(Opcode::VCmpNeU16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:64");
+        cx.fired("grammars/rules/amd/boolean.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpNeU16, &[], &[t0, t1])[0];
@@ -4382,7 +4426,7 @@ fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let value_p = root && let [value_x] = operands && cx.is(value_x, Kinds(0x18))
         && cx.is_pair(value_p)
     {
-        cx.fired("grammars/rules/amd/memory.rules:50");
+        cx.fired("grammars/rules/amd/memory.rules:56");
         let t0 = cx.term(value_x);
         let t1 = cx.lo(t0);
         let t2 = cx.term(value_x);
@@ -4392,7 +4436,7 @@ fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if let [value_x] = operands && cx.is(value_x, Kinds(0x18)) {
-        cx.fired("grammars/rules/amd/memory.rules:51");
+        cx.fired("grammars/rules/amd/memory.rules:57");
         let t0 = cx.term(value_x);
         let t1 = cx.lo(t0);
         let t2 = cx.plain(t1);
@@ -4405,7 +4449,7 @@ fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:78");
+        cx.fired("grammars/rules/amd/boolean.rules:80");
         let t0 = cx.term(value_x);
         let t1 = cx.abs(t0);
         let t2 = cx.constant(Type::F16, 31744u64);
@@ -4415,7 +4459,7 @@ fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:78");
+        cx.fired("grammars/rules/amd/boolean.rules:80");
         let t0 = cx.term(value_x);
         let t1 = cx.abs(t0);
         let t2 = cx.constant(Type::F32, 2139095040u64);
@@ -4425,7 +4469,7 @@ fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:78");
+        cx.fired("grammars/rules/amd/boolean.rules:80");
         let t0 = cx.term(value_x);
         let t1 = cx.abs(t0);
         let t2 = cx.constant(Type::F64, 9218868437227405312u64);
@@ -4439,7 +4483,7 @@ fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:77");
+        cx.fired("grammars/rules/amd/boolean.rules:79");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_x);
         let t2 = cx.machine::<1>(Opcode::VCmpUF16, &[], &[t0, t1])[0];
@@ -4448,7 +4492,7 @@ fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x] = operands && cx.is(value_x, Kinds(0x40))
         && cx.supports(Opcode::VCmpEqF32)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:77");
+        cx.fired("grammars/rules/amd/boolean.rules:79");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_x);
         let t2 = cx.machine::<1>(Opcode::VCmpUF32, &[], &[t0, t1])[0];
@@ -4457,7 +4501,7 @@ fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x] = operands && cx.is(value_x, Kinds(0x80))
         && cx.supports(Opcode::VCmpEqF64)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:77");
+        cx.fired("grammars/rules/amd/boolean.rules:79");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_x);
         let t2 = cx.machine::<1>(Opcode::VCmpUF64, &[], &[t0, t1])[0];
@@ -4536,10 +4580,24 @@ fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x10)) && let [value_x, value_count] = operands
+        && let Some(number_count) = cx.number(value_count) && cx.fits(value_x, 32u64)
+        && number_count < 32u64
+    {
+        cx.fired("grammars/rules/amd/integer.rules:169");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_count);
+        let t3 = cx.lo(t2);
+        let t4 = emit_lshr(cx, t1, t3);
+        let t5 = cx.constant(Type::I32, 0u64);
+        let t6 = cx.pair(t4, t5);
+        return Some(t6);
+    }
     if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
         && cx.is_int(operand1, 32u64)
     {
-        cx.fired("grammars/rules/amd/integer.rules:170");
+        cx.fired("grammars/rules/amd/integer.rules:171");
         let t0 = cx.term(value_x);
         let t1 = cx.hi(t0);
         let t2 = cx.constant(Type::I32, 0u64);
@@ -4741,7 +4799,7 @@ fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is_pair(value_x) {
-        cx.fired("grammars/rules/amd/boolean.rules:69");
+        cx.fired("grammars/rules/amd/boolean.rules:71");
         let t0 = cx.term(value_x);
         let t1 = cx.plain(t0);
         let t2 = cx.term(value_y);
@@ -4750,7 +4808,7 @@ fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_y, value_x] = operands && cx.is_pair(value_x) {
-        cx.fired("grammars/rules/amd/boolean.rules:69");
+        cx.fired("grammars/rules/amd/boolean.rules:71");
         let t0 = cx.term(value_x);
         let t1 = cx.plain(t0);
         let t2 = cx.term(value_y);
@@ -4759,7 +4817,7 @@ fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/amd/boolean.rules:70");
+        cx.fired("grammars/rules/amd/boolean.rules:72");
         let t0 = cx.term(value_x);
         let t1 = cx.lo(t0);
         let t2 = cx.term(value_y);
@@ -4771,6 +4829,116 @@ fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
+        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some([operand10, value_count]) = cx.operands(inst1)
+        && let Some(inst10) = cx.produced_by(operand10, Op::Sext)
+        && let Some([value_x]) = cx.operands(inst10) && cx.is(value_x, Kinds(0x8))
+        && let Some(number_count) = cx.number(value_count) && cx.is_pair(value_p)
+        && !(cx.scalar()) && cx.supports(Opcode::VMadI64I32) && number_count < 31u64
+    {
+        cx.fired("grammars/rules/amd/memory.rules:45");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_p);
+        let t2 = cx.plain(t1);
+        let t3 = cx.constant(Type::I32, 1u64.unbounded_shl(number_count.min(64) as u32));
+        let t4 = cx.machine::<1>(Opcode::VMadI64I32, &[], &[t0, t3, t2])[0];
+        let t5 = cx.plain(t4);
+        return Some(t5);
+    }
+    if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
+        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some([operand10, value_step]) = cx.operands(inst1)
+        && let Some(inst10) = cx.produced_by(operand10, Op::Sext)
+        && let Some([value_x]) = cx.operands(inst10) && cx.is(value_x, Kinds(0x8))
+        && let Some(number_step) = cx.number(value_step) && cx.is_pair(value_p)
+        && !(cx.scalar()) && cx.supports(Opcode::VMadI64I32)
+        && number_step.unbounded_shr(31u64.min(64) as u32) == 0u64
+    {
+        cx.fired("grammars/rules/amd/memory.rules:46");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_step);
+        let t2 = cx.lo(t1);
+        let t3 = cx.term(value_p);
+        let t4 = cx.plain(t3);
+        let t5 = cx.machine::<1>(Opcode::VMadI64I32, &[], &[t0, t2, t4])[0];
+        let t6 = cx.plain(t5);
+        return Some(t6);
+    }
+    if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
+        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some([value_step, operand11]) = cx.operands(inst1)
+        && let Some(number_step) = cx.number(value_step)
+        && let Some(inst11) = cx.produced_by(operand11, Op::Sext)
+        && let Some([value_x]) = cx.operands(inst11) && cx.is(value_x, Kinds(0x8))
+        && cx.is_pair(value_p) && !(cx.scalar()) && cx.supports(Opcode::VMadI64I32)
+        && number_step.unbounded_shr(31u64.min(64) as u32) == 0u64
+    {
+        cx.fired("grammars/rules/amd/memory.rules:46");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_step);
+        let t2 = cx.lo(t1);
+        let t3 = cx.term(value_p);
+        let t4 = cx.plain(t3);
+        let t5 = cx.machine::<1>(Opcode::VMadI64I32, &[], &[t0, t2, t4])[0];
+        let t6 = cx.plain(t5);
+        return Some(t6);
+    }
+    if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
+        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some([operand10, value_count]) = cx.operands(inst1)
+        && let Some(inst10) = cx.produced_by(operand10, Op::Zext)
+        && let Some([value_x]) = cx.operands(inst10) && cx.is(value_x, Kinds(0x8))
+        && let Some(number_count) = cx.number(value_count) && cx.is_pair(value_p)
+        && !(cx.scalar()) && cx.supports(Opcode::VMadU64U32) && number_count < 31u64
+    {
+        cx.fired("grammars/rules/amd/memory.rules:45");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_p);
+        let t2 = cx.plain(t1);
+        let t3 = cx.constant(Type::I32, 1u64.unbounded_shl(number_count.min(64) as u32));
+        let t4 = cx.machine::<1>(Opcode::VMadU64U32, &[], &[t0, t3, t2])[0];
+        let t5 = cx.plain(t4);
+        return Some(t5);
+    }
+    if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
+        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some([operand10, value_step]) = cx.operands(inst1)
+        && let Some(inst10) = cx.produced_by(operand10, Op::Zext)
+        && let Some([value_x]) = cx.operands(inst10) && cx.is(value_x, Kinds(0x8))
+        && let Some(number_step) = cx.number(value_step) && cx.is_pair(value_p)
+        && !(cx.scalar()) && cx.supports(Opcode::VMadU64U32)
+        && number_step.unbounded_shr(31u64.min(64) as u32) == 0u64
+    {
+        cx.fired("grammars/rules/amd/memory.rules:46");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_step);
+        let t2 = cx.lo(t1);
+        let t3 = cx.term(value_p);
+        let t4 = cx.plain(t3);
+        let t5 = cx.machine::<1>(Opcode::VMadU64U32, &[], &[t0, t2, t4])[0];
+        let t6 = cx.plain(t5);
+        return Some(t6);
+    }
+    if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
+        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some([value_step, operand11]) = cx.operands(inst1)
+        && let Some(number_step) = cx.number(value_step)
+        && let Some(inst11) = cx.produced_by(operand11, Op::Zext)
+        && let Some([value_x]) = cx.operands(inst11) && cx.is(value_x, Kinds(0x8))
+        && cx.is_pair(value_p) && !(cx.scalar()) && cx.supports(Opcode::VMadU64U32)
+        && number_step.unbounded_shr(31u64.min(64) as u32) == 0u64
+    {
+        cx.fired("grammars/rules/amd/memory.rules:46");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_step);
+        let t2 = cx.lo(t1);
+        let t3 = cx.term(value_p);
+        let t4 = cx.plain(t3);
+        let t5 = cx.machine::<1>(Opcode::VMadU64U32, &[], &[t0, t2, t4])[0];
+        let t6 = cx.plain(t5);
+        return Some(t6);
+    }
     if let [value_p, value_bytes] = operands && cx.is(value_bytes, Kinds(0x8))
         && cx.is_pair(value_p) && cx.fits(value_bytes, 31u64)
     {
@@ -4810,7 +4978,7 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_p, value_bytes] = operands && cx.is(value_bytes, Kinds(0x18))
         && !(cx.is_pair(value_p))
     {
-        cx.fired("grammars/rules/amd/memory.rules:43");
+        cx.fired("grammars/rules/amd/memory.rules:49");
         let t0 = cx.term(value_p);
         let t1 = cx.lo(t0);
         let t2 = cx.term(value_bytes);
@@ -4824,13 +4992,13 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if let [value_p] = operands && cx.is_null(value_p) {
-        cx.fired("grammars/rules/amd/memory.rules:47");
+        cx.fired("grammars/rules/amd/memory.rules:53");
         let t0 = shape;
         let t1 = cx.constant(t0, 0u64);
         return Some(t1);
     }
     if kind.intersects(Kinds(0x10)) && let [value_p] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:48");
+        cx.fired("grammars/rules/amd/memory.rules:54");
         let t0 = cx.term(value_p);
         let t1 = cx.lo(t0);
         let t2 = cx.term(value_p);
@@ -4839,7 +5007,7 @@ fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0xe)) && let [value_p] = operands {
-        cx.fired("grammars/rules/amd/memory.rules:49");
+        cx.fired("grammars/rules/amd/memory.rules:55");
         let t0 = cx.term(value_p);
         let t1 = cx.lo(t0);
         return Some(t1);
@@ -5235,7 +5403,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
         && cx.is_int(operand1, 32u64)
     {
-        cx.fired("grammars/rules/amd/integer.rules:169");
+        cx.fired("grammars/rules/amd/integer.rules:170");
         let t0 = cx.term(value_x);
         let t1 = cx.lo(t0);
         let t2 = cx.constant(Type::I32, 0u64);
@@ -5351,6 +5519,28 @@ fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:64");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::VCmpLeI32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && cx.scalar()
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:65");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::SCmpLeI32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) && cx.scalar() {
         cx.fired("grammars/rules/amd/boolean.rules:61");
         let t0 = cx.term(value_x);
@@ -5361,7 +5551,7 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
         && cx.supports(Opcode::VCmpLeI16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:64");
+        cx.fired("grammars/rules/amd/boolean.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLeI16, &[], &[t0, t1])[0];
@@ -5385,6 +5575,28 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:64");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::VCmpLtI32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && cx.scalar()
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:65");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::SCmpLtI32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) && cx.scalar() {
         cx.fired("grammars/rules/amd/boolean.rules:61");
         let t0 = cx.term(value_x);
@@ -5395,7 +5607,7 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
         && cx.supports(Opcode::VCmpLtI16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:64");
+        cx.fired("grammars/rules/amd/boolean.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLtI16, &[], &[t0, t1])[0];
@@ -5629,6 +5841,28 @@ fn rewrite_udot4(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:64");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::VCmpLeU32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && cx.scalar()
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:65");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::SCmpLeU32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) && cx.scalar() {
         cx.fired("grammars/rules/amd/boolean.rules:61");
         let t0 = cx.term(value_x);
@@ -5639,7 +5873,7 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
         && cx.supports(Opcode::VCmpLeU16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:64");
+        cx.fired("grammars/rules/amd/boolean.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLeU16, &[], &[t0, t1])[0];
@@ -5663,6 +5897,28 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:64");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::VCmpLtU32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
+    if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
+        && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && cx.scalar()
+    {
+        cx.fired("grammars/rules/amd/boolean.rules:65");
+        let t0 = cx.term(value_x);
+        let t1 = cx.lo(t0);
+        let t2 = cx.term(value_y);
+        let t3 = cx.lo(t2);
+        let t4 = cx.machine::<1>(Opcode::SCmpLtU32, &[], &[t1, t3])[0];
+        return Some(t4);
+    }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) && cx.scalar() {
         cx.fired("grammars/rules/amd/boolean.rules:61");
         let t0 = cx.term(value_x);
@@ -5673,7 +5929,7 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
         && cx.supports(Opcode::VCmpLtU16)
     {
-        cx.fired("grammars/rules/amd/boolean.rules:64");
+        cx.fired("grammars/rules/amd/boolean.rules:66");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.machine::<1>(Opcode::VCmpLtU16, &[], &[t0, t1])[0];
@@ -6488,42 +6744,42 @@ pub(crate) fn emit_from_truth(cx: &mut Context, term_c: Term) -> Term {
 pub(crate) fn emit_invalidate_caches(cx: &mut Context) -> Term {
     let shape = Type::VOID;
     if cx.supports(Opcode::GlobalInv) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:85");
+        cx.fired("grammars/rules/amd/memory.rules:91");
         let t0 = cx.machine::<1>(Opcode::GlobalInv, &[(Role::Scope, 3i64)], &[])[0];
         return t0;
     }
     if cx.supports(Opcode::GlobalInv) {
-        cx.fired("grammars/rules/amd/memory.rules:86");
+        cx.fired("grammars/rules/amd/memory.rules:92");
         let t0 = cx.machine::<1>(Opcode::GlobalInv, &[(Role::Scope, 2i64)], &[])[0];
         return t0;
     }
     if cx.supports(Opcode::BufferGl1Inv) {
-        cx.fired("grammars/rules/amd/memory.rules:87");
+        cx.fired("grammars/rules/amd/memory.rules:93");
         let t0 = cx.machine::<1>(Opcode::BufferGl1Inv, &[], &[])[0];
         let term_outer = t0;
         let t2 = cx.machine::<1>(Opcode::BufferGl0Inv, &[], &[])[0];
         return t2;
     }
     if cx.supports(Opcode::BufferInv) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:89");
+        cx.fired("grammars/rules/amd/memory.rules:95");
         let t0 = cx.machine::<
                 1,
             >(Opcode::BufferInv, &[(Role::Glc, 1i64), (Role::Sc1, 1i64)], &[])[0];
         return t0;
     }
     if cx.supports(Opcode::BufferInv) {
-        cx.fired("grammars/rules/amd/memory.rules:90");
+        cx.fired("grammars/rules/amd/memory.rules:96");
         let t0 = cx.machine::<1>(Opcode::BufferInv, &[(Role::Sc1, 1i64)], &[])[0];
         return t0;
     }
     if cx.supports(Opcode::BufferInvl2) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:92");
+        cx.fired("grammars/rules/amd/memory.rules:98");
         let t0 = cx.machine::<1>(Opcode::BufferInvl2, &[], &[])[0];
         let term_outer = t0;
         let t2 = cx.machine::<1>(Opcode::BufferWbinvl1, &[], &[])[0];
         return t2;
     }
-    cx.fired("grammars/rules/amd/memory.rules:93");
+    cx.fired("grammars/rules/amd/memory.rules:99");
     let t0 = cx.machine::<1>(Opcode::BufferWbinvl1, &[], &[])[0];
     return t0;
 }
@@ -7044,7 +7300,7 @@ pub(crate) fn emit_umulhi(cx: &mut Context, term_x: Term, term_y: Term) -> Term 
 pub(crate) fn emit_wait_for_workgroup(cx: &mut Context) -> Term {
     let shape = Type::VOID;
     if cx.supports(Opcode::SBarrierSignal) {
-        cx.fired("grammars/rules/amd/memory.rules:82");
+        cx.fired("grammars/rules/amd/memory.rules:88");
         let t0 = cx.constant(Type::I32, 18446744073709551615u64);
         let t1 = cx.machine::<1>(Opcode::SBarrierSignal, &[], &[t0])[0];
         let term_signal = t1;
@@ -7053,7 +7309,7 @@ pub(crate) fn emit_wait_for_workgroup(cx: &mut Context) -> Term {
             >(Opcode::SBarrierWait, &[(Role::Simm16, 65535u64 as i64)], &[])[0];
         return t3;
     }
-    cx.fired("grammars/rules/amd/memory.rules:83");
+    cx.fired("grammars/rules/amd/memory.rules:89");
     let t0 = cx.machine::<1>(Opcode::SBarrier, &[], &[])[0];
     return t0;
 }
@@ -7097,28 +7353,28 @@ pub(crate) fn emit_with_stride(cx: &mut Context, term_word: Term, number_stride:
 pub(crate) fn emit_write_back_caches(cx: &mut Context) -> Term {
     let shape = Type::VOID;
     if cx.supports(Opcode::GlobalWb) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:95");
+        cx.fired("grammars/rules/amd/memory.rules:101");
         let t0 = cx.machine::<1>(Opcode::GlobalWb, &[(Role::Scope, 3i64)], &[])[0];
         return t0;
     }
     if cx.supports(Opcode::BufferInv) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:97");
+        cx.fired("grammars/rules/amd/memory.rules:103");
         let t0 = cx.machine::<
                 1,
             >(Opcode::BufferWbl2, &[(Role::Glc, 1i64), (Role::Sc1, 1i64)], &[])[0];
         return t0;
     }
     if cx.supports(Opcode::BufferInv) {
-        cx.fired("grammars/rules/amd/memory.rules:98");
+        cx.fired("grammars/rules/amd/memory.rules:104");
         let t0 = cx.machine::<1>(Opcode::BufferWbl2, &[(Role::Sc1, 1i64)], &[])[0];
         return t0;
     }
     if cx.supports(Opcode::BufferWbl2) && cx.is_system_wide() {
-        cx.fired("grammars/rules/amd/memory.rules:100");
+        cx.fired("grammars/rules/amd/memory.rules:106");
         let t0 = cx.machine::<1>(Opcode::BufferWbl2, &[], &[])[0];
         return t0;
     }
-    cx.fired("grammars/rules/amd/memory.rules:101");
+    cx.fired("grammars/rules/amd/memory.rules:107");
     let t0 = cx.nothing();
     return t0;
 }

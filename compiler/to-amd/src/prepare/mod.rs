@@ -6,7 +6,7 @@ mod memory;
 
 use opsmith_backend::{control, resources, survey};
 use opsmith_ir::{
-    self as ir, AddressSpace, Arena, Attribute, Constant, Denormals, Diagnostic, FloatControls, Inst, Module, Op,
+    self as ir, AddressSpace, Attribute, Constant, Denormals, Diagnostic, FloatControls, Inst, Module, Op,
     Stage, Type, TypeData, Value,
 };
 use opsmith_isa::object::{self, Kernel};
@@ -28,7 +28,7 @@ pub(crate) struct Program {
     pub(crate) arguments: arguments::Arguments,
     pub(crate) survey: survey::Survey,
     pub(crate) memory: memory::Layout,
-    pub(crate) known_zeros: Arena<Value, u64>,
+    known_zeros: opsmith_opt::KnownZeros,
     /// The one mode that the hardware has for f16 and f64 together.
     shared_controls: FloatControls,
 }
@@ -62,13 +62,12 @@ impl Program {
         let buffers =
             resources::Arguments { segment: arguments.segment, buffers: &arguments.buffers, holds_records: false };
         resources::rewrite(&mut module, &buffers, options.robust_buffers)?;
-        opsmith_opt::lower(&mut module, &Coverage { target, stage: entry.stage })?;
+        let known_zeros = opsmith_opt::lower(&mut module, &Coverage { target, stage: entry.stage })?.swap_remove(0);
         let function = module.entry_points[0].function;
         control::simplify(&mut module.pool, &mut module.functions[function]);
         let survey = survey::Survey::of(&module.pool, &module.functions[function]);
         let memory = memory::Layout::new(&module, &arguments, &survey, target)?;
         let shared_controls = shared_controls(&module, target)?;
-        let known_zeros = opsmith_opt::known_zeros(&module, &module.entry_points[0]);
         Ok(Self {
             module,
             target,
@@ -87,6 +86,11 @@ impl Program {
         &self.module.functions[self.module.entry_points[0].function]
     }
 
+    /// The bits that an integer may have set.
+    pub(crate) fn possible(&self, value: Value) -> u64 {
+        self.known_zeros.possible(&self.module.pool, self.function(), value)
+    }
+
     /// The kernel as far as it is known before selection.
     pub(crate) fn kernel(&self) -> Kernel {
         let entry = &self.module.entry_points[0];
@@ -94,6 +98,8 @@ impl Program {
         kernel.arguments.clone_from(&self.arguments.list);
         (kernel.group_size, kernel.max_group_size) = (self.group_size, self.max_group_size);
         (kernel.lds_bytes, kernel.data) = (self.memory.lds_bytes, self.memory.data.clone());
+        // Selection and allocation may still rule this out.
+        kernel.wgp_mode = self.stage.is_none() && !self.target.has(Feature::LdsMisalignedBug);
         let single = entry.float_controls[1];
         let denormals = |flushes| if flushes { object::Denormals::Flush } else { object::Denormals::Keep };
         let rounding = |to_zero| if to_zero { object::Rounding::Zero } else { object::Rounding::NearestEven };

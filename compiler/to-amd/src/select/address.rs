@@ -57,10 +57,7 @@ impl Selector<'_> {
     /// Whether each offset on the way to `pointer` is a multiple of 4. A scalar load drops the low bits of each part.
     pub(super) fn has_whole_steps(&self, pointer: Value) -> bool {
         let steps = std::iter::successors(self.offset_from(pointer), |&(from, _)| self.offset_from(from));
-        let may_be_set = |offset| self.pool.bits(offset).unwrap_or_else(|| !self.program.known_zeros[offset]);
-        steps.take(2).all(|(_, offset)| {
-            (!offset.is_constant() || self.pool.bits(offset).is_some()) && may_be_set(offset) % 4 == 0
-        })
+        steps.take(2).all(|(_, offset)| self.program.possible(offset).is_multiple_of(4))
     }
 
     pub(super) fn address(&mut self, pointer: Value) -> Address {
@@ -121,11 +118,10 @@ impl Selector<'_> {
         if self.target.processor.supports(Opcode::ScratchLoadDword) { Route::Scratch } else { Route::ScratchBuffer }
     }
 
-    /// Whether the current load reads device memory that never changes.
-    pub(super) fn is_invariant(&self, pointer: Value, address: &Address) -> bool {
+    /// Whether the current load is an ordinary one of device memory.
+    pub(super) fn is_plain_load(&self, address: &Address) -> bool {
         let load = &self.function[self.root];
-        let is_plain = load.op == Op::Load && !load.flags.intersects(Flags::VOLATILE | Flags::COHERENT);
-        address.base.is_some() && is_plain && self.program.is_never_written(pointer)
+        address.base.is_some() && load.op == Op::Load && !load.flags.intersects(Flags::VOLATILE | Flags::COHERENT)
     }
 
     /// The operands with which `opcode` reaches `address`.

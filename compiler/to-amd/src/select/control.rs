@@ -242,6 +242,9 @@ impl Selector<'_> {
         let function = self.function;
         for &inst in &function[region].insts {
             self.root = inst;
+            if region == ir::Function::BODY {
+                self.watch_scalar_cache(inst);
+            }
             match function[inst].op {
                 Op::If => self.branch(inst),
                 Op::Loop => self.repeat(inst),

@@ -144,10 +144,19 @@ impl Selector<'_> {
         let register = self.inputs.local_ids[if is_packed { 0 } else { axis }]
             .get_or_insert_with(|| self.code.fresh(File::Vector, 1));
         let ids = Term::of(*register, Type::I32);
-        if !is_packed || axis == 0 && matches!(self.kernel.group_size, Some([_, 1, 1])) {
+        // The hardware packs only the ids that are asked for.
+        if !is_packed || axis == 0 && !self.reads_higher_local_id() {
             return ids;
         }
         rules::emit_field(self, ids, (PACKED_ID_BITS * axis as u32).into(), PACKED_ID_BITS.into())
+    }
+
+    fn reads_higher_local_id(&self) -> bool {
+        let mut is_read = false;
+        self.function.walk(ir::Function::BODY, &mut |inst| {
+            is_read |= matches!(self.function[inst].attribute, Attribute::Builtin(Builtin::LocalId, 1..));
+        });
+        is_read
     }
 
     fn group_id(&mut self, axis: usize) -> Term {
@@ -244,6 +253,8 @@ impl Selector<'_> {
     /// Adds the distance from here to the kernel's data, which the assembler fills in, to the program counter.
     fn find_data(&mut self, data: Tuple) {
         let [here] = self.machine(Opcode::SGetpcB64, &[], &[]);
+        // Nothing may pass it, since the distance is counted from the last one.
+        self.insts.last_mut().into_iter().for_each(|last| last.has_effect = true);
         let low = self.fresh(File::Scalar, 1);
         let distance = [Operand::write(Role::Sdst, low), Operand::read(Role::Src0, Place::DataOffset)];
         self.push(Kind::Machine(Opcode::SMovB32), &distance);

@@ -4,6 +4,7 @@ use opsmith_ir::{self as ir, Attribute, Constant, Flags, Op, Type, Value};
 use opsmith_isa::{Feature, Opcode, Role, Setting};
 
 use super::address::{Address, Operands};
+use super::ordering::ScalarCache;
 use super::term::Words;
 use super::{Route, Selector, Term, Word};
 use crate::machine::{Access, File, Kind, Operand, Tuple};
@@ -117,10 +118,14 @@ impl Selector<'_> {
                 .refuse("a 32-bit pointer in memory cannot hold an AMD address; compile the source for spirv64");
         }
         let loaded = self.argument_at(&address, bytes, align).unwrap_or_else(|| {
-            let is_invariant = self.is_invariant(pointer, &address);
-            // The scalar cache sees no stores.
+            let is_plain = self.is_plain_load(&address);
+            let is_invariant = is_plain && self.program.is_never_written(pointer);
+            let is_cached = is_invariant || is_plain && self.scalar_cache != ScalarCache::Stale;
             let is_uniform = !address.base.into_iter().chain(address.offset).any(|part| self.is_vector(part));
-            let is_scalar = is_invariant && is_uniform && align >= 4 && bytes % 4 == 0 && self.has_whole_steps(pointer);
+            let is_scalar = is_cached && is_uniform && align >= 4 && bytes % 4 == 0 && self.has_whole_steps(pointer);
+            if is_scalar && !is_invariant {
+                self.scalar_cache = ScalarCache::Used;
+            }
             let route = if is_scalar { Route::Scalar } else { self.route(pointer) };
             let first = self.insts.len();
             let loaded = self.ordered(pointer, |this| this.load_bytes(route, address, bytes, align));

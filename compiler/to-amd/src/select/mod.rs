@@ -50,6 +50,7 @@ pub(crate) struct Selector<'a> {
     pub(crate) is_scalar: bool,
     /// Whether every lane is enabled for now, whatever the program says.
     is_whole_wave: bool,
+    scalar_cache: ordering::ScalarCache,
     terms: Arena<Value, Term>,
     code: machine::Function,
     /// The block that is being filled.
@@ -83,6 +84,7 @@ pub(crate) fn select(
         root: ir::Key::new(0),
         is_scalar: false,
         is_whole_wave: false,
+        scalar_cache: ordering::ScalarCache::Fresh,
         terms: Arena::filled(function.value_count(), Term::NOTHING),
         code: machine::Function::default(),
         insts: Vec::new(),
@@ -129,6 +131,7 @@ impl Selector<'_> {
         let is_in_lanes = |&operand: &Value| !operand.is_constant() && self.is_vector(self.terms[operand]);
         self.is_scalar = !result.is_some_and(|result| self.divergence.is_divergent(result))
             && !function.operands(inst).iter().any(is_in_lanes);
+        self.watch_shared_cache();
         let term = match function[inst].op {
             // The store that uses it reads its operands.
             Op::Construct => Term::NOTHING,

@@ -1,8 +1,9 @@
 //! The memory model: cache policies, fences and barriers, after the sequences in LLVM's AMDGPUUsage.
 //!
-//! A workgroup runs on one compute unit, whose waves share their first cache. So only wider scopes touch caches.
+//! A workgroup whose waves meet in device memory runs on one compute unit, where they share their first cache. So only
+//! wider scopes touch caches.
 
-use opsmith_ir::{Attribute, Flags, Scope, Sync, Value};
+use opsmith_ir::{AddressSpace, Attribute, Flags, Inst, Scope, Sync, Value};
 use opsmith_isa::{Feature, Opcode, Property, Role};
 
 use super::address::Operands;
@@ -10,7 +11,55 @@ use super::{Route, Selector, Term};
 use crate::machine::{Drain, Kind, Operand};
 use crate::rules;
 
+/// Whether the scalar cache, which sees no stores, may serve memory that the kernel writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ScalarCache {
+    /// No wave can have written anything yet that this one may read.
+    Fresh,
+    /// The same, and a load has relied on that.
+    Used,
+    Stale,
+}
+
 impl Selector<'_> {
+    /// Whether `inst` writes device memory, or lets the writes of others be seen.
+    fn changes_device_memory(&self, inst: Inst) -> bool {
+        let first = self.function.operands(inst).first();
+        let is_in_device = first.map(|&pointer| {
+            let space = self.pool.space(self.type_of(pointer));
+            !matches!(space, Some(AddressSpace::Workgroup | AddressSpace::Function | AddressSpace::Private))
+        });
+        match self.function[inst].attribute {
+            Attribute::Sync(sync) | Attribute::Barrier(_, sync) => {
+                sync.memory.global || sync.memory.image || is_in_device == Some(true)
+            }
+            _ => self.function[inst].op.writes() && is_in_device != Some(false),
+        }
+    }
+
+    /// Called before each instruction of the outermost region.
+    pub(super) fn watch_scalar_cache(&mut self, inst: Inst) {
+        if self.scalar_cache == ScalarCache::Stale {
+            return;
+        }
+        let mut changes = self.changes_device_memory(inst);
+        for region in self.function.regions(inst).iter() {
+            self.function.walk(region, &mut |inner| changes = changes || self.changes_device_memory(inner));
+        }
+        // A store could overtake a scalar load of its place.
+        if changes && std::mem::replace(&mut self.scalar_cache, ScalarCache::Stale) == ScalarCache::Used {
+            self.push(Kind::WaitForScalars, &[]);
+        }
+    }
+
+    /// Keeps the workgroup on one compute unit, if the current instruction relies on a cache that its waves share.
+    pub(super) fn watch_shared_cache(&mut self) {
+        let is_for_workgroup = self.sync().is_some_and(|sync| sync.scope == Scope::Workgroup);
+        if is_for_workgroup && self.changes_device_memory(self.root) {
+            self.kernel.wgp_mode = false;
+        }
+    }
+
     fn sync(&self) -> Option<Sync> {
         match self.function[self.root].attribute {
             Attribute::Sync(sync) | Attribute::Barrier(_, sync) => Some(sync),

@@ -1,22 +1,26 @@
 //! Copies a function through a rewriter. On the way it inlines calls, follows constant branches and unrolls loops.
 
+mod branches;
+mod loops;
+mod trips;
+
 use std::rc::Rc;
 
 use opsmith_ir::{Arena, Attribute, Diagnostic, Flags, Function, FunctionId, Inst, Linkage, Op, Region, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::trips::{Survey, Trips};
 use crate::{Instruction, Label, Rewriter, Values};
+use trips::{Survey, Test};
 
 /// The most instructions that inlining and unrolling may make or read.
 const MAX_INSTRUCTIONS: usize = 1 << 23;
-/// Unrolling stops once a function has this many instructions.
-const MAX_UNROLLED: usize = 1 << 19;
 
 /// What a pass does in a walk, beside what the rewriter does.
 pub(crate) trait Pass {
     /// Whether constructs carry scalars only.
     const SPLITS_COMPOSITES: bool = false;
+    /// Whether a short loop with many trips is given several in each. That is for one walk to do.
+    const UNROLLS_PARTLY: bool = false;
 
     /// Appends what stands for an instruction, and gives its result if it has one.
     fn instruction(&mut self, rewriter: &mut Rewriter<'_>, new: Instruction<'_>) -> Option<Value> {
@@ -48,6 +52,8 @@ struct Frame<'f> {
     survey: Rc<Survey>,
     map: Arena<Value, Value>,
     targets: Vec<Target>,
+    /// The tests of the loops around that are known not to leave them in this copy.
+    passed_tests: Vec<Test>,
 }
 
 struct Walk<'r, 'f, P> {
@@ -66,6 +72,8 @@ struct Walk<'r, 'f, P> {
 pub(crate) struct Copied {
     pub function: Function,
     pub has_unrolled: bool,
+    /// The bits of each integer that are known to be 0, or 0 for a value of which nothing is known.
+    pub zeros: Arena<Value, u64>,
 }
 
 /// Copies `source`, whose callees are among `functions`.
@@ -92,6 +100,7 @@ pub(crate) fn copy<P: Pass>(
         frame.map[parameter] = walk.rewriter.function.add_parameter(Function::BODY, ty);
     }
     walk.region(&mut frame, Function::BODY);
+    let zeros = std::mem::take(&mut walk.rewriter.zeros);
     let (has_unrolled, mut function) = (walk.has_unrolled, walk.rewriter.finish()?);
     function.name.clone_from(&source.name);
     function.result_types.clone_from(&source.result_types);
@@ -105,12 +114,13 @@ pub(crate) fn copy<P: Pass>(
             .value_names
             .extend(new.filter(|&new| !std::mem::replace(&mut is_named[new], true)).map(|new| (new, name.clone())));
     }
-    Ok(Copied { function, has_unrolled })
+    Ok(Copied { function, has_unrolled, zeros })
 }
 
 impl<'f> Frame<'f> {
     fn new(source: &'f Function, survey: Rc<Survey>) -> Self {
-        Self { source, survey, map: Arena::filled(source.value_count(), Value::FALSE), targets: Vec::new() }
+        let map = Arena::filled(source.value_count(), Value::FALSE);
+        Self { source, survey, map, targets: Vec::new(), passed_tests: Vec::new() }
     }
 
     #[inline]
@@ -162,7 +172,8 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
             self.rewriter
                 .refuse(format!("with its calls inlined, a function has more than {MAX_INSTRUCTIONS} instructions"));
         }
-        for &inst in &source[region].insts {
+        let mut rest = &source[region].insts[..];
+        while let Some(&inst) = rest.first() {
             self.rewriter.position = source[inst].position;
             if self.rewriter.fault.is_some() {
                 self.rewriter.terminate(Op::Unreachable, Attribute::None, &[]);
@@ -172,10 +183,15 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
             if op.is_terminator() {
                 return self.exit(frame, inst);
             } else if op.is_structured() || op == Op::Call {
-                let results = self.nested(frame, inst)?;
-                self.bind(frame, source.results(inst), &results);
+                let (row, len) = self.row(frame, rest);
+                self.rewriter.position = source[inst].position;
+                let results = self.nested(frame, &row)?;
+                let places: Values = row.iter().flat_map(|&inst| source.results(inst)).copied().collect();
+                self.bind(frame, &places, &results);
+                rest = &rest[len..];
             } else {
                 self.instruction(frame, inst);
+                rest = &rest[1..];
             }
         }
         None
@@ -220,8 +236,9 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         None
     }
 
-    /// Copies a construct or a call, and gives its results if control gets past it.
-    fn nested(&mut self, frame: &mut Frame<'f>, inst: Inst) -> Option<Values> {
+    /// Copies a call, a construct or a row of them, and gives the results if control gets past it.
+    fn nested(&mut self, frame: &mut Frame<'f>, row: &[Inst]) -> Option<Values> {
+        let inst = row[0];
         self.depth += 1;
         if self.depth > opsmith_ir::MAX_NESTING {
             self.rewriter
@@ -232,7 +249,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
             (Op::Loop, _) => self.copy_loop(frame, inst),
             _ => match self.known_start(frame, inst) {
                 Some(place) => self.straight(frame, inst, place),
-                None => self.branches(frame, inst),
+                None => self.branches(frame, row),
             },
         };
         self.depth -= 1;
@@ -298,109 +315,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         })
     }
 
-    /// The region that a construct starts with, if that is the same for all lanes on all runs.
-    fn known_start(&self, frame: &Frame<'_>, inst: Inst) -> Option<usize> {
-        let (source, regions) = (frame.source, frame.source.regions(inst));
-        if regions.len() == 1 {
-            return Some(0);
-        }
-        let selector = self.rewriter.pool.bits(frame.get(source.operands(inst)[0]))?;
-        if source[inst].op == Op::If {
-            return Some(usize::from(selector == 0));
-        }
-        let matching = regions.iter().position(|region| source[region].case.values.contains(&selector));
-        matching.or_else(|| regions.iter().position(|region| source[region].case.is_default))
-    }
-
     fn arguments(&mut self, frame: &Frame<'_>, inst: Inst) -> Values {
         self.carried(frame, &frame.source.operands(inst)[frame.source[inst].op.info().operands.len()..])
-    }
-
-    fn straight(&mut self, frame: &mut Frame<'f>, inst: Inst, mut place: usize) -> Option<Values> {
-        let mut values = self.arguments(frame, inst);
-        self.in_block(frame.survey.is_broken[inst], |walk, leave| {
-            loop {
-                match walk.within(frame, Target { source: inst, leave, trip: None }, place, Some(&values))? {
-                    (Op::Fallthrough, next) => (place, values) = (place + 1, next),
-                    (_, results) => return Some(results),
-                }
-            }
-        })
-    }
-
-    fn branches(&mut self, frame: &mut Frame<'f>, inst: Inst) -> Option<Values> {
-        let (source, regions) = (frame.source, frame.source.regions(inst));
-        let mut operands = self.arguments(frame, inst);
-        operands.insert(0, frame.get(source.operands(inst)[0]));
-        // Swapping the regions of an `if` saves a negation.
-        let negated =
-            self.rewriter.operands_of(operands[0], Op::Not).filter(|_| source[inst].op == Op::If).map(|it| it[0]);
-        operands[0] = negated.unwrap_or(operands[0]);
-        let label = self.rewriter.open(source[inst].op, source[inst].flags, &operands, regions.len());
-        let condition = Some(source.operands(inst)[0]).filter(|it| source[inst].op == Op::If && !it.is_constant());
-        let outside = condition.map(|condition| (condition, frame.map[condition]));
-        for place in 0..regions.len() {
-            let parameters = self.rewriter.enter(label, place);
-            let (region, place) = (self.rewriter.region(), place ^ usize::from(negated.is_some()));
-            condition.inspect(|&condition| frame.map[condition] = if place == 0 { Value::TRUE } else { Value::FALSE });
-            self.rewriter.function[region].case.clone_from(&source[regions.at(place)].case);
-            match self.within(frame, Target { source: inst, leave: Some(label), trip: None }, place, Some(&parameters))
-            {
-                Some((Op::Yield, results)) => self.rewriter.leave(label, &results),
-                Some((op, values)) => _ = self.rewriter.terminate(op, Attribute::None, &values),
-                None => {}
-            }
-        }
-        outside.inspect(|&(condition, value)| frame.map[condition] = value);
-        self.rewriter.close()
-    }
-
-    #[inline(never)]
-    fn copy_loop(&mut self, frame: &mut Frame<'f>, inst: Inst) -> Option<Values> {
-        let mut values = self.arguments(frame, inst);
-        let count = Trips::new(frame.source, &frame.survey, &frame.map, inst).worth_unrolling(&self.rewriter);
-        let Some(count) = count else { return self.rolled(frame, inst, &values) };
-        let has_continue = frame.survey.loops[&inst].has_continue;
-        self.has_unrolled = true;
-        self.in_block(true, |walk, leave| {
-            for trip in 0..count {
-                if trip > 0 && walk.rewriter.function.inst_count() > MAX_UNROLLED {
-                    break;
-                }
-                let body = |walk: &mut Self, trip| {
-                    Some(walk.within(frame, Target { source: inst, leave, trip }, 0, Some(&values))?.1)
-                };
-                let handed = walk.in_block(has_continue, body)?;
-                values = walk.within(frame, Target { source: inst, leave, trip: None }, 1, Some(&handed))?.1;
-            }
-            walk.rolled(frame, inst, &values)
-        })
-    }
-
-    /// Copies a loop as a loop that starts with `arguments`, less the parameters that never change.
-    fn rolled(&mut self, frame: &mut Frame<'f>, inst: Inst, arguments: &[Value]) -> Option<Values> {
-        let source = frame.source;
-        let all = source.parameters(source.regions(inst).at(0));
-        let trips = Trips::new(source, &frame.survey, &frame.map, inst);
-        let changes: Vec<bool> = (0..all.len()).map(|place| !trips.is_invariant(place)).collect();
-        let changing: Values =
-            all.iter().zip(&changes).filter(|(_, changes)| **changes).map(|(&value, _)| value).collect();
-        self.bind(frame, all, arguments);
-        let arguments = self.carried(frame, &changing);
-        let label = self.rewriter.open(Op::Loop, source[inst].flags, &arguments, 2);
-        let target = Target { source: inst, leave: Some(label), trip: None };
-        let parameters = self.rewriter.enter(label, 0);
-        self.bind(frame, &changing, &parameters);
-        if let Some((_, values)) = self.within(frame, target, 0, None) {
-            self.rewriter.continue_loop(label, &values);
-        }
-        if let Some(handed) = self.rewriter.enter_continuing(label)
-            && let Some((_, next)) = self.within(frame, target, 1, Some(&handed))
-        {
-            self.bind(frame, all, &next);
-            let next = self.carried(frame, &changing);
-            self.rewriter.terminate(Op::Yield, Attribute::None, &next);
-        }
-        self.rewriter.close()
     }
 }
