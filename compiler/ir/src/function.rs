@@ -383,7 +383,12 @@ impl Function {
     #[inline]
     fn store(&mut self, values: &[Value]) -> List {
         let list = List { start: self.lists.len() as u32, len: values.len() as u32 };
-        self.lists.extend_from_slice(values);
+        // Copies of a fixed size need no call.
+        match *values {
+            [only] => self.lists.push(only),
+            [first, second] => self.lists.extend([first, second]),
+            _ => self.lists.extend_from_slice(values),
+        }
         list
     }
 
@@ -399,7 +404,9 @@ impl Function {
     /// Grows a list in place if it is the last one, and otherwise moves it to the end first.
     #[inline]
     fn extended(&mut self, mut list: List, value: Value) -> List {
-        if list.range().end != self.lists.len() {
+        if list.len == 0 {
+            list.start = self.lists.len() as u32;
+        } else if list.range().end != self.lists.len() {
             let start = self.lists.len() as u32;
             self.lists.extend_from_within(list.range());
             list.start = start;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use opsmith_ir::{Arena, Key};
 use smallvec::SmallVec;
 
-use crate::machine::{Access, BlockId, File, Function, Inst, Operand, Vreg};
+use crate::machine::{Access, BlockId, File, Function, Inst, Tuple, Vreg};
 
 pub(crate) type Point = u32;
 
@@ -55,6 +55,7 @@ struct Summary {
     hull: Span,
     block: BlockId,
     writes: u32,
+    occurrences: u32,
     crosses_blocks: bool,
 }
 
@@ -67,7 +68,6 @@ impl Summary {
 
 #[derive(Clone, Copy)]
 struct Occurrence {
-    vreg: Vreg,
     block: BlockId,
     span: Span,
     writes: bool,
@@ -84,19 +84,30 @@ pub(crate) struct Ranges {
 
 impl Ranges {
     pub(crate) fn of(function: &Function) -> Self {
-        let unseen = Summary { hull: Span::EMPTY, block: BlockId(0), writes: 0, crosses_blocks: false };
+        let unseen = Summary { hull: Span::EMPTY, block: BlockId(0), writes: 0, occurrences: 0, crosses_blocks: false };
         let mut summaries = Arena::<Vreg, _>::filled(function.vregs.len(), unseen);
-        each_occurrence(function, |Occurrence { vreg, block, span, writes }| {
+        each_occurrence(function, |vreg, Occurrence { block, span, writes }| {
             let summary = &mut summaries[vreg];
             summary.crosses_blocks |= if summary.hull.is_empty() { !writes } else { summary.block != block };
             (summary.hull, summary.block) = (summary.hull.hull(span), block);
             summary.writes += u32::from(writes);
+            summary.occurrences += 1;
         });
-        let mut occurrences = Vec::new();
-        each_occurrence(function, |occurrence| {
-            occurrences.extend((!summaries[occurrence.vreg].is_simple()).then_some(occurrence))
+        // Until a register is traced, its range in `exact` is that of its occurrences.
+        let mut total = 0;
+        let room = |summary: &Summary| {
+            let start = total;
+            total += if summary.is_simple() { 0 } else { summary.occurrences };
+            start..start
+        };
+        let mut exact: Arena<Vreg, _> = summaries.values().iter().map(room).collect();
+        let mut occurrences = vec![Occurrence { block: BlockId(0), span: Span::EMPTY, writes: false }; total as usize];
+        each_occurrence(function, |vreg, occurrence| {
+            if !summaries[vreg].is_simple() {
+                occurrences[exact[vreg].end as usize] = occurrence;
+                exact[vreg].end += 1;
+            }
         });
-        occurrences.sort_unstable_by_key(|occurrence| (occurrence.vreg, occurrence.span.end));
 
         let mut next = 0;
         let block_span = |block: &crate::machine::Block| {
@@ -105,18 +116,20 @@ impl Ranges {
             Span { start, end: next }
         };
         let blocks = function.blocks.values().iter().map(block_span).collect();
-        let mut ranges = Self { exact: Arena::filled(summaries.len(), 0..0), summaries, spans: Vec::new(), blocks };
+        let mut ranges = Self { exact, summaries, spans: Vec::with_capacity(occurrences.len()), blocks };
         let mut tracer = Tracer::new(function);
-        for own in occurrences.chunk_by(|a, b| a.vreg == b.vreg) {
-            ranges.add_exact(own, &mut tracer, function.file(own[0].vreg));
+        for vreg in function.vregs.keys() {
+            let Range { start, end } = ranges.exact[vreg];
+            if start < end {
+                ranges.add_exact(vreg, &occurrences[start as usize..end as usize], &mut tracer, function.file(vreg));
+            }
         }
         ranges
     }
 
-    fn add_exact(&mut self, occurrences: &[Occurrence], tracer: &mut Tracer, file: File) {
-        let (vreg, first) = (occurrences[0].vreg, self.spans.len());
-        let summary = &mut self.summaries[vreg];
-        tracer.trace(occurrences, file, &self.blocks);
+    fn add_exact(&mut self, vreg: Vreg, occurrences: &[Occurrence], tracer: &mut Tracer, file: File) {
+        let (summary, first) = (&mut self.summaries[vreg], self.spans.len());
+        tracer.trace(vreg, occurrences, file, &self.blocks);
         tracer.found.sort_unstable_by_key(|span| span.start);
         for &span in &tracer.found {
             // Spans that merely touch hold different values, unless there is only one write.
@@ -174,17 +187,33 @@ impl Ranges {
 }
 
 /// Visits each read and write in order, an instruction's reads first.
-fn each_occurrence(function: &Function, mut visit: impl FnMut(Occurrence)) {
-    for (block, point, inst) in numbered(function) {
-        let mut note = |operand: &Operand, access: Access| {
-            let (span, writes) = (Span::of_access(point, access), access.writes());
-            operand.vregs().for_each(|vreg| visit(Occurrence { vreg, block, span, writes }));
-        };
-        let operands = function.operands(inst);
-        operands.iter().filter(|operand| operand.access.reads()).for_each(|operand| note(operand, Access::Read));
-        for operand in operands.iter().filter(|operand| operand.access.writes()) {
-            note(operand, if operand.access == Access::Update { Access::Write } else { operand.access });
+#[inline]
+fn each_occurrence(function: &Function, mut visit: impl FnMut(Vreg, Occurrence)) {
+    let mut point = 0;
+    for (block, data) in function.blocks.iter() {
+        for inst in &data.insts {
+            let mut note = |tuple: Tuple, access: Access| {
+                let occurrence = Occurrence { block, span: Span::of_access(point, access), writes: access.writes() };
+                tuple.iter().for_each(|vreg| visit(vreg, occurrence));
+            };
+            let operands = function.operands(inst);
+            let mut first_write = operands.len();
+            for (index, operand) in operands.iter().enumerate() {
+                let Some(tuple) = operand.tuple() else { continue };
+                if operand.access.writes() {
+                    first_write = first_write.min(index);
+                }
+                if operand.access.reads() {
+                    note(tuple, Access::Read);
+                }
+            }
+            for operand in operands[first_write..].iter().filter(|it| it.access.writes()) {
+                let access = if operand.access == Access::Update { Access::Write } else { operand.access };
+                operand.tuple().into_iter().for_each(|tuple| note(tuple, access));
+            }
+            point += 2;
         }
+        point += 2;
     }
 }
 
@@ -203,6 +232,8 @@ struct Tracer {
     loop_of: Arena<BlockId, Option<usize>>,
     /// The last register that was found live at each block's end.
     live_out: Arena<BlockId, Option<Vreg>>,
+    /// The blocks that write the register, in order.
+    writers: Vec<BlockId>,
     pending: Vec<BlockId>,
     found: Vec<Span>,
 }
@@ -235,14 +266,25 @@ impl Tracer {
             loops,
             loop_of,
             live_out: Arena::filled(count, None),
+            writers: Vec::new(),
             pending: Vec::new(),
             found: Vec::new(),
         }
     }
 
-    fn trace(&mut self, occurrences: &[Occurrence], file: File, blocks: &Arena<BlockId, Span>) {
-        let (vreg, predecessors) = (Some(occurrences[0].vreg), &self.predecessors[usize::from(file == File::Vector)]);
+    fn outermost_unwritten_loop(&self, block: BlockId) -> Option<Loop> {
+        let mut around = std::iter::successors(self.loop_of[block], |&index| self.loops[index].parent).peekable();
+        around.peek()?;
+        let (before, after) = self.writers.split_at(self.writers.partition_point(|&writer| writer < block));
+        let is_unwritten = |it: &Loop| before.last() < Some(&it.first) && after.first().is_none_or(|&next| next > it.last);
+        around.map(|index| self.loops[index]).take_while(is_unwritten).last()
+    }
+
+    fn trace(&mut self, vreg: Vreg, occurrences: &[Occurrence], file: File, blocks: &Arena<BlockId, Span>) {
+        let (vreg, predecessors) = (Some(vreg), &self.predecessors[usize::from(file == File::Vector)]);
         self.found.clear();
+        self.writers.clear();
+        self.writers.extend(occurrences.iter().filter(|it| it.writes).map(|it| it.block));
         for local in occurrences.chunk_by(|a, b| a.block == b.block) {
             if !local[0].writes {
                 self.found.push(Span { start: blocks[local[0].block].start, end: local[0].span.end });
@@ -257,6 +299,14 @@ impl Tracer {
         }
         while let Some(block) = self.pending.pop() {
             if std::mem::replace(&mut self.live_out[block], vreg) == vreg {
+                continue;
+            }
+            // It is live all through a loop that does not write it.
+            if let Some(Loop { first, last, .. }) = self.outermost_unwritten_loop(block) {
+                if block == first || std::mem::replace(&mut self.live_out[first], vreg) != vreg {
+                    self.found.push(blocks[first].hull(blocks[last]));
+                    self.pending.extend(predecessors[first].iter().filter(|&&entry| entry < first));
+                }
                 continue;
             }
             let earlier =

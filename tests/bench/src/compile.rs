@@ -8,6 +8,9 @@ use anyhow::{Context as _, Result};
 use opsmith_harness::{Context, measure, output, root};
 use serde_json::Value;
 
+use crate::Ratios;
+use crate::plot::{self, Panel};
+
 /// What is measured without `--full`.
 const SAMPLE: [&str; 5] = ["add_f32_f32_f32", "rms_norm_f32", "soft_max_f32", "dequant_q4_0", "matmul_f32_f32_fp32.s"];
 /// The processors that ACO can be run for here, with its name for each and the wave size.
@@ -41,8 +44,24 @@ fn ours(context: &Context, module: &Path) -> Result<Figures> {
         runs.push(stats.into_iter().filter_map(|(key, value)| Some((key, value.as_f64()?))).collect::<Figures>());
     }
     let mut best = runs.into_iter().min_by(|a, b| a["compile_ms"].total_cmp(&b["compile_ms"])).context("no runs")?;
+    best.insert("alone_ms".to_owned(), best["compile_ms"]);
     best.insert("megabytes".to_owned(), measure(&mut command, 0)?.megabytes);
     Ok(best)
+}
+
+/// The least `compile_ms` of each module, when one process compiles all of them in turn on one thread.
+fn batch_times(context: &Context, modules: &[PathBuf]) -> Result<Vec<f64>> {
+    let mut command = context.opsmith()?;
+    command.args(["compile", "-j1", "--target", &context.target, "--stats", "json", "--out-dir"]);
+    command.arg(context.scratch("batch")).args(modules);
+    let mut least = vec![f64::MAX; modules.len()];
+    for _ in 0..RUNS {
+        let lines = output(&mut command)?;
+        for (least, stats) in least.iter_mut().zip(serde_json::Deserializer::from_slice(&lines).into_iter::<Value>()) {
+            *least = least.min(stats?["compile_ms"].as_f64().context("no time")?);
+        }
+    }
+    Ok(least)
 }
 
 /// ACO's figures, if it can compile the module.
@@ -74,8 +93,9 @@ pub(crate) fn run(context: &Context) -> Result<()> {
 
     println!("{:<52}{:>8}{:>6}{:>8}{:>6}{:>6}{:>8}", context.target, "ms", "MB", "instrs", "VGPRs", "waves", "scratch");
     let (mut all, mut pairs) = (BTreeMap::new(), Vec::new());
-    for module in &modules {
-        let figures = ours(context, module)?;
+    for (module, ms) in modules.iter().zip(batch_times(context, &modules)?) {
+        let mut figures = ours(context, module)?;
+        figures.insert("compile_ms".to_owned(), ms);
         let [ms, megabytes, instructions, vgprs, waves, scratch] =
             ["compile_ms", "megabytes", "instructions", "vgprs", "waves_per_simd", "scratch_bytes"]
                 .map(|key| figures[key]);
@@ -100,24 +120,26 @@ pub(crate) fn run(context: &Context) -> Result<()> {
         total("instructions")
     );
     if !pairs.is_empty() {
-        summarize(peer, &pairs);
+        summarize(context, peer, &pairs)?;
     }
     context.save.as_ref().map_or(Ok(()), |path| Ok(std::fs::write(path, serde_json::to_vec_pretty(&all)?)?))
 }
 
-fn summarize(peer: &str, pairs: &[(Figures, Figures)]) {
-    // Ours over theirs: in total, in geometric mean, and at worst.
-    let ratios = |key: &str| {
-        let each = || pairs.iter().map(|(ours, theirs)| ours[key] / theirs[key]);
-        let total = pairs.iter().map(|(ours, _)| ours[key]).sum::<f64>()
-            / pairs.iter().map(|(_, theirs)| theirs[key]).sum::<f64>();
-        [total, (each().map(f64::ln).sum::<f64>() / pairs.len() as f64).exp(), each().fold(0.0, f64::max)]
-    };
+fn summarize(context: &Context, peer: &str, pairs: &[(Figures, Figures)]) -> Result<()> {
+    let column = |own: &str, other: &str| pairs.iter().map(|(ours, theirs)| [ours[own], theirs[other]]).collect::<Vec<_>>();
+    let speed = |times: &[[f64; 2]]| Ratios::of(&times.iter().map(|&[ours, theirs]| [theirs, ours]).collect::<Vec<_>>());
+    let [times, counts] = ["compile_ms", "instructions"].map(|key| column(key, key));
     println!("beside {peer}, on {} modules:", pairs.len());
-    let [total, mean, worst] = ratios("compile_ms").map(f64::recip);
-    println!("  speed: {total:.1} times in total, {mean:.1} in geometric mean, {worst:.1} at worst");
-    let [total, mean, worst] = ratios("instructions");
-    println!("  instructions: {total:.2} times in total, {mean:.2} in geometric mean, {worst:.2} at worst");
+    println!("  speed: {}", speed(&times));
+    if context.aco {
+        println!("  speed with a new process for each module: {}", speed(&column("alone_ms", "compile_ms")));
+    }
+    println!("  instructions: {}", Ratios::of(&counts));
     let reached = pairs.iter().filter(|(ours, theirs)| ours["waves_per_simd"] >= theirs["waves_per_simd"]).count();
     println!("  its occupancy is reached on {reached}");
+    let panels = [
+        Panel { title: "Compile time in ms", points: times, guides: &[(1.0, "same"), (5.0, "1/5"), (20.0, "1/20")] },
+        Panel { title: "Instructions", points: counts, guides: &[(1.0, "same"), (2.0, "1/2")] },
+    ];
+    context.plot.as_ref().map_or(Ok(()), |path| Ok(std::fs::write(path, plot::svg(peer, &panels))?))
 }

@@ -60,16 +60,17 @@ fn kernel(shape: Shape, count: usize) -> String {
 }
 
 pub(crate) fn growth(context: &Context) -> Result<()> {
-    let mut worst = 0f64;
+    // Each size gets a new process. In one process the smaller would reuse its memory, and only the larger pay for new pages.
+    let cost = |shape, count| {
+        let path = context.scratch("kernel.ll");
+        std::fs::write(&path, kernel(shape, count))?;
+        measure(context.opsmith()?.arg("validate").arg(&path), 7)
+    };
+    let (mut worst, start_up) = (0f64, cost(SHAPES[0].1, 1)?.time);
     for (name, shape) in SHAPES {
-        let mut costs = Vec::new();
-        for count in [BLOCKS, 10 * BLOCKS] {
-            let (text, path) = (kernel(shape, count), context.scratch("kernel.ll"));
-            std::fs::write(&path, &text)?;
-            let megabytes = measure(context.opsmith()?.arg("validate").arg(&path), 1)?.megabytes;
-            costs.push((time(&[text], 5)?.as_secs_f64() * 1e3, megabytes));
-        }
-        let [(small_ms, small_mb), (ms, mb)] = [costs[0], costs[1]];
+        let costs = [cost(shape, BLOCKS)?, cost(shape, 10 * BLOCKS)?];
+        let costs = costs.map(|it| (it.time.saturating_sub(start_up).as_secs_f64() * 1e3, it.megabytes));
+        let [(small_ms, small_mb), (ms, mb)] = costs;
         let ratios = [ms / small_ms, mb / small_mb];
         println!(
             "{name:16} {small_ms:6.1} -> {ms:6.1} ms ({:4.1}x)  {small_mb:4.0} -> {mb:4.0} MB ({:4.1}x)",

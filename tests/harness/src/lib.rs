@@ -46,18 +46,21 @@ pub struct Context {
     /// Keep what outside compilers make here, between runs [default: target/outside]
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
-    /// For the `compile` benchmark: the AMD processor
+    /// For benchmarks: the AMD processor
     #[arg(long, value_name = "NAME", default_value = "gfx1100")]
     pub target: String,
-    /// For the `compile` benchmark: also run Mesa's ACO, through tools/aco-stats
+    /// For `compile-amd`: also run Mesa's ACO, through tools/aco-stats
     #[arg(long, conflicts_with = "compare")]
     pub aco: bool,
-    /// For the `compile` benchmark: write its figures to this file
+    /// For `compile-amd`: write its figures to this file
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
-    /// For the `compile` benchmark: show the figures that --save wrote beside today's
+    /// For `compile-amd`: show the figures that --save wrote beside today's
     #[arg(long, value_name = "FILE")]
     pub compare: Option<PathBuf>,
+    /// For `compile-amd`: plot the comparison in this SVG file
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
     #[arg(skip)]
     scratch: PathBuf,
 }

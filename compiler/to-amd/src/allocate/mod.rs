@@ -7,6 +7,7 @@
 mod assign;
 pub(crate) mod check;
 mod coalesce;
+mod excess;
 mod registers;
 mod spill;
 

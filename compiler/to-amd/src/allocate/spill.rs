@@ -8,6 +8,7 @@ use opsmith_isa::Role;
 
 use super::assign::{Assignment, Location};
 use super::coalesce::Webs;
+use super::excess::Excess;
 use super::registers::{Owner, Request};
 use crate::live::{Point, Ranges, Span, numbered};
 use crate::machine::{Access, Constraint, File, Function, Inst, Kind, Operand, Vreg};
@@ -43,16 +44,15 @@ pub(super) fn relieve(
     let mut candidates: Vec<_> = requests.iter().filter_map(|request| Some((gain(request)?, request))).collect();
     candidates.sort_by(|((a, _), _), ((b, _), _)| b.total_cmp(a));
 
-    let mut excess = excess(requests, ranges, goal);
+    let spans = requests.iter().flat_map(|request| &request.spans).map(|(_, span)| span);
+    let mut excess = Excess::new(&ranges.levels(spans), goal);
     let mut is_victim = Arena::<Vreg, bool>::filled(function.vregs.len(), false);
     for ((_, leader), request) in candidates {
-        let within = |(_, span): &(u8, Span)| {
-            excess.partition_point(|(at, _)| *at <= span.start)..excess.partition_point(|(at, _)| *at + 1 < span.end)
-        };
-        let parts: Vec<_> = request.spans.iter().map(within).filter(|part| !part.is_empty()).collect();
-        is_victim[leader] = parts.iter().any(|part| excess[part.clone()].iter().any(|(_, over)| *over > 0));
+        let inner = request.spans.iter().map(|(_, span)| span.start.saturating_add(1)..span.end.saturating_sub(1));
+        let freed = inner.filter(|points| !points.is_empty());
+        is_victim[leader] = freed.clone().any(|points| excess.is_any(points));
         if is_victim[leader] {
-            parts.into_iter().for_each(|part| excess[part].iter_mut().for_each(|(_, over)| *over -= 1));
+            freed.for_each(|points| excess.relieve(points));
         }
     }
 
@@ -77,12 +77,6 @@ pub(super) fn relieve(
         }
     }
     spilled.len() > before
-}
-
-/// The points at which more than `goal` registers are needed, and how many more.
-fn excess(requests: &[Request], ranges: &Ranges, goal: u32) -> Vec<(Point, i32)> {
-    let levels = ranges.levels(requests.iter().flat_map(|request| &request.spans).map(|(_, span)| span));
-    (0..).zip(levels.into_iter().map(|level| level - goal as i32)).filter(|(_, over)| *over > 0).collect()
 }
 
 /// Whether `inst` makes no code, and so needs no registers for spilled operands.

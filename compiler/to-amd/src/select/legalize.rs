@@ -52,7 +52,9 @@ impl Bus {
     fn admit(&mut self, place: Place, limit: u32) -> bool {
         let is_new = !self.values.contains(&place);
         let has_room = (self.values.len() as u32) < limit;
-        self.values.extend((is_new && has_room).then_some(place));
+        if is_new && has_room {
+            self.values.push(place);
+        }
         !is_new || has_room
     }
 }
@@ -79,7 +81,7 @@ impl Selector<'_> {
         if let Some(&truth) = sources.last().filter(|_| signature.reads_flag) {
             operands.push(Operand::read(Role::Src2, self.in_flag(truth)));
         }
-        operands.extend(fields.iter().map(|&(role, value)| Operand::read(role, value)));
+        fields.iter().for_each(|&(role, value)| operands.push(Operand::read(role, value)));
 
         let mut results = [Term::NOTHING; N];
         let mut wanted = results.iter_mut();
@@ -130,17 +132,17 @@ impl Selector<'_> {
         is_simple: bool,
         operands: &mut SmallVec<[Operand; 8]>,
     ) {
-        let mut sources: SmallVec<[_; 3]> =
-            signature.sources.into_iter().flatten().zip(terms.iter().copied()).collect();
-        for (info, term) in &mut sources {
+        let mut sources = SmallVec::<[_; 3]>::new();
+        for (info, mut term) in signature.sources.into_iter().flatten().zip(terms.iter().copied()) {
             let is_float = matches!(info.ty(), isa::Type::F16 | isa::Type::F32 | isa::Type::F64)
                 && info.ty().bits() == term.ty.bits();
             if !(is_float && (info.takes_neg() || !term.neg) && (info.takes_abs() || !term.abs)) {
-                *term = self.plain(*term);
+                term = self.plain(term);
             }
             if info.ty() == isa::Type::LaneMask {
-                *term = self.lanes(*term);
+                term = self.lanes(term);
             }
+            sources.push((info, term));
         }
         // Before GFX10 only the short encoding has room for a literal, as its first source beside a vector register.
         let is_short = signature.has_short_form
@@ -171,6 +173,13 @@ impl Selector<'_> {
 
     fn source(&mut self, info: &OperandInfo, term: Term, takes_literal: bool, limit: u32, bus: &mut Bus) -> Place {
         let term = term.part(0, info.dwords(self.target.wave));
+        // The usual case.
+        if let Storage::One(Word::Reg(vreg)) = term.storage
+            && self.code.file(vreg) == File::Vector
+            && info.accepts(Accept::Vgpr)
+        {
+            return vreg.into();
+        }
         let mut words = term.words();
         if let Some(bits) = term.bits() {
             let bits = if info.ty().bits() == 16 { bits & 0xffff } else { bits };

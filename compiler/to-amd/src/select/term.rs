@@ -94,7 +94,11 @@ impl Term {
     }
 
     pub(crate) fn words(self) -> Words {
-        (0..self.len()).map(|index| self.at(index)).collect()
+        match self.storage {
+            Storage::One(word) => Words::from_buf_and_len([word; 4], 1),
+            Storage::Two(low, high) => Words::from_buf_and_len([low, high, high, high], 2),
+            Storage::Wide(tuple) => tuple.iter().map(Word::Reg).collect(),
+        }
     }
 
     /// Its bits, if it is a constant. What is undefined may as well be zero.
