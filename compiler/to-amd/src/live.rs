@@ -276,7 +276,8 @@ impl Tracer {
         let mut around = std::iter::successors(self.loop_of[block], |&index| self.loops[index].parent).peekable();
         around.peek()?;
         let (before, after) = self.writers.split_at(self.writers.partition_point(|&writer| writer < block));
-        let is_unwritten = |it: &Loop| before.last() < Some(&it.first) && after.first().is_none_or(|&next| next > it.last);
+        let is_unwritten =
+            |it: &Loop| before.last() < Some(&it.first) && after.first().is_none_or(|&next| next > it.last);
         around.map(|index| self.loops[index]).take_while(is_unwritten).last()
     }
 

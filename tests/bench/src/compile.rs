@@ -126,8 +126,10 @@ pub(crate) fn run(context: &Context) -> Result<()> {
 }
 
 fn summarize(context: &Context, peer: &str, pairs: &[(Figures, Figures)]) -> Result<()> {
-    let column = |own: &str, other: &str| pairs.iter().map(|(ours, theirs)| [ours[own], theirs[other]]).collect::<Vec<_>>();
-    let speed = |times: &[[f64; 2]]| Ratios::of(&times.iter().map(|&[ours, theirs]| [theirs, ours]).collect::<Vec<_>>());
+    let column =
+        |own: &str, other: &str| pairs.iter().map(|(ours, theirs)| [ours[own], theirs[other]]).collect::<Vec<_>>();
+    let speed =
+        |times: &[[f64; 2]]| Ratios::of(&times.iter().map(|&[ours, theirs]| [theirs, ours]).collect::<Vec<_>>());
     let [times, counts] = ["compile_ms", "instructions"].map(|key| column(key, key));
     println!("beside {peer}, on {} modules:", pairs.len());
     println!("  speed: {}", speed(&times));

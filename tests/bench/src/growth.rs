@@ -18,7 +18,10 @@ const SHAPES: [Shape; 7] = [
         [String::new(), each(count, |n| format!("x = x * data[id + {n}u] + {n}u; data[id * {n}u] = x ^ id;"))]
     }),
     ("many branches", 1000, |count| {
-        [String::new(), each(count, |n| format!("if (x > {n}u) {{ data[id + {n}u] = x; x += data[x]; }} else x ^= {n}u;"))]
+        [
+            String::new(),
+            each(count, |n| format!("if (x > {n}u) {{ data[id + {n}u] = x; x += data[x]; }} else x ^= {n}u;")),
+        ]
     }),
     ("many exits", 1000, |count| [String::new(), each(count, |n| format!("x += data[x]; if (x == {n}u) return;"))]),
     ("many loops", 500, |count| {
@@ -33,7 +36,8 @@ const SHAPES: [Shape; 7] = [
         [String::new(), loads + "data[x] = 0u;\n" + &each(count, |n| format!("x = x * v{} + v{n};", count - 1 - n))]
     }),
     ("many functions", 500, |count| {
-        let function = |n| format!("uint f{n}(uint y) {{ if (y == {n}u) return data[y]; data[y] = {n}u; return y * 3u; }}");
+        let function =
+            |n| format!("uint f{n}(uint y) {{ if (y == {n}u) return data[y]; data[y] = {n}u; return y * 3u; }}");
         [each(count, function), each(count, |n| format!("x = f{n}(x);"))]
     }),
 ];

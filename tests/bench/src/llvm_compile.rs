@@ -17,7 +17,10 @@ fn commands(context: &Context, source: &Path) -> Result<[Command; 3]> {
     let [mut ours, mut opt, mut llc] = [context.opsmith()?, context.tool("opt-22")?, context.tool("llc-22")?];
     ours.arg("compile").arg(source).args(["--target", &context.target, "-o"]).arg(context.scratch("ours"));
     opt.args(["-O2", &processor]).arg(source).arg("-o").arg(context.scratch("optimized.bc"));
-    llc.args(["-filetype=obj", &processor]).arg(context.scratch("optimized.bc")).arg("-o").arg(context.scratch("theirs"));
+    llc.args(["-filetype=obj", &processor])
+        .arg(context.scratch("optimized.bc"))
+        .arg("-o")
+        .arg(context.scratch("theirs"));
     Ok([ours, opt, llc])
 }
 
@@ -46,7 +49,9 @@ pub(crate) fn code(context: &Context) -> Result<()> {
         let run = |binary| -> Result<Value> {
             let mut command = context.opsmith()?;
             command.arg("run").arg(context.scratch(binary)).arg("--job").arg(case.join("job.json"));
-            Ok(serde_json::from_slice(&output(command.args(["--stats", "json", "--out"]).arg(context.scratch("out")))?)?)
+            Ok(serde_json::from_slice(&output(
+                command.args(["--stats", "json", "--out"]).arg(context.scratch("out")),
+            )?)?)
         };
         let stats = [run("ours")?, run("theirs")?];
         let [executed, taken] =

@@ -47,7 +47,10 @@ impl Panel<'_> {
         let shift = |ratio: f64| place(low + ratio.log10());
         self.guides.iter().for_each(|&(ratio, name)| label(SIDE + 4.0, shift(ratio) + 4.0, "start", name));
         for shift in self.guides.iter().map(|&(ratio, _)| shift(ratio)) {
-            _ = writeln!(text, r#"<path d="M{shift:.0} {SIDE}L{SIDE} {shift:.0}" stroke="gray" stroke-dasharray="4"/>"#);
+            _ = writeln!(
+                text,
+                r#"<path d="M{shift:.0} {SIDE}L{SIDE} {shift:.0}" stroke="gray" stroke-dasharray="4"/>"#
+            );
         }
         _ = writeln!(text, r#"<rect width="{SIDE}" height="{SIDE}" fill="none" stroke="gray"/>"#);
         for [y, x] in self.points.iter().map(|point| point.map(|figure| place(figure.log10()))) {

@@ -106,7 +106,9 @@ impl Rewriter<'_> {
         let Some(inst) = self.function.producer(value).filter(|_| depth < MAX_DEPTH) else { return (value, 0) };
         let (op, operands) = (self.function[inst].op, self.function.operands(inst));
         let (x, y) = match *operands {
-            [x] if matches!(op, Op::Sext | Op::Zext) => return self.split_extended(op, ty, x, depth).unwrap_or((value, 0)),
+            [x] if matches!(op, Op::Sext | Op::Zext) => {
+                return self.split_extended(op, ty, x, depth).unwrap_or((value, 0));
+            }
             [x, y] => (x, y),
             _ => return (value, 0),
         };
@@ -141,7 +143,8 @@ impl Rewriter<'_> {
         {
             let parts = [x, y].map(|part| (part, self.split_extended(extension, ty, part, depth + 1)));
             parts.iter().find_map(|(_, split)| *split)?;
-            let [(x, a), (y, b)] = parts.map(|(part, split)| split.unwrap_or_else(|| (self.typed(extension, ty, &[part]), 0)));
+            let [(x, a), (y, b)] =
+                parts.map(|(part, split)| split.unwrap_or_else(|| (self.typed(extension, ty, &[part]), 0)));
             return Some((self.op(Op::Iadd, &[x, y]), a.wrapping_add(b)));
         }
         let (rest, constant) = self.split_constant(narrow, depth.max(MAX_DEPTH / 2));

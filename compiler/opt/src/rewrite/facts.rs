@@ -44,6 +44,10 @@ impl Rewriter<'_> {
             return self.pool.bits(condition).map(|bits| bits != 0);
         }
         let (question, holds) = self.question(condition);
-        self.facts.0.get(&question).filter(|&&(_, region)| self.flow.is_within(region)).map(|&(answer, _)| answer == holds)
+        self.facts
+            .0
+            .get(&question)
+            .filter(|&&(_, region)| self.flow.is_within(region))
+            .map(|&(answer, _)| answer == holds)
     }
 }

@@ -90,7 +90,12 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
             self.rewriter.function[region].case.clone_from(&source[regions.at(place)].case);
             let mut all = Values::new();
             for (index, &inst) in row.iter().enumerate() {
-                match self.within(frame, Target { source: inst, leave: Some(label), trip: None }, place, Some(&parameters)) {
+                match self.within(
+                    frame,
+                    Target { source: inst, leave: Some(label), trip: None },
+                    place,
+                    Some(&parameters),
+                ) {
                     Some((Op::Yield, results)) => {
                         if index + 1 < row.len() {
                             self.bind(frame, source.results(inst), &results);

@@ -49,7 +49,8 @@ impl Counter {
     /// The bits that it may have set in every trip whose number is a multiple of `stride`.
     pub(super) fn possible(&self, stride: u64) -> u64 {
         let highest = self.first + self.last * self.step;
-        u64::MAX.unbounded_shr(highest.leading_zeros()) & u64::MAX << (self.first | (stride * self.step)).trailing_zeros()
+        u64::MAX.unbounded_shr(highest.leading_zeros())
+            & u64::MAX << (self.first | (stride * self.step)).trailing_zeros()
     }
 }
 
@@ -236,7 +237,8 @@ impl<'a> Trips<'a> {
             Some((place_of(parameters, base, 0)?, step))
         };
         let compare = source.producer(self.in_body(test.condition, 0)?)?;
-        let (Op::Ult | Op::Ule | Op::Slt | Op::Sle | Op::Ieq | Op::Ine, &[x, y]) = (source[compare].op, source.operands(compare))
+        let (Op::Ult | Op::Ule | Op::Slt | Op::Sle | Op::Ieq | Op::Ine, &[x, y]) =
+            (source[compare].op, source.operands(compare))
         else {
             return None;
         };
@@ -258,11 +260,17 @@ impl<'a> Trips<'a> {
     /// How many trips of a loop that stays to do in each, so that their loads overlap and share their addresses.
     pub(super) fn copies(&self, counter: &Counter) -> u64 {
         let is_whole_test = self.source.operands(counter.test.inst)[0] == counter.test.condition;
-        let is_wanted = self.facts.has_load && !self.facts.has_loop && !self.source[self.inst].flags.contains(Flags::KEEP);
+        let is_wanted =
+            self.facts.has_load && !self.facts.has_loop && !self.source[self.inst].flags.contains(Flags::KEEP);
         let most = PARTLY.trips.min(PARTLY.instructions / self.facts.span.len() as u32).max(1);
         // The test that stays should be the first or the last thing that a trip does.
         let divides = |copies: &u64| counter.last.is_multiple_of(*copies) || (counter.last + 1).is_multiple_of(*copies);
-        (1..=most.ilog2()).rev().map(|power| 1 << power).find(divides).filter(|_| is_wanted && is_whole_test).unwrap_or(1)
+        (1..=most.ilog2())
+            .rev()
+            .map(|power| 1 << power)
+            .find(divides)
+            .filter(|_| is_wanted && is_whole_test)
+            .unwrap_or(1)
     }
 
     fn exit_tests(&self) -> SmallVec<[Test; 2]> {

@@ -6,8 +6,8 @@ mod memory;
 
 use opsmith_backend::{control, resources, survey};
 use opsmith_ir::{
-    self as ir, AddressSpace, Attribute, Constant, Denormals, Diagnostic, FloatControls, Inst, Module, Op,
-    Stage, Type, TypeData, Value,
+    self as ir, AddressSpace, Attribute, Constant, Denormals, Diagnostic, FloatControls, Inst, Module, Op, Stage, Type,
+    TypeData, Value,
 };
 use opsmith_isa::object::{self, Kernel};
 use opsmith_isa::{Feature, Opcode, Target, occupancy};

@@ -156,7 +156,9 @@ impl Scheduler<'_> {
             let urgent = self.urgent.first(oldest, end).filter(is_due);
             let ready = std::iter::successors(self.ready.first(oldest, end), |node| self.ready.first(node + 1, end));
             let mut candidates = urgent.into_iter().chain(ready.take(TRIES));
-            if let Some(node) = candidates.find(|&node| node == oldest || self.headroom.allows(insts, first, nodes[node].insts())) {
+            if let Some(node) =
+                candidates.find(|&node| node == oldest || self.headroom.allows(insts, first, nodes[node].insts()))
+            {
                 return node;
             }
             match self.pending.peek() {

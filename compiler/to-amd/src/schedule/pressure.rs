@@ -51,7 +51,8 @@ pub(super) struct Headroom<'a> {
 
 impl<'a> Headroom<'a> {
     pub(super) fn new(function: &'a Function, pressure: &'a Pressure, budget: Budget) -> Self {
-        let limits = [budget.sgprs - budget.sgprs / SLACK[0], budget.vgprs - budget.vgprs / SLACK[1]].map(|it| it as i32);
+        let limits =
+            [budget.sgprs - budget.sgprs / SLACK[0], budget.vgprs - budget.vgprs / SLACK[1]].map(|it| it as i32);
         let (free, least, bottlenecks) = Default::default();
         let reads = Arena::filled(function.vregs.len(), 0);
         Self { function, pressure, limits, end: 0, free, least, bottlenecks, reads }
@@ -111,7 +112,8 @@ impl<'a> Headroom<'a> {
                 self.least[file] = self.least[file].saturating_sub(growth.max(0));
             }
         }
-        for operand in insts[placed].iter().flat_map(|inst| self.function.operands(inst)).filter(|it| it.access.reads()) {
+        for operand in insts[placed].iter().flat_map(|inst| self.function.operands(inst)).filter(|it| it.access.reads())
+        {
             operand.vregs().for_each(|vreg| self.reads[vreg] -= 1);
         }
     }
