@@ -1,7 +1,7 @@
 //! The instructions that each lane runs for itself.
 
 use opsmith_ir::eval::{self, Leaves};
-use opsmith_ir::{Attribute, Builtin, Flags, Inst, Op, Pool, Type, TypeData};
+use opsmith_ir::{Attribute, Builtin, Flags, ImageUse, Inst, Op, Pool, Type, TypeData};
 use smallvec::SmallVec;
 
 use crate::memory::{Memory, Sharing, row_stride};
@@ -25,7 +25,7 @@ pub(crate) fn address(
                 address = match (pool[ty], memory.object(address).ok().filter(|_| place == 1)) {
                     (_, Some(object)) if let Sharing::Descriptors(buffers) = &object.sharing => {
                         let buffer = buffers.get(&(index as u64));
-                        *buffer.ok_or_else(|| format!("the job has no buffer for {}, element {index}", object.name))?
+                        *buffer.ok_or_else(|| format!("{}, element {index}", object.name))?
                     }
                     (TypeData::Struct(_), _) => address.wrapping_add(pool.element_offset(ty, index as u32).into()),
                     _ => address
@@ -125,6 +125,11 @@ impl Wave<'_> {
             (Op::Variable, _) => out.push(program.variables[&(self.function, inst)]),
             (_, Attribute::Builtin(builtin, component)) => {
                 out.push(self.builtin(builtin, component.into(), lane)?.into())
+            }
+            (Op::SampledImage, _) => out.push(bits(0) & Type::I32.mask() | bits(1) << 32),
+            (Op::ImageOf, _) => out.push(bits(0) & Type::I32.mask()),
+            (op, attribute) if let Some(used) = ImageUse::of(op, attribute, self.code().operands(inst)) => {
+                self.access_image((op, used), result, lane, memory, out)?;
             }
             (Op::Load | Op::Store, Attribute::Access(access)) => {
                 let shape = &program.shapes[&access.ty];

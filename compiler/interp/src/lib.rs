@@ -7,8 +7,10 @@
 //! - What pure operations compute comes from [`opsmith_ir::eval`]. Whatever is undefined is zero.
 
 mod execute;
+mod image;
 mod memory;
 mod program;
+mod sample;
 mod subgroup;
 mod wave;
 
@@ -75,6 +77,7 @@ pub fn run(module: &Module, job: &Job, options: &Options) -> Result<Outcome, Dia
     }
     let mut outcome = Outcome::default();
     (outcome.buffers, outcome.stats) = (memory.into_buffers(), stats);
+    outcome.buffers.retain(|&index, _| job.args[index].is_result());
     Ok(outcome)
 }
 

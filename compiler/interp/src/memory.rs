@@ -18,7 +18,7 @@ pub(crate) enum Sharing {
     Workgroup,
     /// There is one for the whole dispatch. It is the job's argument with this index, if any.
     Dispatch(Option<usize>),
-    /// It has no bytes, but the addresses of the buffers in a descriptor array.
+    /// It has no bytes, but the addresses of the buffers or handles in a descriptor array.
     Descriptors(BTreeMap<u64, u64>),
     /// It cannot be accessed, and its name says why.
     Absent,

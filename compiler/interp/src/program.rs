@@ -11,7 +11,7 @@ use opsmith_job::{ArgKind, Job};
 use rustc_hash::FxHashMap;
 
 use crate::memory::{Memory, Shape, Sharing};
-use crate::{Options, execute, refusal};
+use crate::{Options, execute, image, refusal};
 
 /// The most leaves that one value may have, and that all the registers of a workgroup may have.
 const MAX_LEAVES: usize = 1 << 20;
@@ -39,6 +39,10 @@ pub(crate) struct Program<'a> {
     /// The leaves of each constant, if it has a meaning here.
     pub constants: Vec<Option<Leaves>>,
     pub arguments: Vec<Leaves>,
+    /// The address of the bytes of each of the job's arguments.
+    pub buffers: Vec<u64>,
+    /// What a pointer to a texel outside its image points to.
+    pub outside_texel: u64,
 }
 
 fn describe(kind: &str, name: Option<&String>) -> String {
@@ -53,11 +57,13 @@ impl<'a> Program<'a> {
         group_size: [u32; 3],
         options: &'a Options,
     ) -> Result<(Self, Memory), Diagnostic> {
-        let (registers, register_count, variables, shapes, constants, arguments) = Default::default();
+        let (registers, register_count, variables, shapes, constants, arguments, buffers, outside_texel) =
+            Default::default();
         let modes = FloatModes(entry.float_controls);
         #[rustfmt::skip]
         let mut program = Self {
             module, entry, job, options, modes, group_size, registers, register_count, variables, shapes, constants, arguments,
+            buffers, outside_texel,
         };
         let mut memory = Memory::new(program.invocations());
         program.prepare(&mut memory).map_err(refusal)?;
@@ -85,6 +91,7 @@ impl<'a> Program<'a> {
         for (index, arg) in self.job.args.iter().enumerate() {
             let (name, sharing) = match arg.kind {
                 ArgKind::Buffer(_) => (format!("the buffer of argument {index}"), Sharing::Dispatch(Some(index))),
+                ArgKind::Handle(_) => (format!("the image of argument {index}"), Sharing::Dispatch(Some(index))),
                 _ => ("the push constants".to_owned(), Sharing::Dispatch(None)),
             };
             buffers.push(memory.add(name, arg.bytes.len() as u64, sharing)?);
@@ -98,6 +105,8 @@ impl<'a> Program<'a> {
                 globals[id] = self.bind_resource(global, &buffers, memory)?;
             }
         }
+        self.buffers = buffers;
+        self.outside_texel = memory.add("a texel outside its image".to_owned(), 8, Sharing::Dispatch(None))?;
         for value in pool.constants() {
             let leaves = self.constant(value, &globals, memory);
             self.constants.push(leaves);
@@ -244,21 +253,52 @@ impl<'a> Program<'a> {
                     None => "the job has no push constants".to_owned(),
                 }
             }
-            (AddressSpace::Storage | AddressSpace::Uniform, Some(Binding { set, binding })) => {
-                if matches!(self.module.pool[global.ty], TypeData::Array { .. }) {
-                    let elements =
-                        self.job.elements(set, binding).map(|(element, index)| (element.into(), buffers[index]));
-                    let name = format!("set {set}, binding {binding}");
-                    return memory.add(name, 0, Sharing::Descriptors(elements.collect::<BTreeMap<_, _>>()));
+            (AddressSpace::Storage | AddressSpace::Uniform | AddressSpace::Handle, Some(Binding { set, binding })) => {
+                let (pool, place) = (&self.module.pool, format!("set {set}, binding {binding}"));
+                let is_array = matches!(pool[global.ty], TypeData::Array { .. });
+                let ty = pool.declared_element(global.ty, 0).filter(|_| is_array).unwrap_or(global.ty);
+                let mut elements = BTreeMap::new();
+                for (element, index) in self.job.elements(set, binding) {
+                    elements.insert(element.into(), self.bind_element(ty, index, buffers, &place, memory)?);
                 }
-                match self.job.bound(set, binding, 0) {
-                    Some(index) => return Ok(buffers[index]),
-                    None => format!("the job has no buffer for set {set}, binding {binding}"),
+                let kind = if global.space == AddressSpace::Handle { "image or sampler" } else { "buffer" };
+                let lack = format!("the job has no {kind} for {place}");
+                match elements.get(&0) {
+                    _ if is_array => return memory.add(lack, 0, Sharing::Descriptors(elements)),
+                    Some(&address) => return Ok(address),
+                    None => lack,
                 }
             }
             (space, _) => format!("a job cannot provide {name}, which is in the `{space}` space"),
         };
         memory.add(lack, 0, Sharing::Absent)
+    }
+
+    /// The address at which a shader finds an argument, as a buffer or a handle of type `ty`.
+    fn bind_element(
+        &self,
+        ty: Type,
+        index: usize,
+        buffers: &[u64],
+        place: &str,
+        memory: &mut Memory,
+    ) -> Result<u64, String> {
+        let (pool, arg) = (&self.module.pool, &self.job.args[index]);
+        let wanted = match pool.is_handle(ty) {
+            true => image::mismatch(pool[ty], arg.handle()),
+            false if arg.is_buffer() => return Ok(buffers[index]),
+            false => Some("a buffer".to_owned()),
+        };
+        if let Some(wanted) = wanted {
+            return memory.add(
+                format!("the shader uses {wanted} at {place}, and argument {index} is none"),
+                0,
+                Sharing::Absent,
+            );
+        }
+        let address = memory.add(format!("the handle at {place}"), 8, Sharing::Dispatch(None))?;
+        memory.initialize(address, image::handles(index).to_le_bytes().into());
+        Ok(address)
     }
 
     pub(crate) fn constant_leaves(&self, value: Value) -> Option<&[u64]> {

@@ -11,13 +11,16 @@
 //! # Ok::<(), opsmith_job::Error>(())
 //! ```
 
+mod image;
 mod number;
 mod outcome;
 mod pipeline;
 mod read;
+mod read_image;
 mod scene;
 mod texel;
 
+pub use image::{Border, Dimension, Filter, Handle, Image, Sampler, Wrap};
 pub use number::{Number, Scalar};
 pub use outcome::{Outcome, Stats};
 pub use pipeline::{Attribute, Pipeline, VertexBuffer};
@@ -45,19 +48,19 @@ pub struct Job {
 }
 
 /// One argument of a job.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Arg {
     /// How the program receives it.
     pub kind: ArgKind,
-    /// Its contents. Empty for [`ArgKind::Local`].
+    /// Its contents. Empty for [`ArgKind::Local`] and for a sampler.
     pub bytes: Vec<u8>,
     /// The places in `bytes` that get a buffer's address before the run.
     pub addresses: Vec<Address>,
 }
 
 /// How a program receives an argument.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum ArgKind {
     /// Global memory. Without a slot it is a kernel's pointer argument, or is reached only through its address.
@@ -68,16 +71,18 @@ pub enum ArgKind {
     ByValue,
     /// A kernel's pointer to this many bytes of workgroup memory.
     Local(u32),
+    /// An image, a sampler or both.
+    Handle(Handle),
 }
 
-/// Where a shader finds a buffer.
+/// Where a shader finds a buffer, an image or a sampler.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Slot {
     /// The descriptor set.
     pub set: u32,
     /// The binding in the set.
     pub binding: u32,
-    /// The place in an array of buffers, if the job names one.
+    /// The place in an array of them, if the job names one.
     pub element: Option<u32>,
 }
 
@@ -102,12 +107,50 @@ impl Arg {
         matches!(self.kind, ArgKind::Buffer(_))
     }
 
-    /// Where a shader finds this argument, if it is a bound buffer.
+    /// Whether its final bytes are a result: those of a buffer, and of an image that has no sampler.
+    pub fn is_result(&self) -> bool {
+        matches!(self.kind, ArgKind::Buffer(_) | ArgKind::Handle(Handle { sampler: None, .. }))
+    }
+
+    /// Where a shader finds this argument, if it is bound.
     pub fn slot(&self) -> Option<Slot> {
         match self.kind {
-            ArgKind::Buffer(slot) => slot,
+            ArgKind::Buffer(slot) | ArgKind::Handle(Handle { slot, .. }) => slot,
             _ => None,
         }
+    }
+
+    /// Its image and its sampler, if it has either.
+    pub fn handle(&self) -> Option<&Handle> {
+        if let ArgKind::Handle(handle) = &self.kind { Some(handle) } else { None }
+    }
+
+    /// The image whose texels its bytes are, if it is one.
+    pub fn image(&self) -> Option<&Image> {
+        self.handle()?.image.as_ref()
+    }
+
+    /// What it is, for a message: "a buffer", "an image".
+    pub fn noun(&self) -> &'static str {
+        match self.handle().map(|handle| handle.image.map(|image| image.dimension)) {
+            None => "a buffer",
+            Some(None) => "a sampler",
+            Some(Some(Dimension::Buffer)) => "a texel buffer",
+            Some(Some(_)) => "an image",
+        }
+    }
+
+    fn check_handle(&self) -> Result<(), String> {
+        let Some(Handle { image, sampler, .. }) = self.handle() else { return Ok(()) };
+        sampler.iter().try_for_each(Sampler::check)?;
+        let Some(image) = image else { return sampler.map(drop).ok_or("it has no image and no sampler".into()) };
+        image.check()?;
+        let (first, all, given) = (image.offset(1), image.offset(image.levels), self.bytes.len() as u64);
+        if given != all {
+            let level = if first < all { format!(", or {first} for level 0") } else { String::new() };
+            return Err(format!("the image takes {all} bytes{level}, and has {given}"));
+        }
+        Ok(())
     }
 
     /// The bytes that the program starts with, given the address of the buffer with each index.
@@ -128,12 +171,12 @@ impl Job {
         Self { entry: None, groups, group_size: None, spec: Vec::new(), args: Vec::new() }
     }
 
-    /// The index of the buffer in a slot. A buffer with no `element` is element 0.
+    /// The index of the argument in a slot. One with no `element` is element 0.
     pub fn bound(&self, set: u32, binding: u32, element: u32) -> Option<usize> {
         self.elements(set, binding).find(|&(at, _)| at == element).map(|(_, index)| index)
     }
 
-    /// The element and the index of each buffer on a binding.
+    /// The element and the index of each argument on a binding.
     pub fn elements(&self, set: u32, binding: u32) -> impl Iterator<Item = (u32, usize)> {
         self.args.iter().enumerate().filter_map(move |(index, arg)| {
             let slot = arg.slot().filter(|slot| (slot.set, slot.binding) == (set, binding))?;
@@ -161,6 +204,9 @@ impl Job {
             {
                 let element = element.map(|element| format!(", element {element}")).unwrap_or_default();
                 return Some((index, format!("argument {first} already has set {set}, binding {binding}{element}")));
+            }
+            if let Err(cause) = arg.check_handle() {
+                return Some((index, cause));
             }
             if arg.kind == ArgKind::PushConstants
                 && let Some(first) = push_constants.replace(index)

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Outcome {
-    /// The final bytes of each buffer, by its index in the job's arguments.
+    /// The final bytes of each buffer, and of each image that has no sampler, by its index in the job's arguments.
     pub buffers: BTreeMap<usize, Vec<u8>>,
     /// How much work was done.
     pub stats: Stats,

@@ -87,6 +87,7 @@ impl Pipeline {
         }
         let is_drawable = |it: &TexelFormat| {
             it.bits() < 64
+                && !it.is_only_for_images()
                 && it.size().is_power_of_two()
                 && !matches!(it.numeric(), Numeric::Uscaled | Numeric::Sscaled)
         };
@@ -100,7 +101,9 @@ impl Pipeline {
                 let cause = match () {
                     _ if location >= MAX_ATTRIBUTES => format!("the last location is {}", MAX_ATTRIBUTES - 1),
                     _ if taken >> location & 1 != 0 => "it is listed twice".to_owned(),
-                    _ if format.numeric() == Numeric::Srgb => format!("{format} cannot be the format of an attribute"),
+                    _ if format.numeric() == Numeric::Srgb || format.is_only_for_images() => {
+                        format!("{format} cannot be the format of an attribute")
+                    }
                     _ if stride > MAX_STRIDE || offset >= MAX_STRIDE => {
                         format!("an element has at most {MAX_STRIDE} bytes")
                     }

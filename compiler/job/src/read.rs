@@ -6,10 +6,12 @@ use std::{fmt, io};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Address, Arg, ArgKind, Job, MAX_ARG_BYTES, Number, Scalar, Slot};
+use crate::read_image::{Png, Texels};
+use crate::{Address, Arg, ArgKind, Dimension, Handle, Image, Job, MAX_ARG_BYTES, Number, Scalar, Slot, TexelFormat};
 
 /// The version of the format, which a job may state as `"format"`.
 const FORMAT: u32 = 1;
+const ONE_CONTENT: &str = "give exactly one of \"data\", \"file\" and \"size\"";
 
 /// Why a job was refused.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -82,10 +84,14 @@ struct RawArg<'a> {
     size: Option<u64>,
     #[serde(default)]
     addresses: Vec<Address>,
+    image: Option<&'a RawValue>,
+    png: Option<&'a RawValue>,
+    texel_buffer: Option<TexelFormat>,
+    sampler: Option<&'a RawValue>,
 }
 
 impl Job {
-    /// Reads a job from JSON. `read_file` is given each `"file"` as the job spells it.
+    /// Reads a job from JSON. `read_file` is given each file's name as the job spells it.
     pub fn parse(text: &str, mut read_file: impl FnMut(&str) -> io::Result<Vec<u8>>) -> Result<Self, Error> {
         let reader = Reader { text };
         reader.check_format(text, "job")?;
@@ -170,7 +176,7 @@ impl<'a> Reader<'a> {
     pub(crate) fn arg(
         &self,
         at: &'a RawValue,
-        read_file: impl FnOnce(&str) -> io::Result<Vec<u8>>,
+        mut read_file: impl FnMut(&str) -> io::Result<Vec<u8>>,
     ) -> Result<Arg, Error> {
         let fail = |cause: &str| self.error(at, cause.into());
         let raw: RawArg = self.json(at.get())?;
@@ -186,20 +192,45 @@ impl<'a> Reader<'a> {
             (None, false, false, Some(size)) => ArgKind::Local(size),
             _ => return Err(fail("give only one of \"binding\", \"push_constants\", \"by_value\" and \"local\"")),
         };
-        let bytes = match (raw.data, raw.file, raw.size) {
-            (None, None, None) if raw.local.is_some() => Vec::new(),
+        let unreadable = |name: &str, error: &dyn fmt::Display| fail(&format!("cannot read {name:?}: {error}"));
+        let mut read = |name: &str| read_file(name).map_err(|error| unreadable(name, &error));
+        let contents = match (&raw.data, &raw.file, raw.size, raw.png) {
+            (None, None, None, None) => Texels::Zeros,
             _ if raw.local.is_some() => return Err(fail("\"local\" memory starts undefined, and takes no contents")),
-            (Some(data), None, None) => {
-                self.data(raw.scalar.ok_or_else(|| fail("\"data\" needs a \"type\", such as \"u32\""))?, &data)?
-            }
-            (None, Some(name), None) => {
-                read_file(&name).map_err(|error| fail(&format!("cannot read {name:?}: {error}")))?
-            }
-            (None, None, Some(size)) if size > MAX_ARG_BYTES => {
+            (Some(data), None, None, None) => Texels::Raw(
+                self.data(raw.scalar.ok_or_else(|| fail("\"data\" needs a \"type\", such as \"u32\""))?, data)?,
+            ),
+            (None, Some(name), None, None) => Texels::Raw(read(name)?),
+            (None, None, Some(size), None) if size > MAX_ARG_BYTES => {
                 return Err(fail(&format!("a \"size\" of {size} is over the limit of {MAX_ARG_BYTES} bytes")));
             }
-            (None, None, Some(size)) => vec![0; size as usize],
-            _ => return Err(fail("give exactly one of \"data\", \"file\" and \"size\"")),
+            (None, None, Some(size), None) => Texels::Raw(vec![0; size as usize]),
+            (None, None, None, Some(names)) => {
+                let decode = |name: String| Png::decode(&read(&name)?).map_err(|error| unreadable(&name, &error));
+                Texels::Pictures(self.one_or_more(names)?.into_iter().map(decode).collect::<Result<_, _>>()?)
+            }
+            (.., Some(_)) => return Err(fail("give at most one of \"data\", \"file\", \"size\" and \"png\"")),
+            _ => return Err(fail(ONE_CONTENT)),
+        };
+        let (image, bytes) = match (raw.image.or(raw.png), raw.texel_buffer, contents) {
+            (Some(_), Some(_), _) => return Err(fail("a \"texel_buffer\" takes no \"image\" or \"png\"")),
+            (Some(_), None, texels) => self.image(raw.image, at, texels).map(|(image, bytes)| (Some(image), bytes))?,
+            (None, Some(format), Texels::Raw(bytes)) if !bytes.len().is_multiple_of(format.size() as usize) => {
+                return Err(fail(&format!("{} bytes are no whole number of texels of {format}", bytes.len())));
+            }
+            (None, Some(format), Texels::Raw(bytes)) => {
+                let texels = u32::try_from(bytes.len() / format.size() as usize).unwrap_or(u32::MAX);
+                (Some(Image::new(format, Dimension::Buffer, [texels, 1, 1])), bytes)
+            }
+            (None, None, Texels::Zeros) if raw.local.is_some() || raw.sampler.is_some() => (None, Vec::new()),
+            (None, None, _) if raw.sampler.is_some() => return Err(fail("a sampler by itself takes no contents")),
+            (None, None, Texels::Raw(bytes)) => (None, bytes),
+            _ => return Err(fail(ONE_CONTENT)),
+        };
+        let kind = match (kind, image, raw.sampler.map(|sampler| self.sampler(sampler)).transpose()?) {
+            (kind, None, None) => kind,
+            (ArgKind::Buffer(slot), image, sampler) => ArgKind::Handle(Handle { slot, image, sampler }),
+            _ => return Err(fail("an image or a sampler takes no \"push_constants\", \"by_value\" or \"local\"")),
         };
         Ok(Arg { kind, bytes, addresses: raw.addresses })
     }

@@ -70,16 +70,20 @@ pub enum Cull {
     Back,
 }
 
-/// When a new depth passes against the stored one.
+/// When a new depth passes against the stored one. The order is Vulkan's.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[expect(missing_docs, reason = "the names say it all")]
-#[non_exhaustive]
 pub enum Compare {
+    Never,
+    Less,
+    Equal,
+    LessOrEqual,
+    Greater,
+    NotEqual,
+    GreaterOrEqual,
     #[default]
     Always,
-    Less,
-    LessOrEqual,
 }
 
 /// How a colour joins that in its target. Targets of integers are never blended.

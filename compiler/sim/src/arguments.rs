@@ -1,8 +1,10 @@
 //! What a runtime does before a dispatch: it allocates the job's buffers, and fills the kernarg segment and the packet.
 
+use opsmith_isa::Target;
 use opsmith_isa::object::{Argument, ArgumentKind, Field, KernelMetadata};
-use opsmith_job::{ArgKind, Job};
+use opsmith_job::{ArgKind, Dimension, Job};
 
+use crate::descriptors;
 use crate::error::{Result, fault};
 use crate::kernel::Kernel;
 use crate::memory::{Memory, PRIVATE_APERTURE, Region, SHARED_APERTURE};
@@ -26,10 +28,11 @@ pub(crate) struct Launch {
 
 /// The state while the arguments are being bound.
 struct Binder<'a> {
+    target: Target,
     job: &'a Job,
     metadata: &'a KernelMetadata,
     memory: &'a mut Memory,
-    /// The address of each of the job's arguments that is a buffer.
+    /// The address of each of the job's arguments that is a buffer or an image.
     addresses: Vec<u64>,
     lds_bytes: usize,
 }
@@ -39,7 +42,7 @@ impl Launch {
         job.check().map_err(|error| fault!(Job, "{error}"))?;
         let group_size = group_size(kernel, metadata, job)?;
         let fixed_lds = kernel.descriptor.get(Field::GroupSegmentFixedSize) as usize;
-        let mut binder = Binder::new(job, metadata, memory, fixed_lds)?;
+        let mut binder = Binder::new(kernel.target, job, metadata, memory, fixed_lds)?;
         let mut kernarg = binder.explicit_arguments()?;
         let (lds_bytes, limit) = (binder.lds_bytes, kernel.target.processor.limits().lds_bytes);
         if lds_bytes > limit as usize {
@@ -114,9 +117,14 @@ impl Launch {
 }
 
 /// Allocates a job's buffers once, and gives the address of each graphics stage's arguments.
-pub(crate) fn bind_stages(stages: &[KernelMetadata; 2], job: &Job, memory: &mut Memory) -> Result<[u64; 2]> {
+pub(crate) fn bind_stages(
+    target: Target,
+    stages: &[KernelMetadata; 2],
+    job: &Job,
+    memory: &mut Memory,
+) -> Result<[u64; 2]> {
     job.check().map_err(|error| fault!(Job, "{error}"))?;
-    let (mut binder, mut addresses) = (Binder::new(job, &stages[0], memory, 0)?, [0; 2]);
+    let (mut binder, mut addresses) = (Binder::new(target, job, &stages[0], memory, 0)?, [0; 2]);
     for (metadata, address) in stages.iter().zip(&mut addresses) {
         binder.metadata = metadata;
         let arguments = binder.explicit_arguments()?;
@@ -149,20 +157,30 @@ fn slot_named(name: &str) -> Option<(u32, u32)> {
 }
 
 impl<'a> Binder<'a> {
-    fn new(job: &'a Job, metadata: &'a KernelMetadata, memory: &'a mut Memory, lds_bytes: usize) -> Result<Self> {
+    fn new(
+        target: Target,
+        job: &'a Job,
+        metadata: &'a KernelMetadata,
+        memory: &'a mut Memory,
+        lds_bytes: usize,
+    ) -> Result<Self> {
         let first = memory.regions.len();
         let addresses: Vec<_> = (0..job.args.len()).map(|index| Memory::base(first + index)).collect();
         for (index, arg) in job.args.iter().enumerate() {
             let slot = arg.slot().map(|slot| format!(" (set {}, binding {})", slot.set, slot.binding));
-            let bytes = if arg.is_buffer() { arg.bytes_with_addresses(|index| addresses[index]) } else { Vec::new() };
+            let bytes = if arg.is_buffer() || arg.handle().is_some() {
+                arg.bytes_with_addresses(|index| addresses[index])
+            } else {
+                Vec::new()
+            };
             memory.add(Region {
                 name: format!("argument {index}{}", slot.unwrap_or_default()),
                 bytes: Bytes::known(bytes),
                 writable: true,
-                argument: arg.is_buffer().then_some(index),
+                argument: arg.is_result().then_some(index),
             })?;
         }
-        Ok(Self { job, metadata, memory, addresses, lds_bytes })
+        Ok(Self { target, job, metadata, memory, addresses, lds_bytes })
     }
 
     /// The kernarg segment. What no argument covers is undefined.
@@ -211,6 +229,15 @@ impl<'a> Binder<'a> {
         let arg = &self.job.args[index];
         match (argument.kind, arg.kind) {
             (ArgumentKind::GlobalBuffer, ArgKind::Buffer(_)) => Ok(self.addresses[index].to_le_bytes().into()),
+            (ArgumentKind::GlobalBuffer, ArgKind::Handle(_)) => {
+                let bytes =
+                    Bytes::known(self.descriptors(index, Wanted::of(argument), &format!("argument {index}"))?);
+                Ok(self
+                    .memory
+                    .add_constant(format!("the descriptors of argument {index}"), bytes)?
+                    .to_le_bytes()
+                    .into())
+            }
             (ArgumentKind::ByValue | ArgumentKind::GlobalBuffer, ArgKind::ByValue) => {
                 Ok(arg.bytes_with_addresses(|index| self.addresses[index]))
             }
@@ -245,26 +272,91 @@ impl<'a> Binder<'a> {
         let elements: Vec<_> = self.job.elements(set, binding).collect();
         let size = |index: usize| (self.job.args[index].bytes.len() as u32).to_le_bytes();
         let is_array = |index: usize| self.job.args[index].slot().is_some_and(|slot| slot.element.is_some());
+        let (wanted, place) = (Wanted::of(argument), format!("set {set}, binding {binding}"));
+        let has_handle = elements.iter().any(|&(_, index)| self.job.args[index].handle().is_some());
         match elements[..] {
-            [] => Err(fault!(Job, "the shader uses the buffer at set {set}, binding {binding}, and the job has none")),
+            [] => Err(fault!(
+                Job,
+                "the shader uses {} at {place}, and the job has none",
+                wanted.map_or("the buffer", Wanted::noun)
+            )),
+            _ if wanted.is_some() || has_handle => {
+                let records = elements.iter().map(|&(at, index)| Ok((at, self.descriptors(index, wanted, &place)?)));
+                self.table(records.collect::<Result<_>>()?, format!("the descriptors at {place}"))
+            }
             [(_, index), ..] if name.ends_with("_size") => Ok(size(index).into()),
             [(_, index)] if !is_array(index) => Ok(self.addresses[index].to_le_bytes().into()),
             _ => {
-                const RECORD: usize = 16;
-                let count = elements.iter().map(|&(element, _)| element as usize + 1).max().unwrap_or(0);
-                if count * RECORD > MAX_KERNARG_BYTES as usize {
-                    return Err(fault!(Job, "an array of {count} buffers is too long"));
-                }
-                let mut table = Bytes::undefined(count * RECORD);
-                for (element, index) in elements {
-                    table.write(
-                        element as usize * RECORD,
-                        &[&self.addresses[index].to_le_bytes()[..], &size(index), &[0; 4]].concat(),
-                    );
-                }
-                let name = format!("the array of buffers at set {set}, binding {binding}");
-                Ok(self.memory.add_constant(name, table)?.to_le_bytes().into())
+                let record = |index: usize| [&self.addresses[index].to_le_bytes()[..], &size(index), &[0; 4]].concat();
+                let records = elements.iter().map(|&(element, index)| (element, record(index))).collect();
+                self.table(records, format!("the array of buffers at {place}"))
             }
+        }
+    }
+
+    /// The address of an array with records of one size. Those that the job lacks are undefined.
+    fn table(&mut self, records: Vec<(u32, Vec<u8>)>, name: String) -> Result<Vec<u8>> {
+        let count = records.iter().map(|&(element, _)| element as usize + 1).max().unwrap_or(0);
+        let size = records.iter().map(|(_, record)| record.len()).max().unwrap_or(0);
+        if count * size > MAX_KERNARG_BYTES as usize {
+            return Err(fault!(Job, "an array of {count} elements is too long"));
+        }
+        let mut table = Bytes::undefined(count * size);
+        records.iter().for_each(|(element, record)| table.write(*element as usize * size, record));
+        Ok(self.memory.add_constant(name, table)?.to_le_bytes().into())
+    }
+
+    /// Those that are wanted of an argument, or else all that it has.
+    fn descriptors(&self, index: usize, wanted: Option<Wanted>, place: &str) -> Result<Vec<u8>> {
+        let arg = &self.job.args[index];
+        let (image, sampler) = arg.handle().map_or((None, None), |handle| (handle.image, handle.sampler));
+        let is_buffer = image.map(|image| image.dimension == Dimension::Buffer);
+        let (image, sampler) = match (wanted, is_buffer) {
+            (None, _) => (image, sampler),
+            (Some(Wanted::Image), Some(false)) | (Some(Wanted::TexelBuffer), Some(true)) => (image, None),
+            (Some(Wanted::Combined), Some(false)) => (image, Some(sampler.unwrap_or_default())),
+            (Some(Wanted::Sampler), _) if sampler.is_some() => (None, sampler),
+            (Some(wanted), _) => {
+                return Err(fault!(
+                    Job,
+                    "the shader uses {} at {place}, and the job has {}",
+                    wanted.noun(),
+                    arg.noun()
+                ));
+            }
+        };
+        let describe = |image| descriptors::of_image(self.target, &image, self.addresses[index]);
+        let mut bytes = image.map_or(Ok(Vec::new()), describe)?;
+        bytes.extend(sampler.iter().flat_map(|sampler| descriptors::of_sampler(self.target, sampler).bytes()));
+        Ok(bytes)
+    }
+}
+
+/// The descriptors that an argument points to, by its `.type_name`.
+#[derive(Clone, Copy)]
+enum Wanted {
+    Image,
+    Sampler,
+    Combined,
+    TexelBuffer,
+}
+
+impl Wanted {
+    fn of(argument: &Argument) -> Option<Self> {
+        Some(match argument.type_name.as_deref()? {
+            "image" => Self::Image,
+            "sampler" => Self::Sampler,
+            "combined" => Self::Combined,
+            "texel_buffer" => Self::TexelBuffer,
+            _ => return None,
+        })
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Image | Self::Combined => "an image",
+            Self::Sampler => "a sampler",
+            Self::TexelBuffer => "a texel buffer",
         }
     }
 }

@@ -93,20 +93,30 @@ impl Op {
 
             SWaitcnt => {
                 let Waitcnt { vm, exp, lgkm } = Waitcnt::unpack(immediate, operands.kernel.target.processor);
-                let counts = [(Queue::Vector, vm), (Queue::Export, exp), (Queue::Lds, lgkm), (Queue::Scalar, lgkm)];
+                let counts = [
+                    (Queue::Vector, vm),
+                    (Queue::Sample, vm),
+                    (Queue::Export, exp),
+                    (Queue::Lds, lgkm),
+                    (Queue::Scalar, lgkm),
+                ];
                 Self::Wait(counts.into_iter().filter_map(|(queue, count)| Some((queue, count?.into()))).collect())
             }
             SWaitcntVmcnt | SWaitcntLgkmcnt if operands.has(Role::Src0) => {
                 return Err(fault!(Unsupported, "a wait count in a register is not simulated"));
             }
-            SWaitcntVmcnt | SWaitLoadcnt => Self::Wait(vec![(Queue::Vector, count)]),
+            SWaitcntVmcnt => Self::Wait(vec![(Queue::Vector, count), (Queue::Sample, count)]),
+            SWaitLoadcnt => Self::Wait(vec![(Queue::Vector, count)]),
+            SWaitSamplecnt => Self::Wait(vec![(Queue::Sample, count)]),
             SWaitcntLgkmcnt => Self::Wait(vec![(Queue::Lds, count), (Queue::Scalar, count)]),
             SWaitcntExpcnt | SWaitExpcnt => Self::Wait(vec![(Queue::Export, count)]),
             SWaitDscnt => Self::Wait(vec![(Queue::Lds, count)]),
             SWaitKmcnt => Self::Wait(vec![(Queue::Scalar, count)]),
             SWaitLoadcntDscnt => Self::Wait(vec![(Queue::Vector, count >> 8 & 63), (Queue::Lds, count & 63)]),
             SWaitStorecntDscnt => Self::Wait(vec![(Queue::Lds, count & 63)]),
-            SWaitIdle => Self::Wait([Queue::Vector, Queue::Lds, Queue::Scalar].map(|queue| (queue, 0)).into()),
+            SWaitIdle => {
+                Self::Wait([Queue::Vector, Queue::Sample, Queue::Lds, Queue::Scalar].map(|queue| (queue, 0)).into())
+            }
             GlobalInv => Self::Count(Queue::Vector),
             DsNop => Self::Count(Queue::Lds),
 
@@ -138,11 +148,11 @@ impl Op {
             }
             // Hints, and waits that `hazard` follows or that only concern other waves' view of memory, which is coherent here.
             SNop | VNop | SClause | SDelayAlu | SWaitcntDepctr | SSetprio | SInstPrefetch | SVersion | SWakeup
-            | SIcacheInv | SIncperflevel | SDecperflevel | SWaitcntVscnt | SWaitStorecnt | SWaitSamplecnt
-            | SWaitBvhcnt | SDcacheInv | SDcacheInvVol | SDcacheWb | SDcacheWbVol | SGl1Inv | SPrefetchData
-            | SPrefetchDataPcRel | SPrefetchInst | SPrefetchInstPcRel | SBufferPrefetchData | BufferGl0Inv
-            | BufferGl1Inv | BufferInv | BufferInvl2 | BufferWbinvl1 | BufferWbinvl1Sc | BufferWbinvl1Vol
-            | BufferWbl2 | GlobalWb | GlobalWbinv | VPipeflush | VClrexcp => Self::Nothing,
+            | SIcacheInv | SIncperflevel | SDecperflevel | SWaitcntVscnt | SWaitStorecnt | SWaitBvhcnt | SDcacheInv
+            | SDcacheInvVol | SDcacheWb | SDcacheWbVol | SGl1Inv | SPrefetchData | SPrefetchDataPcRel
+            | SPrefetchInst | SPrefetchInstPcRel | SBufferPrefetchData | BufferGl0Inv | BufferGl1Inv | BufferInv
+            | BufferInvl2 | BufferWbinvl1 | BufferWbinvl1Sc | BufferWbinvl1Vol | BufferWbl2 | GlobalWb
+            | GlobalWbinv | VPipeflush | VClrexcp => Self::Nothing,
             _ => return Ok(None),
         }))
     }

@@ -213,10 +213,14 @@ impl<'a> Machine<'a, '_> {
             Action::CrossLane(op) => op.run(wave, &mut self.columns, context.kernel, context.address)?,
             Action::ScalarLoad(op) => op.run(wave, context)?,
             Action::Access(op) => op.run(wave, context)?,
+            Action::Formatted(op) => op.run(wave, context)?,
+            Action::Image(op) => op.run(wave, context)?,
             Action::Graphics(op) => op.run(wave, context)?,
             Action::Relative => return self.execute_indexed(op, wave),
         }
-        context.stats.memory_operations += matches!(op.action, Action::ScalarLoad(_) | Action::Access(_)) as u64;
+        context.stats.memory_operations +=
+            matches!(op.action, Action::ScalarLoad(_) | Action::Access(_) | Action::Formatted(_) | Action::Image(_))
+                as u64;
         if let Some(trace) = &mut self.trace
             && trace.wave == wave.number
         {

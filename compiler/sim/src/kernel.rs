@@ -31,10 +31,12 @@ pub(crate) struct Kernel {
     /// For each lane.
     pub private_bytes: usize,
     pub wgp_mode: bool,
+    /// Where samples count: with the loads, if the two finish in one order.
+    pub sample_queue: Queue,
     generation: Generation,
     mode: Mode,
     /// The highest count of each [`Queue`]'s counter.
-    counter_limits: [u64; 4],
+    counter_limits: [u64; Queue::COUNT],
     hazards: Rc<Tracker>,
 }
 
@@ -82,13 +84,24 @@ impl Kernel {
             agprs: agprs as usize,
             private_bytes,
             wgp_mode: descriptor.get(Field::WorkgroupProcessorMode) != 0,
+            sample_queue: match generation {
+                Generation::Gfx10 | Generation::Gfx11 if descriptor.get(Field::MemoryOrdered) == 0 => Queue::Sample,
+                _ if generation >= Generation::Gfx12 => Queue::Sample,
+                _ => Queue::Vector,
+            },
             generation,
             mode: Mode {
                 register,
                 fixed_nan_rules: generation >= Generation::Gfx12,
                 short_trig_range: target.has(Feature::TrigReducedRange),
             },
-            counter_limits: [limit(Counter::Vm), limit(Counter::Lgkm), u64::MAX, limit(Counter::Exp)],
+            counter_limits: [
+                limit(Counter::Vm),
+                limit(Counter::Lgkm),
+                u64::MAX,
+                limit(Counter::Exp),
+                limit(Counter::Vm),
+            ],
             hazards: Rc::new(Tracker::new(target)),
         })
     }
@@ -108,12 +121,13 @@ impl Kernel {
 
     /// Whether a queue's results reach their registers in order, so that one load may overwrite another's.
     pub(crate) fn writes_in_order(&self, queue: Queue) -> bool {
-        queue == Queue::Lds || queue == Queue::Vector && self.generation < Generation::Gfx12
+        queue == Queue::Lds || matches!(queue, Queue::Vector | Queue::Sample) && self.generation < Generation::Gfx12
     }
 
     pub(crate) fn wait_text(&self, queue: Queue, count: u64) -> String {
         let (shared, own) = match queue {
             Queue::Vector => ("vmcnt", "loadcnt"),
+            Queue::Sample => ("vmcnt", "samplecnt"),
             Queue::Lds => ("lgkmcnt", "dscnt"),
             Queue::Scalar => ("lgkmcnt", "kmcnt"),
             Queue::Export => ("expcnt", "expcnt"),
@@ -191,7 +205,7 @@ impl Kernel {
             next_user += if input.is_user() { dwords } else { 0 };
             let bits = match input {
                 Input::PrivateSegmentBuffer => {
-                    let words = access::Descriptor::for_scratch(SCRATCH_BASE, self.lanes, self.generation);
+                    let words = access::Descriptor::for_scratch(SCRATCH_BASE, self.target);
                     words.into_iter().enumerate().for_each(|(at, word)| set(slot + at, 1, word));
                     continue;
                 }

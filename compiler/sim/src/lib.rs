@@ -16,6 +16,7 @@ mod arguments;
 mod clock;
 mod control;
 mod cross_lane;
+mod descriptors;
 mod errata;
 mod error;
 mod graphics;
@@ -25,7 +26,9 @@ mod memory;
 mod mode;
 mod operand;
 mod program;
+mod raster;
 mod scalar;
+mod texture;
 mod value;
 mod vector;
 mod waits;
@@ -36,7 +39,8 @@ use opsmith_isa::{Inst, Opcode, Target};
 use opsmith_job::{Job, Outcome};
 
 pub use error::{Error, ErrorKind, Site};
-pub use graphics::{Drawing, Picture, draw};
+pub use graphics::draw;
+pub use raster::{Drawing, Picture};
 
 /// How to run a kernel.
 #[derive(Debug, Clone)]

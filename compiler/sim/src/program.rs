@@ -27,6 +27,8 @@ pub(crate) enum Action {
     CrossLane(cross_lane::Op),
     ScalarLoad(access::ScalarLoad),
     Access(access::Op),
+    Formatted(access::Formatted),
+    Image(access::Image),
     Graphics(graphics::Op),
     /// A move whose registers depend on m0.
     Relative,
@@ -48,6 +50,8 @@ impl Action {
                 Unit::Valu if is_vector => Self::Vector(vector::Op::prepare(operands)?),
                 Unit::Salu | Unit::Valu => Self::Scalar(scalar::Op::prepare(operands)?),
                 Unit::Smem => Self::ScalarLoad(access::ScalarLoad::prepare(operands)?),
+                Unit::Image => Self::Image(access::Image::prepare(operands)?),
+                Unit::Buffer if let Some(op) = access::Formatted::prepare(operands)? => Self::Formatted(op),
                 Unit::Lds | Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch => {
                     Self::Access(access::Op::prepare(operands)?)
                 }

@@ -30,6 +30,16 @@ pub(crate) const fn signed(bits: u64, count: u32) -> i64 {
     (bits << (64 - count)) as i64 >> (64 - count)
 }
 
+/// The `f32` in the low bits.
+pub(crate) fn float(value: Value) -> f32 {
+    f32::from_bits(value.bits as u32)
+}
+
+/// An `f32` that is defined.
+pub(crate) fn known(number: f32) -> Value {
+    Value::known(number.to_bits().into())
+}
+
 /// The lanes of a mask, from the lowest.
 pub(crate) struct Lanes(pub u64);
 

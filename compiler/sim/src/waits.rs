@@ -20,6 +20,12 @@ pub(crate) enum Queue {
     Scalar,
     /// Exports, and on GFX6 stores, that have yet to read their data; and loads of a fragment's inputs.
     Export,
+    /// Image instructions with a sampler, where they do not keep the order of the loads.
+    Sample,
+}
+
+impl Queue {
+    pub(crate) const COUNT: usize = Self::Sample as usize + 1;
 }
 
 /// An operation's place in its queue.
@@ -27,6 +33,8 @@ pub(crate) enum Queue {
 pub(crate) struct Ticket {
     queue: Queue,
     number: u64,
+    /// A sample and a load write their registers in any order, even where they finish in one.
+    is_sample: bool,
 }
 
 /// Registers that an operation has yet to write, or to read.
@@ -41,11 +49,11 @@ struct Pending {
 
 #[derive(Debug, Default)]
 pub(crate) struct Waits {
-    issued: [u64; 4],
-    finished: [u64; 4],
+    issued: [u64; Queue::COUNT],
+    finished: [u64; Queue::COUNT],
     pending: Vec<Pending>,
     /// When each queue's unfinished operations are estimated to finish.
-    estimates: [VecDeque<u64>; 4],
+    estimates: [VecDeque<u64>; Queue::COUNT],
     pub clock: Clock,
     /// The union of [`filter`] over `pending`.
     filter: u64,
@@ -78,7 +86,11 @@ impl Waits {
         self.issued[queue as usize] += 1;
         self.estimates[queue as usize].push_back(self.clock.result());
         self.wait(queue, kernel.counter_limit(queue));
-        Ticket { queue, number: self.issued[queue as usize] }
+        Ticket { queue, number: self.issued[queue as usize], is_sample: false }
+    }
+
+    pub(crate) fn issue_sample(&mut self, kernel: &Kernel) -> Ticket {
+        Ticket { is_sample: true, ..self.issue(kernel.sample_queue, kernel) }
     }
 
     /// Waits until a queue's counter is at most `count`.
@@ -98,7 +110,7 @@ impl Waits {
     /// Notes that the operation at `address` will write its result.
     pub(crate) fn expect(&mut self, ticket: Ticket, used: Use, lanes: u64, address: u64, kernel: &Kernel) -> Result {
         if self.filter & filter(used.place) != 0 {
-            self.check_one(&used, lanes, Some(ticket.queue), kernel)?;
+            self.check_one(&used, lanes, Some(ticket), kernel)?;
         }
         self.hold([ticket; 2], used, lanes, address);
         Ok(())
@@ -128,17 +140,18 @@ impl Waits {
         uses.iter().try_for_each(|used| self.check_one(used, exec, None, kernel))
     }
 
-    /// `own` is the queue that the instruction has just entered, if `used` is its result.
-    fn check_one(&self, used: &Use, exec: u64, own: Option<Queue>, kernel: &Kernel) -> Result {
+    /// `own` is the ticket that the instruction has just taken, if `used` is its result.
+    fn check_one(&self, used: &Use, exec: u64, own: Option<Ticket>, kernel: &Kernel) -> Result {
         let per_lane = matches!(used.place, Place::Vector { .. });
         for pending in self.pending.iter().rev() {
             let Some(register) = overlap(used.place, pending.used.place) else { continue };
-            let Ticket { queue, number } = pending.tickets[0];
+            let Ticket { queue, number, is_sample } = pending.tickets[0];
             let lanes = pending.lanes & if per_lane && !used.every_lane { exec } else { u64::MAX };
             let apart = used.half.zip(pending.used.half).is_some_and(|(a, b)| a != b);
-            let follows = own == Some(queue);
-            if lanes == 0 || apart || !(used.writes || pending.used.writes) || follows && kernel.writes_in_order(queue)
-            {
+            let follows = own.is_some_and(|own| own.queue == queue);
+            let in_order =
+                follows && kernel.writes_in_order(queue) && own.is_some_and(|own| own.is_sample == is_sample);
+            if lanes == 0 || apart || !(used.writes || pending.used.writes) || in_order {
                 continue;
             }
             let later =

@@ -38,7 +38,7 @@ pub(super) struct Options {
     /// The formats that sources are compiled for, in place of the scene's
     #[arg(long, value_name = "FILE")]
     pipeline: Option<PathBuf>,
-    /// Write argN.bin for each of the scene's buffers to this folder
+    /// Write argN.bin for each of the scene's buffers and images to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Give up when a wave has run so many instructions
@@ -92,9 +92,9 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let inputs = options.inputs.iter().chain(&options.scene).chain(&options.pipeline);
     files::protect(inputs.map(PathBuf::as_path), paths.iter().map(PathBuf::as_path))?;
     for (path, picture) in paths.iter().zip(&drawing.pictures) {
-        files::write(path, Contents::Binary(&encode(picture).map_err(Diagnostic::error)?))?;
+        write_png(path, picture.size, &picture.pixels)?;
     }
-    super::run::deliver(&drawing.outcome, options.out.as_deref(), options.stats)
+    super::run::deliver(&drawing.outcome, &scene.resources, options.out.as_deref(), options.stats)
 }
 
 impl Options {
@@ -114,12 +114,14 @@ impl Options {
     }
 }
 
-fn encode(picture: &Picture) -> Result<Vec<u8>, png::EncodingError> {
+pub(super) fn write_png(path: &Path, [width, height]: [u32; 2], pixels: &[[u8; 4]]) -> Result {
     let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, picture.size[0], picture.size[1]);
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
     encoder.set_color(png::ColorType::Rgba);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(picture.pixels.as_flattened())?;
-    writer.finish()?;
-    Ok(bytes)
+    let encoded = encoder.write_header().and_then(|mut writer| {
+        writer.write_image_data(pixels.as_flattened())?;
+        writer.finish()
+    });
+    encoded.map_err(Diagnostic::error)?;
+    files::write(path, Contents::Binary(&bytes))
 }

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use opsmith::job::{Job, Outcome};
+use opsmith::job::{Dimension, Job, Outcome};
 use opsmith::{Diagnostic, Language, Module, Nudge, RunOptions};
 
 use super::console::Console;
+use super::draw::write_png;
 use super::files::{self, Contents};
 use super::reading::{self, Included};
 use super::{Failure, Result, StatsFormat, parse_wave};
@@ -21,7 +22,7 @@ pub(super) struct Options {
     /// The dispatch and its arguments
     #[arg(long, value_name = "FILE")]
     job: PathBuf,
-    /// Write argN.bin for each buffer to this folder
+    /// Write argN.bin for each buffer and image, and argN.png for each image, to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The lanes in the interpreter's waves, 32 by default
@@ -87,15 +88,19 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let warnings: Vec<_> =
         outcome.warnings.iter().map(|text| Diagnostic::warning(text).in_file(source.name())).collect();
     console.warn(&warnings)?;
-    deliver(&outcome, options.out.as_deref(), options.stats)
+    deliver(&outcome, &job, options.out.as_deref(), options.stats)
 }
 
-/// Writes the buffers and prints the figures, if they are wanted.
-pub(super) fn deliver(outcome: &Outcome, folder: Option<&Path>, stats: Option<StatsFormat>) -> Result {
+/// Writes the buffers and images, and prints the figures, if they are wanted.
+pub(super) fn deliver(outcome: &Outcome, job: &Job, folder: Option<&Path>, stats: Option<StatsFormat>) -> Result {
     if let Some(folder) = folder {
         files::create_folder(folder)?;
         for (index, bytes) in &outcome.buffers {
             files::write(&folder.join(format!("arg{index}.bin")), Contents::Binary(bytes))?;
+            if let Some(image) = job.args[*index].image().filter(|image| image.dimension != Dimension::Buffer) {
+                let ([width, height, slices], pixels) = (image.extent(0), image.pixels(bytes).collect::<Vec<_>>());
+                write_png(&folder.join(format!("arg{index}.png")), [width, height * slices], &pixels)?;
+            }
         }
     }
     match stats {

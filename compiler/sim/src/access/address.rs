@@ -114,7 +114,7 @@ impl Addressing {
     /// Reads what is the same for all lanes.
     pub(super) fn uniform(&self, wave: &Wave, kernel: &Kernel) -> Result<(u64, Option<Descriptor>)> {
         let descriptor = match self.space {
-            Space::Buffer { descriptor, .. } => Some(Descriptor::read(wave, descriptor, kernel.generation())?),
+            Space::Buffer { descriptor, .. } => Some(Descriptor::read(wave, descriptor, kernel.target)?),
             _ => None,
         };
         Ok((wave.scalar(self.scalar).defined("the scalar part of the address")?, descriptor))

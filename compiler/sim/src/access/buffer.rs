@@ -1,23 +1,26 @@
 //! Buffer descriptors.
 
-use opsmith_isa::Generation;
+use opsmith_isa::resource::{self, Field, RangeCheck};
+use opsmith_isa::{Feature, Generation, Target};
 
+use crate::descriptors;
 use crate::error::{Result, fault};
-use crate::value::ones;
 use crate::wave::{Place, Wave};
 
-/// The fields of a descriptor that unformatted accesses use.
+/// A descriptor, and the fields that an address depends on.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Descriptor {
+    pub words: resource::Buffer,
     pub base: u64,
     stride: u64,
     records: u64,
+    counts_bytes: bool,
     /// The size of an element and the number of indices that are interleaved.
     swizzle: Option<(u64, u64)>,
     adds_lane: bool,
     has_format: bool,
     /// From GFX10 on, which range check applies.
-    check: Option<u64>,
+    check: Option<RangeCheck>,
 }
 
 /// The parts of a lane's address in a buffer.
@@ -31,36 +34,37 @@ pub(super) struct Element {
 
 impl Descriptor {
     /// The four dwords that the dispatcher gives a kernel for its private memory: dwords interleaved by lane.
-    pub(crate) fn for_scratch(base: u64, lanes: usize, generation: Generation) -> [u64; 4] {
-        let (swizzled, element_size, index_stride, adds_lane) = (1 << 31, 1 << 19, (lanes.ilog2() - 3) << 21, 1 << 23);
-        let rest = match generation {
-            Generation::Gfx6 | Generation::Gfx7 => element_size | 4 << 15,
-            Generation::Gfx8 => element_size,
-            Generation::Gfx9 => 0,
-            _ => 22 << 12 | 1 << 24 | 2 << 28,
-        };
-        [base & ones(32), base >> 32 | swizzled, ones(32), u64::from(index_stride | adds_lane | rest)]
+    pub(crate) fn for_scratch(base: u64, target: Target) -> [u64; 4] {
+        let words = descriptors::buffer(target, base, 0, 0, u32::MAX as usize)
+            .with(Field::BufferSwizzle, 1)
+            .with(Field::BufferElementSize, 1)
+            .with(Field::BufferIndexStride, (target.wave.lanes().ilog2() - 3).into())
+            .with(Field::BufferAddsLane, 1)
+            .with(Field::BufferRangeCheck, RangeCheck::Nothing.code());
+        // Where lanes are added, GFX8 and GFX9 take the data format for more bits of the stride.
+        let extends_stride = target.processor.generation() >= Generation::Gfx8;
+        if extends_stride { words.with(Field::BufferDataFormat, 0) } else { words }.words.map(u64::from)
     }
 
-    pub(super) fn read(wave: &Wave, place: Place, generation: Generation) -> Result<Self> {
-        let half = |first| wave.scalar(place.part(first, 2)).defined("the buffer descriptor");
-        let (low, high) = (half(0)?, half(2)?);
-        let field = |at: u32, count| high >> (32 + at) & ones(count);
-        let element_size = match (generation, low >> 62) {
-            (_, 0) => None,
-            (generation, 1) if generation < Generation::Gfx11 => None,
-            (generation, _) if generation < Generation::Gfx9 => Some(2 << field(19, 2)),
-            (generation, 3) if generation >= Generation::Gfx11 => Some(16),
+    pub(super) fn read(wave: &Wave, place: Place, target: Target) -> Result<Self> {
+        let words: resource::Buffer = descriptors::read(wave, place, target, "the buffer descriptor")?;
+        let stated = |field: Field| field.bits(target.processor).map(|bits| bits.get(&words.words));
+        let element_size = match (words.get(Field::BufferSwizzle), stated(Field::BufferElementSize)) {
+            (0, _) => None,
+            (_, Some(size)) => Some(2 << size),
+            (3, _) => Some(16),
             _ => Some(4),
         };
         Ok(Self {
-            base: low & ones(48),
-            stride: low >> 48 & ones(14),
-            records: high & ones(32),
-            swizzle: element_size.map(|size| (size, 8 << field(21, 2))),
-            adds_lane: field(23, 1) != 0,
-            has_format: if generation < Generation::Gfx10 { field(15, 4) } else { field(12, 7) } != 0,
-            check: (generation >= Generation::Gfx10).then(|| field(28, 2)),
+            words,
+            base: words.get(Field::BufferAddress),
+            stride: words.get(Field::BufferStride),
+            records: words.get(Field::BufferRecords),
+            counts_bytes: target.has(Feature::BufferRecordsInBytes),
+            swizzle: element_size.map(|size| (size, 8 << words.get(Field::BufferIndexStride))),
+            adds_lane: words.get(Field::BufferAddsLane) != 0,
+            has_format: stated(Field::BufferFormat).or_else(|| stated(Field::BufferDataFormat)) != Some(0),
+            check: stated(Field::BufferRangeCheck).and_then(RangeCheck::from_code),
         })
     }
 
@@ -74,11 +78,14 @@ impl Descriptor {
         let in_record = index.unwrap_or(0) < self.records;
         let in_bytes = scalar_offset + offset + size <= self.records;
         match self.check {
-            Some(0) => in_record && offset + size <= self.stride,
-            Some(1) => in_record,
-            Some(2) => self.records != 0,
+            Some(RangeCheck::IndexAndOffset) => in_record && offset + size <= self.stride,
+            Some(RangeCheck::Index) => in_record,
+            Some(RangeCheck::Nothing) => self.records != 0,
             Some(_) if self.swizzle.is_some() && self.stride != 0 => in_record && offset + size <= self.stride,
             None if self.adds_lane && index.is_none() => true,
+            None if self.counts_bytes && self.swizzle.is_none() => {
+                index.unwrap_or(0) * self.stride + scalar_offset + offset + size <= self.records
+            }
             None if self.stride != 0 && index.is_some() => in_record,
             _ => in_bytes,
         }

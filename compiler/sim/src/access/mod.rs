@@ -2,6 +2,10 @@
 
 mod address;
 mod buffer;
+mod channels;
+mod formatted;
+mod image;
+mod image_address;
 mod scalar;
 mod transfer;
 
@@ -9,6 +13,8 @@ use opsmith_isa::{Feature, Generation, Half, Role, Setting, Unit};
 
 use self::address::{Addressing, Location, Space};
 pub(crate) use self::buffer::Descriptor;
+pub(crate) use self::formatted::Formatted;
+pub(crate) use self::image::Image;
 pub(crate) use self::scalar::ScalarLoad;
 use self::transfer::{Kind, Transfer};
 use crate::alu::{Lane, unsupported};

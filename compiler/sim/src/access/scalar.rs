@@ -48,7 +48,7 @@ impl ScalarLoad {
         let offset =
             (wave.scalar(self.register_offset).defined("the offset")? & ones(32)).wrapping_add_signed(self.offset);
         let descriptor =
-            (self.base.dwords() == 4).then(|| Descriptor::read(wave, self.base, kernel.generation())).transpose()?;
+            (self.base.dwords() == 4).then(|| Descriptor::read(wave, self.base, kernel.target)).transpose()?;
         let base = match descriptor {
             Some(descriptor) => descriptor.base,
             None => wave.scalar(self.base).defined("the address")?,

@@ -71,7 +71,7 @@ fn data_type(word: &str) -> Option<Type> {
 }
 
 /// Reads a name such as `smin_x2`, `fcmpswap` or `pk_add_rtn_f16`.
-fn atomic(name: &str) -> Option<(Kind, Type)> {
+pub(super) fn atomic(name: &str) -> Option<(Kind, Type)> {
     let name = name.replace("_rtn", "");
     let (operation, ty) = match name.rsplit_once('_').and_then(|(operation, ty)| Some((operation, Type::named(ty)?))) {
         Some(typed) => typed,

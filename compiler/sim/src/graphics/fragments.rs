@@ -5,53 +5,28 @@ use std::rc::Rc;
 use opsmith_isa::Feature;
 use opsmith_isa::object::pal::{PixelInput, Registers, Setting, export};
 
-use super::instructions::{Coefficients, Exported, float, known, multiply_add};
-use super::raster::Shape;
+use super::instructions::{Coefficients, Exported, multiply_add};
 use super::stage::{Runner, check_last, set_sgpr};
-use super::targets::Framebuffer;
-use super::vertices::Vertex;
 use crate::error::{Result, fault};
-use crate::value::{Lanes, Value};
+use crate::raster::{Framebuffer, Quad, Shading, Shape, Spot, Vertex};
+use crate::value::{Lanes, Value, float, known};
 use crate::wave::{Place, Wave};
 
-const CENTER: [u8; 2] = [8, 8];
 /// Where in LDS the inputs are said to start. It is not 0, so that an M0 of 0 shows.
 const INPUTS_START: u64 = 0x80;
-
-/// Two by two pixels of one shape.
-struct Quad {
-    corner: [u32; 2],
-    shape: Rc<Shape>,
-    inputs: Rc<[Coefficients]>,
-    /// The sample that is shaded, if each is by itself.
-    sample: usize,
-    /// For each pixel, the samples that the shape covers.
-    covered: [u8; 4],
-    /// Those of them for which the result counts.
-    shaded: [u8; 4],
-}
-
-impl Quad {
-    fn pixel(&self, lane: usize) -> [u32; 2] {
-        [self.corner[0] + (lane & 1) as u32, self.corner[1] + (lane >> 1 & 1) as u32]
-    }
-}
-
-/// A place in a pixel, in sixteenths.
-fn place(pixel: [u32; 2], offset: [u8; 2]) -> [u32; 2] {
-    [0, 1].map(|axis| 16 * pixel[axis] + u32::from(offset[axis]))
-}
 
 pub(super) struct Fragments<'a> {
     pub runner: Runner<'a>,
     pub framebuffer: Framebuffer<'a>,
     registers: &'a Registers,
     waiting: Vec<Quad>,
+    /// The inputs of each.
+    inputs: Vec<Rc<[Coefficients]>>,
 }
 
 impl<'a> Fragments<'a> {
     pub(super) fn new(runner: Runner<'a>, framebuffer: Framebuffer<'a>, registers: &'a Registers) -> Self {
-        Self { runner, framebuffer, registers, waiting: Vec::new() }
+        Self { runner, framebuffer, registers, waiting: Vec::new(), inputs: Vec::new() }
     }
 
     fn is_on(&self, setting: Setting) -> bool {
@@ -62,34 +37,13 @@ impl<'a> Fragments<'a> {
     pub(super) fn add(&mut self, shape: Shape, vertices: [&Vertex; 3]) -> Result {
         let inputs: Rc<[_]> =
             (0..self.registers.get(Setting::InputCount)).map(|input| self.coefficients(input, vertices)).collect();
-        let (offsets, [[left, right], [top, bottom]], shape) = (self.framebuffer.offsets, shape.bounds, Rc::new(shape));
-        let (tests_first, turns) =
-            (self.is_on(Setting::TestsFirst), if self.is_on(Setting::ShadesSamples) { offsets.len() } else { 1 });
-        for corner in (top & !1..bottom).step_by(2).flat_map(|y| (left & !1..right).step_by(2).map(move |x| [x, y])) {
-            let (mut covered, mut passed) = ([0; 4], [0; 4]);
-            for lane in 0..4 {
-                let pixel = [corner[0] + (lane & 1) as u32, corner[1] + (lane >> 1) as u32];
-                for (sample, &offset) in offsets.iter().enumerate() {
-                    if pixel[0] < right && pixel[1] < bottom && shape.covers(place(pixel, offset)) {
-                        covered[lane] |= 1 << sample;
-                        let passes = !tests_first
-                            || self.framebuffer.test_depth(pixel, sample, shape.at(place(pixel, offset)).depth as f32);
-                        passed[lane] |= u8::from(passes) << sample;
-                    }
-                }
-            }
-            for sample in 0..turns {
-                let shaded = passed.map(|samples| if turns > 1 { samples & 1 << sample } else { samples });
-                if shaded != [0; 4] {
-                    self.waiting.push(Quad {
-                        corner,
-                        shape: shape.clone(),
-                        inputs: inputs.clone(),
-                        sample,
-                        covered,
-                        shaded,
-                    });
-                }
+        let shading =
+            Shading { tests_first: self.is_on(Setting::TestsFirst), per_sample: self.is_on(Setting::ShadesSamples) };
+        let shape = Rc::new(shape);
+        for corner in shape.quad_corners() {
+            for quad in self.framebuffer.quads(&shape, corner, shading) {
+                self.waiting.push(quad);
+                self.inputs.push(inputs.clone());
                 if 4 * self.waiting.len() == self.runner.lanes() {
                     self.flush()?;
                 }
@@ -147,8 +101,7 @@ impl<'a> Fragments<'a> {
             quads.windows(2).rfold(0, |mask, pair| mask << 1 | u64::from(!Rc::ptr_eq(&pair[0].shape, &pair[1].shape)));
         set_sgpr(&mut wave, self.runner.first_system_sgpr(), Value::known(starts << 16 | INPUTS_START));
         let port = self.runner.port();
-        (port.primitive_mask, port.quads) =
-            (starts << 16 | INPUTS_START, quads.iter().map(|quad| quad.inputs.clone()).collect());
+        (port.primitive_mask, port.quads) = (starts << 16 | INPUTS_START, std::mem::take(&mut self.inputs));
         let is_at_sample = self.registers.get(Setting::PositionLocation) == 2;
         for input in PixelInput::ALL.into_iter().filter(|input| enabled & placed & input.bit() != 0) {
             let (first, width) = (input.register(placed) as usize, input.width() as usize);
@@ -164,15 +117,14 @@ impl<'a> Fragments<'a> {
 
     fn input(&self, input: PixelInput, quad: &Quad, lane: usize, is_at_sample: bool) -> [Value; 3] {
         use PixelInput::*;
-        let (pixel, offsets, covered) = (quad.pixel(lane), self.framebuffer.offsets, quad.covered[lane % 4]);
-        let is_partial = covered != 0 && covered.count_ones() as usize != offsets.len();
-        let offset = match input {
-            PerspectiveSample | LinearSample => offsets[quad.sample],
-            X | Y | Z | W if is_at_sample => offsets[quad.sample],
-            PerspectiveCentroid | LinearCentroid if is_partial => offsets[covered.trailing_zeros() as usize],
-            _ => CENTER,
+        let (pixel, covered) = (quad.pixel(lane), quad.covered[lane % 4]);
+        let spot = match input {
+            PerspectiveSample | LinearSample => Spot::Sample,
+            X | Y | Z | W if is_at_sample => Spot::Sample,
+            PerspectiveCentroid | LinearCentroid => Spot::Centroid,
+            _ => Spot::Center,
         };
-        let (place, integer) = (place(pixel, offset), |bits: u32| [Value::known(bits.into()); 3]);
+        let (place, integer) = (quad.place(lane, spot), |bits: u32| [Value::known(bits.into()); 3]);
         let weights = quad.shape.at(place);
         let floats = match input {
             PerspectiveSample | PerspectiveCenter | PerspectiveCentroid => {
@@ -225,16 +177,12 @@ impl<'a> Fragments<'a> {
     }
 
     fn merge(&mut self, quad: &Quad, lane: usize, exports: &[Exported]) {
-        let (pixel, mut samples) = (quad.pixel(lane), u64::from(quad.shaded[lane % 4]));
+        let (pixel, mut samples) = (quad.pixel(lane), quad.shaded[lane % 4]);
         let depth = exports.iter().find(|it| it.target == export::DEPTH).map(|it| it.data[lane]);
-        samples &= depth.filter(|_| self.is_on(Setting::ExportsSampleMask)).map_or(u64::MAX, |data| data[2].bits);
+        samples &= depth.filter(|_| self.is_on(Setting::ExportsSampleMask)).map_or(u8::MAX, |data| data[2].bits as u8);
         if !self.is_on(Setting::TestsFirst) {
             let given = depth.filter(|_| self.is_on(Setting::ExportsDepth)).map(|data| float(data[0]));
-            for sample in Lanes(samples) {
-                let depth =
-                    given.unwrap_or_else(|| quad.shape.at(place(pixel, self.framebuffer.offsets[sample])).depth as f32);
-                samples &= !(u64::from(!self.framebuffer.test_depth(pixel, sample, depth)) << sample);
-            }
+            samples = self.framebuffer.test(quad, lane, samples, given);
         }
         let count = self.framebuffer.targets.len() as u32;
         for exported in exports.iter().filter(|it| it.target < count) {

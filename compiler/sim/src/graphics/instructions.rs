@@ -6,7 +6,7 @@ use crate::alu::{Format, Type, unsupported};
 use crate::error::{Result, fault};
 use crate::group::Context;
 use crate::operand::{Operands, Source, Use};
-use crate::value::{Lanes, Value, ones};
+use crate::value::{Lanes, Value, float, known, ones};
 use crate::waits::Queue;
 use crate::wave::{EXEC, Place, Wave};
 
@@ -200,14 +200,6 @@ impl Port {
     fn coefficients(&self, from: Channel, lane: usize) -> [Value; 3] {
         self.quads.get(lane / 4).map_or([Value::UNDEFINED; 3], |inputs| inputs[from.input][from.channel])
     }
-}
-
-pub(super) fn float(value: Value) -> f32 {
-    f32::from_bits(value.bits as u32)
-}
-
-pub(super) fn known(number: f32) -> Value {
-    Value::known(number.to_bits().into())
 }
 
 pub(super) fn multiply_add(a: Value, b: Value, c: Value) -> Value {

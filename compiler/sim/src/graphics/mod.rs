@@ -6,14 +6,12 @@
 mod driver;
 mod fragments;
 mod instructions;
-mod raster;
 mod stage;
-mod targets;
 mod vertices;
 
 use opsmith_isa::object::CodeObject;
-use opsmith_isa::object::pal::{LoadedShader, Stage, UserData};
-use opsmith_job::{Outcome, Scene};
+use opsmith_isa::object::pal::{Interface, LoadedShader, Registers, Setting, Stage, UserData, VertexAttribute};
+use opsmith_job::{Scene, TexelFormat};
 
 pub(crate) use instructions::{Op, Port};
 
@@ -21,34 +19,10 @@ use crate::error::{Result, fault};
 use crate::group::Machine;
 use crate::kernel::Kernel;
 use crate::memory::Memory;
+use crate::raster::{Attribute, Clipping, Drawing, Framebuffer, Input, Shape};
 use crate::{Error, Options, arguments};
 use fragments::Fragments;
-use raster::Shape;
 use stage::{Runner, UserValues};
-use targets::Framebuffer;
-use vertices::Batch;
-
-/// One colour target after a draw.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Picture {
-    /// The fragment shader's output that went there.
-    pub location: u32,
-    /// Its width and height.
-    pub size: [u32; 2],
-    /// Red, green, blue and alpha, row by row from the top. Floats are clamped, and integers give their low byte.
-    pub pixels: Vec<[u8; 4]>,
-}
-
-/// What came of a draw.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Drawing {
-    /// One for each target that the fragment shader writes.
-    pub pictures: Vec<Picture>,
-    /// The scene's buffers afterwards, the work that was done, and warnings.
-    pub outcome: Outcome,
-}
 
 /// Draws a scene with the vertex and fragment shaders of a pipeline's ELF file.
 pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing, Error> {
@@ -68,9 +42,10 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing
     let kernels = [vertex_kernel?, pixel_kernel?];
 
     let (mut memory, image) = (Memory::default(), object.load(Memory::base(0)));
-    let tables = driver::set_up(&image, vertex.kernel.target, &interface.attributes, scene, &mut memory)?;
+    let input = Input::new(scene, &interface.attributes.iter().map(attribute).collect::<Result<Vec<_>>>()?)?;
+    let tables = driver::set_up(&image, vertex.kernel.target, &input.buffers, &mut memory)?;
     let metadata = [0, 1].map(|place| shaders[place].kernel.metadata.clone().unwrap_or_default());
-    let [first, second] = arguments::bind_stages(&metadata, &scene.resources, &mut memory)?;
+    let [first, second] = arguments::bind_stages(vertex.kernel.target, &metadata, &scene.resources, &mut memory)?;
     let values = UserValues {
         entries: [first, first >> 32, second, second >> 32],
         others: [
@@ -89,15 +64,16 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing
     };
     let mut vertices = runner(0, memory);
     let mut fragments =
-        Fragments::new(runner(1, Memory::default()), Framebuffer::new(scene, &interface, registers)?, registers);
+        Fragments::new(runner(1, Memory::default()), framebuffer(scene, &interface, registers)?, registers);
 
-    let mut primitives = vertices::primitives(scene, tables.vertex_count).peekable();
-    while primitives.peek().is_some() {
-        let mut batch = Batch::gather(&mut primitives, &vertices, registers);
+    let mask = |setting| (0..8).map(|index| (registers.element(setting, index) as u8) << index).sum();
+    let has_point_size = registers.get(Setting::HasPointSize) != 0;
+    let clipping = Clipping { clips: mask(Setting::Clips), culls: mask(Setting::Culls), has_point_size };
+    for mut batch in input.batches(vertices::batch_limits(&vertices, registers)) {
         let shaded = batch.shade(&mut vertices, registers, tables.ring)?;
         std::mem::swap(&mut vertices.machine.context.memory, &mut fragments.runner.machine.context.memory);
         for corners in batch.primitives.iter().map(|corners| corners.map(|corner| &shaded[corner])) {
-            Shape::new(corners, scene, registers).map_or(Ok(()), |shape| fragments.add(shape, corners))?;
+            Shape::new(corners, scene, clipping).map_or(Ok(()), |shape| fragments.add(shape, corners))?;
         }
         fragments.flush()?;
         std::mem::swap(&mut vertices.machine.context.memory, &mut fragments.runner.machine.context.memory);
@@ -111,9 +87,24 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing
     // A parameter is always stored whole, whichever of its channels mean something.
     outcome.warnings.retain(|warning| !warning.contains(driver::RING_NAME));
     outcome.warnings.extend(more.warnings);
-    let undefined = fragments.framebuffer.undefined;
-    outcome.warnings.extend(
-        undefined.map(|[x, y]| format!("the fragment shader gives an undefined colour, first at pixel ({x}, {y})")),
-    );
-    Ok(Drawing { pictures: fragments.framebuffer.pictures(), outcome })
+    Ok(fragments.framebuffer.finish(outcome))
+}
+
+fn format(name: &str) -> Result<TexelFormat> {
+    name.parse().map_err(|cause| fault!(Object, "{cause}"))
+}
+
+fn attribute(stated: &VertexAttribute) -> Result<Attribute> {
+    let &VertexAttribute { location, binding, offset, stride, per_instance, .. } = stated;
+    Ok(Attribute { location, binding, offset, stride, per_instance, format: format(&stated.format)? })
+}
+
+fn framebuffer<'a>(scene: &'a Scene, interface: &Interface, registers: &Registers) -> Result<Framebuffer<'a>> {
+    let mut outputs = Vec::new();
+    for location in 0..8 {
+        let channels @ 1.. = registers.element(Setting::TargetChannels, location) else { continue };
+        let name = interface.targets.get(&location).map_or("r8g8b8a8_unorm", String::as_str);
+        outputs.push((location, format(name)?, channels));
+    }
+    Framebuffer::new(scene, interface.samples.max(1), &outputs)
 }

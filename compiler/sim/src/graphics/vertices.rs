@@ -1,13 +1,13 @@
-//! Gathers vertices into batches, shades them, and collects the exports.
+//! Shades a batch of vertices, and collects the exports.
 
 use opsmith_isa::Feature;
 use opsmith_isa::object::pal::{Registers, Setting, Stage, export};
-use opsmith_job::{Scene, Topology};
 
-use super::instructions::{Exported, float};
+use super::instructions::Exported;
 use super::stage::{Runner, check_last, set_sgpr};
 use crate::error::{Result, fault};
-use crate::value::{Bytes, Lanes, Value, ones};
+use crate::raster::{Batch, Vertex};
+use crate::value::{Bytes, Lanes, Value, float, ones};
 use crate::wave::{Place, Wave};
 
 /// The subgroup's offset in the attribute ring. It is not 0, so that leaving it out shows.
@@ -15,67 +15,15 @@ pub(super) const RING_START: usize = 3 << 9;
 /// The vertices whose parameters lie side by side in the ring.
 const RING_RUN: usize = 32;
 
-#[derive(Clone, Default)]
-pub(super) struct Vertex {
-    pub position: [f32; 4],
-    pub point_size: f32,
-    pub distances: [f32; 8],
-    pub parameters: Vec<[Value; 4]>,
-}
-
-/// Primitives, and the vertices that they share.
-#[derive(Default)]
-pub(super) struct Batch {
-    /// Each vertex's index and instance, without the draw's bases.
-    pub ids: Vec<[u32; 2]>,
-    /// A point has one vertex thrice.
-    pub primitives: Vec<[usize; 3]>,
-}
-
-/// The vertices of each primitive of a draw, the provoking one first.
-pub(super) fn primitives(scene: &Scene, counted: u32) -> impl Iterator<Item = [[u32; 2]; 3]> {
-    let count = scene.indices.as_ref().map_or(counted, |indices| indices.len() as u32);
-    let (total, corners): (_, fn(u32) -> [u32; 3]) = match scene.topology {
-        Topology::Points => (count, |n| [n; 3]),
-        Topology::TriangleStrip => (count.saturating_sub(2), |n| [n, n + 1 + n % 2, n + 2 - n % 2]),
-        _ => (count / 3, |n| [3 * n, 3 * n + 1, 3 * n + 2]),
-    };
-    let index = |place: u32| scene.indices.as_ref().map_or(place, |indices| indices[place as usize]);
-    let instances = if total == 0 { 0 } else { scene.instance_count };
-    (0..instances).flat_map(move |instance| (0..total).map(move |n| corners(n).map(|place| [index(place), instance])))
+/// The most vertices and primitives that fit in a subgroup, or else a wave.
+pub(super) fn batch_limits(runner: &Runner, registers: &Registers) -> [usize; 2] {
+    [Setting::SubgroupVertices, Setting::SubgroupPrimitives].map(|setting| match runner.stage {
+        Stage::Primitive => registers.get(setting).clamp(3, 256) as usize,
+        _ => runner.lanes(),
+    })
 }
 
 impl Batch {
-    /// Takes primitives while they surely fit in a subgroup, or else a wave.
-    pub(super) fn gather(
-        primitives: &mut impl Iterator<Item = [[u32; 2]; 3]>,
-        runner: &Runner,
-        registers: &Registers,
-    ) -> Self {
-        let [most_vertices, most_primitives] =
-            [Setting::SubgroupVertices, Setting::SubgroupPrimitives].map(|setting| {
-                if runner.stage == Stage::Primitive {
-                    registers.get(setting).clamp(3, 256) as usize
-                } else {
-                    runner.lanes()
-                }
-            });
-        let mut batch = Self::default();
-        while batch.ids.len() + 3 <= most_vertices
-            && batch.primitives.len() < most_primitives
-            && let Some(corners) = primitives.next()
-        {
-            let places = corners.map(|id| {
-                batch.ids.iter().rposition(|&known| known == id).unwrap_or_else(|| {
-                    batch.ids.push(id);
-                    batch.ids.len() - 1
-                })
-            });
-            batch.primitives.push(places);
-        }
-        batch
-    }
-
     /// Runs the vertex stage. A primitive shader's own exports then say what the primitives are.
     pub(super) fn shade(&mut self, runner: &mut Runner, registers: &Registers, ring: usize) -> Result<Vec<Vertex>> {
         let parameters = if registers.get(Setting::NoParameters) != 0 {

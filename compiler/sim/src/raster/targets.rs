@@ -1,14 +1,13 @@
 //! The colour targets and the depth buffer.
 
-use opsmith_isa::object::pal::{Interface, Registers, Setting};
-use opsmith_job::{Blend, Compare, Numeric, Scene, TexelFormat, sample_offsets};
+use opsmith_job::{Blend, Compare, Numeric, Outcome, Scene, TexelFormat, sample_offsets};
 
-use super::Picture;
-use super::instructions::float;
+use super::{Drawing, Picture};
 use crate::error::{Result, fault};
-use crate::value::{Lanes, Value};
+use crate::texture::{from_srgb, passes, to_srgb};
+use crate::value::{Lanes, Value, float};
 
-pub(super) struct Target {
+pub(crate) struct Target {
     location: u32,
     format: TexelFormat,
     /// A bit for each channel that the shader gives.
@@ -17,33 +16,26 @@ pub(super) struct Target {
     samples: Vec<[f32; 4]>,
 }
 
-pub(super) struct Framebuffer<'a> {
+pub(crate) struct Framebuffer<'a> {
     scene: &'a Scene,
-    pub offsets: &'static [[u8; 2]],
+    pub(super) offsets: &'static [[u8; 2]],
     /// In the order of their exports.
     pub targets: Vec<Target>,
     depths: Vec<f32>,
     /// The first pixel that was given an undefined colour.
-    pub undefined: Option<[u32; 2]>,
+    undefined: Option<[u32; 2]>,
 }
 
 impl<'a> Framebuffer<'a> {
-    pub(super) fn new(scene: &'a Scene, interface: &Interface, registers: &Registers) -> Result<Self> {
-        let samples = interface.samples.max(1);
+    /// Each of `outputs` is a location, its format, and a bit for each channel that the shader gives.
+    pub(crate) fn new(scene: &'a Scene, samples: u32, outputs: &[(u32, TexelFormat, u32)]) -> Result<Self> {
         let offsets =
             sample_offsets(samples).ok_or_else(|| fault!(Object, "{samples} samples a pixel are not simulated"))?;
         scene.check_size(samples).map_err(|error| fault!(Job, "{error}"))?;
         let count = (scene.size[0] * scene.size[1] * samples) as usize;
         let mut targets = Vec::new();
-        for location in 0..8 {
-            let channels @ 1.. = registers.element(Setting::TargetChannels, location) else { continue };
-            let format = interface.targets.get(&location).map_or("r8g8b8a8_unorm", String::as_str);
-            let mut target = Target {
-                location,
-                format: format.parse().map_err(|cause| fault!(Object, "{cause}"))?,
-                channels,
-                samples: Vec::new(),
-            };
+        for &(location, format, channels) in outputs {
+            let mut target = Target { location, format, channels, samples: Vec::new() };
             let clear = scene
                 .clear
                 .map(|it| if target.format.numeric().is_integer() { low_byte(it as i32 as u64) } else { it });
@@ -59,17 +51,18 @@ impl<'a> Framebuffer<'a> {
     }
 
     /// Says whether a sample passes, and if so keeps its depth.
-    pub(super) fn test_depth(&mut self, pixel: [u32; 2], sample: usize, depth: f32) -> bool {
-        let (index, depth) = (self.index(pixel, sample), depth.clamp(0.0, 1.0));
+    pub(super) fn test_depth(&mut self, pixel: [u32; 2], sample: usize, depth: impl Fn() -> f32) -> bool {
+        let index = self.index(pixel, sample);
         let Some(stored) = self.depths.get_mut(index) else { return true };
-        let passes = depth < *stored || depth == *stored && self.scene.depth_test == Compare::LessOrEqual;
+        let depth = depth().clamp(0.0, 1.0);
+        let passes = passes(self.scene.depth_test, depth, *stored);
         if passes {
             *stored = depth;
         }
         passes
     }
 
-    pub(super) fn write(&mut self, target: usize, pixel: [u32; 2], samples: u64, color: [Value; 4]) {
+    pub(crate) fn write(&mut self, target: usize, pixel: [u32; 2], samples: u8, color: [Value; 4]) {
         let (first, target) = (self.index(pixel, 0), &mut self.targets[target]);
         let (numeric, channels) = (target.format.numeric(), target.channels);
         if samples != 0 && Lanes(channels.into()).any(|channel| color[channel].undefined != 0) {
@@ -86,7 +79,7 @@ impl<'a> Framebuffer<'a> {
             Blend::Add if !numeric.is_integer() => (1.0, Some(1.0)),
             _ => (1.0, None),
         };
-        for sample in Lanes(samples) {
+        for sample in Lanes(samples.into()) {
             let mut blended = target.samples[first + sample];
             for channel in Lanes(channels.into()) {
                 let own = if channel == 3 { 1.0 } else { own };
@@ -96,8 +89,16 @@ impl<'a> Framebuffer<'a> {
         }
     }
 
+    /// The draw's result, with a warning if a colour was undefined.
+    pub(crate) fn finish(&self, mut outcome: Outcome) -> Drawing {
+        let warning =
+            |[x, y]: [u32; 2]| format!("the fragment shader gives an undefined colour, first at pixel ({x}, {y})");
+        outcome.warnings.extend(self.undefined.map(warning));
+        Drawing { pictures: self.pictures(), outcome }
+    }
+
     /// Each target's picture: the mean of its samples, or of integers the first.
-    pub(super) fn pictures(&self) -> Vec<Picture> {
+    fn pictures(&self) -> Vec<Picture> {
         let picture = |target: &Target| {
             let numeric = target.format.numeric();
             let pixel = |samples: &[[f32; 4]]| {
@@ -140,12 +141,4 @@ impl Target {
 
 fn low_byte(bits: u64) -> f32 {
     f32::from(bits as u8) / 255.0
-}
-
-fn to_srgb(linear: f32) -> f32 {
-    if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * libm::powf(linear, 1.0 / 2.4) - 0.055 }
-}
-
-fn from_srgb(encoded: f32) -> f32 {
-    if encoded <= 0.04045 { encoded / 12.92 } else { libm::powf((encoded + 0.055) / 1.055, 2.4) }
 }

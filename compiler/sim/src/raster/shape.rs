@@ -1,9 +1,8 @@
 //! Clips a primitive, and says which samples it covers and with which weights, by Vulkan's rules.
 
-use opsmith_isa::object::pal::{Registers, Setting};
 use opsmith_job::{Cull, Scene, Topology};
 
-use super::vertices::Vertex;
+use super::Vertex;
 
 /// Corners are snapped to so many steps in a pixel.
 const STEPS: f64 = 256.0;
@@ -12,12 +11,22 @@ const GUARD_BAND: f64 = 16.0;
 
 type Point = [f64; 4];
 
+/// Which of a vertex's optional outputs count.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Clipping {
+    /// A bit for each distance that clips.
+    pub clips: u8,
+    /// A bit for each that culls.
+    pub culls: u8,
+    pub has_point_size: bool,
+}
+
 /// A triangle or a point in the picture.
-pub(super) struct Shape {
+pub(crate) struct Shape {
     /// For each edge, the factors of x and y and the constant of a function that is positive inside.
     edges: Vec<[i64; 3]>,
     /// The pixels that it may touch: the first and the end, in x and y.
-    pub bounds: [[u32; 2]; 2],
+    bounds: [[u32; 2]; 2],
     /// For each vertex, the factors of x and y and the constant of its weight over w.
     weights: [[f64; 3]; 3],
     corners: [Point; 3],
@@ -27,7 +36,7 @@ pub(super) struct Shape {
 }
 
 /// What a shape is at one place.
-pub(super) struct Weights {
+pub(crate) struct Weights {
     /// Of the second and third vertices, over w; and 1 over w.
     pub over_w: [f64; 3],
     pub linear: [f64; 2],
@@ -40,11 +49,11 @@ fn dot<const N: usize>(a: [f64; N], b: [f64; N]) -> f64 {
 
 impl Shape {
     /// Gives nothing for a primitive that is culled, empty or wholly outside.
-    pub(super) fn new(vertices: [&Vertex; 3], scene: &Scene, registers: &Registers) -> Option<Self> {
-        let distances = |setting| (0..8).filter(move |&index| registers.element(setting, index) != 0);
+    pub(crate) fn new(vertices: [&Vertex; 3], scene: &Scene, clipping: Clipping) -> Option<Self> {
+        let distances = |mask: u8| (0..8).filter(move |index| mask >> index & 1 != 0);
         let at_vertices = |index: u32| vertices.map(|vertex| f64::from(vertex.distances[index as usize]));
         let mut corners = vertices.map(|vertex| vertex.position.map(f64::from));
-        if distances(Setting::Culls).any(|it| at_vertices(it).iter().all(|&it| it < 0.0))
+        if distances(clipping.culls).any(|it| at_vertices(it).iter().all(|&it| it < 0.0))
             || !corners.as_flattened().iter().all(|it| it.is_finite())
         {
             return None;
@@ -52,7 +61,7 @@ impl Shape {
         let ([width, height], is_point) = (scene.size.map(f64::from), scene.topology == Topology::Points);
         let mut outline = corners.to_vec();
         if is_point {
-            let size = if registers.get(Setting::HasPointSize) != 0 { f64::from(vertices[0].point_size) } else { 1.0 };
+            let size = if clipping.has_point_size { f64::from(vertices[0].point_size) } else { 1.0 };
             let ([x, y, z, w], size) = (corners[0], Some(size.clamp(0.0, 8192.0)).filter(|it| it.is_finite())?);
             let corner = |[across, down]: [f64; 2]| [x + across * size * w / width, y + down * size * w / height, z, w];
             outline = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]].map(corner).into();
@@ -91,7 +100,7 @@ impl Shape {
             [pixels().min().unwrap_or(0), pixels().max().unwrap_or(0) + 1]
                 .map(|it| it.clamp(0, scene.size[axis].into()) as u32)
         });
-        let clips = distances(Setting::Clips).map(at_vertices).collect();
+        let clips = distances(clipping.clips).map(at_vertices).collect();
         Some(Self {
             edges: sides(&outline).into_iter().map(edge).collect(),
             bounds,
@@ -102,10 +111,17 @@ impl Shape {
         })
     }
 
+    /// The top left pixel of each quad that it may touch.
+    pub(crate) fn quad_corners(&self) -> impl Iterator<Item = [u32; 2]> + use<> {
+        let [[left, right], [top, bottom]] = self.bounds;
+        (top & !1..bottom).step_by(2).flat_map(move |y| (left & !1..right).step_by(2).map(move |x| [x, y]))
+    }
+
     /// Whether it covers a place, given in sixteenths of a pixel.
-    pub(super) fn covers(&self, place: [u32; 2]) -> bool {
+    pub(crate) fn covers(&self, place: [u32; 2]) -> bool {
         let [x, y] = place.map(|it| i64::from(it) * (STEPS as i64 / 16));
-        self.edges.iter().all(|[a, b, c]| a * x + b * y + c > 0)
+        [0, 1].into_iter().all(|axis| place[axis] / 16 < self.bounds[axis][1])
+            && self.edges.iter().all(|[a, b, c]| a * x + b * y + c > 0)
             && self.clips.iter().all(|&clip| dot(self.over_w(place), clip) >= 0.0)
     }
 
@@ -113,7 +129,7 @@ impl Shape {
         self.weights.map(|[a, b, c]| (a * f64::from(x) + b * f64::from(y)) / 16.0 + c)
     }
 
-    pub(super) fn at(&self, place: [u32; 2]) -> Weights {
+    pub(crate) fn at(&self, place: [u32; 2]) -> Weights {
         let ([first, second, third], [a, b, c]) = (self.over_w(place), self.corners);
         Weights {
             over_w: [second, third, first + second + third],
