@@ -4,7 +4,7 @@
 //! Run it with `cargo run --example runtime`.
 
 use opsmith::job::{Arg, ArgKind, Job, Number, Slot};
-use opsmith::{CompileOptions, Compiled, Module, ReadOptions, Source};
+use opsmith::{ArgumentKind, CompileOptions, Compiled, Module, ReadOptions, Source};
 
 const SHADER: &str = "
 #version 450
@@ -14,8 +14,11 @@ layout(set = 0, binding = 0) buffer Numbers { uint numbers[]; };
 layout(push_constant) uniform Offset { uint offset; };
 void main() {
     uint index = gl_GlobalInvocationID.x;
-    numbers[index] = index * FACTOR + offset;
+    if (index < numbers.length()) numbers[index] = index * FACTOR + offset + gl_NumWorkGroups.x;
 }";
+
+/// Where the buffer would be on a GPU.
+const ADDRESS: u64 = 0x7f00_0000_0000;
 
 fn compile(module: &Module, target: &str, factor: i128) -> opsmith::Result<Compiled> {
     let mut options = CompileOptions::default();
@@ -37,11 +40,18 @@ fn main() -> opsmith::Result<()> {
     // This is the block that HIP's or HSA's dispatch takes.
     let mut block = Vec::new();
     for argument in &kernel.arguments {
-        let value: u64 = match argument.name.as_deref() {
-            Some("set0_binding0") => 0x7f00_0000_0000,
-            Some("push_constants") => 5,
-            _ => 0,
+        let value: u64 = match (argument.kind, argument.name.as_deref()) {
+            (_, Some("set0_binding0")) => ADDRESS,
+            (_, Some("set0_binding0_size")) => 16,
+            (_, Some("push_constants")) => 5,
+            (
+                ArgumentKind::HiddenBlockCountX | ArgumentKind::HiddenBlockCountY | ArgumentKind::HiddenBlockCountZ,
+                _,
+            ) => 1,
+            (kind, _) if kind.is_hidden() => 0,
+            (_, name) => panic!("nothing is bound to {name:?}"),
         };
+        println!("  {:3}: {} = {value:#x}", argument.offset, argument.name.as_deref().unwrap_or(argument.kind.name()));
         block.resize(argument.offset as usize, 0);
         block.extend(value.to_le_bytes().into_iter().take(argument.size as usize));
     }
@@ -53,7 +63,7 @@ fn main() -> opsmith::Result<()> {
     let outcome = opsmith::simulate(&code.bytes, &job, &Default::default())?;
     let numbers: Vec<_> = outcome.buffers[&0].as_chunks().0.iter().map(|bytes| u32::from_le_bytes(*bytes)).collect();
     println!("numbers: {numbers:?}");
-    assert_eq!(numbers, [5, 15, 25, 35]);
+    assert_eq!(numbers, [6, 16, 26, 36]);
     Ok(())
 }
 

@@ -33,14 +33,15 @@ mod run;
 mod source;
 mod target;
 
-pub use compile::{CompileOptions, Compiled, EntryPoint, Resources};
+pub use compile::{CompileOptions, Compiled, EntryPoint, Resources, SourceLine};
 pub use diagnostic::{Diagnostic, Error, Position, Result, Severity};
 pub use module::Module;
 pub use opsmith_ir as ir;
 pub use opsmith_isa::object::{Argument, ArgumentKind};
 pub use opsmith_job as job;
+pub use opsmith_opt::{Observer, Pass};
 pub use opsmith_to_amd::Options as AmdOptions;
-pub use read::{Include, Includer, ReadOptions};
+pub use read::{Include, Includer, ReadOptions, preprocess};
 pub use run::{Drawing, Nudge, Picture, RunOptions, draw, simulate, trace};
 pub use source::{Language, Source};
 pub use target::Target;

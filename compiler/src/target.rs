@@ -18,6 +18,11 @@ pub enum Target {
 }
 
 impl Target {
+    /// The names that can be parsed, beside triples and the ids of processors with features.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        opsmith_spirv::Target::names().chain(Processor::all().map(Processor::name))
+    }
+
     /// Sets the lanes in a wave: 32 or 64. SPIR-V leaves that to the driver.
     pub fn with_wave_size(self, lanes: u32) -> Result<Self> {
         let wave = [WaveSize::Wave32, WaveSize::Wave64].into_iter().find(|wave| wave.lanes() == lanes);
@@ -52,9 +57,8 @@ impl FromStr for Target {
         if name.starts_with("spirv") {
             return Err(error.into());
         }
-        let known = opsmith_spirv::Target::names().chain(Processor::all().map(Processor::name));
         let distance = |known: &str| strsim::damerau_levenshtein(known, &processor.to_ascii_lowercase());
-        let advice = match known.min_by_key(|known| distance(known)).filter(|known| distance(known) <= 2) {
+        let advice = match Self::names().min_by_key(|known| distance(known)).filter(|known| distance(known) <= 2) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => "`opsmith targets` lists the known ones".to_owned(),
         };

@@ -7,6 +7,7 @@
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::RwLockWriteGuard;
 
 use glslang_sys as sys;
 use sys::{glslang_messages_t as Messages, glslang_shader_options_t as ShaderOptions};
@@ -116,6 +117,15 @@ impl Drop for Shader {
     fn drop(&mut self) {
         // SAFETY: no program borrows the handle any longer.
         unsafe { sys::glslang_shader_delete(self.handle) }
+    }
+}
+
+/// Throws away the tables of built-in functions. The lock shows that no thread is using them.
+pub(crate) fn forget_builtins(_alone: &RwLockWriteGuard<'_, ()>) {
+    // SAFETY: no shader or program is alive, and the process is initialized again at once.
+    unsafe {
+        sys::glslang_finalize_process();
+        sys::glslang_initialize_process();
     }
 }
 

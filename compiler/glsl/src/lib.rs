@@ -7,6 +7,7 @@
 //! - Every [`Message`] and every `OpLine` names a file and a line of the user's, whatever was included or raised.
 //! - No file is opened: included text comes from the caller's [`Includer`].
 
+mod builtins;
 mod declarations;
 mod fixed_function;
 mod glslang;
@@ -16,12 +17,14 @@ mod stage;
 mod tokens;
 mod version;
 
+#[doc(hidden)]
+pub use builtins::{expect_trimming, trim_builtins};
 pub use log::{Message, Severity};
 pub use raise::source_name;
 pub use stage::Stage;
 
 use glslang::{Program, Shader};
-use version::Version;
+pub use version::Version;
 
 /// The text of one stage.
 #[derive(Debug, Clone, Copy)]
@@ -55,11 +58,13 @@ pub struct Options {
     pub defines: Vec<(String, String)>,
     /// The minor version of SPIR-V 1 to write. Some extensions of GLSL need a recent one.
     pub spirv_minor: u8,
+    /// Replaces the version that the source states.
+    pub version: Option<Version>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { defines: Vec::new(), spirv_minor: 6 }
+        Self { defines: Vec::new(), spirv_minor: 6, version: None }
     }
 }
 
@@ -91,21 +96,23 @@ pub fn compile(units: &[Unit<'_>], options: &Options, includer: &mut Includer<'_
             let cause = format!("a pipeline has one {} stage, and `{}` is that already", unit.stage, twin.name);
             return Err(vec![Message::error(unit.name, None, cause)]);
         }
-        preprocessed.push(preprocess(unit, options, includer, &mut messages));
+        preprocessed.push(expand(unit, options, includer, &mut messages));
     }
     let Some(preprocessed) = preprocessed.into_iter().collect::<Option<Vec<_>>>() else { return Err(messages) };
 
     let coordinate_sets = preprocessed.iter().map(|(_, body)| fixed_function::coordinate_sets(body)).max();
+    let raise = |(unit, (version, body)): (&Unit<'_>, &(Version, String))| match version.needs_raising() {
+        true => raise::raise(body, *version, unit.stage, coordinate_sets.unwrap_or(1)),
+        false => format!("{}\n{body}", version.directive()),
+    };
+    let texts: Vec<_> = units.iter().zip(&preprocessed).map(raise).collect();
+    let _builtins = builtins::provide(texts.iter().map(String::as_str));
     let mut shaders = Vec::new();
-    for (unit, (version, body)) in units.iter().zip(&preprocessed) {
-        let text = match version.needs_raising() {
-            true => raise::raise(body, *version, unit.stage, coordinate_sets.unwrap_or(1)),
-            false => format!("{version}\n{body}"),
-        };
-        let (shader, log) = Shader::parse(&text, unit.stage, options.spirv_minor);
+    for (unit, text) in units.iter().zip(&texts) {
+        let (shader, log) = Shader::parse(text, unit.stage, options.spirv_minor);
         log::read(&log, unit.name, shader.is_none(), &mut messages);
         if units.len() == 1 && shader.is_some() {
-            messages.extend(declarations::warn_of_numbered_varyings(&text, unit));
+            messages.extend(declarations::warn_of_numbered_varyings(text, unit));
         }
         shaders.push(shader);
     }
@@ -130,8 +137,17 @@ pub fn compile(units: &[Unit<'_>], options: &Options, includer: &mut Includer<'_
     }
 }
 
+/// The text of a stage with its includes and macros expanded.
+pub fn preprocess(unit: &Unit<'_>, options: &Options, includer: &mut Includer<'_>) -> Result<String, Vec<Message>> {
+    let mut messages = Vec::new();
+    match expand(unit, options, includer, &mut messages) {
+        Some((version, body)) => Ok(format!("{}\n{}{body}", version.directive(), glslang::PREAMBLE)),
+        None => Err(messages),
+    }
+}
+
 /// Gives the unit's version, and its text after the `#version` line with each `#line` naming a file.
-fn preprocess(
+fn expand(
     unit: &Unit<'_>,
     options: &Options,
     includer: &mut Includer<'_>,
@@ -142,8 +158,10 @@ fn preprocess(
         messages.push(Message::error(unit.name, Some(line), "GLSL source cannot hold a NUL character"));
         return None;
     }
-    let version = Version::of(unit.text);
-    let text = raise::without_absorbed_extensions(unit.text, version);
+    let restated = options.version.map(|version| version.impose(unit.text));
+    let text = restated.as_deref().unwrap_or(unit.text);
+    let version = Version::of(text);
+    let text = raise::without_absorbed_extensions(text, version);
     let defines: String = options.defines.iter().map(|(name, text)| format!("#define {name} {text}\n")).collect();
     let spirv_minor = (!version.needs_raising()).then_some(options.spirv_minor);
     let mut resolve = |include: Include<'_>| {
@@ -151,6 +169,7 @@ fn preprocess(
         let relative_to = include.relative_to.map(|name| if name.is_empty() { unit.name } else { name });
         includer(Include { relative_to, ..include }).map(|(name, text)| (tokens::quotable(&name), text))
     };
+    let _builtins = builtins::provide([&text, defines.as_str()]);
     let (output, log) = glslang::preprocess(&text, &defines, unit.stage, spirv_minor, &mut resolve);
     log::read(&log, unit.name, output.is_none(), messages);
     Some((version, version::name_the_lines(&output?, &tokens::quotable(unit.name))))

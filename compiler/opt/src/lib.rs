@@ -18,6 +18,7 @@ mod generated {
 }
 mod known;
 mod lower;
+mod observer;
 mod optimize;
 mod place;
 mod promote;
@@ -29,6 +30,7 @@ mod walk;
 
 pub use known::KnownZeros;
 pub use lower::lower;
+pub use observer::{Observer, Pass};
 pub use optimize::{Level, optimize};
 pub use rewrite::{Backend, Instruction, Label, Rewriter};
 pub use specialize::{Unset, specialize};

@@ -10,6 +10,9 @@ use super::files::{self, Contents};
 use super::{Result, parse_target};
 
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  opsmith as sky.spvasm --target vulkan1.3 -o sky.spv\n  opsmith as blur.s --target gfx1100 -o blur.hsaco"
+)]
 pub(super) struct Options {
     /// SPIR-V or AMD assembly
     #[arg(value_name = "IN")]

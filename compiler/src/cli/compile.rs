@@ -3,25 +3,27 @@
 use std::collections::HashMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
 use opsmith::job::Number;
-use opsmith::{CompileOptions, Diagnostic, EntryPoint, Module, Target};
+use opsmith::{CompileOptions, Compiled, EntryPoint, Language, Module, Observer, Pass, Source, Target};
 
+use super::batch::{Recovery, Report};
 use super::console::Console;
 use super::files::{self, Contents};
-use super::reading::{self, Included};
-use super::{Failure, Result, StatsFormat, batch, depfile, parse_target, parse_wave};
+use super::{Failure, Result, StatsFormat, batch, depfile, guard, parse_target, parse_wave, reading};
 
 const EXAMPLES: &str = "\
 Examples:
   opsmith compile blur.comp --target gfx1100 --spec 0=64 -o blur.hsaco
   opsmith compile shaders/*.frag -I include -DSHADOWS --target vulkan1.3 --out-dir build -MD
-  opsmith compile kernel.ll --target spirv64 --emit asm -o -";
+  opsmith compile kernel.ll --target spirv64 --emit asm -o -
+  opsmith compile blur.comp --target gfx1100 --emit asm -g -o -
+  opsmith compile blur.comp --target gfx900 --print-after lower -o blur.hsaco";
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Options {
     /// SPIR-V (binary or text), GLSL, WGSL, LLVM IR or opsmith's IR
@@ -54,12 +56,21 @@ pub(super) struct Options {
     /// The extensions that SPIR-V output may use: +A,-B, all or khr
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     spirv_ext: Option<String>,
+    /// For Vulkan: the version of SPIR-V, such as spv1.4, in place of the one that the target implies
+    #[arg(long, value_name = "VERSION")]
+    target_spv: Option<String>,
     /// -O0 turns optimization off; any other level is the default
     #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level", value_parser = clap::value_parser!(u8).range(..=3))]
     level: Option<u8>,
-    /// Keep line information
+    /// Keep line information, and with --emit asm show the source beside the code
     #[arg(short = 'g')]
     debug_info: bool,
+    /// In that information, start with NEW the names that start with OLD (also -ffile-prefix-map)
+    #[arg(long, value_name = "OLD=NEW", value_parser = prefix)]
+    prefix_map: Vec<(String, String)>,
+    /// Print the IR after these passes, to standard error
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    print_after: Vec<PassName>,
     /// In SPIR-V kernels, avoid what the SPIRV-LLVM translator cannot read
     #[arg(long)]
     translator_compatibility_mode: bool,
@@ -87,24 +98,41 @@ pub(super) struct Options {
     /// How many inputs to compile at once; by default one for each core
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
-    /// Write OUT.d, a Make rule that lists the included files (also -MD)
-    #[arg(long)]
-    depfile: bool,
-    /// Write that rule to this file (also -MF)
-    #[arg(long, value_name = "FILE")]
-    depfile_path: Option<PathBuf>,
-    /// Give that rule this target (also -MT)
-    #[arg(long, value_name = "NAME")]
-    depfile_target: Option<PathBuf>,
+    #[command(flatten)]
+    depfile: depfile::Options,
     #[command(flatten)]
     reading: reading::Options,
 }
 
 #[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
 enum Emit {
+    /// A SPIR-V module or a code object
     Binary,
+    /// Assembly (also -S)
     Asm,
+    /// The IR, after optimization
     Ir,
+    /// The binary's 32-bit words, with commas between (also -mfmt=num)
+    Num,
+    /// The same in braces, as an initializer for C (also -mfmt=c)
+    C,
+    /// GLSL with its includes and macros expanded (also -E)
+    Preprocessed,
+    /// Only the Make rule (also -M)
+    Dependencies,
+}
+
+#[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
+enum PassName {
+    Read,
+    Specialize,
+    Optimize,
+    Lower,
+    All,
+}
+
+fn prefix(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(old, new)| (old.to_owned(), new.to_owned())).ok_or("expected OLD=NEW")
 }
 
 fn constant(text: &str) -> Result<(u32, Number), &'static str> {
@@ -119,45 +147,50 @@ struct Task<'a> {
     output: PathBuf,
 }
 
-/// What is to be said about a task that went well.
-struct Done {
-    warnings: Vec<Diagnostic>,
-    stats: String,
-}
-
-pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
-    let target = options.target()?;
-    let tasks = options.tasks()?;
+pub(super) fn run(options: &Options, recovery: Recovery, console: &Arc<Console>) -> Result {
+    let alone = recovery.only.and_then(|index| options.inputs.get(index));
+    let alone = alone.map(|input| Options { inputs: vec![input.clone()], ..options.clone() });
+    let options = alone.as_ref().unwrap_or(options);
+    let (target, tasks) = (options.target()?, options.tasks()?);
     if let Some(folder) = &options.out_dir {
         files::create_folder(folder)?;
     }
     let groups: Vec<_> = tasks.chunks(if options.link { tasks.len() } else { 1 }).collect();
-    let mut refused = false;
-    let work = |group: &&[Task<'_>]| options.compile(group, &target, console);
-    batch::run(&groups, options.jobs, console.is_watched(), work, |result| match result {
-        Ok(done) => {
-            console.report(&done.warnings);
-            if tasks.iter().any(|task| files::is_standard_stream(&task.output)) {
-                eprint!("{}", done.stats);
-                return Ok(());
-            }
-            // The remaining inputs are still wanted when their figures are not.
-            files::print(&done.stats)
-                .or_else(|failure| if let Failure::ClosedPipe = failure { Ok(()) } else { Err(failure) })
+    // A stream cannot be read a second time.
+    let is_stream =
+        |input: &PathBuf| files::is_standard_stream(input) || input.metadata().is_ok_and(|it| !it.is_file());
+    if groups.len() > 1 && !options.inputs.iter().any(is_stream) {
+        guard::allow_restart();
+    }
+    batch::run(recovery.resume.unwrap_or_default(), groups.len(), options.jobs, console, |index| {
+        if recovery.resume.is_some() {
+            return Ok(batch::isolated(index, groups[index][0].input, console));
         }
-        Err(Failure::Refused(error)) => {
-            console.report(error.diagnostics());
-            refused = true;
-            Ok(())
+        let (mut report, log) = (Report::default(), Arc::default());
+        let result = options.compile(groups[index], &target, console, options.observer(&log), &mut report);
+        report.log.insert_str(0, &log.lock().unwrap_or_else(PoisonError::into_inner));
+        match result {
+            Err(Failure::Refused(error)) => Ok(Report {
+                is_refused: true,
+                diagnostics: error.diagnostics().to_vec(),
+                printed: String::new(),
+                ..report
+            }),
+            result => result.map(|()| report),
         }
-        Err(failure) => Err(failure),
-    })?;
-    if refused { Err(Failure::Reported) } else { Ok(()) }
+    })
 }
 
 impl Options {
     fn target(&self) -> Result<Target> {
         let mut target = self.target.clone();
+        if let Some(version) = &self.target_spv {
+            let triple = format!("spirv{}-unknown-{target}", version.trim_start_matches("spv"));
+            if !target.to_string().starts_with("vulkan") {
+                return Err(Failure::usage(format!("--target-spv goes with a Vulkan target, and {target} is none")));
+            }
+            target = parse_target(&triple).map_err(Failure::Usage)?;
+        }
         if let Some(lanes) = self.wave {
             target = target.with_wave_size(lanes)?;
         }
@@ -169,22 +202,28 @@ impl Options {
 
     /// Whether all inputs make one file, which is named after the first.
     fn is_one_pipeline(&self) -> bool {
-        self.link && self.inputs.len() > 1 && self.emit != Emit::Ir && matches!(self.target, Target::Amd(_))
+        let is_code = matches!(self.emit, Emit::Binary | Emit::Asm | Emit::Num | Emit::C);
+        self.link && self.inputs.len() > 1 && is_code && matches!(self.target, Target::Amd(_))
     }
 
     fn tasks(&self) -> Result<Vec<Task<'_>>> {
-        if self.inputs.len() > 1 && !self.is_one_pipeline() && (self.output.is_some() || self.depfile_path.is_some()) {
+        if self.inputs.len() > 1
+            && !self.is_one_pipeline()
+            && (self.output.is_some() || self.depfile.depfile_path.is_some())
+        {
             let flag = if self.output.is_some() { "-o" } else { "-MF" };
             let count = self.inputs.len();
             return Err(Failure::usage(format!("{flag} names one file, but there are {count} outputs; use --out-dir")));
         }
         let extension = match (self.emit, &self.target) {
             (Emit::Ir, _) => "ir",
-            (Emit::Binary, Target::Amd(_)) if self.link => "elf",
-            (Emit::Binary, Target::Amd(_)) => "hsaco",
+            (Emit::Preprocessed, _) => "glsl",
+            (Emit::Num | Emit::C, _) => "inc",
             (Emit::Asm, Target::Amd(_)) => "s",
-            (Emit::Binary, _) => "spv",
             (Emit::Asm, _) => "spvasm",
+            (_, Target::Amd(_)) if self.link => "elf",
+            (_, Target::Amd(_)) => "hsaco",
+            _ => "spv",
         };
         let mut tasks = Vec::new();
         let mut taken = HashMap::new();
@@ -209,17 +248,31 @@ impl Options {
         Ok(tasks)
     }
 
-    /// Compiles one input, or the stages of one pipeline. Nothing is written unless all of them compile.
-    fn compile(&self, tasks: &[Task<'_>], target: &Target, console: &Arc<Console>) -> Result<Done> {
-        let sources = tasks.iter().map(|task| console.read(task.input)).collect::<opsmith::Result<Vec<_>>>()?;
-        let included = Included::default();
-        let mut reading = self.reading.for_library(console, &included)?;
-        reading.target = Some(target.clone());
+    /// Writes the IR that `--print-after` asks for to `log`.
+    fn observer(&self, log: &Arc<Mutex<String>>) -> Observer {
+        let (wanted, log) = (self.print_after.clone(), log.clone());
+        Observer::new(move |pass, ir| {
+            let name = match pass {
+                Pass::Read => PassName::Read,
+                Pass::Specialize => PassName::Specialize,
+                Pass::Optimize => PassName::Optimize,
+                _ => PassName::Lower,
+            };
+            if wanted.contains(&name) || wanted.contains(&PassName::All) {
+                let text =
+                    format!("; After {}\n{}\n", format!("{pass:?}").to_lowercase(), opsmith::ir::text::print(ir));
+                log.lock().unwrap_or_else(PoisonError::into_inner).push_str(&text);
+            }
+        })
+    }
+
+    fn for_library(&self, console: &Console) -> Result<CompileOptions> {
         let mut options = CompileOptions::default();
         options.entry.clone_from(&self.entry);
         options.constants.clone_from(&self.spec);
         options.optimize = self.level != Some(0);
         options.debug_info = self.debug_info;
+        options.prefix_map.clone_from(&self.prefix_map);
         let amd = &mut options.amd;
         if let Some(path) = &self.pipeline {
             amd.pipeline = super::draw::read_pipeline(path, console)?;
@@ -227,16 +280,37 @@ impl Options {
         (amd.robust_buffers, amd.check_allocation) = (self.robust_buffers, self.check_allocation);
         (amd.max_vgprs, amd.max_sgprs, amd.min_waves) = (self.max_vgprs, self.max_sgprs, self.min_waves);
         options.translator_compatibility = self.translator_compatibility_mode;
+        Ok(options)
+    }
+
+    /// Compiles one input, or the stages of one pipeline. Nothing is written unless all of them compile.
+    fn compile(
+        &self,
+        tasks: &[Task<'_>],
+        target: &Target,
+        console: &Arc<Console>,
+        observer: Observer,
+        report: &mut Report,
+    ) -> Result {
+        let sources = tasks.iter().map(|task| console.read(task.input)).collect::<opsmith::Result<Vec<_>>>()?;
+        let sources: Vec<_> = sources.iter().map(Arc::as_ref).collect();
+        if let Emit::Preprocessed | Emit::Dependencies = self.emit {
+            return tasks
+                .iter()
+                .zip(sources)
+                .try_for_each(|(task, source)| self.preprocess(task, source, target, console, report));
+        }
+        let mut options = self.for_library(console)?;
+        options.observer = observer;
 
         let start = Instant::now();
-        let modules = match &sources[..] {
-            [source] => vec![Module::read(source, &reading)?],
-            sources => Module::read_linked(&sources.iter().map(Arc::as_ref).collect::<Vec<_>>(), &reading)?,
-        };
+        let (modules, included) = self.reading.apply(&sources, Some(target), console, |reading| match sources[..] {
+            [source] => Ok(vec![Module::read(source, reading)?]),
+            _ => Module::read_linked(&sources, reading),
+        })?;
         let reading_time = start.elapsed() / modules.len() as u32;
-        let mut done = Done { warnings: Vec::new(), stats: String::new() };
-        let mut outputs = Vec::new();
-        done.warnings.extend(modules.iter().flat_map(Module::warnings).cloned());
+        let (mut outputs, mut figures) = (Vec::new(), String::new());
+        report.diagnostics.extend(modules.iter().flat_map(Module::warnings).cloned());
         let mut modules = modules.into_iter();
         while let Some(module) = modules.next() {
             if self.emit == Emit::Ir {
@@ -250,28 +324,89 @@ impl Options {
             };
             let time = reading_time + start.elapsed();
             if self.stats.is_some() {
-                done.stats.extend(compiled.entry_points.iter().map(|entry| stats(&name, entry, time)));
+                figures.extend(compiled.entry_points.iter().map(|entry| stats(&name, entry, time)));
             }
-            done.warnings.extend(compiled.warnings.iter().map(|warning| warning.clone().in_file(&name)));
-            outputs.push(if self.emit == Emit::Asm { compiled.disassemble()?.into_bytes() } else { compiled.bytes });
+            report.diagnostics.extend(compiled.warnings.iter().map(|warning| warning.clone().in_file(&name)));
+            outputs.push(self.render(compiled, console)?);
         }
-        console.accept(&done.warnings)?;
-        let included = included.paths();
-        for (task, bytes) in tasks.iter().zip(&outputs) {
-            if self.depfile || self.depfile_path.is_some() {
-                let inputs = tasks.iter().map(|task| task.input).filter(|input| !files::is_standard_stream(input));
-                let inputs = inputs.chain(included.iter().map(PathBuf::as_path));
-                let rule = depfile::rule(self.depfile_target.as_ref().unwrap_or(&task.output), inputs);
-                let path = self.depfile_path.clone().unwrap_or_else(|| task.output.with_added_extension("d"));
-                files::write(&path, Contents::Text(&rule))?;
-            }
-            match self.emit {
-                Emit::Binary => files::write(&task.output, Contents::Binary(bytes))?,
-                Emit::Asm | Emit::Ir => files::write(&task.output, Contents::Text(&String::from_utf8_lossy(bytes)))?,
-            }
-        }
-        Ok(done)
+        console.accept(&report.diagnostics)?;
+        let is_printed = tasks.iter().any(|task| files::is_standard_stream(&task.output));
+        *(if is_printed { &mut report.log } else { &mut report.printed }) = figures;
+        let inputs = self.dependencies(tasks);
+        tasks.iter().zip(&outputs).try_for_each(|(task, bytes)| self.write(&task.output, bytes, &inputs, &included))
     }
+
+    /// Does `-E` or `-M`, which print unless they are told where to write.
+    fn preprocess(
+        &self,
+        task: &Task<'_>,
+        source: &Source,
+        target: &Target,
+        console: &Arc<Console>,
+        report: &mut Report,
+    ) -> Result {
+        let (mut text, included) = self.reading.apply(&[source], Some(target), console, |reading| {
+            let includes_nothing = self.emit == Emit::Dependencies && reading.language_of(source)? != Language::Glsl;
+            if includes_nothing { Ok(String::new()) } else { opsmith::preprocess(source, reading) }
+        })?;
+        let inputs = self.dependencies(std::slice::from_ref(task));
+        if self.emit == Emit::Dependencies {
+            text = self.depfile.rule(&task.output, &inputs, &included);
+            // As with glslc, the output is what the rule is about, and -MF says where the rule goes.
+            if let Some(path) = self.depfile.path(&task.output) {
+                files::protect(inputs.iter().copied().chain(included.iter().map(PathBuf::as_path)), [path.as_path()])?;
+                return files::write(&path, Contents::Text(&text));
+            }
+        } else if self.output.is_some() || self.out_dir.is_some() {
+            return self.write(&task.output, text.as_bytes(), &inputs, &included);
+        }
+        report.printed += &text;
+        Ok(())
+    }
+
+    /// The files that the command line names for these tasks to read.
+    fn dependencies<'a>(&'a self, tasks: &[Task<'a>]) -> Vec<&'a Path> {
+        let named = tasks.iter().map(|task| task.input).chain(self.pipeline.as_deref());
+        named.filter(|input| !files::is_standard_stream(input)).collect()
+    }
+
+    fn render(&self, compiled: Compiled, console: &Console) -> Result<Vec<u8>> {
+        let text_of = |recorded: &str| {
+            let originals = self
+                .prefix_map
+                .iter()
+                .rev()
+                .filter_map(|(old, new)| Some(format!("{old}{}", recorded.strip_prefix(new)?)));
+            originals.chain([recorded.to_owned()]).find_map(|name| console.text_of(&name))
+        };
+        Ok(match self.emit {
+            Emit::Asm => compiled.disassemble_with_source(text_of)?.into_bytes(),
+            Emit::Num => format!("{}\n", words(compiled.bytes)).into_bytes(),
+            Emit::C => format!("{{{}}}\n", words(compiled.bytes)).into_bytes(),
+            _ => compiled.bytes,
+        })
+    }
+
+    /// Writes one output, after its depfile: a build that is cut short between the two then makes it again.
+    fn write(&self, output: &Path, bytes: &[u8], inputs: &[&Path], included: &[PathBuf]) -> Result {
+        let depfile = self.depfile.path(output);
+        let all = inputs.iter().copied().chain(included.iter().map(PathBuf::as_path));
+        files::protect(all, [output].into_iter().chain(depfile.as_deref()))?;
+        if let Some(path) = depfile {
+            files::write(&path, Contents::Text(&self.depfile.rule(output, inputs, included)))?;
+        }
+        match self.emit {
+            Emit::Binary => files::write(output, Contents::Binary(bytes)),
+            _ => files::write(output, Contents::Text(&String::from_utf8_lossy(bytes))),
+        }
+    }
+}
+
+/// Little-endian words in hexadecimal, four to a line.
+fn words(mut bytes: Vec<u8>) -> String {
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+    let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| format!("{:#010x}", u32::from_le_bytes(word))).collect();
+    words.chunks(4).map(|line| line.join(",")).collect::<Vec<_>>().join(",\n")
 }
 
 /// One line of JSON. A figure that the target lacks is null.

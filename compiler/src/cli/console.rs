@@ -85,22 +85,39 @@ impl Console {
         let wanted = |diagnostic: &&Diagnostic| diagnostic.severity == Severity::Error || !self.options.no_warnings;
         let mut shown = None;
         for diagnostic in diagnostics.iter().filter(wanted) {
-            let text = match self.options.diagnostics {
-                Format::Human => self.render(diagnostic, &mut shown),
-                Format::Short => diagnostic.to_string(),
-                Format::Json => serde_json::to_string(diagnostic).unwrap_or_default(),
-            };
-            // There is nowhere left to say that this failed.
-            _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+            print(self.format(diagnostic, &mut shown));
         }
+    }
+
+    /// A diagnostic as it is printed. `shown` keeps the last file's name and lines from one to the next.
+    pub(super) fn format(&self, diagnostic: &Diagnostic, shown: &mut Option<(String, Vec<String>)>) -> String {
+        let text = match self.options.diagnostics {
+            Format::Human => self.render(diagnostic, shown),
+            Format::Short => diagnostic.to_string(),
+            Format::Json => serde_json::to_string(diagnostic).unwrap_or_default(),
+        };
+        text + "\n"
+    }
+
+    /// Whether to colour an output that is a terminal, or is not.
+    pub(super) fn uses_color(&self, is_terminal: bool) -> bool {
+        match self.options.color {
+            ColorChoice::Auto => is_terminal && !is_set("NO_COLOR"),
+            choice => choice == ColorChoice::Always,
+        }
+    }
+
+    pub(super) fn colors_diagnostics(&self) -> bool {
+        self.uses_color(is_set("CLICOLOR_FORCE") || is_capable_terminal())
     }
 
     /// Whether a progress bar would reach a person.
     pub(super) fn is_watched(&self) -> bool {
-        self.options.diagnostics == Format::Human && std::io::stderr().is_terminal()
+        self.options.diagnostics == Format::Human && is_capable_terminal()
     }
 
-    fn text_of(&self, name: &str) -> Option<String> {
+    /// The text of an input, or of a file that one included.
+    pub(super) fn text_of(&self, name: &str) -> Option<String> {
         // A name from debug information is not ours to open.
         let known = self.inputs.lock().unwrap_or_else(PoisonError::into_inner).get(name)?.upgrade();
         let path = Path::new(name);
@@ -108,7 +125,6 @@ impl Console {
         Some(source.text().into_owned())
     }
 
-    /// `shown` keeps the last file's name and lines from one diagnostic to the next.
     fn render(&self, diagnostic: &Diagnostic, shown: &mut Option<(String, Vec<String>)>) -> String {
         let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
         let mut group = Group::with_title(level.primary_title(&diagnostic.message));
@@ -127,17 +143,21 @@ impl Console {
             group = group.element(Origin::path(place));
         }
         let group = group.elements(diagnostic.notes.iter().map(|note| Level::NOTE.message(note)));
-        let coloured = self.uses_color(std::io::stderr().is_terminal());
-        if coloured { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+        if self.colors_diagnostics() { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
+}
 
-    /// Whether to colour an output that is a terminal, or is not.
-    pub(super) fn uses_color(&self, is_terminal: bool) -> bool {
-        match self.options.color {
-            ColorChoice::Auto => is_terminal && std::env::var_os("NO_COLOR").is_none(),
-            choice => choice == ColorChoice::Always,
-        }
-    }
+/// Writes to standard error. There is nowhere left to say that this failed.
+pub(super) fn print(text: impl AsRef<[u8]>) {
+    _ = std::io::stderr().write_all(text.as_ref());
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
+}
+
+fn is_capable_terminal() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb")
 }
 
 /// The bytes to underline: the word at `column`, or the whole line.

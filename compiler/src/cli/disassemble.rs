@@ -11,6 +11,9 @@ use super::files::{self, Contents};
 use super::{Result, parse_target};
 
 #[derive(Args)]
+#[command(
+    after_help = "Examples:\n  opsmith dis sky.spv\n  opsmith dis blur.hsaco --show-encoding\n  opsmith dis code.bin --raw --target gfx900"
+)]
 pub(super) struct Options {
     /// A SPIR-V module (also as hexadecimal text), an AMD code object, or bare AMD instructions with --raw
     #[arg(value_name = "IN")]

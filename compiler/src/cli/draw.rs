@@ -9,7 +9,7 @@ use opsmith::{CompileOptions, Diagnostic, Language, Module, Picture, RunOptions,
 
 use super::console::Console;
 use super::files::{self, Contents};
-use super::reading::{self, Included};
+use super::reading;
 use super::{Failure, Result, StatsFormat, parse_target, parse_wave};
 
 const EXAMPLES: &str = "\
@@ -103,9 +103,9 @@ impl Options {
         if let Some(lanes) = self.wave {
             target = target.with_wave_size(lanes)?;
         }
-        let mut reading = self.reading.for_library(console, &Included::default())?;
-        reading.target = Some(target.clone());
-        let stages = Module::read_linked(&sources.iter().map(Arc::as_ref).collect::<Vec<_>>(), &reading)?;
+        let sources: Vec<_> = sources.iter().map(Arc::as_ref).collect();
+        let (stages, _) =
+            self.reading.apply(&sources, Some(&target), console, |it| Module::read_linked(&sources, it))?;
         stages.iter().try_for_each(|stage| console.warn(stage.warnings()))?;
         let (mut options, stated) =
             (CompileOptions::default(), self.pipeline.as_ref().map(|path| read_pipeline(path, console)));

@@ -6,6 +6,7 @@ use opsmith::{Diagnostic, Target};
 use super::{Result, files, parse_target};
 
 #[derive(Args)]
+#[command(after_help = "Examples:\n  opsmith explain OpIAdd\n  opsmith explain v_fma_f32 --target gfx1100")]
 pub(super) struct Options {
     /// An instruction, such as OpIAdd or v_fma_f32
     mnemonic: String,

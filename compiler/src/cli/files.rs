@@ -6,7 +6,7 @@ use std::path::Path;
 
 use opsmith::{Diagnostic, Source};
 
-use super::{Failure, Result};
+use super::{Failure, Result, batch};
 
 /// An endless stream meets this limit.
 const MAX_INPUT_BYTES: u64 = 1 << 30;
@@ -63,7 +63,7 @@ pub(super) fn write(path: &Path, contents: Contents<'_>) -> Result {
         let mut stdout = io::stdout().lock();
         stdout.write_all(bytes).and_then(|()| stdout.flush())
     } else {
-        replace(path, bytes)
+        batch::steadily(|| replace(path, bytes))
     };
     written.map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
@@ -99,9 +99,12 @@ pub(super) fn protect<'a>(
     outputs: impl IntoIterator<Item = &'a Path>,
 ) -> Result {
     let existing = |path: &Path| (!is_standard_stream(path) && path.is_file()).then(|| fs::canonicalize(path).ok())?;
-    let inputs: std::collections::HashSet<_> = inputs.into_iter().filter_map(existing).collect();
-    match outputs.into_iter().find(|output| existing(output).is_some_and(|output| inputs.contains(&output))) {
-        Some(output) => Err(Failure::usage(format!("the output `{}` would replace an input", output.display()))),
+    let mut outputs = outputs.into_iter().filter_map(|output| Some((output, existing(output)?))).peekable();
+    // Most outputs are new, and then no input need be looked at.
+    let inputs = inputs.into_iter().take(if outputs.peek().is_some() { usize::MAX } else { 0 });
+    let inputs: std::collections::HashSet<_> = inputs.filter_map(existing).collect();
+    match outputs.find(|(_, real)| inputs.contains(real)) {
+        Some((output, _)) => Err(Failure::usage(format!("the output `{}` would replace an input", output.display()))),
         None => Ok(()),
     }
 }

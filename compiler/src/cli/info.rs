@@ -7,10 +7,11 @@ use clap::Args;
 use opsmith::{CompileOptions, Diagnostic, Language, Module, Source};
 
 use super::console::Console;
-use super::reading::{self, Included};
+use super::reading;
 use super::{Result, files, spirv};
 
 #[derive(Args)]
+#[command(after_help = "Examples:\n  opsmith info sky.frag\n  opsmith info blur.hsaco --json")]
 pub(super) struct Options {
     /// An AMD code object, or anything that `compile` reads
     #[arg(value_name = "IN")]
@@ -34,8 +35,7 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
 
 /// Source code is shown as the SPIR-V that it becomes.
 fn source_code(source: &Source, options: &Options, console: &Arc<Console>) -> Result<String> {
-    let module = Module::read(source, &options.reading.for_library(console, &Included::default())?)?;
-    console.warn(module.warnings())?;
+    let module = options.reading.read(source, None, console)?;
     let hlsl = super::hlsl::Description::of(&module);
     // Going through the IR sets aside any clash of bindings, which is just what this command helps to find.
     let module = Module::from_ir(source.name(), module.into_ir())?;

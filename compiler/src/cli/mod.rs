@@ -3,6 +3,8 @@
 mod amd;
 mod assemble;
 mod batch;
+#[cfg(wraps_glslang)]
+mod builtins;
 mod compile;
 mod console;
 mod depfile;
@@ -10,6 +12,9 @@ mod disassemble;
 mod draw;
 mod explain;
 mod files;
+#[cfg_attr(not(unix), path = "unguarded.rs")]
+mod guard;
+mod help;
 mod hlsl;
 mod info;
 mod reading;
@@ -43,6 +48,8 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     console: console::Options,
+    #[command(flatten)]
+    recovery: batch::Recovery,
 }
 
 #[derive(Subcommand)]
@@ -65,6 +72,10 @@ enum Command {
     Targets,
     /// Describe a SPIR-V or AMD instruction
     Explain(explain::Options),
+    /// Print a script with which a shell completes these commands
+    Completions(help::Completions),
+    /// Print the manual page, for `man -l -`
+    Manual,
 }
 
 /// Why a command ends badly.
@@ -120,11 +131,32 @@ fn message_of(error: &opsmith::Error) -> String {
     error.diagnostics().iter().map(|diagnostic| diagnostic.message.as_str()).collect()
 }
 
+/// Exits after help, and on wrong usage.
+fn parse() -> Cli {
+    let arguments = spelling::standardize(std::env::args_os());
+    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        let asks_for_json = |place: usize| match arguments[place].to_str() {
+            Some("--diagnostics") => arguments.get(place + 1).is_some_and(|format| format == "json"),
+            other => other == Some("--diagnostics=json"),
+        };
+        if !error.use_stderr() || !(0..arguments.len()).any(asks_for_json) {
+            error.exit();
+        }
+        let text = error.to_string();
+        let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        console::print(serde_json::json!(Diagnostic::error(cause)).to_string() + "\n");
+        std::process::exit(2)
+    })
+}
+
 pub(crate) fn main() -> ExitCode {
-    let cli = Cli::parse_from(spelling::standardize(std::env::args_os()));
+    #[cfg(wraps_glslang)]
+    opsmith_glsl::expect_trimming();
+    guard::survive_large_files();
+    let cli = parse();
     let console = std::sync::Arc::new(Console::new(cli.console));
     let result = batch::on_deep_stack(|| match &cli.command {
-        Command::Compile(options) => compile::run(options, &console),
+        Command::Compile(options) => compile::run(options, cli.recovery, &console),
         Command::As(options) => assemble::run(options, &console),
         Command::Dis(options) => disassemble::run(options, &console),
         Command::Validate(options) => validate::run(options, &console),
@@ -133,6 +165,8 @@ pub(crate) fn main() -> ExitCode {
         Command::Draw(options) => draw::run(options, &console),
         Command::Targets => targets::run(),
         Command::Explain(options) => explain::run(options),
+        Command::Completions(options) => help::completions(options),
+        Command::Manual => help::manual(),
     });
     match result {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use clap::{Args, ValueEnum};
 use opsmith::hlsl::{RegisterClass, Shift};
-use opsmith::{Includer, Language, ReadOptions, ir};
+use opsmith::{Includer, Language, Module, ReadOptions, Source, Target, ir};
 
 use super::console::Console;
+use super::{Result, guard};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[group(skip)]
 #[command(next_help_heading = "Source languages")]
 pub(super) struct Options {
@@ -25,6 +26,9 @@ pub(super) struct Options {
     /// Define a GLSL macro
     #[arg(short = 'D', value_name = "NAME[=TEXT]", value_parser = define)]
     defines: Vec<(String, String)>,
+    /// Replace GLSL's #version with one such as 450, 330compatibility or 310es (also -std=VERSION)
+    #[arg(long = "std", value_name = "VERSION")]
+    glsl_version: Option<String>,
     /// Add SHIFT to HLSL's u registers in SPACE, or in `all`, to make their bindings (also -fvk-u-shift)
     #[arg(long, num_args = 2, value_names = ["SHIFT", "SPACE"], value_parser = number_or_all)]
     fvk_u_shift: Vec<Option<u32>>,
@@ -91,37 +95,52 @@ fn define(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), replacement.to_owned()))
 }
 
-/// The files that were included, in order.
-#[derive(Clone, Default)]
-pub(super) struct Included(Arc<Mutex<Vec<PathBuf>>>);
-
-impl Included {
-    pub(super) fn paths(&self) -> Vec<PathBuf> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-
-    fn add(&self, path: PathBuf) {
-        let mut paths = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if !paths.contains(&path) {
-            paths.push(path);
-        }
-    }
-}
-
 impl Options {
-    /// The library's options, with an includer that notes what it finds in `included`.
-    pub(super) fn for_library(&self, console: &Arc<Console>, included: &Included) -> super::Result<ReadOptions> {
-        let (folders, console, included) = (self.include_folders.clone(), console.clone(), included.clone());
+    /// Reads one source, and reports its warnings.
+    pub(super) fn read(&self, source: &Source, target: Option<&Target>, console: &Arc<Console>) -> Result<Module> {
+        let (module, _) = self.apply(&[source], target, console, |options| Module::read(source, options))?;
+        console.warn(module.warnings())?;
+        Ok(module)
+    }
+
+    /// Gives `read` the library's options for `sources`. Also gives the files that they included, in order.
+    pub(super) fn apply<T>(
+        &self,
+        sources: &[&Source],
+        target: Option<&Target>,
+        console: &Arc<Console>,
+        read: impl FnOnce(&ReadOptions) -> opsmith::Result<T>,
+    ) -> Result<(T, Vec<PathBuf>)> {
+        let included = Arc::default();
+        let mut options = self.for_library(console.clone(), Arc::clone(&included))?;
+        options.target = target.cloned();
+        let is_foreign = |source: &&&Source| matches!(options.language_of(source), Ok(Language::Glsl | Language::Wgsl));
+        let names: Vec<_> = sources.iter().filter(is_foreign).map(|source| source.name()).collect();
+        let bytes = sources.iter().map(|source| source.bytes().len()).sum();
+        let result = match names.is_empty() {
+            true => read(&options),
+            false => guard::watch(console, &names.join(" or "), bytes, || read(&options)),
+        };
+        Ok((result?, std::mem::take(&mut included.lock().unwrap_or_else(PoisonError::into_inner))))
+    }
+
+    fn for_library(&self, console: Arc<Console>, included: Arc<Mutex<Vec<PathBuf>>>) -> Result<ReadOptions> {
+        let folders = self.include_folders.clone();
         let mut options = ReadOptions::default();
         options.includer = Some(Includer::new(move |include| {
             let beside = include.relative_to.map(|file| Path::new(file).parent().unwrap_or(Path::new("")));
             let folders = beside.into_iter().chain(folders.iter().map(PathBuf::as_path));
             let path = folders.map(|folder| folder.join(include.name)).find(|path| path.is_file())?;
             let source = console.read(&path).ok()?;
-            included.add(path);
+            let mut included = included.lock().unwrap_or_else(PoisonError::into_inner);
+            if !included.contains(&path) {
+                guard::add_source(source.bytes().len());
+                included.push(path);
+            }
             Some(Arc::unwrap_or_clone(source))
         }));
         options.defines.clone_from(&self.defines);
+        options.glsl_version.clone_from(&self.glsl_version);
         options.language = self.language.map(|language| match language {
             LanguageName::Glsl => Language::Glsl,
             LanguageName::Wgsl => Language::Wgsl,

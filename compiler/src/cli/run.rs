@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use clap::Args;
 use opsmith::job::{Dimension, Job, Outcome};
-use opsmith::{Diagnostic, Language, Module, Nudge, RunOptions};
+use opsmith::{Diagnostic, Language, Nudge, RunOptions};
 
 use super::console::Console;
 use super::draw::write_png;
 use super::files::{self, Contents};
-use super::reading::{self, Included};
+use super::reading;
 use super::{Failure, Result, StatsFormat, parse_wave};
 
 #[derive(Args)]
@@ -80,9 +80,7 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     } else if options.trace.is_some() || options.nudge.is_some() {
         return Err(Failure::usage("--trace and --nudge need an AMD code object: compile the input first"));
     } else {
-        let module = Module::read(&source, &options.reading.for_library(console, &Included::default())?)?;
-        console.warn(module.warnings())?;
-        module.run(&job, &run)?
+        options.reading.read(&source, None, console)?.run(&job, &run)?
     };
 
     let warnings: Vec<_> =

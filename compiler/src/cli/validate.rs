@@ -1,16 +1,18 @@
 //! `opsmith validate`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
 use opsmith::{Diagnostic, Language, Source, Target};
 
 use super::console::Console;
-use super::{Result, parse_target, spirv};
+use super::{Result, parse_target, reading, spirv};
 
 #[derive(Args)]
+#[command(after_help = "Examples:\n  opsmith validate sky.spv --target vulkan1.3\n  opsmith validate blur.hsaco")]
 pub(super) struct Options {
-    /// A SPIR-V module or an AMD code object, or assembly for either
+    /// A SPIR-V module or an AMD code object, assembly for either, or source
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The environment or processor whose rules apply
@@ -18,20 +20,18 @@ pub(super) struct Options {
     target: Option<Target>,
     #[command(flatten)]
     spirv: spirv::validate::Flags,
+    #[command(flatten)]
+    reading: reading::Options,
 }
 
-pub(super) fn run(options: &Options, console: &Console) -> Result {
+pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let source = console.read(&options.input)?;
-    let checked = match source.language()? {
-        Language::Spirv | Language::SpirvAssembly => {
+    let checked = match source.language() {
+        Ok(Language::Spirv | Language::SpirvAssembly) => {
             spirv::validate::run(&source, options.target.as_ref(), &options.spirv, console)
         }
-        Language::AmdObject | Language::AmdAssembly => amd(&source, options, console),
-        _ => {
-            let mut reading = opsmith::ReadOptions::default();
-            reading.target.clone_from(&options.target);
-            console.warn(opsmith::Module::read(&source, &reading)?.warnings())
-        }
+        Ok(Language::AmdObject | Language::AmdAssembly) => amd(&source, options, console),
+        _ => options.reading.read(&source, options.target.as_ref(), console).map(drop),
     };
     checked.map_err(|failure| failure.in_file(source.name()))
 }

@@ -1,10 +1,10 @@
 //! The AMD back end, and the reflection of its output.
 
-use opsmith_ir::Stage;
+use opsmith_ir::{Position, Stage};
 use opsmith_isa::object::Kernel;
-use opsmith_isa::{Target, dis, occupancy};
+use opsmith_isa::{Target, occupancy};
 
-use super::{CompileOptions, Compiled, EntryPoint, Resources};
+use super::{CompileOptions, Compiled, EntryPoint, Resources, SourceLine};
 use crate::{Diagnostic, Error, Module, Result};
 
 const STAGES: [Stage; 2] = [Stage::Vertex, Stage::Fragment];
@@ -15,8 +15,8 @@ pub(super) fn compile(mut module: Module, target: Target, options: &CompileOptio
     }
     let ir = std::mem::take(&mut module.ir);
     module.ir.files.clone_from(&ir.files);
-    let output = opsmith_to_amd::compile(ir, target, &options.amd).map_err(|refusal| module.refusal(refusal))?;
-    checked(output, target)
+    let output = opsmith_to_amd::compile(ir, target, &settings(options)).map_err(|refusal| module.refusal(refusal))?;
+    checked(output, target, options, std::iter::repeat(&module))
 }
 
 /// Compiles the entry points of prepared modules as one pipeline.
@@ -47,22 +47,39 @@ pub(super) fn pipeline(modules: Vec<Module>, target: Target, options: &CompileOp
         return Err(Diagnostic::error("the pipeline has no entry point").into());
     };
     let [vertex, fragment] = stages.map(|stage| stage.map(|(_, ir)| ir));
-    let output = opsmith_to_amd::compile_pipeline(vertex, fragment, target, &options.amd).map_err(|refusals| {
-        let place = |(stage, refusal)| owners[usize::from(stage == Stage::Fragment)].unwrap_or(first).refusal(refusal);
-        refusals.into_iter().flat_map(|refusal| place(refusal).diagnostics().to_vec()).collect::<Error>()
-    })?;
-    checked(output, target)
+    let output =
+        opsmith_to_amd::compile_pipeline(vertex, fragment, target, &settings(options)).map_err(|refusals| {
+            let place =
+                |(stage, refusal)| owners[usize::from(stage == Stage::Fragment)].unwrap_or(first).refusal(refusal);
+            refusals.into_iter().flat_map(|refusal| place(refusal).diagnostics().to_vec()).collect::<Error>()
+        })?;
+    checked(output, target, options, owners.into_iter().flatten())
 }
 
-fn checked(output: opsmith_to_amd::Output, target: Target) -> Result<Compiled> {
+fn settings(options: &CompileOptions) -> opsmith_to_amd::Options {
+    let mut settings = options.amd.clone();
+    (settings.keep_positions, settings.observer) = (options.debug_info, options.observer.clone());
+    settings
+}
+
+/// `owners` are the modules that the kernels came from.
+fn checked<'a>(
+    output: opsmith_to_amd::Output,
+    target: Target,
+    options: &CompileOptions,
+    owners: impl Iterator<Item = &'a Module>,
+) -> Result<Compiled> {
     let problems = opsmith_isa::validate(&output.bytes);
     if !problems.is_empty() {
         let report =
             |problem| Diagnostic::error(format!("internal error, please report it: the output is invalid: {problem}"));
         return Err(problems.iter().map(report).collect::<Error>());
     }
-    let entry_points = output.kernels.into_iter().map(|(kernel, count)| reflect(kernel, count, target)).collect();
-    Ok(Compiled { bytes: output.bytes, entry_points, warnings: Vec::new() })
+    let entry_points = output.kernels.into_iter().zip(owners).map(|((kernel, report), owner)| EntryPoint {
+        lines: lines(&report.positions, owner, options),
+        ..reflect(kernel, report.instructions, target)
+    });
+    Ok(Compiled { bytes: output.bytes, entry_points: entry_points.collect(), warnings: Vec::new() })
 }
 
 fn reflect(kernel: Kernel, instructions: usize, target: Target) -> EntryPoint {
@@ -82,9 +99,20 @@ fn reflect(kernel: Kernel, instructions: usize, target: Target) -> EntryPoint {
         code_bytes: size_of_val(&code[..]),
         resources: Some(resources),
         arguments,
+        lines: Vec::new(),
     }
 }
 
-pub(super) fn disassemble(bytes: &[u8]) -> Result<String> {
-    Ok(dis::disassemble(bytes, &dis::Options::default()).map_err(Diagnostic::error)?)
+fn lines(positions: &[(usize, Position)], module: &Module, options: &CompileOptions) -> Vec<SourceLine> {
+    let in_text = |&(offset, position)| match position {
+        Position::Source { file, line, .. } => Some((offset, module.ir.files.get(usize::from(file.0))?, line)),
+        Position::Text { line, .. } => Some((offset, &module.name, line)),
+        _ => None,
+    };
+    let mut lines: Vec<_> = positions.iter().filter_map(in_text).collect();
+    lines.dedup_by_key(|&mut (_, file, line)| (file, line));
+    lines
+        .into_iter()
+        .map(|(offset, file, line)| SourceLine { offset, file: options.recorded_name(file), line })
+        .collect()
 }

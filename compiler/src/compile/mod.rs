@@ -1,10 +1,11 @@
 //! From a module to a binary.
 
 mod amd;
+mod listing;
 mod spirv;
 
 use opsmith_job::Number;
-use opsmith_opt::{Level, Unset};
+use opsmith_opt::{Level, Observer, Pass, Unset};
 use serde::Serialize;
 
 use crate::{Diagnostic, Module, Result, Target};
@@ -19,8 +20,12 @@ pub struct CompileOptions {
     pub constants: Vec<(u32, Number)>,
     /// Whether to optimize. On by default.
     pub optimize: bool,
-    /// Whether to keep line information.
+    /// Whether to keep line information: in the binary for SPIR-V, and in [`EntryPoint::lines`] for AMD.
     pub debug_info: bool,
+    /// Replaces the start of each file's name in that information: the last pair that fits, its first by its second.
+    pub prefix_map: Vec<(String, String)>,
+    /// Is shown the IR after each pass.
+    pub observer: Observer,
     /// Whether SPIR-V kernels avoid what the SPIRV-LLVM translator cannot read.
     pub translator_compatibility: bool,
     /// What only AMD targets take: robust buffers, and budgets for registers.
@@ -34,9 +39,20 @@ impl Default for CompileOptions {
             constants: Vec::new(),
             optimize: true,
             debug_info: false,
+            prefix_map: Vec::new(),
+            observer: Observer::default(),
             translator_compatibility: false,
             amd: Default::default(),
         }
+    }
+}
+
+impl CompileOptions {
+    /// The name under which `file` goes into a binary.
+    fn recorded_name(&self, file: &str) -> String {
+        let mapped =
+            self.prefix_map.iter().rev().find_map(|(old, new)| Some(format!("{new}{}", file.strip_prefix(old)?)));
+        mapped.unwrap_or_else(|| file.to_owned())
     }
 }
 
@@ -68,6 +84,20 @@ pub struct EntryPoint {
     pub resources: Option<Resources>,
     /// An AMD kernel's arguments, hidden ones included, with their offsets.
     pub arguments: Vec<opsmith_isa::object::Argument>,
+    /// With [`CompileOptions::debug_info`], each place in AMD code at which the line of the source changes.
+    pub lines: Vec<SourceLine>,
+}
+
+/// The line that a run of machine code came from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceLine {
+    /// Where the run starts, in bytes from the entry point.
+    pub offset: usize,
+    /// The file.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: u32,
 }
 
 /// What a kernel takes of an AMD processor.
@@ -124,9 +154,12 @@ impl Module {
             Target::Spirv(_) => (Unset::Keep, Level::Portable),
             Target::Amd(_) => (Unset::Freeze, Level::Full),
         };
-        opsmith_opt::specialize(&mut self.ir, &options.constants, unset)
-            .and_then(|()| opsmith_opt::optimize(&mut self.ir, if options.optimize { level } else { Level::Minimal }))
-            .map_err(|fault| self.refusal(fault))?;
+        options.observer.after(Pass::Read, &self.ir);
+        opsmith_opt::specialize(&mut self.ir, &options.constants, unset).map_err(|fault| self.refusal(fault))?;
+        options.observer.after(Pass::Specialize, &self.ir);
+        let level = if options.optimize { level } else { Level::Minimal };
+        opsmith_opt::optimize(&mut self.ir, level).map_err(|fault| self.refusal(fault))?;
+        options.observer.after(Pass::Optimize, &self.ir);
         Ok(self)
     }
 
@@ -140,16 +173,5 @@ impl Module {
         let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
         let error = Diagnostic::error(format!("there is no entry point `{name}`; the module has {known}"));
         Err(error.in_file(&self.name).into())
-    }
-}
-
-impl Compiled {
-    /// The binary as assembly that assembles to it again.
-    pub fn disassemble(&self) -> Result<String> {
-        if opsmith_spirv::is_binary(&self.bytes) {
-            spirv::disassemble(&self.bytes)
-        } else {
-            amd::disassemble(&self.bytes)
-        }
     }
 }

@@ -3,14 +3,19 @@
 use opsmith_spirv::Target;
 
 use super::{CompileOptions, Compiled, EntryPoint};
-use crate::{Diagnostic, Module, Result};
+use crate::{Diagnostic, Module, Pass, Result};
 
 pub(super) fn compile(mut module: Module, target: &Target, options: &CompileOptions) -> Result<Compiled> {
     let mut settings = opsmith_to_spirv::Options::default();
-    settings.lines = options.debug_info.then(|| module.name.clone());
+    settings.lines = options.debug_info.then(|| options.recorded_name(&module.name));
     settings.translator_compatibility = options.translator_compatibility;
     settings.specialized = options.constants.iter().map(|(id, _)| *id).collect();
-    let output = opsmith_to_spirv::compile(&mut module.ir, target, &settings).map_err(|cause| module.refusal(cause))?;
+    let recorded = module.ir.files.iter().map(|file| options.recorded_name(file)).collect();
+    let files = std::mem::replace(&mut module.ir.files, recorded);
+    let output = opsmith_to_spirv::compile(&mut module.ir, target, &settings);
+    module.ir.files = files;
+    options.observer.after(Pass::Lower, &module.ir);
+    let output = output.map_err(|cause| module.refusal(cause))?;
 
     let bytes = opsmith_spirv::words_to_bytes(&output.words);
     let fixed = |axis| module.ir.pool.bits(axis).map(|bits| bits as u32);
@@ -24,9 +29,4 @@ pub(super) fn compile(mut module: Module, target: &Target, options: &CompileOpti
     let entry_points = module.ir.entry_points.iter().map(describe).collect();
     let warn = |warning: &opsmith_ir::Diagnostic| Diagnostic::warning(&warning.message).in_file(&module.name);
     Ok(Compiled { bytes, entry_points, warnings: output.warnings.iter().map(warn).collect() })
-}
-
-pub(super) fn disassemble(bytes: &[u8]) -> Result<String> {
-    let words = opsmith_spirv::words_from_bytes(bytes)?;
-    Ok(opsmith_spirv::disassemble(&opsmith_spirv::Module::parse(&words)?, &Default::default()))
 }

@@ -1,42 +1,64 @@
 //! GLSL, through SPIR-V.
 
-use opsmith_glsl::{Message, Stage, Unit, source_name};
+use opsmith_glsl::{Includer, Message, Stage, Unit, source_name};
 use opsmith_ir::{Key, Type, TypeData};
 
 use super::{Include, ReadOptions, spirv};
 use crate::{Diagnostic, Module, Position, Result, Source};
 
+/// One use of the front end, and the files that its messages may point into.
+struct FrontEnd<'a> {
+    sources: &'a [&'a Source],
+    options: &'a ReadOptions,
+    included: Vec<Source>,
+}
+
+impl FrontEnd<'_> {
+    fn run<T>(
+        &mut self,
+        step: impl FnOnce(&[Unit<'_>], &opsmith_glsl::Options, &mut Includer<'_>) -> Result<T, Vec<Message>>,
+    ) -> Result<T> {
+        let texts: Vec<_> = self.sources.iter().map(|source| source.text()).collect();
+        let mut units = Vec::new();
+        for (source, text) in self.sources.iter().zip(&texts) {
+            units.push(Unit { name: source.name(), text, stage: stage_of(source.name(), text, self.options)? });
+        }
+        let mut glsl = opsmith_glsl::Options::default();
+        glsl.defines.clone_from(&self.options.defines);
+        glsl.spirv_minor = self.options.spirv_minor();
+        glsl.version = self.options.glsl_version.as_deref().map(str::parse).transpose().map_err(Diagnostic::error)?;
+        let result = step(&units, &glsl, &mut |include| {
+            let include = Include { name: include.name, relative_to: include.relative_to };
+            let source = self.options.includer.as_ref()?.find(include)?;
+            let found = (source.name().to_owned(), source.text().into_owned());
+            self.included.push(source);
+            Some(found)
+        });
+        result.map_err(|messages| self.diagnostics(messages).collect())
+    }
+
+    fn diagnostics(&self, messages: Vec<Message>) -> impl Iterator<Item = Diagnostic> {
+        let files: Vec<_> = self.sources.iter().copied().chain(&self.included).collect();
+        messages.into_iter().map(move |message| diagnostic(message, &files))
+    }
+}
+
+pub(super) fn preprocess(source: &Source, options: &ReadOptions) -> Result<String> {
+    let mut front_end = FrontEnd { sources: &[source], options, included: Vec::new() };
+    front_end.run(|units, options, includer| opsmith_glsl::preprocess(&units[0], options, includer))
+}
+
 /// Reads the stages of one pipeline, and gives a module for each.
 pub(super) fn read(sources: &[&Source], options: &ReadOptions) -> Result<Vec<Module>> {
-    let texts: Vec<_> = sources.iter().map(|source| source.text()).collect();
-    let mut units = Vec::new();
-    for (source, text) in sources.iter().zip(&texts) {
-        units.push(Unit { name: source.name(), text, stage: stage_of(source.name(), text, options)? });
-    }
-    let mut glsl = opsmith_glsl::Options::default();
-    glsl.defines.clone_from(&options.defines);
-    glsl.spirv_minor = options.spirv_minor();
-
-    let mut included = Vec::new();
-    let result = opsmith_glsl::compile(&units, &glsl, &mut |include| {
-        let source =
-            options.includer.as_ref()?.find(Include { name: include.name, relative_to: include.relative_to })?;
-        let found = (source.name().to_owned(), source.text().into_owned());
-        included.push(source);
-        Some(found)
-    });
-    let convert = |messages: Vec<Message>| {
-        let files: Vec<_> = sources.iter().copied().chain(&included).collect();
-        messages.into_iter().map(move |message| diagnostic(message, &files))
-    };
-    let output = result.map_err(|messages| convert(messages).collect::<crate::Error>())?;
+    let mut front_end = FrontEnd { sources, options, included: Vec::new() };
+    let output = front_end.run(opsmith_glsl::compile)?;
     let mut modules = Vec::new();
     for (source, words) in sources.iter().zip(&output.modules) {
         let mut module = spirv::generated(source.name(), words)?;
         restore_names(&mut module.ir);
         modules.push(module);
     }
-    for warning in convert(output.warnings) {
+    for warning in front_end.diagnostics(output.warnings) {
         let owner = sources.iter().position(|source| Some(source.name()) == warning.file.as_deref());
         modules[owner.unwrap_or(0)].warnings.push(warning);
     }

@@ -56,6 +56,8 @@ pub struct ReadOptions {
     pub stage: Option<opsmith_ir::Stage>,
     /// GLSL's macros, as names and replacement text.
     pub defines: Vec<(String, String)>,
+    /// Replaces GLSL's `#version`: `450`, `330compatibility` or `310es`, for example.
+    pub glsl_version: Option<String>,
     /// Finds the files that GLSL includes. Without it there are none.
     pub includer: Option<Includer>,
     /// The oldest target that the module is meant for. GLSL and WGSL then avoid what its SPIR-V version lacks.
@@ -67,7 +69,8 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    fn language_of(&self, source: &Source) -> Result<Language> {
+    /// The language that `source` is read as.
+    pub fn language_of(&self, source: &Source) -> Result<Language> {
         match self.language {
             Some(language) => Ok(language),
             None if self.stage.is_some() => Ok(source.language().unwrap_or(Language::Glsl)),
@@ -81,6 +84,17 @@ impl ReadOptions {
         match &self.target {
             Some(Target::Spirv(target)) => target.version().minor,
             _ => opsmith_spirv::Version::V1_6.minor,
+        }
+    }
+}
+
+/// GLSL with its includes and macros expanded.
+pub fn preprocess(source: &Source, options: &ReadOptions) -> Result<String> {
+    match options.language_of(source)? {
+        #[cfg(feature = "glsl")]
+        Language::Glsl => glsl::preprocess(source, options),
+        language => {
+            Err(Diagnostic::error(format!("opsmith has no preprocessor for {language}")).in_file(source.name()).into())
         }
     }
 }

@@ -56,6 +56,12 @@ pub struct Options {
     pub check_allocation: bool,
     /// The vertex and target formats that graphics stages are compiled for.
     pub pipeline: opsmith_job::Pipeline,
+    /// Whether to fill [`Report::positions`]. The code is the same either way.
+    #[doc(hidden)]
+    pub keep_positions: bool,
+    /// Is shown each entry point once it is lowered.
+    #[doc(hidden)]
+    pub observer: opsmith_opt::Observer,
 }
 
 /// A code object, and its kernels as they were written into it.
@@ -64,8 +70,18 @@ pub struct Options {
 pub struct Output {
     /// The loadable ELF file.
     pub bytes: Vec<u8>,
-    /// One for each entry point, with how many instructions it has.
-    pub kernels: Vec<(Kernel, usize)>,
+    /// One for each entry point, with what the file does not say about it.
+    pub kernels: Vec<(Kernel, Report)>,
+}
+
+/// What compiling one entry point found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many instructions it has.
+    pub instructions: usize,
+    /// Where its instructions came from, by their offsets in bytes. Spills, waits and the like are left out.
+    pub positions: Vec<(usize, Position)>,
 }
 
 /// Compiles each entry point of a specialized module whose calls are inlined.
@@ -75,16 +91,16 @@ pub fn compile(module: Module, target: Target, options: &Options) -> Result<Outp
     if module.entry_points.is_empty() {
         return Err(refuse("the module has no entry point".to_owned()));
     }
-    let (mut kernels, mut counts) = (Vec::new(), Vec::new());
+    let (mut kernels, mut reports) = (Vec::new(), Vec::new());
     let count = module.entry_points.len();
     for (index, mut module) in std::iter::repeat_n(module, count).enumerate() {
         module.entry_points = vec![module.entry_points.swap_remove(index)];
-        let (kernel, instructions) = compile_kernel(&Program::new(module, None, target, options)?, options)?;
+        let (kernel, report) = compile_kernel(&Program::new(module, None, target, options)?, options)?;
         kernels.push(kernel);
-        counts.push(instructions);
+        reports.push(report);
     }
     let bytes = object::write(target, &kernels).map_err(|error| refuse(error.to_string()))?;
-    Ok(Output { bytes, kernels: kernels.into_iter().zip(counts).collect() })
+    Ok(Output { bytes, kernels: kernels.into_iter().zip(reports).collect() })
 }
 
 fn check_target(target: Target) -> Result<(), Diagnostic> {
@@ -95,7 +111,8 @@ fn check_target(target: Target) -> Result<(), Diagnostic> {
     Err(Diagnostic::new(Position::Unknown, format!("{target} can be assembled for, but not compiled for: {cause}")))
 }
 
-fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, usize), Diagnostic> {
+fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, Report), Diagnostic> {
+    options.observer.after(opsmith_opt::Pass::Lower, &program.module);
     let (target, position) = (program.target, program.function().position);
     let fault = |cause: String| Diagnostic::new(position, format!("internal error, please report it: {cause}"));
     let budget = budget(program, options).map_err(|cause| Diagnostic::new(position, cause))?;
@@ -103,6 +120,9 @@ fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, usize
     for with_scratch in [false, true] {
         let mut kernel = program.kernel();
         let (mut code, frame) = select::select(program, &mut kernel, with_scratch)?;
+        if !options.keep_positions {
+            code.positions.clear();
+        }
         dead_code::remove(&mut code);
         let usage = fit(&mut code, target, &kernel, budget).map_err(|Exhausted(file)| {
             let (count, kind) = if file == File::Vector { (budget.vgprs, "vector") } else { (budget.sgprs, "scalar") };
@@ -134,7 +154,8 @@ fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, usize
             );
             return Err(Diagnostic::new(position, cause));
         }
-        return Ok((kernel, code.instructions));
+        let positions = code.positions.into_iter().map(|(word, position)| (4 * word, position)).collect();
+        return Ok((kernel, Report { instructions: code.instructions, positions }));
     }
     Err(fault("a kernel with scratch has none".to_owned()))
 }

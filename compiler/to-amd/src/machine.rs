@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use opsmith_ir::{Arena, Key, key};
+use opsmith_ir::{Arena, Key, Position, key};
 use opsmith_isa::{Form, Opcode, Role, Special, SrcMods};
 use smallvec::SmallVec;
 
@@ -290,6 +290,8 @@ pub(crate) struct Function {
     pub(crate) blocks: Arena<BlockId, Block>,
     pub(crate) vregs: Arena<Vreg, VregInfo>,
     pub(crate) operands: Vec<Operand>,
+    /// Where the instructions came from whose operands start at each of these places, up to the next.
+    pub(crate) positions: Vec<(u32, Position)>,
 }
 
 impl Function {
@@ -312,6 +314,18 @@ impl Function {
         let first_operand = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
         Inst { kind, has_effect, is_invariant: false, operand_count: operands.len() as u8, first_operand }
+    }
+
+    /// Says where the instructions that are made from now on come from.
+    pub(crate) fn set_position(&mut self, position: Position) {
+        if self.positions.last().is_none_or(|&(_, last)| last != position) {
+            self.positions.push((self.operands.len() as u32, position));
+        }
+    }
+
+    pub(crate) fn position(&self, inst: &Inst) -> Option<Position> {
+        let next = self.positions.partition_point(|&(first, _)| first <= inst.first_operand);
+        Some(self.positions[next.checked_sub(1)?].1).filter(|&position| position != Position::Unknown)
     }
 
     pub(crate) fn operands(&self, inst: &Inst) -> &[Operand] {

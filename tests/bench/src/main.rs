@@ -10,6 +10,7 @@ mod plot;
 mod ratios;
 mod spirv_compile;
 mod spirv_tools;
+mod start;
 
 use opsmith_harness::Task;
 use ratios::Ratios;
@@ -26,6 +27,7 @@ const TASKS: &[Task] = &[
     Task { name: "amd-assembler", about: "as and dis, beside llvm-mc and llvm-objdump", run: amd_assembler::run },
     Task { name: "spirv-tools", about: "as, dis and validate beside SPIRV-Tools, and the library beside rspirv", run: spirv_tools::run },
     Task { name: "graphics", about: "Compiling a vertex and a fragment shader, and drawing with them", run: graphics::run },
+    Task { name: "start", about: "A whole process on a small shader, beside glslang", run: start::run },
 ];
 
 fn main() -> std::process::ExitCode {

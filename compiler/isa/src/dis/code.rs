@@ -78,6 +78,9 @@ impl Printer<'_> {
         let (mut pc, mut is_data) = (None, self.blocks.contains_key(&at));
         while at.offset < stop {
             lines.push((at.offset as u32, line_start));
+            for line in self.comments.get(&at).into_iter().flat_map(|comment| comment.split(['\n', '\r'])) {
+                put!(text, "; {line}\n");
+            }
             let rest = &bytes[at.offset as usize..];
             let length = if std::mem::take(&mut is_data) || !at.offset.is_multiple_of(4) || rest.len() < 4 {
                 self.datum(text, at, stop.min((at.offset + 1).next_multiple_of(4)))

@@ -36,6 +36,15 @@ pub struct Options {
 
 /// Prints a code object, linked or relocatable, with its labels, descriptors, data and metadata.
 pub fn disassemble(bytes: &[u8], options: &Options) -> Result<String, Error> {
+    disassemble_with_comments(bytes, options, [])
+}
+
+/// Like [`disassemble`], with a comment before some instructions. Each is given as a symbol, an offset from it and a text.
+pub fn disassemble_with_comments<'a>(
+    bytes: &[u8],
+    options: &Options,
+    comments: impl IntoIterator<Item = (&'a str, usize, &'a str)>,
+) -> Result<String, Error> {
     let (mut unit, is_linked) = Unit::parse(bytes)?;
     if let Some(wave) = options.wave {
         unit.header.target =
@@ -44,7 +53,11 @@ pub fn disassemble(bytes: &[u8], options: &Options) -> Result<String, Error> {
     if is_linked {
         recover_entry_relocations(&mut unit);
     }
-    Ok(Printer::new(&unit, is_linked, options).object())
+    let starts: BTreeMap<_, _> =
+        unit.symbols.iter().filter_map(|it| Some((it.name.as_str(), it.location()?))).collect();
+    let place = |(symbol, offset, text)| Some((starts.get(symbol)?.plus(offset as u64), text));
+    let comments = comments.into_iter().filter_map(place).collect();
+    Ok(Printer { comments, ..Printer::new(&unit, is_linked, options) }.object())
 }
 
 /// Prints bare instructions, with labels where they branch to.
@@ -92,6 +105,7 @@ struct Printer<'a> {
     names: Names<'a>,
     relocations: BTreeMap<Location, Relocation>,
     blocks: BTreeMap<Location, Block>,
+    comments: BTreeMap<Location, &'a str>,
     /// The wave size of each kernel, by its entry.
     entries: BTreeMap<Location, WaveSize>,
     /// The target, with the wave size of the code that was printed last.
@@ -109,6 +123,7 @@ impl<'a> Printer<'a> {
             names,
             relocations,
             blocks: BTreeMap::new(),
+            comments: BTreeMap::new(),
             entries: BTreeMap::new(),
             target,
         };

@@ -1,6 +1,6 @@
 //! Picks each instruction's shortest encoding, inserts the gaps that hazards need, and lays out the blocks.
 
-use opsmith_ir::{Arena, Key};
+use opsmith_ir::{Arena, Key, Position};
 use opsmith_isa::hazard::Tracker;
 use opsmith_isa::object::DataReference;
 use opsmith_isa::{self as isa, Feature, Opcode, Reg, Role, Special, Target};
@@ -17,6 +17,8 @@ pub(crate) struct Code {
     pub(crate) words: Vec<u32>,
     pub(crate) instructions: usize,
     pub(crate) data_reference: Option<DataReference>,
+    /// Where the instruction at each of these words came from.
+    pub(crate) positions: Vec<(usize, Position)>,
     /// The word after the last instruction that read the program counter.
     last_pc: usize,
 }
@@ -54,6 +56,8 @@ pub(super) fn assemble(function: &Function, target: Target) -> Result<Code, Fail
             while let Some((_, gap)) = gaps.next_if(|(before, _)| *before == index) {
                 code.push(gap, target)?;
             }
+            let position = function.blocks[block].insts.get(index).and_then(|inst| function.position(inst));
+            code.positions.extend(position.map(|position| (code.words.len(), position)));
             code.push(inst, target)?;
         }
         branches.extend(
@@ -73,6 +77,7 @@ pub(super) fn assemble(function: &Function, target: Target) -> Result<Code, Fail
         starts
             .iter_mut()
             .chain(branches.iter_mut().map(|(other, ..)| other))
+            .chain(code.positions.iter_mut().map(|(word, _)| word))
             .filter(|word| **word > at)
             .for_each(|word| *word += 1);
     }

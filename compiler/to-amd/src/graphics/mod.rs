@@ -31,7 +31,7 @@ struct Assembly<'a> {
     registers: Registers,
     interface: pal::Interface,
     shaders: Vec<Shader>,
-    instructions: Vec<usize>,
+    reports: Vec<crate::Report>,
 }
 
 /// Compiles a vertex shader, a fragment shader or both, to a PAL pipeline. Each module is specialized and optimized, and
@@ -53,14 +53,14 @@ pub fn compile_pipeline(
     options.pipeline.check().map_err(|error| refuse(error.to_string()))?;
     let [vertex, fragment] = Source::linked(vertex, fragment)?;
 
-    let (registers, interface, shaders, instructions) = Default::default();
-    let mut assembly = Assembly { target, options, registers, interface, shaders, instructions };
+    let (registers, interface, shaders, reports) = Default::default();
+    let mut assembly = Assembly { target, options, registers, interface, shaders, reports };
     assembly.interface.samples = options.pipeline.samples.unwrap_or(1);
     let read = fragment.map(|source| assembly.fragment(source, vertex.is_some())).transpose().map_err(in_fragment)?;
     vertex.map(|source| assembly.vertex(source, read)).transpose().map_err(in_vertex)?;
-    let Assembly { registers, interface, shaders, instructions, .. } = assembly;
+    let Assembly { registers, interface, shaders, reports, .. } = assembly;
     let bytes = pal::write(target, &shaders, registers, interface).map_err(|error| refuse(error.to_string()))?;
-    Ok(Output { bytes, kernels: shaders.into_iter().map(|shader| shader.kernel).zip(instructions).collect() })
+    Ok(Output { bytes, kernels: shaders.into_iter().map(|shader| shader.kernel).zip(reports).collect() })
 }
 
 impl Assembly<'_> {
@@ -123,12 +123,12 @@ impl Assembly<'_> {
     /// Compiles a stage for which the hardware sets so many VGPRs, and puts it before the others.
     fn add(&mut self, program: &Program, input_vgprs: u32) -> Result<(), Diagnostic> {
         let Some(abi) = program.stage else { return Ok(()) };
-        let (mut kernel, instructions) = crate::compile_kernel(program, self.options)?;
+        let (mut kernel, report) = crate::compile_kernel(program, self.options)?;
         (kernel.vgprs, kernel.sgprs) = (kernel.vgprs.max(input_vgprs), kernel.sgprs.max(abi.scratch_offset() + 1));
         let mut shader = Shader::new(abi.stage, kernel);
         shader.user_data = abi.user_data();
         self.shaders.insert(0, shader);
-        self.instructions.insert(0, instructions);
+        self.reports.insert(0, report);
         Ok(())
     }
 }

@@ -99,6 +99,7 @@ pub(crate) fn select(
     };
     selector.code.operands.reserve(4 * program.survey.instructions);
     selector.whole_function();
+    selector.code.set_position(ir::Position::Unknown);
     let frame = selector.prologue(with_scratch || program.memory.scratch_bytes > 0);
     selector.refusal.map_or(Ok((selector.code, frame)), Err)
 }
