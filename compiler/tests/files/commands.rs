@@ -18,7 +18,7 @@ use std::process::Command;
 use datatest_stable::Result;
 use opsmith::job::{Number, Scalar};
 
-struct Session<'a> {
+struct Runner<'a> {
     path: &'a Path,
     folder: tempfile::TempDir,
     printed: String,
@@ -28,14 +28,14 @@ struct Session<'a> {
 }
 
 pub(crate) fn check(path: &Path, text: String) -> Result<()> {
-    let mut session =
-        Session { path, folder: tempfile::tempdir()?, printed: String::new(), matched: 0, results: Vec::new() };
+    let mut runner =
+        Runner { path, folder: tempfile::tempdir()?, printed: String::new(), matched: 0, results: Vec::new() };
     let mut count = 0;
     for (number, line) in (1..).zip(text.lines()) {
         let comment = line.trim_start().strip_prefix("; ").or(line.trim_start().strip_prefix("// "));
         if let Some((directive, rest)) = comment.and_then(|comment| comment.split_once(' ')) {
-            let done = session.obey(directive, rest).map_err(|error| {
-                eprintln!("{}", session.printed);
+            let done = runner.obey(directive, rest).map_err(|error| {
+                eprintln!("{}", runner.printed);
                 format!("{}:{number}: {error}", path.display())
             });
             count += usize::from(done?);
@@ -44,7 +44,7 @@ pub(crate) fn check(path: &Path, text: String) -> Result<()> {
     if count == 0 { Err("the file has no directives".into()) } else { Ok(()) }
 }
 
-impl Session<'_> {
+impl Runner<'_> {
     /// Says whether the comment was a directive.
     fn obey(&mut self, directive: &str, rest: &str) -> Result<bool> {
         match directive {
