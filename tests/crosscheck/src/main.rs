@@ -1,6 +1,8 @@
 //! Compares opsmith with outside tools, live. Each module is one task of `cargo xtask crosscheck`.
 
 mod amd_files;
+mod builds;
+mod damage;
 mod front_ends;
 mod simulator;
 mod spirv_compile;
@@ -21,6 +23,11 @@ const TASKS: &[Task] = &[
     Task { name: "source-wgsl", about: "WGSL, against spirv-val, and for gfx1100", run: front_ends::wgsl },
     Task { name: "source-inline-types", about: "Inline SPIR-V types, through spirv-val and spirv-as", run: front_ends::inline_types },
     Task { name: "source-triples", about: "Triples, extension lists and the translator mode, against llc", run: front_ends::triples },
+    Task { name: "damage", about: "The cases, cut short or with bytes changed: a result or a diagnostic, within 10 s and 1 GB", run: damage::run },
+    Task { name: "builds-ninja", about: "The CMake example rebuilds just the shaders that include an edited file", run: builds::ninja },
+    Task { name: "builds-script", about: "With --full, the example of a Cargo build script", run: builds::build_script },
+    Task { name: "builds-libraries", about: "With --full, a new project on each library alone, with no C or C++", run: builds::libraries },
+    Task { name: "builds-install", about: "With --full, installing from git and from the packaged crates", run: builds::install },
     Task { name: "passes", about: "The cases on the interpreter after lowering; with --full, after each stage", run: passes::run },
     Task { name: "random", about: "Random programs through the passes and on the simulator; with --full, 10,000", run: random::run },
     Task { name: "compile-spirv-shaders", about: "The shaders compiled for each Vulkan: spirv-val, and the same interface", run: spirv_compile::shaders },
