@@ -7,6 +7,7 @@
 //! - Every fault of the input is an [`Error`] with a file, a line and a cause, found while reading.
 
 pub mod amd;
+pub mod caches;
 pub mod descriptor;
 mod error;
 pub mod hazards;
@@ -35,6 +36,8 @@ pub use source::Source;
 pub struct Model {
     /// AMD's instructions and processors.
     pub amd: amd::Model,
+    /// How AMD's accesses pass caches.
+    pub caches: caches::Model,
     /// The fields of AMD's kernel descriptor.
     pub descriptor: descriptor::Model,
     /// The dependencies that AMD's hardware does not check.
@@ -71,6 +74,7 @@ impl Model {
         let pipeline = pipeline::Model::read(root)?;
         let resources = resources::Model::read(root, &amd)?;
         Ok(Self {
+            caches: caches::Model::read(root, &amd)?,
             pipeline,
             resources,
             amd,
@@ -94,6 +98,7 @@ impl Model {
         self.pipeline.emit(&mut output)?;
         self.resources.emit(&mut output);
         self.hazards.emit(&mut output);
+        self.caches.emit(&mut output);
         self.timing.emit(&mut output);
         self.terascale.emit(&mut output);
         self.ir.emit(&mut output)?;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use crate::{Error, File, Output, Result, Source, amd};
@@ -35,16 +36,24 @@ pub struct Model {
     rows: Vec<String>,
 }
 
+/// Turns each row of a flat overlay into a row of Rust.
+pub(crate) fn read_rows<R: DeserializeOwned>(
+    root: &Path,
+    path: &str,
+    code: impl Fn(R) -> Result<String, String>,
+) -> Result<Vec<String>> {
+    let source = Source::read(root, path)?;
+    let Overlay { format, rows } = source.json()?;
+    if format != FORMAT {
+        return Err(Error::in_file(path, format!("format {format} is not {FORMAT}")));
+    }
+    rows.into_iter().map(|raw| code(source.row(raw)?).map_err(|cause| source.error(raw.get(), cause))).collect()
+}
+
 impl Model {
     /// Reads the overlay under `root`.
     pub fn read(root: &Path, amd: &amd::Model) -> Result<Self> {
-        let source = Source::read(root, OVERLAY)?;
-        let Overlay { format, rows } = source.json()?;
-        if format != FORMAT {
-            return Err(Error::in_file(OVERLAY, format!("format {format} is not {FORMAT}")));
-        }
-        let row = |raw: &RawValue| source.row::<Row>(raw)?.code(amd).map_err(|cause| source.error(raw.get(), cause));
-        Ok(Self { rows: rows.into_iter().map(row).collect::<Result<_>>()? })
+        Ok(Self { rows: read_rows(root, OVERLAY, |row: Row| row.code(amd))? })
     }
 
     /// Adds the table.

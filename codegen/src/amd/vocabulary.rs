@@ -21,6 +21,8 @@ pub(super) struct Special {
     pub bits: Widths,
     /// The word of an operand's class that admits it.
     pub class: Option<String>,
+    /// The hardware register that takes its place on the processors that have one of this name.
+    pub hwreg: Option<String>,
     pub doc: Option<String>,
 }
 
@@ -105,6 +107,7 @@ impl Vocabulary {
     pub(super) fn read(context: Context) -> Result<Self> {
         let mut this =
             Self { specials: Vec::new(), constants: Vec::new(), symbols: BTreeMap::new(), parts: BTreeMap::new() };
+        each(context, "symbols", |entry| this.add_symbols(entry))?;
         each(context, "specials", |entry| this.add_special(entry))?;
         each(context, "constants", |entry: &Entry<Constant>| {
             if let Constant::Float { f16, bf16, f32, f64, .. } = &entry.value {
@@ -113,7 +116,6 @@ impl Vocabulary {
             this.constants.push((entry.value.clone(), entry.on));
             Ok(())
         })?;
-        each(context, "symbols", |entry| this.add_symbols(entry))?;
         each(context, "parts", |entry| this.add_part(entry))?;
         Ok(this)
     }
@@ -138,6 +140,10 @@ impl Vocabulary {
         }
         if let Some(class) = special.class.as_deref().filter(|class| !CLASS_FLAGS.contains(class)) {
             return Err(format!("`{class}` is not a word of an operand class"));
+        }
+        let is_known = |name: &str| self.symbols.get("hwreg").is_some_and(|all| all.iter().any(|it| it.name == name));
+        if let Some(name) = special.hwreg.as_deref().filter(|name| !is_known(name)) {
+            return Err(format!("there is no hardware register `{name}`"));
         }
         self.specials.push((special.clone(), entry.on));
         Ok(())

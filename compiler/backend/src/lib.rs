@@ -9,6 +9,7 @@
 pub mod attributes;
 pub mod control;
 pub mod helpers;
+pub mod images;
 pub mod interface;
 pub mod layout;
 pub mod pipeline;

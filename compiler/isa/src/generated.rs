@@ -1,5 +1,6 @@
 //! The tables that `cargo xtask regen` makes from `grammars/amd`.
 
+pub(crate) mod caches;
 pub(crate) mod decoder;
 pub(crate) mod encodings;
 pub(crate) mod hazards;

@@ -23,6 +23,7 @@
 //!   supported LLVM release lacks, except through the properties and features of overlays.
 
 pub mod asm;
+pub mod cache;
 mod codec;
 pub mod dis;
 mod explain;

@@ -5,11 +5,15 @@ use opsmith_ir::{AddressSpace, Attribute, Builtin, Function, Inst, Op, Pool, Sta
 use opsmith_isa::{Opcode, Role, Special, Target};
 
 pub(crate) use crate::generated::select::*;
-pub(crate) use crate::select::{Route, Selector as Context, Term};
+pub(crate) use crate::prepare::Level;
+pub(crate) use crate::select::{Count, Route, Selector as Context, Term};
 use crate::select::{Storage, Word};
 
 /// The operation by which a reduction combines lanes.
 pub(crate) type Combination = Op;
+
+/// What an access does to an image.
+pub(crate) type Action = Op;
 
 /// A [`Matcher`] that also knows the target.
 pub(crate) trait TargetMatcher: Matcher {
@@ -18,11 +22,6 @@ pub(crate) trait TargetMatcher: Matcher {
     fn supports(&self, opcode: Opcode) -> bool {
         self.target().processor.supports(opcode)
     }
-}
-
-/// The `scope` field of GFX12's memory instructions.
-pub(crate) fn cache_scope(is_system_wide: bool) -> i64 {
-    2 + i64::from(is_system_wide)
 }
 
 /// Tells lowering which operations need no expansion.

@@ -3,7 +3,9 @@
 ; > OpTypeImage %int Buffer 2 0 0 2 Unknown
 ; > OpImageRead
 ; > OpImageWrite
-; $1 compile %s --target gfx1100 -o %t/a
+; $ compile %s --target gfx1100 --emit asm -o -
+; > buffer_load_format_xyzw
+; > buffer_store_format_xyzw
 
 target triple = "dxil-pc-shadermodel6.0-compute"
 %Texels = type target("dx.TypedBuffer", <4 x i32>, 1, 0, 1)

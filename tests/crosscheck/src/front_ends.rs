@@ -49,9 +49,8 @@ pub(crate) fn glsl(context: &Context) -> Result<()> {
 
 pub(crate) fn wgsl(context: &Context) -> Result<()> {
     validate_all(context, &[root().join("tests/commands/wgsl/overrides.wgsl")])?;
-    let mut shaders = files(&context.shared("bench/wgsl")?, &|extension| extension == "wgsl")?;
+    let shaders = files(&context.shared("bench/wgsl")?, &|extension| extension == "wgsl")?;
     validate_all(context, &shaders)?;
-    shaders.retain(|path| std::fs::read_to_string(path).is_ok_and(|text| !text.contains("texture_")));
     output(
         context
             .opsmith()?
@@ -59,7 +58,7 @@ pub(crate) fn wgsl(context: &Context) -> Result<()> {
             .arg(context.scratch("out"))
             .args(&shaders),
     )?;
-    println!("the {} without images compile for gfx1100", shaders.len());
+    println!("all {} compile for gfx1100", shaders.len());
     Ok(())
 }
 

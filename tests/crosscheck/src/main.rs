@@ -1,6 +1,8 @@
 //! Compares opsmith with outside tools, live. Each module is one task of `cargo xtask crosscheck`.
 
 mod amd_files;
+mod amd_images;
+mod amd_shaders;
 mod builds;
 mod damage;
 mod front_ends;
@@ -36,6 +38,8 @@ const TASKS: &[Task] = &[
     Task { name: "amd-files", about: "Hand-written AMD assembly, against llvm-mc and ld.lld", run: amd_files::files },
     Task { name: "amd-descriptors", about: "Every directive of a kernel descriptor, against llvm-mc", run: amd_files::descriptors },
     Task { name: "amd-compiled", about: "llc's assembly and LLVM's code objects, through as and dis", run: amd_files::compiled },
+    Task { name: "amd-shaders", about: "The shaders and the WGSL workloads compiled for each generation, through llvm-objdump", run: amd_shaders::run },
+    Task { name: "amd-images", about: "The instruction for each dimension and variant of an image access, against llc", run: amd_images::run },
     Task { name: "draw-lavapipe", about: "Scenes on the simulator, against lavapipe's pictures", run: draw::lavapipe },
     Task { name: "draw-llc", about: "llc's code for interpolation and exports, on the simulator", run: draw::llc },
     Task { name: "draw-aco", about: "Vertex set-up and exports, against ACO's", run: draw::aco },

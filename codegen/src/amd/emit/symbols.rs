@@ -85,6 +85,9 @@ fn emit_specials(model: &Model, file: &mut File) -> Result<()> {
         )
     });
     file.table("pub(crate) static SPECIALS: &[SpecialRow] = &", rows);
+    let moved =
+        |(special, _): &(Special, _)| Some(format!("(Special::{}, {:?})", rust_name(special), special.hwreg.as_ref()?));
+    file.table("pub(crate) static MOVED_SPECIALS: &[(Special, &str)] = &", specials.iter().filter_map(moved));
     Ok(())
 }
 

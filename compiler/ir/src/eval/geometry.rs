@@ -34,6 +34,22 @@ fn determinant(matrix: &[f64]) -> f64 {
     }
 }
 
+/// Where a direction meets a cube. Of equal components the last one picks the face.
+fn on_cube(op: Op, [x, y, z]: [f64; 3]) -> f64 {
+    let outwards = |along: f64, major: f64| if major < 0.0 { -along } else { along };
+    let (first_face, s, t, major) = match () {
+        () if z.abs() >= x.abs() && z.abs() >= y.abs() => (4.0, outwards(x, z), -y, z),
+        () if y.abs() >= x.abs() => (2.0, x, outwards(z, y), y),
+        () => (0.0, outwards(-z, x), -y, x),
+    };
+    match op {
+        Op::CubeFace => first_face + f64::from(major < 0.0),
+        Op::CubeS => s,
+        Op::CubeT => t,
+        _ => 2.0 * major,
+    }
+}
+
 pub(super) fn operation(
     pool: &Pool,
     op: Op,
@@ -69,6 +85,7 @@ pub(super) fn operation(
             (eta, cos) => combine(eta, -(eta * cos + (1.0 - eta * eta * (1.0 - cos * cos)).sqrt())),
         },
         Op::FaceForward => times(if dot(&y, &z) < 0.0 { 1.0 } else { -1.0 }),
+        Op::CubeFace | Op::CubeS | Op::CubeT | Op::CubeMajor => smallvec![on_cube(op, [x[0], y[0], z[0]])],
         Op::Scale => times(y[0]),
         Op::Matmul => {
             let entry = |right: &[f64], row| (0..columns).map(|inner| x[inner * rows + row] * right[inner]).sum();

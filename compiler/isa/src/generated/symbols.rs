@@ -513,6 +513,12 @@ SpecialRow { special: Special::FlatScratchBaseHi, name: "flat_scratch_base_hi", 
 SpecialRow { special: Special::LdsDirect, name: "lds_direct", text: "src_lds_direct", code: 254, widths: 0x1, class: 0x200, on: Set(0x7ffd2fffff) },
 ];
 
+#[rustfmt::skip]
+pub(crate) static MOVED_SPECIALS: &[(Special, &str)] = &[
+(Special::FlatScratchLo, "HW_REG_FLAT_SCR_LO"),
+(Special::FlatScratchHi, "HW_REG_FLAT_SCR_HI"),
+];
+
 pub(crate) const LITERAL32_CODE: u8 = 255;
 
 pub(crate) const LITERAL64_CODE: u8 = 254;

@@ -1,8 +1,8 @@
 //! The constants that pack several values: waits, delays, hardware registers and DPP controls.
 
-use crate::generated::symbols::{DELAY, DPP, HWREG, parts};
+use crate::generated::symbols::{DELAY, DPP, HWREG, MOVED_SPECIALS, parts};
 use crate::tables::{Part, Symbol};
-use crate::{Operand, Processor};
+use crate::{Operand, Processor, Special};
 
 pub(crate) const WAITCNT_PARTS: [Part; 3] = [parts::VMCNT, parts::EXPCNT, parts::LGKMCNT];
 pub(crate) const DEPCTR_PARTS: [Part; 7] = [
@@ -162,6 +162,11 @@ impl HwReg {
     /// All of the register that a processor calls `name`, such as `HW_REG_MODE`.
     pub fn named(name: &str, processor: Processor) -> Option<Self> {
         HWREG.named(name, processor).map(|symbol| Self { id: symbol.value as u8, offset: 0, size: 32 })
+    }
+
+    /// The register that stands for `special` on a processor where only `s_setreg` and `s_getreg` reach it.
+    pub fn of_special(special: Special, processor: Processor) -> Option<Self> {
+        Self::named(MOVED_SPECIALS.iter().find(|(moved, _)| *moved == special)?.1, processor)
     }
 
     /// What a processor calls the register.

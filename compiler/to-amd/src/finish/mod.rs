@@ -2,6 +2,7 @@
 
 mod assemble;
 mod branches;
+mod priority;
 mod pseudo;
 mod relays;
 mod waits;
@@ -22,6 +23,7 @@ pub(crate) fn finish(mut function: Function, target: Target, frame: &Frame, usag
     pseudo::expand(&mut function, target, frame, usage);
     branches::tidy(&mut function);
     waits::insert(&mut function, target);
+    priority::yield_after_exports(&mut function, target);
     let code = match assemble::assemble(&function, target) {
         Err(Failure::TooFar) => {
             relays::add(&mut function, BRANCH_REACH);

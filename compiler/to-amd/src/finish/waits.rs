@@ -1,7 +1,7 @@
 //! Inserts the waits for memory, each as late as it can stand and for as little as is needed.
 
 use opsmith_ir::Arena;
-use opsmith_isa::{Counter, Feature, Implicit, Opcode, Role, Special, Target, Unit, Waitcnt};
+use opsmith_isa::{Counter, Feature, Implicit, Opcode, Property, Role, Special, Target, Unit, Waitcnt};
 use smallvec::SmallVec;
 
 use crate::machine::{self, BlockId, File, Function, Inst, Kind, Operand};
@@ -17,9 +17,11 @@ enum Queue {
     StoreData,
     /// A load of a fragment's input. All come before the first export, whose counter they share.
     Parameter,
+    /// An access through a sampler, where that has a counter of its own.
+    Sample,
 }
 
-const QUEUES: usize = 6;
+const QUEUES: usize = 7;
 
 /// For each queue, how many accesses may stay outstanding.
 type Wait = [Option<u8>; QUEUES];
@@ -31,6 +33,8 @@ struct Pending {
     queue: Queue,
     /// How many later accesses will surely finish after it; none if it is out of order.
     later: Option<u8>,
+    /// A sample is counted in order, but a plain load may write its registers first.
+    is_sample: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -66,8 +70,10 @@ impl State {
         for theirs in &other.pending {
             match self.pending.iter_mut().find(|ours| (ours.registers, ours.queue) == (theirs.registers, theirs.queue))
             {
-                Some(ours) if ours.later <= theirs.later => continue,
-                Some(ours) => ours.later = theirs.later,
+                Some(ours) if ours.later <= theirs.later && ours.is_sample >= theirs.is_sample => continue,
+                Some(ours) => {
+                    (ours.later, ours.is_sample) = (ours.later.min(theirs.later), ours.is_sample | theirs.is_sample)
+                }
                 None => self.pending.push(*theirs),
             }
             has_grown = true;
@@ -91,7 +97,8 @@ impl State {
         for pending in self.pending.iter_mut().filter(|pending| is_ordered && pending.queue == queue) {
             pending.later = pending.later.map(|later| later.saturating_add(1));
         }
-        self.pending.extend(registers.map(|registers| Pending { registers, queue, later: is_ordered.then_some(0) }));
+        let later = is_ordered.then_some(0);
+        self.pending.extend(registers.map(|registers| Pending { registers, queue, later, is_sample: false }));
     }
 }
 
@@ -137,9 +144,12 @@ impl Counters {
     fn needed(&self, function: &Function, inst: &Inst, state: &State) -> Wait {
         let mut wait = Wait::default();
         if let Kind::Wait(drain) = inst.kind {
-            for (queue, is_drained) in
-                [(Queue::Load, drain.global), (Queue::Store, drain.global), (Queue::Lds, drain.lds)]
-            {
+            for (queue, is_drained) in [
+                (Queue::Load, drain.global),
+                (Queue::Sample, drain.global),
+                (Queue::Store, drain.global),
+                (Queue::Lds, drain.lds),
+            ] {
                 wait[queue as usize] = (is_drained && state.is_busy[queue as usize]).then_some(0);
             }
         }
@@ -157,8 +167,10 @@ impl Counters {
         for operand in function.operands(inst).iter().take_while(|_| !state.pending.is_empty()) {
             let Some(registers) = Registers::of(function, operand) else { continue };
             for pending in state.pending.iter().filter(|pending| pending.registers.overlap(registers)) {
-                let is_overtaken_in_order =
-                    !operand.access.reads() && pending.later.is_some() && own_queue == Some(pending.queue);
+                let is_overtaken_in_order = !operand.access.reads()
+                    && pending.later.is_some()
+                    && !pending.is_sample
+                    && own_queue == Some(pending.queue);
                 let is_only_read = pending.queue == Queue::StoreData && !operand.access.writes();
                 if !is_overtaken_in_order && !is_only_read {
                     let count = &mut wait[pending.queue as usize];
@@ -201,8 +213,14 @@ impl Counters {
                 }
             }
             Unit::Lds => state.issue(Queue::Lds, true, result()),
-            unit @ (Unit::Buffer | Unit::Global | Unit::Scratch | Unit::Flat) => {
-                let (result, is_access) = (result(), opcode.access_bytes().is_some());
+            Unit::Image if opcode.is(Property::Sampler) => {
+                state.issue(if self.is_split { Queue::Sample } else { Queue::Load }, true, result());
+                state.pending.last_mut().into_iter().for_each(|sample| sample.is_sample = true);
+            }
+            unit @ (Unit::Buffer | Unit::Global | Unit::Scratch | Unit::Flat | Unit::Image) => {
+                let result = result();
+                let is_access =
+                    opcode.access_bytes().is_some() || find(|operand| operand.role == Role::Srsrc).is_some();
                 let data = find(|operand| operand.role == Role::Vdata);
                 let is_store = data.is_some();
                 let queue = if self.counts_stores && is_store && result.is_none() { Queue::Store } else { Queue::Load };
@@ -223,7 +241,7 @@ impl Counters {
     fn instructions(
         &self,
         function: &mut Function,
-        [load, store, lds, scalar, store_data, parameter]: Wait,
+        [load, store, lds, scalar, store_data, parameter, sample]: Wait,
     ) -> SmallVec<[Inst; 2]> {
         let processor = self.target.processor;
         let export = store_data.into_iter().chain(parameter).min();
@@ -234,6 +252,7 @@ impl Counters {
         };
         if self.is_split {
             add(Opcode::SWaitLoadcnt, load, Counter::Vm);
+            add(Opcode::SWaitSamplecnt, sample, Counter::Vm);
             add(Opcode::SWaitStorecnt, store, Counter::Vm);
             add(Opcode::SWaitDscnt, lds, Counter::Lgkm);
             add(Opcode::SWaitExpcnt, export, Counter::Exp);

@@ -5,7 +5,7 @@ use opsmith_ir::matching::{Emitter, Matcher};
 use opsmith_ir::{Attribute, Flags, Inst, Kinds, Op, Type, Value};
 use opsmith_isa::{Feature, Opcode, Role};
 use crate::rules::TargetMatcher;
-use crate::rules::{Context, Term, Combination, Route};
+use crate::rules::{Context, Term, Action, Combination, Count, Level, Route};
 /// Runs the first rule that matches `inst`, and gives its result.
 pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
     match cx.function()[inst].op {
@@ -36,6 +36,10 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         Op::Ceil => rewrite_ceil(cx, inst),
         Op::Copysign => rewrite_copysign(cx, inst),
         Op::Cos => rewrite_cos(cx, inst),
+        Op::CubeFace => rewrite_cube_face(cx, inst),
+        Op::CubeMajor => rewrite_cube_major(cx, inst),
+        Op::CubeS => rewrite_cube_s(cx, inst),
+        Op::CubeT => rewrite_cube_t(cx, inst),
         Op::Elect => rewrite_elect(cx, inst),
         Op::Exp2 => rewrite_exp2(cx, inst),
         Op::Extract => rewrite_extract(cx, inst),
@@ -310,6 +314,42 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
             {
+                return true;
+            }
+            false
+        }
+        Op::CubeFace => {
+            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
+                return false
+            };
+            if let [value_x, value_y, value_z] = operands {
+                return true;
+            }
+            false
+        }
+        Op::CubeMajor => {
+            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
+                return false
+            };
+            if let [value_x, value_y, value_z] = operands {
+                return true;
+            }
+            false
+        }
+        Op::CubeS => {
+            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
+                return false
+            };
+            if let [value_x, value_y, value_z] = operands {
+                return true;
+            }
+            false
+        }
+        Op::CubeT => {
+            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
+                return false
+            };
+            if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
@@ -2950,6 +2990,54 @@ fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = emit_turns(cx, t0);
         let t2 = cx.machine::<1>(Opcode::VCosF32, &[], &[t1])[0];
         return Some(t2);
+    }
+    None
+}
+fn rewrite_cube_face(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    if let [value_x, value_y, value_z] = operands {
+        cx.fired("grammars/rules/amd/image.rules:3");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_z);
+        let t3 = cx.machine::<1>(Opcode::VCubeidF32, &[], &[t0, t1, t2])[0];
+        return Some(t3);
+    }
+    None
+}
+fn rewrite_cube_major(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    if let [value_x, value_y, value_z] = operands {
+        cx.fired("grammars/rules/amd/image.rules:3");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_z);
+        let t3 = cx.machine::<1>(Opcode::VCubemaF32, &[], &[t0, t1, t2])[0];
+        return Some(t3);
+    }
+    None
+}
+fn rewrite_cube_s(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    if let [value_x, value_y, value_z] = operands {
+        cx.fired("grammars/rules/amd/image.rules:3");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_z);
+        let t3 = cx.machine::<1>(Opcode::VCubescF32, &[], &[t0, t1, t2])[0];
+        return Some(t3);
+    }
+    None
+}
+fn rewrite_cube_t(cx: &mut Context, inst: Inst) -> Option<Term> {
+    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    if let [value_x, value_y, value_z] = operands {
+        cx.fired("grammars/rules/amd/image.rules:3");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.term(value_z);
+        let t3 = cx.machine::<1>(Opcode::VCubetcF32, &[], &[t0, t1, t2])[0];
+        return Some(t3);
     }
     None
 }
@@ -6489,6 +6577,18 @@ pub(crate) fn emit_any_bit(cx: &mut Context, term_a: Term) -> Term {
     let t2 = cx.machine::<1>(Opcode::SCmpLgU32, &[], &[t0, t1])[0];
     return t2;
 }
+pub(crate) fn emit_architected_group_id(cx: &mut Context, number_axis: u64) -> Term {
+    let shape = Type::VOID;
+    if number_axis == 0u64 {
+        cx.fired("grammars/rules/amd/dispatch.rules:10");
+        let t0 = cx.trap(9u64);
+        return t0;
+    }
+    cx.fired("grammars/rules/amd/dispatch.rules:11");
+    let t0 = cx.trap(7u64);
+    let t1 = emit_field(cx, t0, 16u64.wrapping_mul(number_axis.wrapping_sub(1u64)), 16u64);
+    return t1;
+}
 pub(crate) fn emit_ashr(cx: &mut Context, term_x: Term, term_y: Term) -> Term {
     let shape = cx.term_type(term_x);
     if cx.scalar() {
@@ -6733,6 +6833,14 @@ pub(crate) fn emit_field(cx: &mut Context, term_x: Term, number_offset: u64, num
     let t2 = cx.machine::<1>(Opcode::VBfeU32, &[], &[term_x, t0, t1])[0];
     return t2;
 }
+pub(crate) fn emit_first_and_alike(cx: &mut Context, term_x: Term) -> [Term; 2usize] {
+    let shape = cx.term_type(term_x);
+    cx.fired("grammars/rules/amd/image.rules:60");
+    let t0 = cx.machine::<1>(Opcode::VReadfirstlaneB32, &[], &[term_x])[0];
+    let term_first = t0;
+    let t2 = cx.machine::<1>(Opcode::VCmpEqU32, &[], &[term_first, term_x])[0];
+    return [term_first, t2];
+}
 pub(crate) fn emit_from_truth(cx: &mut Context, term_c: Term) -> Term {
     let shape = cx.term_type(term_c);
     cx.fired("grammars/rules/amd/boolean.rules:55");
@@ -6740,6 +6848,406 @@ pub(crate) fn emit_from_truth(cx: &mut Context, term_c: Term) -> Term {
     let t1 = cx.constant(Type::I32, 1u64);
     let t2 = cx.machine::<1>(Opcode::VCndmaskB32, &[], &[t0, t1, term_c])[0];
     return t2;
+}
+pub(crate) fn emit_image_access(cx: &mut Context) -> Term {
+    let shape = Type::VOID;
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageSample
+        && cx.level() == Level::Implicit && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSample)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSample);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageSample
+        && cx.level() == Level::Biased && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleB)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleB);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Gradients && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleD)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleD);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageSample
+        && cx.level() == Level::Implicit && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleCl)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCl);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageSample
+        && cx.level() == Level::Biased && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleBCl)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleBCl);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Gradients && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleDCl)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleDCl);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageSample
+        && cx.level() == Level::Implicit && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleO);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageSample
+        && cx.level() == Level::Biased && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleBO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleBO);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Gradients && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleDO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleDO);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageSample
+        && cx.level() == Level::Implicit && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleClO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleClO);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageSample
+        && cx.level() == Level::Biased && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleBClO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleBClO);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Gradients && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleDClO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleDClO);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageSample
+        && cx.level() == Level::Implicit && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleC)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleC);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageSample
+        && cx.level() == Level::Biased && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleCB)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCB);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Gradients && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleCD)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCD);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageSample
+        && cx.level() == Level::Implicit && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleCCl)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCCl);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageSample
+        && cx.level() == Level::Biased && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleCBCl)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCBCl);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Gradients && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleCDCl)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCDCl);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageSample
+        && cx.level() == Level::Implicit && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleCO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCO);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageSample
+        && cx.level() == Level::Biased && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleCBO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCBO);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Gradients && !(cx.has_least_level())
+        && cx.supports(Opcode::ImageSampleCDO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCDO);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageSample
+        && cx.level() == Level::Implicit && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleCClO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCClO);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageSample
+        && cx.level() == Level::Biased && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleCBClO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCBClO);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Gradients && cx.has_least_level()
+        && cx.supports(Opcode::ImageSampleCDClO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:23");
+        let t0 = cx.image(Opcode::ImageSampleCDClO);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Given && cx.supports(Opcode::ImageSampleL)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageSampleL);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Zero && cx.supports(Opcode::ImageSampleLz)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageSampleLz);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageGather
+        && cx.level() == Level::Given && cx.supports(Opcode::ImageGather4L)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageGather4L);
+        return t0;
+    }
+    if !(cx.compares()) && !(cx.has_offset()) && cx.action() == Action::ImageGather
+        && cx.level() == Level::Zero && cx.supports(Opcode::ImageGather4Lz)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageGather4Lz);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Given && cx.supports(Opcode::ImageSampleLO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageSampleLO);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Zero && cx.supports(Opcode::ImageSampleLzO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageSampleLzO);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageGather
+        && cx.level() == Level::Given && cx.supports(Opcode::ImageGather4LO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageGather4LO);
+        return t0;
+    }
+    if !(cx.compares()) && cx.has_offset() && cx.action() == Action::ImageGather
+        && cx.level() == Level::Zero && cx.supports(Opcode::ImageGather4LzO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageGather4LzO);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Given && cx.supports(Opcode::ImageSampleCL)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageSampleCL);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Zero && cx.supports(Opcode::ImageSampleCLz)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageSampleCLz);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageGather
+        && cx.level() == Level::Given && cx.supports(Opcode::ImageGather4CL)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageGather4CL);
+        return t0;
+    }
+    if cx.compares() && !(cx.has_offset()) && cx.action() == Action::ImageGather
+        && cx.level() == Level::Zero && cx.supports(Opcode::ImageGather4CLz)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageGather4CLz);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Given && cx.supports(Opcode::ImageSampleCLO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageSampleCLO);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageSampleLod
+        && cx.level() == Level::Zero && cx.supports(Opcode::ImageSampleCLzO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageSampleCLzO);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageGather
+        && cx.level() == Level::Given && cx.supports(Opcode::ImageGather4CLO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageGather4CLO);
+        return t0;
+    }
+    if cx.compares() && cx.has_offset() && cx.action() == Action::ImageGather
+        && cx.level() == Level::Zero && cx.supports(Opcode::ImageGather4CLzO)
+    {
+        cx.fired("grammars/rules/amd/image.rules:29");
+        let t0 = cx.image(Opcode::ImageGather4CLzO);
+        return t0;
+    }
+    if cx.action() == Action::ImageRead && cx.level() == Level::Zero
+        && cx.supports(Opcode::ImageLoad)
+    {
+        cx.fired("grammars/rules/amd/image.rules:41");
+        let t0 = cx.image(Opcode::ImageLoad);
+        return t0;
+    }
+    if cx.action() == Action::ImageRead && cx.level() == Level::Given
+        && cx.supports(Opcode::ImageLoadMip)
+    {
+        cx.fired("grammars/rules/amd/image.rules:41");
+        let t0 = cx.image(Opcode::ImageLoadMip);
+        return t0;
+    }
+    if cx.action() == Action::ImageWrite && cx.level() == Level::Zero
+        && cx.supports(Opcode::ImageStore)
+    {
+        cx.fired("grammars/rules/amd/image.rules:41");
+        let t0 = cx.image(Opcode::ImageStore);
+        return t0;
+    }
+    if cx.action() == Action::ImageWrite && cx.level() == Level::Given
+        && cx.supports(Opcode::ImageStoreMip)
+    {
+        cx.fired("grammars/rules/amd/image.rules:41");
+        let t0 = cx.image(Opcode::ImageStoreMip);
+        return t0;
+    }
+    if cx.action() == Action::ImageLod && cx.supports(Opcode::ImageGetLod) {
+        cx.fired("grammars/rules/amd/image.rules:36");
+        let t0 = cx.image(Opcode::ImageGetLod);
+        return t0;
+    }
+    if cx.action() == Action::AtomicIadd && cx.supports(Opcode::ImageAtomicAdd) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicAdd);
+        return t0;
+    }
+    if cx.action() == Action::AtomicIsub && cx.supports(Opcode::ImageAtomicSub) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicSub);
+        return t0;
+    }
+    if cx.action() == Action::AtomicAnd && cx.supports(Opcode::ImageAtomicAnd) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicAnd);
+        return t0;
+    }
+    if cx.action() == Action::AtomicOr && cx.supports(Opcode::ImageAtomicOr) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicOr);
+        return t0;
+    }
+    if cx.action() == Action::AtomicXor && cx.supports(Opcode::ImageAtomicXor) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicXor);
+        return t0;
+    }
+    if cx.action() == Action::AtomicUmin && cx.supports(Opcode::ImageAtomicUmin) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicUmin);
+        return t0;
+    }
+    if cx.action() == Action::AtomicUmax && cx.supports(Opcode::ImageAtomicUmax) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicUmax);
+        return t0;
+    }
+    if cx.action() == Action::AtomicSmin && cx.supports(Opcode::ImageAtomicSmin) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicSmin);
+        return t0;
+    }
+    if cx.action() == Action::AtomicSmax && cx.supports(Opcode::ImageAtomicSmax) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicSmax);
+        return t0;
+    }
+    if cx.action() == Action::AtomicExchange && cx.supports(Opcode::ImageAtomicSwap) {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicSwap);
+        return t0;
+    }
+    if cx.action() == Action::AtomicCompareExchange
+        && cx.supports(Opcode::ImageAtomicCmpswap)
+    {
+        cx.fired("grammars/rules/amd/image.rules:53");
+        let t0 = cx.image(Opcode::ImageAtomicCmpswap);
+        return t0;
+    }
+    cx.fired("grammars/rules/amd/image.rules:15");
+    let t0 = cx.no_such_access();
+    return t0;
 }
 pub(crate) fn emit_invalidate_caches(cx: &mut Context) -> Term {
     let shape = Type::VOID;
@@ -7045,6 +7553,12 @@ pub(crate) fn emit_or_long(cx: &mut Context, term_x: Term, term_y: Term) -> Term
     let t6 = cx.pair(t2, t5);
     return t6;
 }
+pub(crate) fn emit_packed_local_id(cx: &mut Context, term_ids: Term, number_axis: u64) -> Term {
+    let shape = cx.term_type(term_ids);
+    cx.fired("grammars/rules/amd/dispatch.rules:7");
+    let t0 = emit_field(cx, term_ids, 10u64.wrapping_mul(number_axis), 10u64);
+    return t0;
+}
 pub(crate) fn emit_permute(cx: &mut Context, term_x: Term, term_lane: Term) -> Term {
     let shape = cx.term_type(term_x);
     if cx.target().has(Feature::WaveWidePermute) {
@@ -7240,6 +7754,162 @@ pub(crate) fn emit_swap_lanes(cx: &mut Context, term_x: Term, number_flips: u64)
     }
     cx.fired("grammars/rules/amd/subgroup.rules:55");
     let t0 = cx.crossbar(Opcode::DsSwizzleB32, (number_flips.unbounded_shl(10u64.min(64) as u32) | 31u64), term_x, term_x);
+    return t0;
+}
+pub(crate) fn emit_texel_buffer_access(cx: &mut Context) -> Term {
+    let shape = Type::VOID;
+    if cx.action() == Action::ImageRead && cx.channel_count() == Count::One {
+        cx.fired("grammars/rules/amd/image.rules:44");
+        let t0 = cx.image(Opcode::BufferLoadFormatX);
+        return t0;
+    }
+    if cx.action() == Action::ImageRead && cx.channel_count() == Count::Two {
+        cx.fired("grammars/rules/amd/image.rules:44");
+        let t0 = cx.image(Opcode::BufferLoadFormatXy);
+        return t0;
+    }
+    if cx.action() == Action::ImageRead && cx.channel_count() == Count::Three {
+        cx.fired("grammars/rules/amd/image.rules:44");
+        let t0 = cx.image(Opcode::BufferLoadFormatXyz);
+        return t0;
+    }
+    if cx.action() == Action::ImageRead && cx.channel_count() == Count::Four {
+        cx.fired("grammars/rules/amd/image.rules:44");
+        let t0 = cx.image(Opcode::BufferLoadFormatXyzw);
+        return t0;
+    }
+    if cx.action() == Action::ImageWrite && cx.channel_count() == Count::One {
+        cx.fired("grammars/rules/amd/image.rules:44");
+        let t0 = cx.image(Opcode::BufferStoreFormatX);
+        return t0;
+    }
+    if cx.action() == Action::ImageWrite && cx.channel_count() == Count::Two {
+        cx.fired("grammars/rules/amd/image.rules:44");
+        let t0 = cx.image(Opcode::BufferStoreFormatXy);
+        return t0;
+    }
+    if cx.action() == Action::ImageWrite && cx.channel_count() == Count::Three {
+        cx.fired("grammars/rules/amd/image.rules:44");
+        let t0 = cx.image(Opcode::BufferStoreFormatXyz);
+        return t0;
+    }
+    if cx.action() == Action::ImageWrite && cx.channel_count() == Count::Four {
+        cx.fired("grammars/rules/amd/image.rules:44");
+        let t0 = cx.image(Opcode::BufferStoreFormatXyzw);
+        return t0;
+    }
+    if cx.action() == Action::AtomicIadd && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicAdd);
+        return t0;
+    }
+    if cx.action() == Action::AtomicIadd && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicAddX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicIsub && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicSub);
+        return t0;
+    }
+    if cx.action() == Action::AtomicIsub && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicSubX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicAnd && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicAnd);
+        return t0;
+    }
+    if cx.action() == Action::AtomicAnd && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicAndX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicOr && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicOr);
+        return t0;
+    }
+    if cx.action() == Action::AtomicOr && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicOrX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicXor && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicXor);
+        return t0;
+    }
+    if cx.action() == Action::AtomicXor && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicXorX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicUmin && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicUmin);
+        return t0;
+    }
+    if cx.action() == Action::AtomicUmin && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicUminX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicUmax && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicUmax);
+        return t0;
+    }
+    if cx.action() == Action::AtomicUmax && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicUmaxX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicSmin && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicSmin);
+        return t0;
+    }
+    if cx.action() == Action::AtomicSmin && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicSminX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicSmax && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicSmax);
+        return t0;
+    }
+    if cx.action() == Action::AtomicSmax && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicSmaxX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicExchange && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicSwap);
+        return t0;
+    }
+    if cx.action() == Action::AtomicExchange && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicSwapX2);
+        return t0;
+    }
+    if cx.action() == Action::AtomicCompareExchange && !(cx.is_wide_texel()) {
+        cx.fired("grammars/rules/amd/image.rules:54");
+        let t0 = cx.image(Opcode::BufferAtomicCmpswap);
+        return t0;
+    }
+    if cx.action() == Action::AtomicCompareExchange && cx.is_wide_texel() {
+        cx.fired("grammars/rules/amd/image.rules:55");
+        let t0 = cx.image(Opcode::BufferAtomicCmpswapX2);
+        return t0;
+    }
+    cx.fired("grammars/rules/amd/image.rules:16");
+    let t0 = cx.no_such_access();
     return t0;
 }
 pub(crate) fn emit_to_truth(cx: &mut Context, term_x: Term) -> Term {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use opsmith_backend::images::element_of;
 use opsmith_backend::resources::{Buffer, at, is_descriptor_array};
 use opsmith_backend::survey::{Survey, root_of};
 use opsmith_ir::{
@@ -11,11 +12,13 @@ use opsmith_ir::{
 use opsmith_isa::object::{self, Argument, ArgumentKind};
 
 use super::Home;
+use super::tables::{Contents, Table};
 
 #[derive(Default)]
 pub(crate) struct Arguments {
     pub(crate) list: Vec<Argument>,
     pub(crate) buffers: BTreeMap<GlobalId, Buffer>,
+    pub(super) tables: BTreeMap<GlobalId, Table>,
     /// Each parameter that the function still has. All are pointers.
     pub(crate) parameters: Vec<Home>,
     parameter_buffers: Vec<Option<Buffer>>,
@@ -67,11 +70,17 @@ impl Arguments {
                 (Some(binding), AddressSpace::Storage | AddressSpace::Uniform) => {
                     bindings.entry(binding).or_default().push(id)
                 }
-                (Some(_), _) | (_, AddressSpace::Handle) => {
+                (Some(binding), AddressSpace::Handle) if Contents::of(pool, global).is_some() => {
+                    bindings.entry(binding).or_default().push(id)
+                }
+                (binding @ Some(_), _) | (binding, AddressSpace::Handle) => {
                     let name = global.name.as_ref().map_or(String::new(), |name| format!(" `{name}`"));
-                    let message = format!(
-                        "the resource{name} is not a buffer: images, samplers and other handles cannot be compiled for AMD"
-                    );
+                    let kind = match pool[element_of(pool, global.ty)] {
+                        TypeData::Opaque(opaque) => format!("an {} of this kind", pool[opaque].name),
+                        _ if binding.is_none() => "without a binding".to_owned(),
+                        _ => "no buffer, image or sampler".to_owned(),
+                    };
+                    let message = format!("the resource{name} is {kind}, and cannot be compiled for AMD");
                     return Err(Diagnostic::new(global.position, message));
                 }
                 _ => {}
@@ -79,7 +88,18 @@ impl Arguments {
         }
         for (Binding { set, binding }, ids) in bindings {
             let (name, globals) = (format!("set{set}_binding{binding}"), || ids.iter().map(|&id| &module.globals[id]));
-            let offset = self.add(ArgumentKind::GlobalBuffer, Some(name.clone()), 8, 8).offset;
+            let argument = self.add(ArgumentKind::GlobalBuffer, Some(name.clone()), 8, 8);
+            let offset = argument.offset;
+            if let Some(handle) = globals().find(|global| global.space == AddressSpace::Handle) {
+                let shared = globals().map(|global| Contents::of(pool, global)).reduce(|one, other| one?.with(other?));
+                let contents = shared.flatten().ok_or_else(|| {
+                    let cause = "is shared by resources whose descriptors are of different kinds";
+                    Diagnostic::new(handle.position, format!("binding {binding} of set {set} {cause}"))
+                })?;
+                argument.type_name = Some(contents.name().to_owned());
+                self.tables.extend(ids.iter().map(|&id| (id, Table { offset, contents })));
+                continue;
+            }
             let is_single = globals().any(|global| !is_descriptor_array(pool, global));
             let needs_size = with_all_sizes || ids.iter().any(|&id| measured.contains(&Some(&Constant::Global(id))));
             let size_offset =
@@ -110,7 +130,7 @@ impl Arguments {
                     builder.function.parameter_details.push(detail);
                     kept.push(parameter);
                 }
-                _ if matches!(builder.pool[ty], TypeData::Opaque(_)) => {
+                _ if matches!(builder.pool[ty], TypeData::Opaque(_)) || builder.pool.is_handle(ty) => {
                     return Err(Diagnostic::new(
                         builder.function.position,
                         "image, sampler and other opaque arguments cannot be compiled for AMD",

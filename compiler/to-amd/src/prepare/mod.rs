@@ -2,7 +2,9 @@
 //! resources are kernel arguments and whose variables have addresses.
 
 mod arguments;
+mod images;
 mod memory;
+mod tables;
 
 use opsmith_backend::{control, resources, survey};
 use opsmith_ir::{
@@ -15,6 +17,7 @@ use opsmith_isa::{Feature, Opcode, Target, occupancy};
 use crate::Options;
 use crate::graphics::abi::Abi;
 use crate::rules::Coverage;
+pub(crate) use images::{Level, Variant};
 pub(crate) use memory::Home;
 
 pub(crate) struct Program {
@@ -26,6 +29,8 @@ pub(crate) struct Program {
     pub(crate) group_size: Option<[u32; 3]>,
     pub(crate) max_group_size: u32,
     pub(crate) arguments: arguments::Arguments,
+    /// By the numbers that `access_image` and `update_image` carry.
+    pub(crate) images: Vec<Variant>,
     pub(crate) survey: survey::Survey,
     pub(crate) memory: memory::Layout,
     known_zeros: opsmith_opt::KnownZeros,
@@ -62,9 +67,11 @@ impl Program {
         let buffers =
             resources::Arguments { segment: arguments.segment, buffers: &arguments.buffers, holds_records: false };
         resources::rewrite(&mut module, &buffers, options.robust_buffers)?;
+        let mut images = images::lower(&mut module, &arguments, target)?;
         let known_zeros = opsmith_opt::lower(&mut module, &Coverage { target, stage: entry.stage })?.swap_remove(0);
         let function = module.entry_points[0].function;
         control::simplify(&mut module.pool, &mut module.functions[function]);
+        images::drop_unused_channels(&mut module.functions[function], &mut images);
         let survey = survey::Survey::of(&module.pool, &module.functions[function]);
         let memory = memory::Layout::new(&module, &arguments, &survey, target)?;
         let shared_controls = shared_controls(&module, target)?;
@@ -75,6 +82,7 @@ impl Program {
             group_size,
             max_group_size,
             arguments,
+            images,
             survey,
             memory,
             known_zeros,
@@ -137,7 +145,8 @@ impl Program {
         let is_apart = |&root: &Value| {
             own.zip(argument(root)).is_some_and(|(a, b)| a.offset != b.offset && (a.is_restrict || b.is_restrict))
         };
-        written.iter().all(is_apart)
+        let writes_texels = || self.images.iter().any(|it| it.kind.is_none() && it.data_words > 0);
+        written.iter().all(is_apart) && (own.is_some_and(|own| own.is_restrict) || !writes_texels())
     }
 
     /// Names an instruction that no rule takes.

@@ -121,7 +121,7 @@ impl Selector<'_> {
 
 pub(super) const MOVE: [Opcode; 2] = [Opcode::SMovB32, Opcode::SMovB64];
 pub(super) const AND: [Opcode; 2] = [Opcode::SAndB32, Opcode::SAndB64];
-const AND_NOT: [Opcode; 2] = [Opcode::SAndn2B32, Opcode::SAndn2B64];
+pub(super) const AND_NOT: [Opcode; 2] = [Opcode::SAndn2B32, Opcode::SAndn2B64];
 const OR: [Opcode; 2] = [Opcode::SOrB32, Opcode::SOrB64];
 const NARROW_EXEC: [Opcode; 2] = [Opcode::SAndSaveexecB32, Opcode::SAndSaveexecB64];
 

@@ -17,10 +17,6 @@ use crate::rules;
 const CHUNK: u32 = 8;
 /// Arguments past these are loaded where they are used, so that they do not crowd the scalar registers.
 const CHUNKS: usize = 6;
-/// The bits of each id in the register that holds all three.
-const PACKED_ID_BITS: u32 = 10;
-/// The trap registers that hold the workgroup's x, and its y and z in two halves.
-const GROUP_ID_TRAPS: [u16; 2] = [9, 7];
 
 #[derive(Default)]
 pub(super) struct Inputs {
@@ -148,7 +144,7 @@ impl Selector<'_> {
         if !is_packed || axis == 0 && !self.reads_higher_local_id() {
             return ids;
         }
-        rules::emit_field(self, ids, (PACKED_ID_BITS * axis as u32).into(), PACKED_ID_BITS.into())
+        rules::emit_packed_local_id(self, ids, axis as u64)
     }
 
     fn reads_higher_local_id(&self) -> bool {
@@ -165,12 +161,14 @@ impl Selector<'_> {
             return self.input(input);
         }
         self.kernel.inputs.insert(input);
-        let ids = self.fresh(File::Scalar, 1);
-        let operands =
-            [Operand::write(Role::Sdst, ids), Operand::read(Role::Src0, Place::Trap(GROUP_ID_TRAPS[axis.min(1)]))];
+        rules::emit_architected_group_id(self, axis as u64)
+    }
+
+    pub(crate) fn trap(&mut self, register: u64) -> Term {
+        let copy = self.fresh(File::Scalar, 1);
+        let operands = [Operand::write(Role::Sdst, copy), Operand::read(Role::Src0, Place::Trap(register as u16))];
         self.push(Kind::Machine(Opcode::SMovB32), &operands);
-        let ids = Term::of(ids, Type::I32);
-        if axis == 0 { ids } else { rules::emit_field(self, ids, 16 * (axis as u64 - 1), 16) }
+        Term::of(copy, Type::I32)
     }
 
     /// Binds the kernel's parameters, and gives private globals their first values.
@@ -277,9 +275,8 @@ impl Selector<'_> {
             return Some(descriptor);
         }
         self.kernel.uses_flat_scratch = true;
-        let halves = [("HW_REG_FLAT_SCR_LO", Special::FlatScratchLo), ("HW_REG_FLAT_SCR_HI", Special::FlatScratchHi)];
-        for ((name, special), word) in halves.into_iter().zip(own.words()) {
-            let (opcode, operands) = match HwReg::named(name, self.target.processor) {
+        for (special, word) in [Special::FlatScratchLo, Special::FlatScratchHi].into_iter().zip(own.words()) {
+            let (opcode, operands) = match HwReg::of_special(special, self.target.processor) {
                 Some(register) => (
                     Opcode::SSetregB32,
                     [Operand::read(Role::Simm16, i64::from(register.pack())), Operand::read(Role::Src0, word.place())],

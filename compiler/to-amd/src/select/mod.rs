@@ -6,6 +6,7 @@
 
 mod address;
 mod control;
+mod image;
 mod inputs;
 mod legalize;
 mod memory;
@@ -24,6 +25,7 @@ use crate::machine::{self, File, Kind, Operand, Place, Vreg};
 use crate::prepare::Program;
 use crate::rules;
 pub(crate) use address::{Route, offset_range};
+pub(crate) use image::Count;
 pub(crate) use term::{Storage, Term, Word};
 
 /// What later stages need to know about a kernel's private memory.
@@ -136,6 +138,7 @@ impl Selector<'_> {
         let term = match function[inst].op {
             // The store that uses it reads its operands.
             Op::Construct => Term::NOTHING,
+            Op::AccessImage | Op::UpdateImage => self.image_operation(),
             _ if let Some(term) = self.program.stage.and_then(|abi| self.stage_operation(abi)) => term,
             _ => rules::apply(self, inst).unwrap_or_else(|| self.refuse(self.program.cannot_compile(inst))),
         };

@@ -4,6 +4,7 @@
 //! wider scopes touch caches.
 
 use opsmith_ir::{AddressSpace, Attribute, Flags, Inst, Scope, Sync, Value};
+use opsmith_isa::cache::{self, Access, Reach};
 use opsmith_isa::{Feature, Opcode, Property, Role};
 
 use super::address::Operands;
@@ -79,24 +80,27 @@ impl Selector<'_> {
 
     /// Adds the fields that make the current access pass the caches which other compute units do not see.
     pub(super) fn add_cache_policy(&self, route: Route, opcode: Opcode, operands: &mut Operands) {
-        let is_shared = self.function[self.root].flags.intersects(Flags::VOLATILE | Flags::COHERENT)
-            || self.sync().is_some_and(|sync| sync.scope > Scope::Workgroup);
-        if !is_shared || !matches!(route, Route::Global | Route::Flat | Route::Buffer) {
+        if !matches!(route, Route::Global | Route::Flat | Route::Buffer) {
             return;
         }
-        let (is_atomic, is_system) = (opcode.is(Property::Atomic), self.is_system_wide());
-        let is_load = !operands.iter().any(|operand| operand.role == Role::Vdata);
-        let fields = if self.target.has(Feature::Gfx12Insts) {
-            [(Role::Scope, rules::cache_scope(is_system)), (Role::Glc, 0)]
-        } else if self.target.has(Feature::Gfx940Insts) {
-            [(Role::Sc1, i64::from(!is_atomic || is_system)), (Role::Glc, i64::from(!is_atomic && is_system))]
-        } else {
-            let has_middle_cache = self.target.has(Feature::Gfx10Insts) && !self.target.has(Feature::Gfx11Insts);
-            [(Role::Glc, i64::from(is_load)), (Role::Dlc, i64::from(is_load && has_middle_cache))]
+        let is_coherent = self.function[self.root].flags.intersects(Flags::VOLATILE | Flags::COHERENT);
+        let reach = match self.sync().map(|sync| sync.scope) {
+            Some(Scope::System) => Reach::System,
+            scope if is_coherent || scope > Some(Scope::Workgroup) => Reach::Device,
+            _ => Reach::Unit,
         };
-        operands.extend(
-            fields.into_iter().filter(|&(_, value)| value != 0).map(|(role, value)| Operand::read(role, value)),
-        );
+        let access = match opcode.access_bytes() {
+            _ if opcode.is(Property::Atomic) => Access::Atomic,
+            _ if !operands.iter().any(|operand| operand.role == Role::Vdata) => Access::Load,
+            Some(4..) => Access::Store,
+            _ => Access::NarrowStore,
+        };
+        self.add_fields_for(access, reach, operands);
+    }
+
+    pub(super) fn add_fields_for(&self, access: Access, reach: Reach, operands: &mut Operands) {
+        let fields = cache::policy(self.target.processor, access, reach);
+        operands.extend(fields.iter().map(|&(role, value)| Operand::read(role, value)));
     }
 
     /// Emits `access` between the fences that the current instruction's ordering asks for.

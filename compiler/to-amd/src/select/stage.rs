@@ -3,7 +3,7 @@
 use opsmith_ir::{Attribute, Constant, Op, Type, Value};
 use opsmith_isa::object::Input;
 use opsmith_isa::object::pal::{self, Stage, export};
-use opsmith_isa::{Feature, Form, Opcode, Role, Special};
+use opsmith_isa::{Feature, Form, Opcode, Role, Special, cache};
 use rustc_hash::FxHashMap;
 
 use super::address::Operands;
@@ -123,7 +123,7 @@ impl Selector<'_> {
     }
 
     /// GFX12 takes no constant there, but has a register that is always zero.
-    fn no_scalar_offset(&self) -> Operand {
+    pub(super) fn no_scalar_offset(&self) -> Operand {
         match self.target.has(Feature::Gfx12Insts) {
             true => Operand::read(Role::Soffset, Special::Null),
             false => Operand::read(Role::Soffset, 0),
@@ -259,9 +259,7 @@ impl Selector<'_> {
             Operand::read(Role::Srsrc, self.in_file(&words, File::Scalar)),
             Operand::read(Role::Soffset, self.in_file(&offset.words(), File::Scalar)),
         ]);
-        operands.extend(
-            self.target.has(Feature::Gfx12Insts).then(|| Operand::read(Role::Scope, rules::cache_scope(false))),
-        );
+        self.add_fields_for(cache::Access::Store, cache::Reach::Device, &mut operands);
         operands
     }
 

@@ -131,6 +131,8 @@ pub(super) enum Memo {
     Sum(Word, u32),
     SignChange(Word, Type, bool, bool),
     Descriptor(Word, Word),
+    /// A table, an offset in it, and the start and size of a descriptor there.
+    Resource(Word, Word, u32, u32),
 }
 
 impl Selector<'_> {

@@ -9,9 +9,20 @@ use opsmith_isa::object::CodeObject;
 use opsmith_isa::object::pal::export;
 use opsmith_isa::{Opcode, Operand, RegFile, Role, WaveSize};
 
-use super::{Case, PROCESSORS};
+use super::Case;
 
-const FAMILIES: [&str; 5] = ["tahiti", "vega10", "navi21", "navi31", "gfx1200"];
+/// One of each generation, with RADV's name for it.
+const PROCESSORS: [(&str, &str); 9] = [
+    ("gfx600", "tahiti"),
+    ("gfx701", "hawaii"),
+    ("gfx803", "polaris10"),
+    ("gfx900", "vega10"),
+    ("gfx1010", "navi10"),
+    ("gfx1030", "navi21"),
+    ("gfx1100", "navi31"),
+    ("gfx1150", "gfx1150"),
+    ("gfx1200", "gfx1200"),
+];
 const SCENES: [&str; 7] =
     ["instances", "intrinsics", "points", "clip-distance", "depth-export", "targets", "no-targets"];
 
@@ -145,10 +156,10 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     for name in SCENES.into_iter().filter(|name| context.selects(name)) {
         let case = Case::read(name)?;
         let modules = case.modules()?;
-        for (processor, family) in PROCESSORS.into_iter().zip(FAMILIES) {
+        for (processor, family) in PROCESSORS {
             let pipeline = case.link(&modules, &processor.parse::<Target>()?.with_wave_size(64)?)?;
             // As here, GFX10 is to use its vertex stage. The later ones have none.
-            let debug = if processor == "gfx1030" { "nocache,shaders,nongg" } else { "nocache,shaders,nonggc" };
+            let debug = if processor.starts_with("gfx10") { "nocache,shaders,nongg" } else { "nocache,shaders,nonggc" };
             let mut command = case.with_vulkan(context, &context.scratch(name), &pipeline)?;
             command
                 .env("RADV_FORCE_FAMILY", family)
