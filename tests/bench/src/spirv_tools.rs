@@ -13,7 +13,7 @@ use opsmith_spirv::{
 };
 use rspirv::binary::{Consumer, Disassemble, ParseAction};
 
-const RUNS: usize = 5;
+const RUNS: usize = 10;
 const COMMANDS: [&str; 3] = ["as", "dis", "validate"];
 const SMALLEST: &str = "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint Vertex %main \"main\" \
     %void = OpTypeVoid %type = OpTypeFunction %void %main = OpFunction %void None %type %start = OpLabel OpReturn OpFunctionEnd";
@@ -49,8 +49,8 @@ pub(crate) fn run(context: &Context) -> Result<()> {
         for files in &files {
             let pairs = commands(context, name, files)?.into_iter().zip(commands(context, name, &smallest)?);
             for (total, (mut whole, mut start_up)) in totals.iter_mut().zip(pairs) {
-                *total +=
-                    best(|| output(whole.stdout(Stdio::null())))? - best(|| output(start_up.stdout(Stdio::null())))?;
+                let [whole, start_up] = best_in_turn([&mut whole, &mut start_up])?;
+                *total += whole - start_up;
             }
         }
         row(name, totals);
@@ -94,6 +94,19 @@ fn best<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
         least = least.min(start.elapsed());
     }
     Ok(least.as_secs_f64())
+}
+
+/// The least time of each command. They take turns, so that a busy moment does not fall on one alone.
+fn best_in_turn(mut commands: [&mut Command; 2]) -> Result<[f64; 2]> {
+    let mut least = [f64::MAX; 2];
+    for _ in 0..RUNS {
+        for (least, command) in least.iter_mut().zip(&mut commands) {
+            let start = Instant::now();
+            output(command.stdout(Stdio::null()))?;
+            *least = least.min(start.elapsed().as_secs_f64());
+        }
+    }
+    Ok(least)
 }
 
 fn save(context: &Context, name: &str, words: &[u32]) -> Result<Files> {
