@@ -16,7 +16,7 @@ const OPERATORS: [&[&str]; 7] =
 pub(super) fn file<'a>(source: &'a Source, dialect: &dyn Dialect, items: &mut Items<'a>) -> Result<()> {
     let mut tokens = Vec::new();
     let mut end = Place { file: source.path(), line: 1 };
-    for (index, text) in source.text().lines().enumerate() {
+    for (index, text) in source.text().lines().flat_map(|line| line.split('\r')).enumerate() {
         end.line = index + 1;
         lex::line(text, end, &mut tokens)?;
     }
