@@ -58,6 +58,17 @@ impl Reader<'_> {
             return Ok(None);
         }
         self.flags |= if self.is_kernel { formula.flag } else { formula.flag | formula.in_shaders };
+        match *formula.steps {
+            [Step::Operand(a), Step::Operand(b), Step::Apply(op, 2)] => {
+                let operands = [self.value(operation.arg(a.into()))?, self.value(operation.arg(b.into()))?];
+                Ok(Some(self.apply_as(op, operation.ty, &operands)))
+            }
+            _ => self.evaluate(formula, operation),
+        }
+    }
+
+    #[inline(never)]
+    fn evaluate(&mut self, formula: &Formula, operation: Operation) -> Result<Option<Value>> {
         let mut stack = SmallVec::<[Value; 8]>::new();
         for (place, &step) in formula.steps.iter().enumerate() {
             let taken = match step {

@@ -14,6 +14,8 @@ use crate::{Reader, Result};
 pub(crate) struct Body<'a> {
     header: Instruction<'a>,
     parameters: Range<usize>,
+    /// How many instructions it has.
+    len: usize,
     entry: Option<BlockId>,
 }
 
@@ -24,20 +26,20 @@ impl<'a> Reader<'a> {
         header: Instruction<'a>,
         instructions: &mut impl Iterator<Item = Instruction<'a>>,
     ) -> Result<Body<'a>> {
-        let mut body = Body { header, parameters: self.code.len()..self.code.len(), entry: None };
+        let mut body = Body { header, parameters: self.code.len()..self.code.len(), len: 0, entry: None };
         let mut label = None;
         for inst in instructions {
             match inst.op() {
                 op @ (Op::Label | Op::FunctionEnd) => {
                     if let Some((id, start)) = label.replace((inst.result(), self.code.len())) {
-                        let block = self.flow.add_block(header, start..self.code.len());
+                        let block = self.flow.add_block(header, self.outline(start..self.code.len()));
                         self.ids.set(id.unwrap_or(Id(0)), Entry::Block(block));
                         body.entry.get_or_insert(block);
                     } else {
                         body.parameters.end = self.code.len();
                     }
                     if op == Op::FunctionEnd {
-                        self.line = None;
+                        (self.line, body.len) = (None, self.code.len() - body.parameters.start);
                         return Ok(body);
                     }
                 }
@@ -52,6 +54,7 @@ impl<'a> Reader<'a> {
         self.visit(body.header);
         let (id, result) = self.typed_result(body.header)?;
         let function = self.function_id(id)?;
+        self.function.reserve(body.len);
         self.function.name = self.annotations.name(id);
         self.function.position = self.position;
         self.function.result_types.extend(Some(result.ty).filter(|&ty| ty != Type::VOID));

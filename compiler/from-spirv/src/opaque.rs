@@ -21,12 +21,13 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether `inst` is an extended instruction that only describes the program.
+    #[inline]
     pub(crate) fn is_debug_information(&self, inst: Instruction) -> bool {
         inst.op().is_ext_inst()
             && match self.source.ext_set(inst.id(0)) {
                 Some(ExtSet::DebugPrintf) => false,
-                Some(set) => set.is_non_semantic() || set.import_name().contains("DebugInfo"),
-                None => self.set_name(inst).is_some_and(|name| name.starts_with("NonSemantic.")),
+                Some(ExtSet::DebugInfo | ExtSet::OpenClDebugInfo) => true,
+                _ => self.source.is_non_semantic(inst.id(0)),
             }
     }
 

@@ -171,7 +171,9 @@ impl Builder {
             (Op::TypeFloat, &[width, ..]) => Format { width, signed: false },
             _ => result_type.map(|ty| self.format(ty)).unwrap_or_default(),
         };
-        self.formats.resize(self.bound as usize, Format::default());
+        if self.formats.len() < self.bound as usize {
+            self.formats.resize((self.bound as usize).next_power_of_two(), Format::default());
+        }
         if let Some(slot) = self.formats.get_mut(id.index()) {
             *slot = format;
         }
@@ -229,14 +231,14 @@ impl Builder {
         match first_word(op, 1 + results.len() + args.len()) {
             Ok(first) => {
                 out.push(first);
-                out.extend_from_slice(results);
+                results.iter().for_each(|result| out.push(*result));
                 out.extend_from_slice(args);
             }
             Err(cause) => _ = self.fault.get_or_insert(cause),
         }
         if let Some(function) = self.functions.pop_if(|_| op == Op::FunctionEnd) {
             let section = if function.has_block { Section::Definitions } else { Section::Declarations };
-            self.sections[section as usize].extend(function.head.into_iter().chain(function.body));
+            [function.head, function.body].iter().for_each(|part| self.sections[section as usize].extend(part));
         }
     }
 }

@@ -58,8 +58,10 @@ impl<'a> Decorations<'a> {
                 }
             }
         }
-        self.list.append(&mut applied);
-        self.list.sort_by_key(Decorated::key);
+        if !applied.is_empty() {
+            self.list.append(&mut applied);
+            self.list.sort_by_key(Decorated::key);
+        }
         Ok(())
     }
 

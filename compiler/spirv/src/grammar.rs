@@ -376,6 +376,12 @@ impl Shape {
         words <= usize::from(self.leading_ids) + 1
     }
 
+    /// Where the ids end that an instruction of this many words starts with.
+    #[inline]
+    pub(crate) fn end_of_leading_ids(self, words: usize) -> usize {
+        words.min(usize::from(self.leading_ids) + 1)
+    }
+
     /// Whether an instruction of this many words has the operands that it should, whatever they hold.
     #[inline]
     pub(crate) fn is_complete(self, words: usize) -> bool {
@@ -403,6 +409,8 @@ pub(crate) struct Shape {
     leading_ids: u16,
     /// The same for operands that are those, numbers or strings.
     leading_unnamed: u16,
+    /// Whether only numbers and strings follow its leading ids.
+    pub(crate) ends_in_literals: bool,
 }
 
 /// An operand of an instruction, or a parameter of an enumerant.
@@ -565,7 +573,7 @@ pub(crate) mod rows {
         use Category::*;
         let all = u16::MAX;
         let mut shape =
-            Shape { results: 0, least: 0, plain: 0, plain_words: 0, leading_ids: all, leading_unnamed: all };
+            Shape { results: 0, least: 0, plain: 0, plain_words: 0, leading_ids: all, leading_unnamed: all, ends_in_literals: true };
         let mut index = 0;
         while (index as usize) < operands.len() {
             let OperandInfo { kind: Kind { category, index: kind }, quantity, has_parameters, .. } =
@@ -582,8 +590,9 @@ pub(crate) mod rows {
             if !is_ids && shape.leading_ids == all {
                 shape.leading_ids = index;
             }
-            let is_unnamed = is_ids || matches!(category, Integer | Float | String | Number);
-            if !is_unnamed && shape.leading_unnamed == all {
+            let is_literal = matches!(category, Integer | Float | String | Number);
+            shape.ends_in_literals &= is_literal || shape.leading_ids == all;
+            if !is_ids && !is_literal && shape.leading_unnamed == all {
                 shape.leading_unnamed = index;
             }
             index += 1;

@@ -1,9 +1,11 @@
 //! The walk over blocks: branches, selections and loops.
 
+use std::ops::Range;
+
 use opsmith_ir::{Attribute, Flags, Inst, MAX_NESTING, Op, Region, Regions, Value};
 use opsmith_spirv::{self as spv, Id, Instruction, LoopControl, SelectionControl};
 
-use super::{BlockId, JoinId, Place, Role, Scope, ScopeId, Source};
+use super::{BlockId, JoinId, Outline, Place, Role, Scope, ScopeId, Source};
 use crate::ids::Entry;
 use crate::{Reader, Result};
 
@@ -67,18 +69,29 @@ impl<'a> Reader<'a> {
                 self.read_loop(block, source, targets, Merge::hints(merge))
             }
             None => {
-                let values = self.phi_inputs(block, source)?;
-                self.define_phis(block, &values)?;
+                let Outline { code, phis_end, .. } = &self.flow.blocks[block].outline;
+                if *phis_end > code.start {
+                    let values = self.phi_inputs(block, source)?;
+                    self.define_phis(block, &values)?;
+                }
                 self.read_block(block)
             }
         }
     }
 
-    /// The instruction before a block's terminator, if it is a merge.
+    /// Finds the parts of the block that has this code.
+    pub(crate) fn outline(&self, code: Range<usize>) -> Outline {
+        let is_line = |place: usize| matches!(self.code[place].op(), spv::Op::Line | spv::Op::NoLine);
+        let is_phi = |&place: &usize| self.code[place].op() == spv::Op::Phi;
+        let is_among_phis = |place: &usize| is_phi(place) || is_line(*place) || self.is_debug_information(self.code[*place]);
+        let phis_end = code.clone().take_while(is_among_phis).filter(is_phi).last().map_or(code.start, |last| last + 1);
+        let merge = code.clone().rev().skip(1).find(|&place| !is_line(place));
+        let merge = merge.filter(|&place| matches!(self.code[place].op(), spv::Op::LoopMerge | spv::Op::SelectionMerge));
+        Outline { code, phis_end, merge }
+    }
+
     pub(super) fn merge_of(&self, block: BlockId) -> Option<Instruction<'a>> {
-        let before_terminator = self.code[self.flow.blocks[block].code.clone()].iter().rev().skip(1);
-        let last = before_terminator.copied().find(|inst| !matches!(inst.op(), spv::Op::Line | spv::Op::NoLine));
-        last.filter(|inst| matches!(inst.op(), spv::Op::LoopMerge | spv::Op::SelectionMerge))
+        self.flow.blocks[block].outline.merge.map(|place| self.code[place])
     }
 
     pub(super) fn block(&self, id: u32) -> Result<BlockId> {
@@ -90,14 +103,14 @@ impl<'a> Reader<'a> {
 
     /// Reads all of a block but its phis and its terminator, which it gives.
     #[inline(never)]
-    pub(super) fn read_instructions(&mut self, block: BlockId, merge: Option<Instruction>) -> Result<Instruction<'a>> {
-        let mut code = self.flow.blocks[block].code.clone();
+    pub(super) fn read_instructions(&mut self, block: BlockId) -> Result<Instruction<'a>> {
+        let Outline { mut code, phis_end, merge } = self.flow.blocks[block].outline.clone();
+        self.function[self.flow.region].insts.reserve(code.len() + 1);
         let last = code.next_back().ok_or_else(|| self.error("it leads to a block with no terminator"))?;
-        let (phis_end, merge) = (self.phis_end(block), merge.map(Instruction::offset));
         self.line = None;
         for place in code {
             let inst = self.code[place];
-            if !(place < phis_end && inst.op() == spv::Op::Phi || Some(inst.offset()) == merge) {
+            if !(place < phis_end && inst.op() == spv::Op::Phi || Some(place) == merge) {
                 self.instruction(inst)?;
             }
         }
@@ -107,7 +120,7 @@ impl<'a> Reader<'a> {
 
     fn read_block(&mut self, block: BlockId) -> Result<Next> {
         let merge = self.merge_of(block);
-        let terminator = self.read_instructions(block, merge)?;
+        let terminator = self.read_instructions(block)?;
         let selection = merge.filter(|merge| merge.op() == spv::Op::SelectionMerge);
         let merge = selection.map(|merge| Ok(Merge { block: self.block(merge.arg(0))?, hints: Merge::hints(merge) }));
         self.branch(block, terminator, merge.transpose()?)

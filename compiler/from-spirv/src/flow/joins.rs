@@ -5,7 +5,7 @@ use opsmith_spirv::{self as spv, Id, Instruction};
 use smallvec::SmallVec;
 
 use super::switch::CasePhi;
-use super::{BlockId, Exit, JoinId, Place, Source, Time};
+use super::{BlockId, Exit, JoinId, Outline, Place, Source, Time};
 use crate::ids::Entry;
 use crate::{Reader, Result};
 
@@ -13,18 +13,9 @@ use crate::{Reader, Result};
 const MAX_RECOMPUTED: usize = 16;
 
 impl<'a> Reader<'a> {
-    /// The place in the code after a block's last phi.
-    pub(super) fn phis_end(&self, block: BlockId) -> usize {
-        let code = self.flow.blocks[block].code.clone();
-        let is_among_phis = |inst: Instruction| {
-            matches!(inst.op(), spv::Op::Phi | spv::Op::Line | spv::Op::NoLine) || self.is_debug_information(inst)
-        };
-        code.clone().find(|&place| !is_among_phis(self.code[place])).unwrap_or(code.end)
-    }
-
     pub(super) fn phis(&self, block: BlockId) -> SmallVec<[Instruction<'a>; 4]> {
-        let code = &self.code[self.flow.blocks[block].code.start..self.phis_end(block)];
-        code.iter().copied().filter(|inst| inst.op() == spv::Op::Phi).collect()
+        let Outline { code, phis_end, .. } = &self.flow.blocks[block].outline;
+        self.code[code.start..*phis_end].iter().copied().filter(|inst| inst.op() == spv::Op::Phi).collect()
     }
 
     /// What the phis of `block` give when control comes from `source` now.

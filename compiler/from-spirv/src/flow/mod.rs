@@ -25,11 +25,21 @@ key!(JoinId);
 /// Counts the exits and the ends of regions that have been read.
 type Time = u32;
 
+/// Where the parts of a block lie among the reader's code.
+#[derive(Clone, Default)]
+pub(crate) struct Outline {
+    /// Its instructions after the label.
+    code: Range<usize>,
+    /// The place after its last phi.
+    phis_end: usize,
+    /// The place of its merge instruction.
+    merge: Option<usize>,
+}
+
 struct Block {
     /// The offset of its function's header.
     function: usize,
-    /// Its instructions after the label, among the reader's code.
-    code: Range<usize>,
+    outline: Outline,
     role: Role,
     is_read: bool,
     /// The phi that was looked at last, and what it takes from this block.
@@ -42,8 +52,8 @@ impl Block {
     /// The function of a dispatch header, which the input does not have.
     const DISPATCH: usize = usize::MAX;
 
-    fn new(function: usize, code: Range<usize>) -> Self {
-        Self { function, code, role: Role::Plain, is_read: false, phi_input: (Id(0), Id(0)), node: 0 }
+    fn new(function: usize, outline: Outline) -> Self {
+        Self { function, outline, role: Role::Plain, is_read: false, phi_input: (Id(0), Id(0)), node: 0 }
     }
 }
 
@@ -171,8 +181,8 @@ impl Default for Flow<'_> {
 }
 
 impl Flow<'_> {
-    pub(crate) fn add_block(&mut self, function: Instruction, code: Range<usize>) -> BlockId {
-        self.blocks.push(Block::new(function.offset(), code))
+    pub(crate) fn add_block(&mut self, function: Instruction, outline: Outline) -> BlockId {
+        self.blocks.push(Block::new(function.offset(), outline))
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use opsmith_spirv::{self as spv, Id, Instruction};
 use smallvec::SmallVec;
 
 use super::constructs::{Merge, Next};
-use super::{Block, BlockId, Role, Source, Time};
+use super::{Block, BlockId, Outline, Role, Source, Time};
 use crate::{Reader, Result};
 
 pub(super) struct Structure {
@@ -26,7 +26,7 @@ impl<'a> Reader<'a> {
         let graph: Graph = blocks.iter().map(|&block| self.successors(block, entry)).collect::<Result<_>>()?;
         let plan = Plan::new(graph, &[]);
         while blocks.len() < plan.nodes.len() {
-            blocks.push(self.flow.blocks.push(Block::new(Block::DISPATCH, 0..0)));
+            blocks.push(self.flow.blocks.push(Block::new(Block::DISPATCH, Outline::default())));
         }
         (0..).zip(&blocks).for_each(|(node, &block)| self.flow.blocks[block].node = node);
         self.flow.structure = Some(Structure { plan, blocks, selector: Value::FALSE });
@@ -35,7 +35,7 @@ impl<'a> Reader<'a> {
 
     fn successors(&mut self, block: BlockId, entry: BlockId) -> Result<SmallVec<[NodeId; 2]>> {
         let mut successors = SmallVec::<[NodeId; 2]>::new();
-        let Some(&last) = self.code[self.flow.blocks[block].code.clone()].last() else { return Ok(successors) };
+        let Some(&last) = self.code[self.flow.blocks[block].outline.code.clone()].last() else { return Ok(successors) };
         self.visit(last);
         let conditions = match last.op() {
             spv::Op::Branch => 0,
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
     pub(super) fn read_planned(&mut self, block: BlockId) -> Result<Next> {
         let terminator = match self.dispatched(block) {
             Some(_) => None,
-            None => Some(self.read_instructions(block, self.merge_of(block))?),
+            None => Some(self.read_instructions(block)?),
         };
         let followers = self.planned(block, |plan, node| &plan.node(node).followers);
         self.before(&followers, &mut |reader, merge| match terminator {

@@ -6,6 +6,7 @@ mod typing;
 
 use rustc_hash::FxHashSet;
 
+use self::typing::Typings;
 use crate::text::type_name;
 use crate::{
     Arena, Attribute, Definition, Diagnostic, EntryPoint, Function, Global, Inst, Linkage, Module, Op, Pool, Position,
@@ -42,6 +43,7 @@ pub fn verify(module: &Module) -> Result<(), Diagnostic> {
         let position = module.functions.get(entry.function).map_or(Position::Unknown, |function| function.position);
         check.map_err(|cause| format!("entry point `{}`: {cause}", entry.name)).map_err(at(position))?;
     }
+    let mut typings = Typings::default();
     for function in module.functions.values() {
         if matches!(function.linkage, Linkage::Import(_)) && function[Function::BODY].insts.is_empty() {
             continue;
@@ -52,6 +54,7 @@ pub fn verify(module: &Module) -> Result<(), Diagnostic> {
             is_visible: Arena::filled(function.value_count(), false),
             is_listed: Arena::filled(function.inst_count(), false),
             open: Vec::new(),
+            typings: &mut typings,
         };
         verifier.region(Function::BODY, function.position)?;
     }
@@ -89,6 +92,7 @@ struct Verifier<'a> {
     is_listed: Arena<Inst, bool>,
     /// The enclosing constructs, each with the place of its open region.
     open: Vec<(Inst, usize)>,
+    typings: &'a mut Typings,
 }
 
 impl Verifier<'_> {
@@ -174,15 +178,7 @@ impl Verifier<'_> {
             ensure!(is_constant || self.is_visible.get(operand) == Some(&true), "operand {place} is not visible here");
         }
         ensure!(results.iter().all(|&result| function.producer(result) == Some(inst)), "a result is defined twice");
-        let typed = typing::Typed {
-            pool,
-            op: data.op,
-            attribute: data.attribute,
-            operands,
-            types: self.types(operands).collect(),
-            results: self.types(results).collect(),
-        };
-        typed.check()?;
+        self.typings.check(pool, function, inst)?;
         match data.attribute {
             Attribute::Regions(_) => self.construct(inst),
             Attribute::Callee(id) => {

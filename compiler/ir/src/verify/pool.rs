@@ -1,6 +1,6 @@
 //! Checks types and constants.
 
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::{Check, MAX_NESTING, ensure, typing};
 use crate::text::type_name;
@@ -20,7 +20,7 @@ pub(super) fn check(module: &Module) -> Check {
     // Parts are interned before their wholes, so one pass measures everything without recursion.
     let mut measures: Vec<(usize, usize)> = Vec::with_capacity(pool.type_count());
     for ty in (0..pool.type_count()).map(Type::new) {
-        let parts: Vec<Type> = match pool[ty] {
+        let parts: SmallVec<[Type; 8]> = match pool[ty] {
             TypeData::Struct(id) => pool[id].members.iter().map(|member| member.ty).collect(),
             TypeData::Opaque(id) => opaque_operands(pool, id)
                 .filter_map(|operand| if let OpaqueOperand::Type(part, _) = *operand { Some(part) } else { None })
@@ -92,8 +92,8 @@ fn check_constant(module: &Module, value: Value) -> Check {
     let pool = &module.pool;
     let (Some(ty), Some(constant)) = (pool.type_of(value), pool.get(value)) else { return Ok(()) };
     let typed = |op, attribute, operands: &[Value]| {
-        let types = operands.iter().filter_map(|&operand| pool.type_of(operand)).collect();
-        let typed = typing::Typed { pool, op, attribute, operands, types, results: smallvec![ty] };
+        let types: SmallVec<[Type; 4]> = operands.iter().filter_map(|&operand| pool.type_of(operand)).collect();
+        let typed = typing::Typed { pool, op, attribute, operands, types: &types, results: &[ty] };
         typed.check().map_err(|cause| format!("a constant `{op}` of type {}: {cause}", type_name(pool, ty)))
     };
     match *constant {

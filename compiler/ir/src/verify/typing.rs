@@ -1,11 +1,9 @@
 //! Checks the types of one instruction: by its signature, and by a rule of its own where that has words.
 
-use smallvec::SmallVec;
-
 use super::{Check, ensure};
 use crate::text::type_name;
 use crate::{
-    AddressSpace, Attribute, ImageType, ImageUse, Op, OpaqueOperand, Packing, Pool, Slot, Type, TypeData, Value,
+    AddressSpace, Attribute, Function, ImageType, ImageUse, Inst, InstData, Key, Op, OpaqueOperand, Packing, Pool, Regions, Slot, Type, TypeData, Value,
 };
 
 /// An instruction or a constant expression, with its types.
@@ -14,8 +12,58 @@ pub(super) struct Typed<'a> {
     pub op: Op,
     pub attribute: Attribute,
     pub operands: &'a [Value],
-    pub types: SmallVec<[Type; 4]>,
-    pub results: SmallVec<[Type; 4]>,
+    pub types: &'a [Type],
+    pub results: &'a [Type],
+}
+
+/// Checks instructions, and passes one that is typed like the last of its operation without a second look.
+#[derive(Default)]
+pub(super) struct Typings {
+    /// The types of the operands and then of the results of the instruction at hand.
+    types: Vec<Type>,
+    /// By operation.
+    accepted: Vec<Option<Typing>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Typing {
+    attribute: Attribute,
+    counts: [u8; 2],
+    types: [Type; 4],
+}
+
+impl Typings {
+    #[inline]
+    pub(super) fn check(&mut self, pool: &Pool, function: &Function, inst: Inst) -> Check {
+        let InstData { op, attribute, .. } = function[inst];
+        let (operands, results) = (function.operands(inst), function.results(inst));
+        // These rules look at the operands themselves, not only at their types.
+        let is_repeatable = op != Op::Chain && !matches!(attribute, Attribute::Image(_));
+        let typing = (is_repeatable && operands.len() + results.len() <= 4).then(|| {
+            let mut types = [Type::VOID; 4];
+            operands.iter().zip(&mut types).for_each(|(&value, ty)| *ty = function.type_of(pool, value));
+            results.iter().zip(&mut types[operands.len()..]).for_each(|(&value, ty)| *ty = function.type_of(pool, value));
+            // The verifier checks a construct's regions and an exit's target apart from this.
+            let attribute = match attribute {
+                Attribute::Regions(_) => Attribute::Regions(Regions::default()),
+                Attribute::Target(_) => Attribute::Target(Inst::new(0)),
+                other => other,
+            };
+            Typing { attribute, counts: [operands.len() as u8, results.len() as u8], types }
+        });
+        if typing.is_some() && self.accepted.get(op as usize) == Some(&typing) {
+            return Ok(());
+        }
+        self.types.clear();
+        self.types.extend(operands.iter().chain(results).map(|&value| function.type_of(pool, value)));
+        let (types, results) = self.types.split_at(operands.len());
+        Typed { pool, op, attribute, operands, types, results }.check()?;
+        if typing.is_some() {
+            self.accepted.resize(self.accepted.len().max(op as usize + 1), None);
+            self.accepted[op as usize] = typing;
+        }
+        Ok(())
+    }
 }
 
 /// Whether `ty` is what a load from memory of type `stored` gives.
@@ -73,15 +121,18 @@ impl Typed<'_> {
             return Ok(());
         }
         let list = |types: &[Type]| types.iter().map(|&ty| type_name(self.pool, ty)).collect::<Vec<_>>().join(", ");
-        let results = if self.results.is_empty() { "nothing".to_owned() } else { list(&self.results) };
-        Err(format!("it cannot take ({}) and give {results}", list(&self.types)))
+        let results = if self.results.is_empty() { "nothing".to_owned() } else { list(self.results) };
+        Err(format!("it cannot take ({}) and give {results}", list(self.types)))
     }
 
     fn fits_signature(&self) -> bool {
         let (pool, info) = (self.pool, self.op.info());
         let is_elementwise = self.op.is_elementwise();
+        if !is_elementwise && [info.operands, info.results].iter().all(|it| it.iter().all(|&it| it == Slot::Described)) {
+            return true;
+        }
         let width = self.results.first().map_or(1, |&result| pool.components(result));
-        let slots = || info.operands.iter().zip(&self.types).chain(info.results.iter().zip(&self.results));
+        let slots = || info.operands.iter().zip(self.types).chain(info.results.iter().zip(self.results));
         // A scalar operand may serve every component, so the last use of a letter, which is the result's, binds it.
         let bound = |letter| {
             slots().filter(|(slot, _)| slot.is_whole(letter)).map(|(_, &ty)| ty).max_by_key(|&ty| pool.components(ty))
@@ -150,7 +201,7 @@ impl Typed<'_> {
                     "it has {given} parts, and needs {}",
                     wanted.unwrap_or(0)
                 );
-                for (index, &part) in (0..).zip(&self.types) {
+                for (index, &part) in (0..).zip(self.types) {
                     is_value_of(pool, part, self.element(result, index)?, "a part")?;
                 }
                 wanted.is_some() || given > 0
@@ -248,7 +299,7 @@ impl Typed<'_> {
     }
 
     fn check_indices(&self, mut ty: Type) -> Check {
-        for (&index, index_type) in self.operands.iter().zip(&self.types).skip(1) {
+        for (&index, index_type) in self.operands.iter().zip(self.types).skip(1) {
             ensure!(index_type.is_int(), "an index is {}, not an integer", type_name(self.pool, *index_type));
             ty = if let TypeData::Struct(_) = self.pool[ty] {
                 let member = self.pool.bits(index).ok_or("the index of a member must be a constant")?;

@@ -16,7 +16,7 @@ mod flag {
     pub(super) const BUFFER_BLOCK: u8 = 16;
 }
 
-pub(super) struct Implied<'m, 'a> {
+pub(crate) struct Implied<'m, 'a> {
     module: &'m Module<'a>,
     /// By id: the small types within a type or a value, and whether a type is a block or an array of blocks.
     flags: Vec<u8>,
@@ -63,7 +63,9 @@ impl<'m, 'a> Implied<'m, 'a> {
         }
     }
 
-    pub(super) fn find(&mut self, instruction: Instruction<'a>, needs: &mut Vec<Need>) {
+    /// Appends what `instruction` needs beyond what the grammar says.
+    #[inline]
+    pub(crate) fn find(&mut self, instruction: Instruction<'a>, needs: &mut Vec<Need>) {
         let (op, found) = (instruction.op(), &mut Found { needs, advise: self.advise });
         match op {
             Op::MemoryModel => {
@@ -130,6 +132,7 @@ impl<'m, 'a> Implied<'m, 'a> {
         self.module.def(self.module.type_of(value)?)
     }
 
+    #[inline(never)]
     fn declare_type(&mut self, ty: Instruction<'a>, found: &mut Found) {
         let flags = match (ty.op(), ty.args()) {
             (Op::TypeInt, [8, ..]) => {
@@ -199,6 +202,7 @@ impl<'m, 'a> Implied<'m, 'a> {
         }
     }
 
+    #[inline(never)]
     fn image_access(&self, access: Instruction, found: &mut Found) {
         let Some(image) = self.type_of(access.id(0)).filter(|ty| ty.op() == Op::TypeImage) else { return };
         if self.is_kernel()
@@ -213,6 +217,7 @@ impl<'m, 'a> Implied<'m, 'a> {
         }
     }
 
+    #[inline(never)]
     fn variable(&self, variable: Instruction, found: &mut Found) {
         let pointer = variable.result_type().and_then(|ty| self.module.def(ty));
         let Some(pointee) = pointer.and_then(|pointer| self.module.def(pointer.id(1))) else { return };
@@ -266,6 +271,7 @@ impl<'m, 'a> Implied<'m, 'a> {
     }
 
     /// Anything but moving and converting scalars, vectors and matrices of small types is arithmetic.
+    #[inline(never)]
     fn small_values(&mut self, instruction: Instruction<'a>, found: &mut Found) {
         let op = instruction.op();
         let mut flags = 0;
@@ -283,9 +289,12 @@ impl<'m, 'a> Implied<'m, 'a> {
         }
         let ignores = op.is_storage_move() || op.is_ext_inst() && self.module.is_non_semantic(instruction.id(0));
         if !ignores {
-            let operands = self.module.operands(instruction).filter_map(|operand| operand.id());
-            let values = operands.filter(|id| self.get(*id) != 0 && self.module.type_of(*id).is_some());
-            flags |= values.fold(0, |all, id| all | self.get(id));
+            let is_small_value = |id: &Id| self.get(*id) != 0 && self.module.type_of(*id).is_some();
+            // A literal may pass for such an id, so this only spares most instructions the walk over their operands.
+            if instruction.args().iter().any(|word| is_small_value(&Id(*word))) {
+                let operands = self.module.operands(instruction).filter_map(|operand| operand.id());
+                flags |= operands.filter(is_small_value).fold(0, |all, id| all | self.get(id));
+            }
         }
         if flags != 0 {
             small_arithmetic(flags, self.is_kernel(), found);
@@ -305,6 +314,7 @@ impl<'m, 'a> Implied<'m, 'a> {
         }
     }
 
+    #[inline(never)]
     fn atomic(&self, atomic: Instruction, found: &mut Found) {
         let value = atomic.result_type().or_else(|| self.module.type_of(atomic.id(3)));
         let Some(ty) = value.and_then(|ty| self.module.def(ty)) else { return };
@@ -322,6 +332,7 @@ impl<'m, 'a> Implied<'m, 'a> {
         }
     }
 
+    #[inline(never)]
     fn integer_dot(&self, dot: Instruction, found: &mut Found) {
         let Some(vector) = self.type_of(dot.id(0)) else { return };
         if vector.op() == Op::TypeInt {
@@ -333,6 +344,7 @@ impl<'m, 'a> Implied<'m, 'a> {
         }
     }
 
+    #[inline(never)]
     fn scopes(&self, instruction: Instruction<'a>, found: &mut Found) {
         for operand in self.module.operands(instruction) {
             let constant = operand.id().and_then(|id| self.module.def(id)).filter(|def| def.op() == Op::Constant);

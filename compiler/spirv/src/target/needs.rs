@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::implied::Implied;
 use crate::error::one_of;
 use crate::{
-    BuiltIn, Capability, Category, Error, Extension, Instruction, Kind, MemoryModel, Module, Op, Position,
+    BuiltIn, Capability, Category, Error, Extension, Instruction, Kind, MemoryModel, Module, Op, Operand, Position,
     Requirements, Target, Version,
 };
 
@@ -75,7 +75,7 @@ pub(crate) fn with_implied(capability: Capability) -> Vec<Capability> {
 /// Finds the needs of a module's instructions, which it must be given in order.
 pub(crate) struct Finder<'m, 'a> {
     module: &'m Module<'a>,
-    implied: Implied<'m, 'a>,
+    pub(crate) implied: Implied<'m, 'a>,
     advise: bool,
 }
 
@@ -86,42 +86,53 @@ impl<'m, 'a> Finder<'m, 'a> {
     }
 
     /// Appends the needs of `instruction` to `needs`.
-    pub(crate) fn find(&mut self, instruction: Instruction<'a>, needs: &mut Vec<Need>) {
+    #[inline]
+    fn find(&mut self, instruction: Instruction<'a>, needs: &mut Vec<Need>) {
         let Some(info) = instruction.op().info() else { return };
-        let mut add = |subject, requirements: &Requirements, word| {
-            if !requirements.is_none() {
-                needs.push(Need { subject, requirements: *requirements, word });
-            }
-        };
-        add(info.name, info.requirements, 0);
-        if info.shape.has_no_names(instruction.words().len()) {
-            return self.implied.find(instruction, needs);
-        }
-        for operand in self.module.operands(instruction) {
-            let (kind, word) = (operand.kind, operand.word());
-            let inner = match kind.category() {
-                Category::ExtInstNumber => {
-                    // glslang imports a vendor's set without declaring its extension, and drivers take that.
-                    let info = self.module.ext_set(instruction.id(0)).and_then(|set| set.instruction(word));
-                    info.filter(|info| self.advise || info.requirements.extensions.is_empty())
-                }
-                Category::SpecOpcode => Op(word as u16).info(),
-                Category::Value | Category::Mask => {
-                    for enumerant in kind.enumerants_in(word).flatten() {
-                        let declares = kind == Kind::Capability
-                            || kind == Kind::BuiltIn && BuiltIn(word).is_declarable_without_capability();
-                        let own = if declares { &of_declaring(enumerant.requirements) } else { enumerant.requirements };
-                        add(enumerant.name, own, operand.index);
-                    }
-                    None
-                }
-                _ => None,
-            };
-            if let Some(inner) = inner {
-                add(inner.name, inner.requirements, operand.index);
-            }
+        add(needs, info.name, info.requirements, 0);
+        if !info.shape.has_no_names(instruction.words().len()) {
+            self.module.operands(instruction).for_each(|operand| _ = self.find_in(instruction, operand, needs));
         }
         self.implied.find(instruction, needs);
+    }
+
+    /// Appends the needs of one operand. Says whether the grammar has every enumerant in it.
+    #[inline]
+    pub(crate) fn find_in(&self, instruction: Instruction, operand: Operand, needs: &mut Vec<Need>) -> bool {
+        let (kind, word) = (operand.kind, operand.word());
+        let inner = match kind.category() {
+            Category::ExtInstNumber => {
+                // glslang imports a vendor's set without declaring its extension, and drivers take that.
+                let info = self.module.ext_set(instruction.id(0)).and_then(|set| set.instruction(word));
+                info.filter(|info| self.advise || info.requirements.extensions.is_empty())
+            }
+            Category::SpecOpcode => Op(word as u16).info(),
+            Category::Value | Category::Mask => return find_in_enumerants(operand, needs),
+            _ => None,
+        };
+        inner.into_iter().for_each(|inner| add(needs, inner.name, inner.requirements, operand.index));
+        true
+    }
+}
+
+fn find_in_enumerants(operand: Operand, needs: &mut Vec<Need>) -> bool {
+    let (kind, word, mut is_known) = (operand.kind, operand.word(), true);
+    let declares = kind == Kind::Capability || kind == Kind::BuiltIn && BuiltIn(word).is_declarable_without_capability();
+    for enumerant in kind.enumerants_in(word) {
+        match enumerant {
+            Some(it) if declares => add(needs, it.name, &of_declaring(it.requirements), operand.index),
+            Some(it) => add(needs, it.name, it.requirements, operand.index),
+            None => is_known = false,
+        }
+    }
+    is_known
+}
+
+/// Appends a need, unless every module meets it.
+#[inline]
+pub(crate) fn add(needs: &mut Vec<Need>, subject: &'static str, requirements: &Requirements, word: usize) {
+    if !requirements.is_none() {
+        needs.push(Need { subject, requirements: *requirements, word });
     }
 }
 

@@ -5,8 +5,8 @@ use super::outline::home;
 use super::types::holds;
 use super::{Checked, Limit, Reach, Spot, Validator};
 use crate::error::one_of;
-use crate::target::needs::{Finder, Need};
-use crate::{Category, ExtSet, Id, Instruction, Op, Section};
+use crate::target::needs::{self, Finder, Need};
+use crate::{Category, ExtSet, Id, Instruction, Op, Operand, Section};
 
 /// What one function uses, for the checks of the entry points that reach it.
 #[derive(Default)]
@@ -29,6 +29,8 @@ struct Place<'f, 'a> {
 struct Scratch<'m, 'a> {
     finder: Finder<'m, 'a>,
     needs: Vec<Need>,
+    /// The places of the ids that come after some other operand.
+    later_ids: Vec<usize>,
     /// By id: the offset of the last function that used a global variable.
     last_user: Vec<u32>,
 }
@@ -36,7 +38,8 @@ struct Scratch<'m, 'a> {
 impl<'m, 'a> Validator<'m, 'a> {
     pub(super) fn check_instructions(&self) -> Checked<Vec<Uses>> {
         let last_user = vec![0; self.module.id_limit()];
-        let mut scratch = Scratch { finder: Finder::new(self.module, false), needs: Vec::new(), last_user };
+        let finder = Finder::new(self.module, false);
+        let mut scratch = Scratch { finder, needs: Vec::new(), later_ids: Vec::new(), last_user };
         let (mut all_uses, mut functions) = (Vec::new(), self.functions.iter());
         let mut instructions = self.module.instructions().take_while(|instruction| !instruction.op().is_graph());
         while let Some(instruction) = instructions.next() {
@@ -52,6 +55,8 @@ impl<'m, 'a> Validator<'m, 'a> {
                     Op::Label => {
                         place.block = self.homes[instruction.defined().index()] as usize - 1 - function.blocks.start
                     }
+                    // Its label was checked with the control flow.
+                    Op::Branch => {}
                     _ => self.check_instruction(instruction, &mut place, &mut scratch)?,
                 }
             }
@@ -72,39 +77,43 @@ impl<'m, 'a> Validator<'m, 'a> {
         scratch: &mut Scratch<'m, 'a>,
     ) -> Checked {
         let Some(info) = instruction.op().info() else { return Ok(()) };
-        scratch.finder.find(instruction, &mut scratch.needs);
+        let (words, mut unknown) = (instruction.words(), None);
+        let leading = words.len() - instruction.args().len()..info.shape.end_of_leading_ids(words.len());
+        needs::add(&mut scratch.needs, info.name, info.requirements, 0);
+        scratch.later_ids.clear();
+        if leading.end < words.len() && !info.shape.ends_in_literals {
+            unknown = self.survey_operands(instruction, leading.end, scratch);
+        }
+        scratch.finder.implied.find(instruction, &mut scratch.needs);
         scratch.needs.iter().try_for_each(|need| self.check_need(instruction, need))?;
         scratch.needs.clear();
 
-        // Only a module with an unknown opcode or a continued structure has types that are not known.
-        let is_unknown = |id| {
-            self.types.any_unknown && (self.types.of(id).has(holds::UNKNOWN) || self.types.get(id).has(holds::UNKNOWN))
-        };
-        let mut is_known = !instruction.result_type().is_some_and(is_unknown);
-        let mut check_id = |word: usize| {
-            is_known &= !is_unknown(Id(instruction.words()[word]));
-            self.check_use(instruction, word, place, &mut scratch.last_user)
-        };
-        let first = instruction.words().len() - instruction.args().len();
-        if info.shape.has_only_ids(instruction.words().len()) {
-            (first..instruction.words().len()).try_for_each(check_id)?;
-        } else {
-            for operand in self.module.operands(instruction) {
-                let (kind, word, spot) = (operand.kind, operand.word(), instruction.word(operand.index));
-                match kind.category() {
-                    Category::Id => check_id(operand.index)?,
-                    Category::Value | Category::Mask if kind.enumerants_in(word).any(|known| known.is_none()) => {
-                        return self.unknown(spot, format_args!("{kind} {word}"), false);
-                    }
-                    _ => {}
-                }
-            }
+        let ids = leading.chain(scratch.later_ids.iter().copied());
+        for word in ids.clone() {
+            self.check_use(instruction, word, place, &mut scratch.last_user)?;
         }
-        if !is_known {
+        if let Some(operand @ Operand { kind, index, .. }) = unknown {
+            return self.unknown(instruction.word(index), format_args!("{kind} {}", operand.word()), false);
+        }
+        // Only a module with an unknown opcode or a continued structure has types that are not known.
+        let is_unknown = |id| self.types.of(id).has(holds::UNKNOWN) || self.types.get(id).has(holds::UNKNOWN);
+        if self.types.any_unknown && ids.map(|word| Id(words[word])).chain(instruction.result_type()).any(is_unknown) {
             return Ok(());
         }
         self.check_signature(instruction, info, 0)?;
         self.check_rules(instruction, place)
+    }
+
+    /// Notes the needs and the ids from the word `start` on, and gives the first operand that the grammar lacks.
+    #[inline(never)]
+    fn survey_operands(&self, instruction: Instruction<'a>, start: usize, scratch: &mut Scratch) -> Option<Operand<'a>> {
+        self.module.operands(instruction).filter(|operand| operand.index >= start).fold(None, |unknown, operand| {
+            if operand.kind.category() == Category::Id {
+                scratch.later_ids.push(operand.index);
+            }
+            let is_known = scratch.finder.find_in(instruction, operand, &mut scratch.needs);
+            unknown.or((!is_known).then_some(operand))
+        })
     }
 
     fn check_need(&self, instruction: Instruction, need: &Need) -> Checked {
@@ -127,7 +136,7 @@ impl<'m, 'a> Validator<'m, 'a> {
     }
 
     /// Checks that the id at `word` of `user` is defined, is the right sort of thing, and can be seen from there.
-    #[inline]
+    #[inline(always)]
     fn check_use(
         &self,
         user: Instruction<'a>,
@@ -137,7 +146,11 @@ impl<'m, 'a> Validator<'m, 'a> {
     ) -> Checked {
         let (id, spot) = (Id(user.words()[word]), user.word(word));
         let offset = self.module.offset_of(id);
-        if !self.types.is_value(id) || offset >= user.offset() {
+        let is_usual = match self.types.is_value(id) {
+            true => offset < user.offset(),
+            false => takes_label(user.op(), word) && self.op_of(id) == Op::Label,
+        };
+        if !is_usual {
             self.check_unusual_use(user, word)?;
         }
         let Some(flow) = place.flow else { return Ok(()) };
@@ -165,7 +178,8 @@ impl<'m, 'a> Validator<'m, 'a> {
         Ok(())
     }
 
-    /// The use of anything but an earlier value.
+    /// The use of anything but an earlier value, or a label where one belongs.
+    #[inline(never)]
     fn check_unusual_use(&self, user: Instruction<'a>, word: usize) -> Checked {
         let (op, id, spot) = (user.op(), Id(user.words()[word]), user.word(word));
         let Some(def) = self.module.def(id) else {
@@ -191,7 +205,6 @@ impl<'m, 'a> Validator<'m, 'a> {
         // Without a signature, what an extension's instruction takes is not known.
         let is_untyped = op.info().is_some_and(|info| info.signature.is_none() && info.requirements.version.is_none());
         let is_allowed = match op {
-            Op::Phi => def.op() == Op::Label,
             Op::ExtInst => word == 3 || self.module.ext_set(user.id(0)).is_none(),
             Op::FunctionCall => word == 3,
             Op::BranchConditional | Op::Switch => word > 1,
@@ -260,5 +273,15 @@ impl<'m, 'a> Validator<'m, 'a> {
             Some((set, None)) => self.unknown(instruction.at(1), format_args!("instruction {number} of {set}"), false),
             None => Ok(()),
         }
+    }
+}
+
+/// Whether the word at this place of an instruction may be a label.
+#[inline]
+fn takes_label(op: Op, word: usize) -> bool {
+    match op {
+        Op::Phi | Op::SelectionMerge | Op::LoopMerge => true,
+        Op::BranchConditional | Op::Switch => word > 1,
+        _ => false,
     }
 }
