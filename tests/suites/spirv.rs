@@ -39,6 +39,20 @@ fn verdicts(path: &Path, source: String) -> Result<()> {
         let mut options = ValidateOptions::default();
         options.scalar_block_layout = edit.arguments.contains(&"--scalar-block-layout");
         options.uniform_buffer_standard_layout = edit.arguments.contains(&"--uniform-buffer-standard-layout");
+        options.before_hlsl_legalization = edit.arguments.contains(&"--before-hlsl-legalization");
+        if let [_, flag, number] = edit.arguments[..] {
+            let limits = &mut options.limits;
+            *match flag {
+                "--max-struct-members" => &mut limits.struct_members,
+                "--max-local-variables" => &mut limits.local_variables,
+                "--max-global-variables" => &mut limits.global_variables,
+                "--max-function-args" => &mut limits.function_args,
+                "--max-control-flow-nesting-depth" => &mut limits.control_flow_nesting_depth,
+                "--max-access-chain-indexes" => &mut limits.access_chain_indexes,
+                "--max-id-bound" => &mut limits.id_bound,
+                _ => return Err(format!("{flag} is no limit").into()),
+            } = number.parse()?;
+        }
         let (words, map) = assemble_with_lines(&edit.text, &AssembleOptions::default())?;
         let verdict = match validate(&Module::parse(&words)?, &Target::parse(edit.arguments[0])?, &options) {
             Ok(warnings) => warnings.iter().fold("valid".to_owned(), |text, it| format!("{text}; {}", it.message())),

@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::binary::first_word;
 use crate::target::needs;
 use crate::typed::Encode;
-use crate::{Error, ExtSet, Header, Id, MAX_BOUND, Module, Op, Position, Section, StorageClass, Target, Version};
+use crate::{
+    Error, ExtSet, Header, Id, Instruction, MAX_BOUND, Module, Op, Position, Section, StorageClass, Target, Version,
+};
 
 /// A module under construction, with a method for each instruction.
 ///
@@ -59,6 +61,41 @@ impl Builder {
             next_result: None,
             pending: Vec::new(),
             fault: None,
+        }
+    }
+
+    /// An empty module with the version of `original`, whose new ids are above all of that one's. To edit a module,
+    /// [`copy`](Self::copy) what stays, and add the rest.
+    ///
+    /// ```
+    /// # use opsmith_spirv::*;
+    /// # let words = assemble("OpMemoryModel Logical GLSL450 OpName %n \"n\" %n = OpTypeInt 32 0", &Default::default())?;
+    /// let module = Module::parse(&words)?;
+    /// let mut b = Builder::replacing(&module);
+    /// module.instructions().filter(|it| it.op() != Op::Name).for_each(|it| b.copy(it));
+    /// let uint = b.type_int(32, 0);
+    /// assert_eq!((uint, b.constant(uint, 7)), (Id(1), Id(2)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn replacing(original: &Module) -> Self {
+        Self { bound: original.id_limit().max(1) as u32, ..Self::new(original.header().version) }
+    }
+
+    /// Adds an instruction of another module with the ids that it has there. A type, a constant or an import that is
+    /// asked for later is the copy, if that is equal and not of a sort that may repeat.
+    pub fn copy(&mut self, instruction: Instruction) {
+        let op = instruction.op();
+        if self.functions.is_empty() && Section::of(op).is_none() && op != Op::Function {
+            // It may refer to what came before it, as debug information after the functions does.
+            let last = [Section::Graphs, Section::Definitions, Section::Declarations];
+            if let Some(section) = last.into_iter().find(|section| !self.sections[*section as usize].is_empty()) {
+                return self.emit_in(section, op, &instruction.words()[1..]);
+            }
+        }
+        let Some(id) = instruction.result() else { return self.emit(op, instruction.args()) };
+        self.defining(id).emit_result(op, instruction.result_type(), instruction.args());
+        if is_made_once(op) && !op.is_repeatable_type() {
+            self.made.entry(self.pending.as_slice().into()).or_insert(id);
         }
     }
 
@@ -155,10 +192,7 @@ impl Builder {
 
     pub(crate) fn encode_result(&mut self, op: Op, result_type: Option<Id>, args: &[&dyn Encode]) -> Id {
         self.prepare(op, result_type, args);
-        let made_once = (op.is_type() && op != Op::TypeStruct)
-            || (op.is_constant() && !op.is_spec_constant())
-            || matches!(op, Op::String | Op::ExtInstImport | Op::Undef);
-        let given = self.next_result.take();
+        let (made_once, given) = (is_made_once(op), self.next_result.take());
         if let Some(id) = (made_once && given.is_none()).then(|| self.made.get(&*self.pending)).flatten() {
             return *id;
         }
@@ -241,4 +275,10 @@ impl Builder {
             [function.head, function.body].iter().for_each(|part| self.sections[section as usize].extend(part));
         }
     }
+}
+
+fn is_made_once(op: Op) -> bool {
+    (op.is_type() && op != Op::TypeStruct)
+        || (op.is_constant() && !op.is_spec_constant())
+        || matches!(op, Op::String | Op::ExtInstImport | Op::Undef)
 }

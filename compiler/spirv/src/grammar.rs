@@ -572,8 +572,15 @@ pub(crate) mod rows {
     const fn shape(operands: Operands) -> Shape {
         use Category::*;
         let all = u16::MAX;
-        let mut shape =
-            Shape { results: 0, least: 0, plain: 0, plain_words: 0, leading_ids: all, leading_unnamed: all, ends_in_literals: true };
+        let mut shape = Shape {
+            results: 0,
+            least: 0,
+            plain: 0,
+            plain_words: 0,
+            leading_ids: all,
+            leading_unnamed: all,
+            ends_in_literals: true,
+        };
         let mut index = 0;
         while (index as usize) < operands.len() {
             let OperandInfo { kind: Kind { category, index: kind }, quantity, has_parameters, .. } =

@@ -75,4 +75,4 @@ pub use text::{
     stated_version, words_from_hex,
 };
 pub use typed::{List, Number, Parameterized, Text, With};
-pub use validate::{ValidateOptions, validate};
+pub use validate::{Limits, ValidateOptions, validate};

@@ -83,10 +83,12 @@ impl<'a> Reader<'a> {
     pub(crate) fn outline(&self, code: Range<usize>) -> Outline {
         let is_line = |place: usize| matches!(self.code[place].op(), spv::Op::Line | spv::Op::NoLine);
         let is_phi = |&place: &usize| self.code[place].op() == spv::Op::Phi;
-        let is_among_phis = |place: &usize| is_phi(place) || is_line(*place) || self.is_debug_information(self.code[*place]);
+        let is_among_phis =
+            |place: &usize| is_phi(place) || is_line(*place) || self.is_debug_information(self.code[*place]);
         let phis_end = code.clone().take_while(is_among_phis).filter(is_phi).last().map_or(code.start, |last| last + 1);
         let merge = code.clone().rev().skip(1).find(|&place| !is_line(place));
-        let merge = merge.filter(|&place| matches!(self.code[place].op(), spv::Op::LoopMerge | spv::Op::SelectionMerge));
+        let merge =
+            merge.filter(|&place| matches!(self.code[place].op(), spv::Op::LoopMerge | spv::Op::SelectionMerge));
         Outline { code, phis_end, merge }
     }
 

@@ -3,7 +3,8 @@
 use super::{Check, ensure};
 use crate::text::type_name;
 use crate::{
-    AddressSpace, Attribute, Function, ImageType, ImageUse, Inst, InstData, Key, Op, OpaqueOperand, Packing, Pool, Regions, Slot, Type, TypeData, Value,
+    AddressSpace, Attribute, Function, ImageType, ImageUse, Inst, InstData, Key, Op, OpaqueOperand, Packing, Pool,
+    Regions, Slot, Type, TypeData, Value,
 };
 
 /// An instruction or a constant expression, with its types.
@@ -42,7 +43,10 @@ impl Typings {
         let typing = (is_repeatable && operands.len() + results.len() <= 4).then(|| {
             let mut types = [Type::VOID; 4];
             operands.iter().zip(&mut types).for_each(|(&value, ty)| *ty = function.type_of(pool, value));
-            results.iter().zip(&mut types[operands.len()..]).for_each(|(&value, ty)| *ty = function.type_of(pool, value));
+            results
+                .iter()
+                .zip(&mut types[operands.len()..])
+                .for_each(|(&value, ty)| *ty = function.type_of(pool, value));
             // The verifier checks a construct's regions and an exit's target apart from this.
             let attribute = match attribute {
                 Attribute::Regions(_) => Attribute::Regions(Regions::default()),
@@ -128,7 +132,8 @@ impl Typed<'_> {
     fn fits_signature(&self) -> bool {
         let (pool, info) = (self.pool, self.op.info());
         let is_elementwise = self.op.is_elementwise();
-        if !is_elementwise && [info.operands, info.results].iter().all(|it| it.iter().all(|&it| it == Slot::Described)) {
+        if !is_elementwise && [info.operands, info.results].iter().all(|it| it.iter().all(|&it| it == Slot::Described))
+        {
             return true;
         }
         let width = self.results.first().map_or(1, |&result| pool.components(result));

@@ -88,13 +88,25 @@ impl<'a> Module<'a> {
         Ok(())
     }
 
-    /// Refuses a module that was cut off between two instructions, as far as that can be told without validating it.
+    /// Refuses a module that was cut off between two instructions, or whose types may hold themselves, as far as that
+    /// can be told without validating it.
     pub fn check_whole(&self) -> Result<(), Error> {
         let (mut has_memory_model, mut is_open) = (false, false);
         for instruction in self.instructions() {
             match instruction.op() {
                 Op::MemoryModel => has_memory_model = true,
                 Op::Function | Op::FunctionEnd => is_open = instruction.op() == Op::Function,
+                Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray => {
+                    let is_later =
+                        |part: &Instruction| part.offset() >= instruction.offset() && !part.op().is_pointer_type();
+                    let mut parts = instruction.args().iter().filter_map(|part| self.def(Id(*part)));
+                    if let Some(part) = parts.find(is_later).and_then(Instruction::result) {
+                        return Err(Error::at_word(
+                            instruction.offset(),
+                            format!("{part} is used before it is declared"),
+                        ));
+                    }
+                }
                 Op::EntryPoint if self.def(instruction.id(1)).is_none() => {
                     return Err(Error::at_word(instruction.offset(), "the module lacks this entry point's function"));
                 }

@@ -944,6 +944,8 @@ group!("Whether it declares a pointer type, typed or not. Its first operand is t
 group!("Whether it declares a cooperative matrix type: component, scope, rows and columns first.", is_cooperative_matrix_type: 4456 | 5358);
 group!("Whether it declares a vector type whose length is an id.", is_vector_id_type: 5288);
 group!("Whether it declares a variable, typed or not. Its first operand is the storage class.", is_variable: 59 | 4418);
+group!("Whether it multiplies two cooperative matrices, and adds a third.", is_matrix_multiply_add: 4459 | 5361);
+group!("Whether it converts numbers, or their bits, to another type.", is_numeric_conversion: 109..=115 | 124);
 group!("Whether it ends a block.", is_terminator: 249..=255 | 4416 | 4448..=4449 | 5121 | 5294);
 group!("Whether it is an access chain of a typed pointer.", is_access_chain: 65..=67 | 70);
 group!("Whether it is an access chain whose first operand is the type that it walks.", is_untyped_access_chain: 4419..=4420 | 4423..=4424);
@@ -3081,6 +3083,7 @@ HitLSSRadiiNV = 5421,
 ClusterIDNV = 5436,
 CullMaskKHR = 6021,
 }
+group!("Whether a mesh shader gives it for each primitive.", is_per_primitive: 7 | 9..=10 | 4432 | 5299);
 group!("Whether only its use needs its capability, since gl_PerVertex always declares it.", is_declarable_without_capability: 1 | 3..=4);
 }
 
@@ -3475,6 +3478,7 @@ DotProductFloat8AccFloat32VALVE = 6915,
 group!("Whether it allows vectors of any length.", is_lengthening_vectors: 5425 | 5619);
 group!("Whether it allows integers that are not 8, 16, 32 or 64 bits wide.", is_adding_integer_widths: 5112 | 5844);
 group!("Whether it lets resources come without a descriptor set and a binding.", is_binding_heaps: 5128 | 5390 | 5423);
+group!("Whether it lets a conversion change a cooperative matrix's use.", is_converting_matrices: 5431);
 group!("Whether it lets a scope be a specialization constant.", is_specializing_scopes: 5357 | 6022);
 group!("Whether a module with it may do without OpEntryPoint.", is_adding_entry_points: 4191 | 6245);
 group!("Whether Vulkan forbids it, and with it all that implies it.", is_outside_vulkan: 4..=6 | 19 | 21 | 37);

@@ -117,7 +117,8 @@ impl<'m, 'a> Finder<'m, 'a> {
 
 fn find_in_enumerants(operand: Operand, needs: &mut Vec<Need>) -> bool {
     let (kind, word, mut is_known) = (operand.kind, operand.word(), true);
-    let declares = kind == Kind::Capability || kind == Kind::BuiltIn && BuiltIn(word).is_declarable_without_capability();
+    let declares =
+        kind == Kind::Capability || kind == Kind::BuiltIn && BuiltIn(word).is_declarable_without_capability();
     for enumerant in kind.enumerants_in(word) {
         match enumerant {
             Some(it) if declares => add(needs, it.name, &of_declaring(it.requirements), operand.index),

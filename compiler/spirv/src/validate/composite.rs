@@ -13,6 +13,9 @@ impl<'a> Validator<'_, 'a> {
         let result = self.types.result_of(instruction);
         let operand = |index: usize| self.types.of(instruction.id(skip + index));
         let (at, at_type) = (|index: usize| instruction.at(skip + index), instruction.at_type());
+        if result.shape == shape::COOPERATIVE && op.is_numeric_conversion() {
+            self.check_matrix_conversion(instruction, operand(0), result)?;
+        }
         match op {
             Op::CompositeExtract => {
                 let part = self.extract(instruction, operand(0), skip + 1)?;
@@ -60,6 +63,7 @@ impl<'a> Validator<'_, 'a> {
                 ensure!(result.element == operand(0).element, at(0), "both pointers must point to the same type");
             }
             _ if op.is_replicate() => self.check_constituents(instruction, false)?,
+            _ if op.is_matrix_multiply_add() => self.check_multiply_add(instruction)?,
             _ if op.is_integer_dot() => {
                 let is_packed =
                     instruction.args().len() > op.info().map_or(0, |info| usize::from(info.shape.least) - 2);

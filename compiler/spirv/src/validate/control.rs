@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::dominators::{Dominators, Graph};
 use super::outline::{Block, Function, home};
-use super::types::{class, shape};
+use super::types::{Type, class, shape};
 use super::{Checked, Validator};
 use crate::text::NumberType;
 use crate::{Capability, Category, Decoration, Id, Instruction, LinkageType, LoopControl, Op, StorageClass, Version};
@@ -140,12 +140,20 @@ impl<'a> Validator<'_, 'a> {
         );
         for (index, (argument, parameter)) in (1..).zip(arguments.iter().zip(parameters)) {
             let (ty, expected) = (self.types.of(Id(*argument)), Id(*parameter));
-            ensure!(ty.id == expected, call.at(index), "{callee} takes {expected} here, not {}", ty.id);
+            let is_same = ty.id == expected || self.options.before_hlsl_legalization && self.point_alike(ty, expected);
+            ensure!(is_same, call.at(index), "{callee} takes {expected} here, not {}", ty.id);
             if self.is_logical_pointer(ty) {
                 self.check_pointer_argument(call, index, ty.storage)?;
             }
         }
         Ok(())
+    }
+
+    fn point_alike(&self, given: &Type, expected: Id) -> bool {
+        let expected = self.types.get(expected);
+        given.is_pointer()
+            && given.storage == expected.storage
+            && self.match_logically(self.types.get(given.element), self.types.get(expected.element))
     }
 
     fn check_pointer_argument(&self, call: Instruction, index: usize, storage: StorageClass) -> Checked {
@@ -200,6 +208,8 @@ impl<'a> Validator<'_, 'a> {
                 "this case does not fit the selector's type"
             );
             ensure!(seen.insert(case.words), spot, "this case appears twice");
+            let most = self.options.limits.switch_branches;
+            ensure!(seen.len() <= most as usize, spot, "a switch has at most {most} cases");
         }
         Ok(())
     }
@@ -218,7 +228,10 @@ impl<'a> Validator<'_, 'a> {
         ensure!(ty.op != Op::TypeVoid, phi.at_type(), "a phi cannot be void");
         let is_handle = matches!(ty.op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage);
         ensure!(
-            !is_handle || !self.is_shader || self.has(Capability::BindlessTextureNV),
+            !is_handle
+                || !self.is_shader
+                || self.has(Capability::BindlessTextureNV)
+                || self.options.before_hlsl_legalization,
             phi.at_type(),
             "a phi cannot be an {}",
             ty.op

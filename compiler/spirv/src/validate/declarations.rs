@@ -166,7 +166,8 @@ impl<'a> Validator<'_, 'a> {
                 );
             }
             Op::TypeFunction => {
-                ensure!(instruction.args().len() <= 256, instruction.whole(), "a function has at most 255 parameters");
+                let (count, most) = (instruction.args_from(1).len(), self.options.limits.function_args);
+                ensure!(count <= most as usize, instruction.whole(), "a function has at most {most} parameters");
                 for (index, part) in instruction.args().iter().map(|part| self.types.get(Id(*part))).enumerate() {
                     ensure!(part.op != Op::TypeVoid || index == 0, at(index), "a parameter cannot be void");
                     ensure!(part.op != Op::TypeFunction, at(index), "a function cannot take or return a function");
@@ -224,7 +225,8 @@ impl<'a> Validator<'_, 'a> {
 
     fn check_structure_type(&self, instruction: Instruction, structure: &Type) -> Checked {
         let (is_block, members) = (self.is_block(structure), instruction.args());
-        ensure!(members.len() <= 16383, instruction.whole(), "a structure has at most 16383 members");
+        let most = self.options.limits.struct_members;
+        ensure!(members.len() <= most as usize, instruction.whole(), "a structure has at most {most} members");
         for (index, member) in members.iter().map(|member| self.types.get(Id(*member))).enumerate() {
             let at = instruction.at(index);
             ensure!(!matches!(member.op, Op::TypeVoid | Op::TypeFunction), at, "a structure cannot hold {}", member.id);
@@ -242,7 +244,11 @@ impl<'a> Validator<'_, 'a> {
                 );
             }
             let is_handle = member.has(holds::OPAQUE) && self.is_vulkan && !self.binds_heaps();
-            ensure!(!is_handle, at, "under Vulkan, a structure cannot hold an opaque type");
+            ensure!(
+                !is_handle || self.options.before_hlsl_legalization,
+                at,
+                "under Vulkan, a structure cannot hold an opaque type"
+            );
         }
         let is_built_in = |decorated: &&super::decorations::Decorated| decorated.decoration == Decoration::BuiltIn;
         let built_ins = self.decorations.of(structure.id).iter().filter(is_built_in).count();

@@ -25,6 +25,11 @@ impl Entry<'_, '_> {
         self.modes.iter().any(|mode| test(Mode(mode.arg(1))))
     }
 
+    /// The first parameter of one of its modes.
+    pub(super) fn parameter_of(&self, mode: Mode) -> Option<u32> {
+        self.modes.iter().find(|other| other.arg(1) == mode.0).map(|mode| mode.arg(2))
+    }
+
     /// The place of a variable of its interface.
     pub(super) fn at_variable(&self, index: usize) -> Spot {
         self.instruction.word(self.instruction.words().len() - self.interface.len() + index)
@@ -133,6 +138,12 @@ impl<'a> Validator<'_, 'a> {
                 at,
                 "the entry point already has {mode}"
             );
+            let is_empty = matches!(mode, Mode::OutputVertices | Mode::OutputPrimitivesEXT) && instruction.arg(2) == 0;
+            ensure!(
+                !is_empty || model != ExecutionModel::MeshEXT || !self.is_vulkan,
+                instruction.at(2),
+                "under Vulkan, a mesh has at least one vertex and one primitive"
+            );
             self.check_mode(instruction, mode)?;
         }
         for &(_, choices, is_required) in MODE_CHOICES.iter().filter(|(stages, ..)| stages.contains(model)) {
@@ -186,6 +197,11 @@ pub(super) fn check_limit(entry: &Entry, &Limit { spot, subject, rule }: &Limit)
             stages.contains(model),
             spot,
             "{subject} is for the stage {stages}, and the {model} entry point {function} uses it"
+        ),
+        Reach::OutsideMeshes => ensure!(
+            model != ExecutionModel::MeshEXT,
+            spot,
+            "{subject} is not allowed in the {model} stage, and the entry point {function} has one"
         ),
         Reach::Derivatives => {
             let has_quads = model == ExecutionModel::Fragment

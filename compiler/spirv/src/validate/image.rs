@@ -377,7 +377,10 @@ impl<'a> Validator<'_, 'a> {
             Io::ConstOffset | Io::ConstOffsets => {
                 ensure!(self.op_of(access.id(index)).is_constant(), at, "{bit} must be a constant")
             }
-            Io::Offset if self.is_vulkan && !self.options.allow_offset_texture_operand => {
+            Io::Offset
+                if self.is_vulkan
+                    && !(self.options.allow_offset_texture_operand || self.options.before_hlsl_legalization) =>
+            {
                 ensure!(
                     access.op().is_image_gather(),
                     at,

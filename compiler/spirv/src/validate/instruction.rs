@@ -106,7 +106,12 @@ impl<'m, 'a> Validator<'m, 'a> {
 
     /// Notes the needs and the ids from the word `start` on, and gives the first operand that the grammar lacks.
     #[inline(never)]
-    fn survey_operands(&self, instruction: Instruction<'a>, start: usize, scratch: &mut Scratch) -> Option<Operand<'a>> {
+    fn survey_operands(
+        &self,
+        instruction: Instruction<'a>,
+        start: usize,
+        scratch: &mut Scratch,
+    ) -> Option<Operand<'a>> {
         self.module.operands(instruction).filter(|operand| operand.index >= start).fold(None, |unknown, operand| {
             if operand.kind.category() == Category::Id {
                 scratch.later_ids.push(operand.index);

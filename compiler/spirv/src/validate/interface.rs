@@ -85,6 +85,7 @@ impl<'a> Validator<'_, 'a> {
                 at,
                 "a structure of built-ins must be a Block"
             );
+            self.check_primitives(entry, id, at)?;
             if is_new && self.is_vulkan && is_varying {
                 for decorated in self.built_ins_of(id) {
                     ensure!(
@@ -125,12 +126,12 @@ impl<'a> Validator<'_, 'a> {
         Ok(())
     }
 
-    fn pointee(&self, variable: Id) -> &Type {
+    pub(super) fn pointee(&self, variable: Id) -> &Type {
         self.types.get(self.types.of(variable).element)
     }
 
     /// The built-in that a variable is, or those of its members.
-    fn built_ins_of(&self, variable: Id) -> impl Iterator<Item = &Decorated<'a>> {
+    pub(super) fn built_ins_of(&self, variable: Id) -> impl Iterator<Item = &Decorated<'a>> {
         let block = self.types.innermost(self.pointee(variable));
         let all = self.decorations.of(variable).iter().chain(self.decorations.of(block.id));
         all.filter(|decorated| decorated.decoration == D::BuiltIn)

@@ -1,7 +1,7 @@
 //! Variables, pointers, loads and stores.
 
 use super::types::{Type, class, holds, shape};
-use super::{Checked, Validator};
+use super::{Checked, Reach, Validator};
 use crate::{
     AddressingModel, Capability, Decoration, Instruction, MemoryAccess, Op, Parameterized, StorageClass as S, Version,
 };
@@ -9,7 +9,8 @@ use crate::{
 impl<'a> Validator<'_, 'a> {
     pub(super) fn is_logical_pointer(&self, ty: &Type) -> bool {
         let is_logical = matches!(self.addressing, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64);
-        ty.is_pointer() && is_logical && ty.storage != S::PhysicalStorageBuffer && !self.options.relax_logical_pointer
+        let is_relaxed = self.options.relax_logical_pointer || self.options.before_hlsl_legalization;
+        ty.is_pointer() && is_logical && ty.storage != S::PhysicalStorageBuffer && !is_relaxed
     }
 
     pub(super) fn allows_variable_pointers(&self, storage: S) -> bool {
@@ -59,6 +60,9 @@ impl<'a> Validator<'_, 'a> {
             "{} has no size, so it cannot be loaded",
             result.id
         );
+        if pointer.storage == S::Output {
+            self.limit(load.at(0), "a load of an output", Reach::OutsideMeshes);
+        }
         self.check_access(load, 1, pointer, MemoryAccess::MakePointerAvailable).map(drop)
     }
 
@@ -195,8 +199,10 @@ impl<'a> Validator<'_, 'a> {
             "the result must point into {}, as the base does",
             base.storage
         );
-        ensure!(chain.args().len() <= 257, chain.whole(), "there can be at most 255 indexes");
         let op = if first == 0 { chain.op() } else { Op(chain.arg(0) as u16) };
+        let indexes = chain.args_from(first + 1 + usize::from(op.is_element_access_chain()));
+        let most = self.options.limits.access_chain_indexes;
+        ensure!(indexes.len() <= most as usize, chain.whole(), "there can be at most {most} indexes");
         let mut ty = self.types.get(base.element);
         for place in first + 1..chain.args().len() {
             let (index, at) = (chain.id(place), chain.at(place));

@@ -16,6 +16,7 @@ macro_rules! ensure {
 mod block_layout;
 mod composite;
 mod control;
+mod cooperative;
 mod declarations;
 mod decorations;
 mod dominators;
@@ -23,7 +24,9 @@ mod entry_points;
 mod image;
 mod instruction;
 mod interface;
+mod limits;
 mod memory;
+mod mesh;
 mod outline;
 pub(crate) mod signature;
 mod structure;
@@ -38,6 +41,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::text::Names;
 use crate::{AddressingModel, Api, Capability, Error, Extension, Id, Instruction, Module, Target, Version};
 use decorations::Decorations;
+pub use limits::Limits;
 use outline::{Block, Function};
 use signature::Stages;
 use types::Types;
@@ -68,6 +72,12 @@ pub struct ValidateOptions {
     pub allow_vulkan_32_bit_bitwise: bool,
     /// An opcode or an enumerant that the grammar lacks is a warning. An unknown type or constant always is.
     pub allow_unknown: bool,
+    /// The module is as an HLSL compiler makes it before inlining: besides what `relax_logical_pointer` and
+    /// `allow_offset_texture_operand` let pass, structures and phis may hold images and samplers, and an argument may
+    /// point to another structure with the same members.
+    pub before_hlsl_legalization: bool,
+    /// How large the parts of the module may be.
+    pub limits: Limits,
 }
 
 /// Checks `module` for `target`, and gives its first error, or else its warnings.
@@ -148,6 +158,7 @@ struct Limit {
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Reach {
     Only(Stages),
+    OutsideMeshes,
     Derivatives,
     Interlock,
     LooseReconvergence,
@@ -218,6 +229,7 @@ impl<'m, 'a> Validator<'m, 'a> {
             target.version()
         );
         self.outline()?;
+        self.check_totals()?;
         let uses = self.check_instructions()?;
         self.check_decorations()?;
         self.check_block_layouts()?;

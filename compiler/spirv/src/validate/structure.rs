@@ -9,7 +9,6 @@ use super::outline::Block;
 use super::{Checked, Reach, Validator};
 use crate::{Id, Op};
 
-const DEEPEST: u32 = 1023;
 const NONE: usize = usize::MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -60,6 +59,7 @@ struct Structure<'s, 'a> {
     dominators: Dominators,
     roles: Vec<Role>,
     constructs: Vec<Construct>,
+    deepest: u32,
 }
 
 impl<'a> Validator<'_, 'a> {
@@ -108,8 +108,8 @@ impl<'a> Validator<'_, 'a> {
             switch_header: NONE,
             depth: 0,
         };
-        let mut structure =
-            Structure { blocks, successors: &flow.successors, dominators, roles, constructs: vec![function] };
+        let (constructs, deepest) = (vec![function], self.options.limits.control_flow_nesting_depth);
+        let mut structure = Structure { blocks, successors: &flow.successors, dominators, roles, constructs, deepest };
         let order = std::mem::take(&mut structure.dominators.order);
         order.iter().try_for_each(|block| structure.place(*block as usize))?;
         order.iter().try_for_each(|block| structure.check_exits(*block as usize))?;
@@ -191,7 +191,12 @@ impl Structure<'_, '_> {
             _ => Sort::Selection,
         };
         let inner = self.open(sort, block, block, outer);
-        ensure!(self.constructs[inner].depth <= DEEPEST, merge.whole(), "control flow nests over {DEEPEST} deep");
+        ensure!(
+            self.constructs[inner].depth <= self.deepest,
+            merge.whole(),
+            "control flow nests over {} deep",
+            self.deepest
+        );
         self.roles[block].inner = inner;
         Ok(())
     }

@@ -40,7 +40,6 @@ pub(super) mod holds {
 
 /// Later passes recurse over types, so their depth is bounded here. The specification limits structures alone.
 const DEEPEST: u16 = 512;
-const DEEPEST_STRUCTURE: u16 = 255;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Type {
@@ -258,8 +257,8 @@ impl<'a> Validator<'_, 'a> {
                 _ => 0,
             };
         }
-        let whole = instruction.whole();
-        ensure!(ty.structure_depth <= DEEPEST_STRUCTURE, whole, "structures nest over {DEEPEST_STRUCTURE} deep");
+        let (whole, deepest) = (instruction.whole(), self.options.limits.struct_depth);
+        ensure!(u32::from(ty.structure_depth) <= deepest, whole, "structures nest over {deepest} deep");
         ensure!(ty.depth <= DEEPEST, whole, "types nest over {DEEPEST} deep");
         self.types.add(ty);
         Ok(())

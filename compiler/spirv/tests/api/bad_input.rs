@@ -121,3 +121,36 @@ fn each_spelling_of_a_number_is_its_own_id() {
     let module = words("%7 = OpLabel %07 = OpLabel %7x = OpLabel %7000000 = OpLabel OpBranch %7 OpBranch %7000000");
     assert_eq!(module[5..].iter().skip(1).step_by(2).copied().collect::<Vec<_>>(), [1, 2, 3, 4, 1, 4]);
 }
+
+#[test]
+fn a_type_that_holds_itself_is_not_whole() {
+    let check = |types: &str| {
+        let words = words(&format!("OpMemoryModel Logical GLSL450 {types}"));
+        Module::parse(&words).unwrap().check_whole().map_err(|error| error.message().to_owned())
+    };
+    assert_eq!(
+        check("%s = OpTypeStruct %a %a = OpTypeRuntimeArray %s").unwrap_err(),
+        "%2 is used before it is declared"
+    );
+    assert_eq!(check("OpTypeForwardPointer %p Generic %s = OpTypeStruct %p %p = OpTypePointer Generic %s"), Ok(()));
+}
+
+/// spirv-val's own flags for these two do not work, so the file tests cannot have them.
+#[test]
+fn cases_and_nested_structures_are_limited() {
+    let words = words(
+        "OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450 %void = OpTypeVoid \
+        %uint = OpTypeInt 32 0 %zero = OpConstant %uint 0 %inner = OpTypeStruct %uint %outer = OpTypeStruct %inner \
+        %type = OpTypeFunction %void %f = OpFunction %void None %type %start = OpLabel OpSelectionMerge %end None \
+        OpSwitch %zero %end 1 %end 2 %end %end = OpLabel OpReturn OpFunctionEnd",
+    );
+    let fault = |cases, depth| {
+        let mut options = ValidateOptions::default();
+        (options.limits.switch_branches, options.limits.struct_depth) = (cases, depth);
+        let verdict = validate(&Module::parse(&words).unwrap(), &Target::universal(Version::LATEST), &options);
+        verdict.err().map(|error| error.message().to_owned())
+    };
+    assert_eq!(fault(2, 2), None);
+    assert_eq!(fault(1, 2).unwrap(), "a switch has at most 1 cases");
+    assert_eq!(fault(2, 1).unwrap(), "structures nest over 1 deep");
+}

@@ -96,3 +96,19 @@ fn needs_are_declared_for_the_target() {
     let refusal = build(&old).unwrap_err().to_string();
     assert!(refusal.contains("SPIR-V 1.3") && refusal.contains("SPV_KHR_16bit_storage"), "{refusal}");
 }
+
+#[test]
+fn a_copy_of_each_instruction_is_the_same_module() {
+    let text = "OpCapability Shader %set = OpExtInstImport \"NonSemantic.Notes\" OpMemoryModel Logical GLSL450 \
+        OpEntryPoint Vertex %main \"main\" %void = OpTypeVoid %long = OpTypeInt 64 1 %two = OpConstant %long 2 \
+        %same = OpConstant %long 2 %pair = OpTypeArray %long %two %pointer = OpTypePointer Function %pair \
+        %type = OpTypeFunction %void %main = OpFunction %void None %type %start = OpLabel \
+        %local = OpVariable %pointer Function OpReturn OpFunctionEnd %note = OpExtInst %void %set 1 %main";
+    let words = assemble(text, &AssembleOptions::default()).unwrap();
+    let module = Module::parse(&words).unwrap();
+    let mut b = Builder::replacing(&module);
+    module.instructions().for_each(|instruction| b.copy(instruction));
+    let long = b.type_int(64, 1);
+    assert_eq!((long, b.constant(long, 2)), (Id(4), Id(5)));
+    assert_eq!(b.finish().unwrap(), words);
+}

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use opsmith::{Diagnostic, Severity, Source, Target};
-use opsmith_spirv::{ValidateOptions, Version};
+use opsmith_spirv::{Limits, ValidateOptions, Version};
 
 use super::Input;
 use crate::cli::console::Console;
@@ -45,6 +45,40 @@ pub(in crate::cli) struct Flags {
     /// Only warn of an opcode or an enumerant that the grammar lacks
     #[arg(long)]
     allow_unknown: bool,
+    /// Allow what an HLSL compiler makes before it inlines, such as images in structures
+    #[arg(long)]
+    before_hlsl_legalization: bool,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+/// Declares a flag for each of the [`Limits`].
+macro_rules! limit_flags {
+    ($($flag:ident => $limit:ident: $help:literal,)*) => {
+        #[derive(Args)]
+        #[command(next_help_heading = "SPIR-V limits")]
+        struct LimitFlags {
+            $(#[arg(long, help = $help, value_name = "N", default_value_t = Limits::default().$limit)] $flag: u32,)*
+        }
+
+        impl LimitFlags {
+            fn set(&self, limits: &mut Limits) {
+                $(limits.$limit = self.$flag;)*
+            }
+        }
+    };
+}
+
+limit_flags! {
+    max_struct_members => struct_members: "Members of one structure",
+    max_struct_depth => struct_depth: "Structures within each other",
+    max_local_variables => local_variables: "Variables of one function",
+    max_global_variables => global_variables: "Variables outside functions",
+    max_switch_branches => switch_branches: "Cases of one switch",
+    max_function_args => function_args: "Parameters of one function",
+    max_control_flow_nesting_depth => control_flow_nesting_depth: "Constructs within each other",
+    max_access_chain_indexes => access_chain_indexes: "Indexes of one access chain",
+    max_id_bound => id_bound: "The header's bound",
 }
 
 impl Flags {
@@ -61,6 +95,8 @@ impl Flags {
         options.allow_offset_texture_operand = self.allow_offset_texture_operand;
         options.allow_vulkan_32_bit_bitwise = self.allow_vulkan_32_bit_bitwise;
         options.allow_unknown = self.allow_unknown;
+        options.before_hlsl_legalization = self.before_hlsl_legalization;
+        self.limits.set(&mut options.limits);
         options
     }
 }
