@@ -59,7 +59,7 @@ pub(super) struct Row {
 pub(super) struct Instructions {
     /// In the order of their names.
     pub opcodes: Vec<Opcode>,
-    /// By opcode, then by mnemonic, then in the order of preference.
+    /// By opcode, then by mnemonic and second half, then in the order of preference.
     pub rows: Vec<Row>,
     pub shapes: Vec<Shape>,
     /// Alias, mnemonic, and where it holds.
@@ -333,6 +333,7 @@ fn preference(row: &Row, shape: &Shape) -> impl Ord + use<> {
     (
         shape.form >= Form::Dual,
         row.mnemonic.clone(),
+        shape.partner.clone(),
         shape.form,
         shape.size,
         row.availability.true16,

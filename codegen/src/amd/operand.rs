@@ -138,6 +138,8 @@ pub(super) struct OperandEntry {
     #[serde(default)]
     pub def: bool,
     pub class: Option<String>,
+    #[serde(default)]
+    pub literal: bool,
     pub place: Option<String>,
 }
 

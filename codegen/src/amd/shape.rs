@@ -237,11 +237,12 @@ impl<'a> Builder<'a> {
         let (name, form) = (declared.name.as_str(), self.shape.form);
         let unknown = || format!("no entry of operands.json gives `{name}` a role");
         let entry = self.entry(declared).ok_or_else(unknown)?.take();
-        let class = match (&entry.class, &declared.accepts) {
+        let mut class = match (&entry.class, &declared.accepts) {
             (Some(text), _) => Class::parse(text)?,
             (None, Accepts::Value(class)) => *class,
             (None, Accepts::Field(_)) => return Err(unknown()),
         };
+        class.set("literal", class.has("literal") || entry.literal);
         let is_constant = class.has("literal") && !class.has("sgpr");
         let role =
             if is_constant && self.shape.partner.is_some() { format!("{}Y", entry.role) } else { entry.role.clone() };

@@ -14,8 +14,7 @@ use crate::{Encoding, Opcode, Processor, Target};
 pub fn explain(mnemonic: &str, target: Option<Target>) -> Option<String> {
     let name = mnemonic.to_ascii_lowercase();
     let name = crate::syntax::split_suffix(&name).0;
-    let spelled =
-        Mnemonic::find(name).zip(target).map(|(mnemonic, target)| mnemonic.encodings(target).map(Encoding::opcode));
+    let spelled = target.map(|target| Mnemonic::encodings_of(name, target).map(Encoding::opcode));
     let mut opcodes: Vec<_> = spelled.into_iter().flatten().collect();
     if opcodes.is_empty() {
         opcodes.extend(Opcode::from_mnemonic(name).chain(Opcode::from_name(name)));

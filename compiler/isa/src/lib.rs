@@ -27,6 +27,7 @@ pub mod cache;
 mod codec;
 pub mod dis;
 mod explain;
+mod float;
 #[rustfmt::skip]
 mod generated;
 pub mod hazard;
@@ -40,7 +41,9 @@ pub mod terascale;
 pub mod timing;
 mod validate;
 
-pub use codec::{Code, DecodeError, Decoded, EncodeError, check, decode, encode, encoding_of, is_inline, shortest};
+pub use codec::{
+    Code, DecodeError, Decoded, EncodeError, Pairable, check, decode, encode, encoding_of, is_inline, shorten, shortest,
+};
 pub use explain::explain;
 pub use inst::{Counter, DelayAlu, DepCtr, DppCtrl, Half, HwReg, Inst, Operand, Reg, RegFile, SrcMods, Waitcnt};
 pub use syntax::{Expressions, Fixup, FixupKind, ParseError, Parsed, Value, parse, parse_with, print, print_with};

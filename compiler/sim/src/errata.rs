@@ -1,6 +1,6 @@
 //! Faults of the hardware that no inserted instruction covers: a compiler has to avoid them.
 
-use opsmith_isa::{Feature, Generation, Opcode, Property, RegFile, Role, Unit};
+use opsmith_isa::{Feature, Opcode, Property, RegFile, Role, Unit};
 
 use crate::error::{Result, fault};
 use crate::operand::Operands;
@@ -22,10 +22,7 @@ pub(crate) fn check(operands: &Operands) -> Result {
             "writes part of the result before it has read the sources, which must not overlap it"
         }
         (Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64, _)
-            if kernel.generation() == Generation::Gfx9
-                && has(Feature::Gfx90aInsts)
-                && !has(Feature::Gfx940Insts)
-                && is_last_vgpr(Role::Src0) =>
+            if has(Feature::LongShiftBug) && is_last_vgpr(Role::Src0) =>
         {
             "misreads the count of a 64-bit shift from the last VGPR that is allocated"
         }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use quote::quote;
+use rustc_hash::FxHashMap;
 
 use super::numbers;
 use crate::amd::{Model, ProcessorSet};
@@ -25,11 +26,19 @@ struct Pattern {
 struct Tree {
     nodes: Vec<u32>,
     leaves: Vec<usize>,
+    /// The node for each list of rows. Generations have many in common.
+    known: FxHashMap<Vec<usize>, u32>,
 }
 
 impl Tree {
-    /// Makes the node for some rows. `candidates` in the generated code says how it is packed.
     fn node(&mut self, patterns: &[Pattern]) -> u32 {
+        let rows: Vec<_> = patterns.iter().map(|pattern| pattern.row).collect();
+        let node = self.known.get(&rows).copied().unwrap_or_else(|| self.add_node(patterns));
+        *self.known.entry(rows).or_insert(node)
+    }
+
+    /// Makes the node for some rows. `candidates` in the generated code says how it is packed.
+    fn add_node(&mut self, patterns: &[Pattern]) -> u32 {
         let Some(first) = patterns.first() else { return 0 };
         let fixed = patterns.iter().fold(u32::MAX, |mask, pattern| mask & pattern.mask);
         let differing = patterns.iter().fold(0, |bits, pattern| bits | (pattern.bits ^ first.bits)) & fixed;
@@ -83,6 +92,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     }
     file.items(quote! {
         /// The rows that an instruction which starts with `word` may be, on the processor of this index.
+        #[inline]
         pub(crate) fn candidates(processor: usize, word: u32) -> &'static [u16] {
             let mut node = ROOTS[processor];
             while node & 1 != 0 {
@@ -92,8 +102,8 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
             &LEAVES[(node >> 10) as usize..][..((node >> 1) & 511) as usize]
         }
     })?;
-    file.table("static ROOTS: &[u32] = &", numbers(&roots));
-    file.table("static NODES: &[u32] = &", numbers(&tree.nodes));
-    file.table("static LEAVES: &[u16] = &", numbers(&tree.leaves));
+    file.table(&format!("static ROOTS: [u32; {}] = ", roots.len()), numbers(&roots));
+    file.table(&format!("static NODES: [u32; {}] = ", tree.nodes.len()), numbers(&tree.nodes));
+    file.table(&format!("static LEAVES: [u16; {}] = ", tree.leaves.len()), numbers(&tree.leaves));
     Ok(())
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use quote::{format_ident, quote};
 
-use super::{enumeration, member_enumeration, set};
+use super::{array, enumeration, member_enumeration, set};
 use crate::amd::shape::Form;
 use crate::amd::tables::ImageRow;
-use crate::amd::{Model, Opcode};
+use crate::amd::{Interner, Model, Opcode};
 use crate::{File, Result};
 
 /// The registers that instructions use with no operand for them, in the order of their bits in `Implicit`.
@@ -34,7 +34,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     });
     file.items(quote! {
         use self::Opcode as O;
-        use crate::tables::{Form, ImageAddress, Implicit, OpcodeRow, Set};
+        use crate::tables::{Facts, Form, ImageAddress, Implicit, Set};
     })?;
     file.items(member_enumeration("Unit", "What executes an instruction.", &instructions.units))?;
     file.items(member_enumeration("Format", "A family of bit layouts.", &instructions.formats))?;
@@ -50,6 +50,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     let variants = model.opcodes().iter().map(|opcode| (opcode.variant.as_str(), format!("`{}`", opcode.name)));
     file.items(enumeration("Opcode", "What an instruction does, whatever its generation calls it.", variants))?;
 
+    let mut facts = Interner::default();
     let row = |opcode: &Opcode| {
         let has = |index: &usize| opcode.properties.contains(&instructions.properties[*index].name);
         let properties: u64 = (0..instructions.properties.len()).filter(has).map(|index| 1 << index).sum();
@@ -61,22 +62,20 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
                 "Some(ImageAddress {{ extra: {extra}, gradients: {gradients}, g16: {g16}, coordinates: {coordinates}, lod: {lod} }})"
             )
         };
-        format!(
-            "OpcodeRow(O::{}, {:?}, Unit::{}, Form::{form:?}, {properties:#x}, {}, [{}, {}], {}, {}, {:?}, {})",
-            opcode.variant,
-            opcode.name,
+        let shared = format!(
+            "Facts(Unit::{}, Form::{form:?}, {:#x}, {properties:#x}, {}, [{}, {}], {}, {})",
             opcode.unit,
+            forms().fold(0, |forms, form| forms | 1 << form as u8),
             opcode.access_bytes.unwrap_or(0),
             implicit.bits(&opcode.implicit_defs),
             implicit.bits(&opcode.implicit_uses),
-            commuted.map_or("None".into(), |other| format!("Some(O::{})", other.variant)),
             set(opcode.processors),
-            (opcode.rows.start, opcode.rows.len()),
             opcode.image.map_or("None".into(), image),
-        )
+        );
+        let commuted = commuted.map_or("None".into(), |other| format!("Some(O::{})", other.variant));
+        format!("(O::{}, {:?}, {}, {commuted})", opcode.variant, opcode.name, facts.index(shared))
     };
-    let count = model.opcodes().len();
-    file.table(&format!("pub(crate) static OPCODES: [OpcodeRow; {count}] = "), model.opcodes().iter().map(row));
-    file.items(quote!(pub(crate) const OPCODE_COUNT: usize = #count;))?;
+    array(file, "OPCODES", "(O, &str, u16, Option<O>)", model.opcodes().iter().map(row));
+    array(file, "FACTS", "Facts", facts.items);
     Ok(())
 }

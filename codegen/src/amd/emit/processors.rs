@@ -2,7 +2,7 @@
 
 use quote::quote;
 
-use super::{enumeration, list, set};
+use super::{array, enumeration, list, set};
 use crate::amd::processors::Limit;
 use crate::amd::{Interner, Model};
 use crate::{File, Result};
@@ -20,7 +20,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     let row = |feature: &crate::amd::Feature| {
         format!("FeatureRow(Feature::{}, {:?}, {})", feature.variant, feature.name, set(feature.processors))
     };
-    file.table("pub(crate) static FEATURES: &[FeatureRow] = &", model.features().map(row));
+    array(file, "FEATURES", "FeatureRow", model.features().map(row));
 
     let (mut limits, [wave32, wave64]) = (Interner::default(), model.processors.wave_sizes());
     let rows = model.processors().iter().enumerate().map(|(index, processor)| {
@@ -37,7 +37,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
             limits.index(&processor.limits),
         )
     });
-    file.table("pub(crate) static PROCESSORS: &[ProcessorRow] = &", rows);
+    array(file, "PROCESSORS", "ProcessorRow", rows);
     let row = |limits: &&std::collections::BTreeMap<String, Limit>| {
         let field = |(name, limit): (&String, &Limit)| match limit {
             Limit::One(value) => format!("{name}: {value}"),
@@ -45,6 +45,6 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         };
         format!("Limits {{ {} }}", limits.iter().map(field).collect::<Vec<_>>().join(", "))
     };
-    file.table("pub(crate) static LIMITS: &[Limits] = &", limits.items.iter().map(row));
+    array(file, "LIMITS", "Limits", limits.items.iter().map(row));
     Ok(())
 }

@@ -3,7 +3,7 @@
 use proc_macro2::Literal;
 use quote::{format_ident, quote};
 
-use super::{class_flag, enumeration, list, member_enumeration, segments, set};
+use super::{array, class_flag, enumeration, list, member_enumeration, segments, set};
 use crate::amd::Model;
 use crate::amd::names::variant;
 use crate::amd::operand::{CODE_BITS, code_bit};
@@ -14,7 +14,7 @@ use crate::{File, Result};
 
 pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     file.items(quote! {
-        use crate::tables::{FloatConstant, Part, Segment, Set, SpecialRow, Symbol, Symbols};
+        use crate::tables::{FloatConstant, Part, Set, SpecialRow, Symbol, Symbols};
     })?;
     let constant = |name: &str, bits: u16| (format_ident!("{}", name.to_uppercase()), Literal::u16_unsuffixed(bits));
     let (classes, class_bits): (Vec<_>, Vec<_>) =
@@ -32,10 +32,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     })?;
     let roles = &model.instructions.roles;
     file.items(member_enumeration("Role", "What an operand is for, in every generation and form.", roles))?;
-    file.table(
-        "pub(crate) static ROLES: &[(Role, u8)] = &",
-        roles.iter().map(|role| format!("(Role::{}, {})", role.name, role.default)),
-    );
+    array(file, "ROLES", "(Role, u8)", roles.iter().map(|role| format!("(Role::{}, {})", role.name, role.default)));
     emit_specials(model, file)?;
     emit_constants(model, file);
 
@@ -47,7 +44,9 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         file.table(&format!("const {name}_ROWS: &[Symbol] = &"), symbols.iter().map(symbol));
         file.raw(&format!("pub(crate) const {name}: Symbols = Symbols({name}_ROWS);\n"));
     }
-    file.raw("\n#[rustfmt::skip]\npub(crate) mod parts {\n    use super::{Part, Segment, Set};\n\n");
+    file.raw(
+        "\n#[rustfmt::skip]\npub(crate) mod parts {\n    use super::{Part, Set};\n    use crate::tables::bits;\n\n",
+    );
     for (name, places) in &model.vocabulary.parts {
         let places = list(places, |(on, bits)| format!("({}, {})", set(*on), segments(bits)));
         file.raw(&format!("    pub(crate) const {}: Part = Part({name:?}, {places});\n", name.to_uppercase()));
@@ -63,10 +62,7 @@ fn emit_specials(model: &Model, file: &mut File) -> Result<()> {
         specials.iter().filter_map(|(special, _)| Some((rust_name(special), special.doc.clone()?))).collect();
     let variants = declared.iter().map(|(name, doc)| (name.as_str(), doc.clone()));
     file.items(enumeration("Special", "A register that has a name, not a number.", variants))?;
-    file.table(
-        "pub(crate) static SPECIAL_VARIANTS: &[Special] = &",
-        declared.iter().map(|(name, _)| format!("Special::{name}")),
-    );
+    array(file, "SPECIAL_VARIANTS", "Special", declared.iter().map(|(name, _)| format!("Special::{name}")));
     let rows = specials.iter().map(|(special, on)| {
         let widths = match special.bits {
             Widths::One => 1,
@@ -84,7 +80,7 @@ fn emit_specials(model: &Model, file: &mut File) -> Result<()> {
             set(*on),
         )
     });
-    file.table("pub(crate) static SPECIALS: &[SpecialRow] = &", rows);
+    array(file, "SPECIALS", "SpecialRow", rows);
     let moved =
         |(special, _): &(Special, _)| Some(format!("(Special::{}, {:?})", rust_name(special), special.hwreg.as_ref()?));
     file.table("pub(crate) static MOVED_SPECIALS: &[(Special, &str)] = &", specials.iter().filter_map(moved));

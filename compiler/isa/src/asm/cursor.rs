@@ -3,16 +3,13 @@
 use std::borrow::Cow;
 
 use super::source::{Outcome, fault, offset_in, string_length};
-
-pub(super) fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$') || !byte.is_ascii()
-}
+use crate::syntax::{is_word_byte, word_length};
 
 /// Whether a symbol of this name needs no quotes.
 pub(crate) fn is_plain_name(name: &str) -> bool {
     let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         || name.strip_prefix('.').is_some_and(|rest| rest.starts_with(|c: char| !c.is_ascii_digit()));
-    starts_well && name.is_ascii() && name.bytes().all(is_name_byte)
+    starts_well && name.is_ascii() && name.bytes().all(is_word_byte)
 }
 
 /// What is left of a statement. It never starts with a blank.
@@ -73,7 +70,7 @@ impl<'a> Cursor<'a> {
 
     /// A run of letters, digits and `_.$`, which may be empty.
     pub(super) fn word(&mut self) -> &'a str {
-        self.take(self.rest.bytes().position(|byte| !is_name_byte(byte)).unwrap_or(self.rest.len()))
+        self.take(word_length(self.rest))
     }
 
     /// The name of a symbol, plain or in quotes.

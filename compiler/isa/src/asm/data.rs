@@ -74,7 +74,9 @@ impl Assembler<'_> {
     ) -> Outcome<'a> {
         list(cursor, |cursor| {
             let text = cursor.take(cursor.rest.find(',').unwrap_or(cursor.rest.len())).trim_end();
-            let Some(bytes) = parse(text) else { return fault(text, "expected a decimal number, `inf` or `nan`") };
+            let Some(bytes) = parse(text) else {
+                return fault(text, "expected a number such as 1.5 or 0x1.8p0, `inf` or `nan`");
+            };
             self.append(text, &bytes)
         })
     }

@@ -1,11 +1,12 @@
 //! Expressions: their syntax, and the arithmetic of plain numbers. Both are those of LLVM's assembler.
 
-use super::cursor::{Cursor, is_name_byte};
+use super::cursor::Cursor;
 use super::source::{Fault, Outcome, fault};
 use super::symbols::{Node, Symbols};
 use crate::Target;
 use crate::object::unit::{Location, RelocationKind};
 use crate::object::{reserved_sgprs, total_vgprs};
+use crate::syntax::is_word_byte;
 
 /// How deeply an expression may nest, also through the symbols that it names.
 pub(super) const MAX_DEPTH: usize = 200;
@@ -197,7 +198,7 @@ impl Reader<'_> {
             }
             Some(b'\'') => Ok(Term::Number(cursor.character()?.into())),
             Some(b'0'..=b'9') => self.number(cursor),
-            Some(byte) if byte == b'"' || is_name_byte(byte) => {
+            Some(byte) if byte == b'"' || is_word_byte(byte) => {
                 let name = cursor.name()?;
                 if let Some(function) = Function::named(&name).filter(|_| cursor.eat("(")) {
                     return self.call(cursor, function, start, depth);

@@ -14,7 +14,7 @@ use crate::object::{Header, SectionKind};
 /// Labels that start so, or with a digit, stay out of the symbol table.
 const TEMPORARY: &str = ".L";
 
-impl Assembler<'_> {
+impl<'o> Assembler<'o> {
     pub(super) fn finish(mut self) -> Result<Assembled, Diagnostics> {
         let start = self.buffer.site(&self.buffer.text[..0]);
         let output = match self.symbols.target {
@@ -38,7 +38,7 @@ impl Assembler<'_> {
         self.diagnostics.iter().any(|(_, diagnostic)| diagnostic.severity == Severity::Error)
     }
 
-    fn output(&mut self, target: Target, start: &Site) -> Option<Vec<u8>> {
+    fn output(&mut self, target: Target, start: &Site<'o>) -> Option<Vec<u8>> {
         self.symbols.is_final = true;
         let mut header = Header { os: self.os, ..Header::hsa(target) };
         if let Some(version) = self.version {

@@ -19,19 +19,19 @@ const CLOSING: &str = ".end_amdhsa_kernel";
 const PREFIX: &str = ".amdhsa_";
 
 /// An `.amdhsa_kernel` block, whose values may name what comes later.
-pub(super) struct PendingKernel {
+pub(super) struct PendingKernel<'o> {
     kernel: usize,
     descriptor: usize,
     at: Location,
     /// The target, with the wave size that holds unless the block states one.
     target: Target,
-    site: Site,
-    values: Vec<(Field, Term, Site)>,
+    site: Site<'o>,
+    values: Vec<(Field, Term, Site<'o>)>,
     /// A directive of the block was refused, so that its absence is no news.
     is_broken: bool,
 }
 
-impl Assembler<'_> {
+impl<'o> Assembler<'o> {
     /// Starts to assemble for `target`.
     pub(super) fn adopt(&mut self, target: Target) -> Result<(), String> {
         let version = target.processor.version();
@@ -59,7 +59,7 @@ impl Assembler<'_> {
     pub(super) fn note_kernel_waves(&mut self, text: &str) {
         for at in memmem::find_iter(text.as_bytes(), OPENING) {
             let line_start = memrchr(b'\n', &text.as_bytes()[..at]).map_or(0, |at| at + 1);
-            let mut statements = Lines { rest: &text[line_start..] }.map(Cursor::new).map(|mut it| (it.word(), it));
+            let mut statements = Lines::new(&text[line_start..]).map(Cursor::new).map(|mut it| (it.word(), it));
             let Some((OPENING, mut cursor)) = statements.next() else { continue };
             let name = cursor.name().unwrap_or_default();
             for (word, value) in statements.take_while(|&(word, _)| word != CLOSING && word != OPENING) {
@@ -111,7 +111,7 @@ impl Assembler<'_> {
         let (kernel, site) = (self.symbols.intern(&name), self.buffer.site(spelling));
         let mut pending = PendingKernel { kernel, descriptor, at, target, site, values: Vec::new(), is_broken: false };
         let mut conditions = Conditions::default();
-        for statement in (Lines { rest: body }).filter(|statement| !statement.is_empty()) {
+        for statement in Lines::new(body).filter(|statement| !statement.is_empty()) {
             let outcome = self.kernel_directive(Cursor::new(statement), &mut pending, &mut conditions);
             pending.is_broken |= outcome.is_err();
             self.note(outcome);
@@ -123,7 +123,7 @@ impl Assembler<'_> {
     fn kernel_directive<'a>(
         &mut self,
         mut cursor: Cursor<'a>,
-        pending: &mut PendingKernel,
+        pending: &mut PendingKernel<'o>,
         conditions: &mut Conditions<'a>,
     ) -> Outcome<'a> {
         let (start, word) = (cursor, cursor.word());
@@ -179,7 +179,7 @@ impl Assembler<'_> {
     }
 
     /// Points a descriptor at its kernel, and returns the place to blame for that relocation.
-    pub(super) fn connect(&mut self, unit: &mut Unit, pending: PendingKernel) -> Site {
+    pub(super) fn connect(&mut self, unit: &mut Unit, pending: PendingKernel<'o>) -> Site<'o> {
         let symbol = &unit.symbols[pending.kernel];
         let remark = match symbol.location() {
             None => Some((Severity::Error, "no label of this name starts the kernel's code")),

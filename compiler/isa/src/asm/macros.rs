@@ -5,11 +5,12 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::cursor::{Cursor, is_name_byte};
+use super::cursor::Cursor;
 use super::directives::lower_case;
 use super::source::{Buffer, Lines, Outcome, fault, offset_in, string_length};
 use super::state::{Assembler, Flow};
 use super::{MAX_EXPANDED_BYTES, MAX_EXPANDED_STATEMENTS, MAX_NESTING};
+use crate::syntax::is_word_byte;
 
 struct Parameter {
     name: String,
@@ -205,7 +206,7 @@ impl Assembler<'_> {
         cursor.end()?;
         let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
         self.enter(at, &text, 1)?;
-        self.run_file(&Buffer::file(text, &path.to_string_lossy(), Some(self.buffer.site(at))));
+        self.run_file(&Buffer::file(text.into(), &path.to_string_lossy(), Some(self.buffer.site(at))));
         self.depth -= 1;
         Ok(())
     }
@@ -300,7 +301,7 @@ fn substitute(mut body: &str, values: &[(&str, &str)], all_calls: u64, own_calls
     // Past the limit, the caller refuses the text.
     while let Some((before, after)) = body.split_once('\\').filter(|_| text.len() as u64 <= MAX_EXPANDED_BYTES) {
         text.push_str(before);
-        let name = &after[..after.bytes().position(|byte| !is_name_byte(byte)).unwrap_or(after.len())];
+        let name = &after[..after.bytes().position(|byte| !is_word_byte(byte)).unwrap_or(after.len())];
         let length = match (values.iter().find(|value| value.0 == name && !name.is_empty()), after.as_bytes()) {
             (Some((_, value)), _) => {
                 text.push_str(value);

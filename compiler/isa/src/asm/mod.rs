@@ -82,7 +82,7 @@ pub struct Assembled {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn assemble(text: &str, options: &Options) -> Result<Assembled, Diagnostics> {
-    let buffer = source::Buffer::file(text.trim_start_matches('\u{feff}').to_owned(), &options.name, None);
+    let buffer = source::Buffer::file(text.trim_start_matches('\u{feff}').into(), &options.name, None);
     let mut assembler = state::Assembler::new(options, &buffer);
     assembler.run_file(&buffer);
     assembler.finish()

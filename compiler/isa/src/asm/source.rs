@@ -1,5 +1,6 @@
 //! Texts that are being assembled, places in them, and their division into statements.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
@@ -23,30 +24,31 @@ pub(super) fn fault<T>(at: &str, message: impl Into<String>) -> Outcome<'_, T> {
 
 /// A file, or one expansion of a macro.
 #[derive(Debug)]
-pub(super) struct Buffer {
-    pub(super) text: String,
+pub(super) struct Buffer<'t> {
+    pub(super) text: Cow<'t, str>,
     pub(super) file: Rc<str>,
     first_line: usize,
     is_expanded: bool,
     /// The statement that brought it in.
-    caller: Option<Site>,
+    caller: Option<Site<'t>>,
     line_starts: OnceCell<Vec<usize>>,
 }
 
-impl Buffer {
-    pub(super) fn file(text: String, name: &str, caller: Option<Site>) -> Rc<Self> {
+impl<'t> Buffer<'t> {
+    pub(super) fn file(text: Cow<'t, str>, name: &str, caller: Option<Site<'t>>) -> Rc<Self> {
         // Text with no line feed at all ends its lines with carriage returns, if with anything.
-        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
         let (text, file) = (without_block_comments(text), name.into());
         Rc::new(Self { text, file, first_line: 1, is_expanded: false, caller, line_starts: OnceCell::new() })
     }
 
-    pub(super) fn expansion(text: String, file: Rc<str>, first_line: usize, caller: Site) -> Rc<Self> {
+    pub(super) fn expansion(text: String, file: Rc<str>, first_line: usize, caller: Site<'t>) -> Rc<Self> {
+        let text = text.into();
         Rc::new(Self { text, file, first_line, is_expanded: true, caller: Some(caller), line_starts: OnceCell::new() })
     }
 
     /// The place of `part`, a slice of this buffer's text.
-    pub(super) fn site(self: &Rc<Self>, part: &str) -> Site {
+    pub(super) fn site(self: &Rc<Self>, part: &str) -> Site<'t> {
         let start = offset_in(&self.text, part);
         Site { buffer: Rc::clone(self), span: start..start + part.len() }
     }
@@ -59,12 +61,12 @@ pub(super) fn offset_in(whole: &str, part: &str) -> usize {
 
 /// A place that outlives the reading of its statement.
 #[derive(Debug, Clone)]
-pub(super) struct Site {
-    buffer: Rc<Buffer>,
+pub(super) struct Site<'t> {
+    buffer: Rc<Buffer<'t>>,
     span: Range<usize>,
 }
 
-impl Site {
+impl Site<'_> {
     /// The line's number, and where it starts.
     pub(super) fn line(&self) -> (usize, usize) {
         let after_breaks = || memchr_iter(b'\n', self.buffer.text.as_bytes()).map(|at| at + 1);
@@ -76,7 +78,7 @@ impl Site {
     pub(super) fn position(&self) -> Position {
         /// Of a longer line, only the part around the span is kept.
         const MARGIN: usize = 200;
-        let (whole, (line, start)) = (self.buffer.text.as_str(), self.line());
+        let (whole, (line, start)) = (&*self.buffer.text, self.line());
         let start = whole.floor_char_boundary(start.max(self.span.start.saturating_sub(MARGIN)));
         let text = &whole[start..whole.floor_char_boundary(self.span.start + MARGIN)];
         let text = text.lines().next().unwrap_or("");
@@ -106,10 +108,17 @@ impl Site {
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
     pub(super) rest: &'a str,
+    /// No comment starts, and no string, before only so many bytes are left.
+    plain_until: usize,
 }
 
 impl<'a> Lines<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { rest: text, plain_until: text.len() }
+    }
+
     /// The next line as it is.
+    #[inline]
     pub(super) fn raw(&mut self) -> Option<&'a str> {
         if self.rest.is_empty() {
             return None;
@@ -124,8 +133,23 @@ impl<'a> Lines<'a> {
 impl<'a> Iterator for Lines<'a> {
     type Item = &'a str;
 
+    #[inline]
     fn next(&mut self) -> Option<&'a str> {
-        let line = self.raw()?.trim_start();
+        /// One search serves many lines without comments, and stays within what is about to be read.
+        const LOOKAHEAD: usize = 4096;
+        if self.plain_until >= self.rest.len() {
+            let ahead = &self.rest.as_bytes()[..self.rest.len().min(LOOKAHEAD)];
+            self.plain_until = self.rest.len() - memchr3(b';', b'/', b'"', ahead).unwrap_or(ahead.len());
+        }
+        let line = self.raw()?.trim_ascii();
+        let is_visible = |byte: Option<&u8>| byte.is_none_or(|byte| (b'$'..0x80).contains(byte));
+        if self.plain_until <= self.rest.len()
+            && is_visible(line.as_bytes().first())
+            && is_visible(line.as_bytes().last())
+        {
+            return Some(line);
+        }
+        let line = line.trim_start();
         let end = if line.starts_with('#') { 0 } else { comment_start(line).unwrap_or(line.len()) };
         Some(line[..end].trim_end())
     }
@@ -160,11 +184,11 @@ pub(super) fn string_length(text: &str) -> Option<usize> {
 }
 
 /// Overwrites `/* … */` with spaces, so that statements stay slices and keep their places.
-fn without_block_comments(text: String) -> String {
+fn without_block_comments(text: Cow<'_, str>) -> Cow<'_, str> {
     if memmem::find(text.as_bytes(), b"/*").is_none() {
         return text;
     }
-    let (mut clean, mut lines, mut in_metadata) = (String::with_capacity(text.len()), Lines { rest: &text }, false);
+    let (mut clean, mut lines, mut in_metadata) = (String::with_capacity(text.len()), Lines::new(&text), false);
     while let Some(line) = lines.raw() {
         let head = line.trim_start();
         in_metadata = head.starts_with(".amdgpu_metadata") || in_metadata && !head.starts_with(".end_amdgpu_metadata");
@@ -186,5 +210,5 @@ fn without_block_comments(text: String) -> String {
         clean.extend(comment[..length].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
         lines.rest = &comment[length..];
     }
-    clean
+    clean.into()
 }

@@ -14,7 +14,8 @@ use super::symbols::{Symbols, WAVE_SYMBOL};
 use super::{Diagnostic, MAX_ERRORS, Options, Severity};
 use crate::object::unit::{Location, MAX_BYTES, Section};
 use crate::object::{Os, SectionKind};
-use crate::{Expressions, FixupKind, Operand, ParseError, Parsed, RegFile, Target, Value, WaveSize, parse_with};
+use crate::syntax::{Parser, word_length};
+use crate::{Expressions, FixupKind, ParseError, RegFile, Target, Value, WaveSize};
 
 /// What a statement does to those after it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,17 +39,17 @@ pub(super) enum Slot {
     Data(usize),
 }
 
-pub(super) struct Pending {
+pub(super) struct Pending<'o> {
     pub(super) at: Location,
     pub(super) slot: Slot,
     pub(super) term: Term,
-    pub(super) site: Site,
+    pub(super) site: Site<'o>,
 }
 
 pub(super) struct Assembler<'o> {
     pub(super) options: &'o Options,
     /// The text that statements are slices of.
-    pub(super) buffer: Rc<Buffer>,
+    pub(super) buffer: Rc<Buffer<'o>>,
     pub(super) flow: Flow,
     /// Each with its place in the order of reading.
     pub(super) diagnostics: Vec<(Vec<usize>, Diagnostic)>,
@@ -64,16 +65,17 @@ pub(super) struct Assembler<'o> {
     /// The bytes of all sections together.
     size: u64,
 
-    pub(super) pending: Vec<Pending>,
+    pub(super) pending: Vec<Pending<'o>>,
     /// The `.size` of symbols.
-    pub(super) sizes: Vec<(usize, Term, Site)>,
+    pub(super) sizes: Vec<(usize, Term, Site<'o>)>,
     /// Where each variable was last set to what is not a plain number.
-    pub(super) assignments: FxHashMap<usize, Site>,
-    pub(super) kernels: Vec<PendingKernel>,
+    pub(super) assignments: FxHashMap<usize, Site<'o>>,
+    pub(super) kernels: Vec<PendingKernel<'o>>,
     /// The wave sizes that descriptors state, which mostly come after their code.
     pub(super) kernel_waves: FxHashMap<String, WaveSize>,
     /// The variables that count the VGPRs and SGPRs in use.
     next_free: [usize; 2],
+    parser: Parser,
 
     pub(super) macros: FxHashMap<String, Rc<Macro>>,
     pub(super) depth: usize,
@@ -83,7 +85,7 @@ pub(super) struct Assembler<'o> {
 }
 
 impl<'o> Assembler<'o> {
-    pub(super) fn new(options: &'o Options, buffer: &Rc<Buffer>) -> Self {
+    pub(super) fn new(options: &'o Options, buffer: &Rc<Buffer<'o>>) -> Self {
         let mut symbols = Symbols::default();
         let next_free = [".amdgcn.next_free_vgpr", ".amdgcn.next_free_sgpr"].map(|name| symbols.intern(name));
         for symbol in next_free {
@@ -109,6 +111,7 @@ impl<'o> Assembler<'o> {
             kernels: Vec::new(),
             kernel_waves: FxHashMap::default(),
             next_free,
+            parser: Parser::new(),
             macros: FxHashMap::default(),
             depth: 0,
             macro_calls: 0,
@@ -117,7 +120,7 @@ impl<'o> Assembler<'o> {
         }
     }
 
-    pub(super) fn run_file(&mut self, buffer: &Rc<Buffer>) {
+    pub(super) fn run_file(&mut self, buffer: &Rc<Buffer<'o>>) {
         self.note_kernel_waves(&buffer.text);
         if self.depth == 0
             && let Some(target) = self.options.target
@@ -130,9 +133,9 @@ impl<'o> Assembler<'o> {
     }
 
     /// Assembles `text`, a slice of `buffer`.
-    pub(super) fn run(&mut self, buffer: &Rc<Buffer>, text: &str) {
+    pub(super) fn run(&mut self, buffer: &Rc<Buffer<'o>>, text: &str) {
         let outer = std::mem::replace(&mut self.buffer, Rc::clone(buffer));
-        let (mut lines, mut conditions) = (Lines { rest: text }, Conditions::default());
+        let (mut lines, mut conditions) = (Lines::new(text), Conditions::default());
         while self.flow == Flow::Go
             && let Some(statement) = lines.next()
         {
@@ -148,6 +151,7 @@ impl<'o> Assembler<'o> {
     }
 
     /// Reports the fault, if there is one.
+    #[inline]
     pub(super) fn note(&mut self, outcome: Outcome) {
         if let Err(Fault { at, message }) = outcome {
             self.report(Severity::Error, &self.buffer.site(at), message);
@@ -183,8 +187,15 @@ impl<'o> Assembler<'o> {
         conditions: &mut Conditions<'a>,
     ) -> Outcome<'a> {
         loop {
-            let mut cursor = Cursor { rest: text };
-            let word = cursor.word();
+            let (word, rest) = text.split_at(word_length(text));
+            // Most statements are instructions with operands.
+            if let ([b'a'..=b'z', ..], [b' ', b'>'..=b'~' | b'0'..=b'9', ..]) = (word.as_bytes(), rest.as_bytes())
+                && !conditions.is_skipping()
+                && (self.macros.is_empty() || !self.macros.contains_key(word))
+            {
+                return self.instruction(text, word.len());
+            }
+            let mut cursor = Cursor::new(rest);
             if word.starts_with('.') && cursor.peek() != Some(b':') && self.condition(word, &mut cursor, conditions)? {
                 return Ok(());
             }
@@ -211,7 +222,7 @@ impl<'o> Assembler<'o> {
             } else if word.starts_with('.') {
                 return self.directive(word, &mut cursor, lines);
             } else {
-                return self.instruction(text);
+                return self.instruction(text, word.len());
             }
         }
     }
@@ -258,22 +269,23 @@ impl<'o> Assembler<'o> {
         Ok(())
     }
 
-    fn instruction<'a>(&mut self, text: &'a str) -> Outcome<'a> {
+    fn instruction<'a>(&mut self, text: &'a str, mnemonic_length: usize) -> Outcome<'a> {
         let (target, here) = (self.target(text)?, self.here());
         let mut operands =
             Operands { reader: Reader { symbols: &mut self.symbols, here }, is_eager: false, deferred: false };
-        let mut parsed = parse_with(text, target, &mut operands);
+        let mut ends = [0; 4];
+        let mut parsed = self.parser.parse(text, mnemonic_length, target, &mut operands, |inst| inst.reach(&mut ends));
         if let Err(first) = &parsed
             && operands.deferred
         {
             // A distance between labels is a literal where it can be, as with LLVM, but also fits other fields.
             operands.is_eager = true;
-            let again = parse_with(text, target, &mut operands);
+            let again = self.parser.parse(text, mnemonic_length, target, &mut operands, |inst| inst.reach(&mut ends));
             if again.as_ref().err().is_none_or(|error| error.span.start == first.span.start) {
                 parsed = again;
             }
         }
-        let Parsed { inst, code, fixup, .. } = match parsed {
+        let (code, fixup) = match parsed {
             Ok(parsed) => parsed,
             Err(ParseError { span, message, .. }) => return fault(text.get(span).unwrap_or(text), message),
         };
@@ -291,16 +303,11 @@ impl<'o> Assembler<'o> {
             let site = self.buffer.site(text.get(fixup.span).unwrap_or(text));
             self.pending.push(Pending { at: here.plus(fixup.offset as u64), slot, term: Term::Node(fixup.id), site });
         }
-        for (_, operand) in inst.operands() {
-            let (symbol, reg) = match operand {
-                Operand::Reg(reg) if reg.file == RegFile::Vgpr => (self.next_free[0], reg),
-                Operand::Reg(reg) if reg.file == RegFile::Sgpr => (self.next_free[1], reg),
-                _ => continue,
-            };
+        for (symbol, file) in [(self.next_free[0], RegFile::Vgpr), (self.next_free[1], RegFile::Sgpr)] {
             if let Some(variable) = &mut self.symbols.variables[symbol]
                 && let Term::Number(count) = &mut variable.current
             {
-                *count = (*count).max(i64::from(reg.index) + i64::from(reg.dwords));
+                *count = (*count).max(ends[file as usize].into());
             }
         }
         Ok(())
@@ -313,6 +320,7 @@ impl<'o> Assembler<'o> {
     }
 
     /// The target, which the statement `at` needs.
+    #[inline]
     pub(super) fn target<'a>(&mut self, at: &'a str) -> Outcome<'a, Target> {
         match self.symbols.target {
             Some(target) => Ok(target),
@@ -320,11 +328,13 @@ impl<'o> Assembler<'o> {
         }
     }
 
+    #[inline]
     pub(super) fn here(&self) -> Location {
         Location { section: self.section, offset: self.sections[self.section].size() }
     }
 
     /// The bytes of the current section, to which the statement `at` is about to add `count`.
+    #[inline]
     pub(super) fn grow<'a>(&mut self, at: &'a str, count: u64, all_zero: bool) -> Outcome<'a, &mut Vec<u8>> {
         self.size = self.size.saturating_add(count);
         if self.size > MAX_BYTES {

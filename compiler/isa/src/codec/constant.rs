@@ -62,12 +62,14 @@ pub fn is_inline(bits: u64, ty: Type, processor: Processor) -> bool {
     inline_code(bits, ty, processor).is_some()
 }
 
+#[inline]
 fn splats(info: &OperandInfo, target: Target) -> bool {
     info.allows(class::SPLAT) && target.has(Feature::SplatPackedInline)
 }
 
 impl Constant {
     /// How an operand that is not a register is stored: inline if it can be, and otherwise in the shortest literal.
+    #[inline]
     pub(crate) fn choose(operand: Operand, info: &OperandInfo, target: Target) -> Result<Self, Cause> {
         let ty = info.ty();
         let is_mandatory = matches!(info.kind, Kind::Constant);
@@ -110,6 +112,7 @@ impl Constant {
     }
 
     /// The operand for which [`Self::choose`] gives this constant.
+    #[inline]
     pub(crate) fn operand(self, info: &OperandInfo, target: Target) -> Option<Operand> {
         let ty = info.ty();
         let (bits, stored) = match self {

@@ -31,6 +31,13 @@ pub(crate) enum Cause {
     Rule(&'static str),
 }
 
+impl Cause {
+    /// Whether it is the kind of an operand that does not fit, so that no other register number would.
+    pub(crate) fn is_of_kind(self) -> bool {
+        matches!(self, Self::Missing | Self::Unexpected | Self::Class | Self::Range | Self::Modifier | Self::NoLiteral)
+    }
+}
+
 /// Why one encoding does not fit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Fault {

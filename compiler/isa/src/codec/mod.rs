@@ -2,56 +2,60 @@
 
 mod constant;
 mod decode;
+mod dual;
 mod error;
 mod pack;
 mod rules;
+mod stencil;
 mod widths;
 
 pub use self::constant::is_inline;
 pub(crate) use self::constant::{Constant, float_text, inline_code, inline_integer};
+pub(crate) use self::decode::decode_exactly;
 pub use self::decode::{DecodeError, Decoded, decode};
+pub use self::dual::Pairable;
 pub use self::error::EncodeError;
 pub(crate) use self::error::{Cause, Fault, describe};
 pub use self::pack::Code;
 pub(crate) use self::pack::{Packed, pack};
+pub(crate) use self::stencil::Stencil;
 use crate::{Encoding, Form, Inst, Role, Target};
 
 /// Packs an instruction into one encoding, and checks the constraints that span its operands.
+#[inline]
 pub(crate) fn encode_as(inst: &Inst, encoding: Encoding, target: Target) -> Result<Packed, Fault> {
     let packed = pack(inst, encoding, target)?;
-    rules::check(inst, encoding, target, &packed)?;
+    rules::check(inst, encoding, target, packed.reads)?;
     Ok(packed)
 }
 
+#[inline]
 fn candidates(inst: &Inst, target: Target) -> impl Iterator<Item = Encoding> + Clone {
-    target.encodings(inst.opcode).filter(|encoding| encoding.form() == inst.form && encoding.partner() == inst.partner)
+    inst.opcode.candidates(inst.form, inst.partner, target)
 }
 
-/// The first encoding for which `attempt` succeeds, or the fault of the one that came closest.
-fn select(
-    inst: &Inst,
-    target: Target,
-    attempt: impl Fn(&Inst, Encoding, Target) -> Result<Packed, Fault>,
-) -> Result<(Encoding, Code), EncodeError> {
-    for encoding in candidates(inst, target) {
-        if let Ok(packed) = attempt(inst, encoding, target) {
-            return Ok((encoding, packed.code));
-        }
-    }
+/// The first encoding that fits an instruction, and its words.
+fn first_fit(inst: &Inst, target: Target) -> Option<(Encoding, Code)> {
+    candidates(inst, target).find_map(|encoding| Some((encoding, encode_as(inst, encoding, target).ok()?.code)))
+}
+
+/// The fault of the encoding that comes closest to an instruction which none fits.
+#[cold]
+fn refusal(inst: &Inst, target: Target) -> EncodeError {
     let faults =
-        candidates(inst, target).filter_map(|encoding| Some((encoding, attempt(inst, encoding, target).err()?)));
+        candidates(inst, target).filter_map(|encoding| Some((encoding, encode_as(inst, encoding, target).err()?)));
     let closest = faults.min_by_key(|(encoding, fault)| {
         (pack::mismatched_roles(inst, *encoding, target), std::cmp::Reverse(fault.progress))
     });
-    Err(match closest {
+    match closest {
         Some((encoding, fault)) => EncodeError::new(fault, encoding, target),
         None => EncodeError::unsupported(inst, target),
-    })
+    }
 }
 
 /// The bytes of an instruction, which is checked in full.
 pub fn encode(inst: &Inst, target: Target) -> Result<Code, EncodeError> {
-    select(inst, target, encode_as).map(|(_, code)| code)
+    first_fit(inst, target).map(|(_, code)| code).ok_or_else(|| refusal(inst, target))
 }
 
 impl Encoding {
@@ -71,12 +75,13 @@ pub fn check(inst: &Inst, target: Target) -> Result<(), EncodeError> {
 
 /// The encoding that [`encode`] uses.
 pub fn encoding_of(inst: &Inst, target: Target) -> Result<Encoding, EncodeError> {
-    select(inst, target, encode_as).map(|(encoding, _)| encoding)
+    first_fit(inst, target).map(|(encoding, _)| encoding).ok_or_else(|| refusal(inst, target))
 }
 
 /// An instruction as the decoder would give it, even if it breaks a constraint that spans its operands.
 pub(crate) fn canonical(inst: &Inst, target: Target) -> Option<Decoded> {
-    let (_, code) = select(inst, target, encode_as).or_else(|_| select(inst, target, pack)).ok()?;
+    let unchecked = || candidates(inst, target).find_map(|encoding| Some(pack(inst, encoding, target).ok()?.code));
+    let code = first_fit(inst, target).map(|(_, code)| code).or_else(unchecked)?;
     let decoded = decode(&code.bytes()[..code.size()], target).ok()?;
     // Before GFX10 the bytes do not hold the length of an image address.
     let address = inst.reg(Role::Vaddr).filter(|_| decoded.inst.has(Role::Vaddr));
@@ -87,30 +92,39 @@ pub(crate) fn canonical(inst: &Inst, target: Target) -> Option<Decoded> {
 ///
 /// `E32` and `E64` are interchangeable, as are the DPP forms and their `E64` versions. Others stay as they are.
 pub fn shortest(inst: &Inst, target: Target) -> Result<Inst, EncodeError> {
+    let mut short = *inst;
+    shorten(&mut short, target).map(|_| short)
+}
+
+/// Makes an instruction what [`shortest`] gives, and encodes it. After an error its form may be another.
+pub fn shorten(inst: &mut Inst, target: Target) -> Result<Code, EncodeError> {
     let (short, long) = match inst.form {
         Form::E32 | Form::E64 => (Form::E32, Form::E64),
         Form::Dpp16 | Form::E64Dpp16 => (Form::Dpp16, Form::E64Dpp16),
         Form::Dpp8 | Form::E64Dpp8 => (Form::Dpp8, Form::E64Dpp8),
         form => (form, form),
     };
-    let is_legal = |inst: &Inst| candidates(inst, target).any(|encoding| encode_as(inst, encoding, target).is_ok());
-    let shortened = inst.in_form(short);
-    if is_legal(&shortened) {
-        return Ok(shortened);
+    inst.form = short;
+    if let Some((_, code)) = first_fit(inst, target) {
+        return Ok(code);
     }
-    if let Some(swapped) = commute(&shortened).filter(is_legal) {
-        return Ok(swapped);
+    if let Some(commuted) = inst.opcode.commuted().filter(|commuted| short == Form::E32 && commuted.has_form(short))
+        && inst.has(Role::Src0)
+        && inst.has(Role::Src1)
+    {
+        let own = std::mem::replace(&mut inst.opcode, commuted);
+        inst.swap_sources();
+        if let Some((_, code)) = first_fit(inst, target) {
+            return Ok(code);
+        }
+        inst.opcode = own;
+        inst.swap_sources();
     }
-    let fallback = if target.encoding(inst.opcode, long).is_some() { inst.in_form(long) } else { shortened };
-    check(&fallback, target).map(|()| fallback)
-}
-
-fn commute(inst: &Inst) -> Option<Inst> {
-    let opcode = inst.opcode.commuted().filter(|_| inst.form == Form::E32)?;
-    let ((first, first_mods), (second, second_mods)) = (inst.source(Role::Src0)?, inst.source(Role::Src1)?);
-    let mut swapped = inst.with(Role::Src0, second).with(Role::Src1, first);
-    swapped.opcode = opcode;
-    Some(swapped.with_mods(Role::Src0, second_mods).with_mods(Role::Src1, first_mods))
+    inst.form = long;
+    first_fit(inst, target).map(|(_, code)| code).ok_or_else(|| {
+        inst.form = if target.encoding(inst.opcode, long).is_some() { long } else { short };
+        refusal(inst, target)
+    })
 }
 
 #[cfg(test)]

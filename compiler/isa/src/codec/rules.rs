@@ -1,6 +1,7 @@
 //! The constraints that span several operands of an instruction.
 
-use super::{Cause, Fault, Packed, widths};
+use super::pack::Reads;
+use super::{Cause, Fault, widths};
 use crate::generated::symbols::MULTISAMPLED;
 use crate::tables::Kind;
 use crate::{
@@ -11,23 +12,27 @@ use crate::{
 const SOURCES: [Role; 3] = [Role::Src0, Role::Src1, Role::Src2];
 const SECOND_SOURCES: [Role; 3] = [Role::Src0Y, Role::Src1Y, Role::Src2Y];
 
+/// Into how many banks the vector registers fall for each source of a 64-bit pair.
+pub(super) const PORT_BANKS: [u32; 3] = [4, 4, 2];
+
 type Checked = Result<(), Fault>;
 
 fn fault(role: Role, cause: Cause) -> Checked {
     Err(Fault { role: Some(role), cause, progress: Fault::PACKED })
 }
 
+#[inline]
 fn require(holds: bool, role: Role, rule: &'static str) -> Checked {
     if holds { Ok(()) } else { fault(role, Cause::Rule(rule)) }
 }
 
-pub(super) fn check(inst: &Inst, encoding: Encoding, target: Target, packed: &Packed) -> Checked {
+pub(super) fn check(inst: &Inst, encoding: Encoding, target: Target, reads: Reads) -> Checked {
     let context = Context { inst, encoding, target };
     if widths::vary(encoding) {
         context.widths()?;
     }
     match inst.opcode.unit() {
-        Unit::Valu | Unit::Interp => context.vector(packed),
+        Unit::Valu | Unit::Interp => context.vector(reads),
         Unit::Salu => context.scalar(),
         Unit::Branch | Unit::Control | Unit::Export | Unit::LdsDirect => Ok(()),
         _ => context.memory(),
@@ -49,6 +54,7 @@ fn is_scalar(operand: Operand) -> bool {
 }
 
 impl Context<'_> {
+    #[inline]
     fn is(&self, property: Property) -> bool {
         self.inst.opcode.is(property)
     }
@@ -57,6 +63,7 @@ impl Context<'_> {
         self.inst.reg(role).is_some_and(|reg| reg.file == RegFile::Vgpr)
     }
 
+    #[inline(never)]
     fn widths(&self) -> Checked {
         for info in self.encoding.operands() {
             let (role, required) = (info.role(), widths::required(self.inst, self.encoding, info, self.target));
@@ -71,16 +78,21 @@ impl Context<'_> {
     }
 
     fn scalar(&self) -> Checked {
-        let is_null = self.inst.get(Role::Src0) == Some(Special::Null.into());
+        let is_null = self.inst.names(Role::Src0, Special::Null);
         let needs_null = self.is(Property::WaitsOnRegister) && self.target.has(Feature::Gfx11Insts);
         require(is_null || !needs_null, Role::Src0, "from GFX11 the register of a wait must be null")
     }
 
-    fn vector(&self, packed: &Packed) -> Checked {
+    fn vector(&self, reads: Reads) -> Checked {
         let Self { inst, target, .. } = *self;
-        self.constant_bus(packed)?;
-        let reads_lds = |role| inst.get(role) == Some(Special::LdsDirect.into());
-        if let Some(role) = SOURCES.into_iter().find(|&role| reads_lds(role)) {
+        let implicit = || u32::from(self.encoding.implicit_uses().intersects(Implicit::VCC | Implicit::M0));
+        if reads.scalars > 0 && reads.scalars + implicit() > target.constant_bus_limit(inst.opcode) {
+            self.constant_bus(reads.literal)?;
+        }
+        let reads_lds = |role| inst.names(role, Special::LdsDirect);
+        if reads.scalars > 0
+            && let Some(role) = SOURCES.into_iter().find(|&role| reads_lds(role))
+        {
             let is_legal = role == Role::Src0 && !reads_lds(Role::Src1) && !reads_lds(Role::Src2);
             let is_legal = is_legal && inst.form != Form::Sdwa && !self.is(Property::Reversed);
             require(is_legal, role, "lds_direct can only be the first source, without SDWA or reversed operands")?;
@@ -106,13 +118,14 @@ impl Context<'_> {
                     "before gfx90a the source cannot be scalar",
                 )
             }
-            Form::E64 => self.selections(),
+            Form::E64 if self.is(Property::Packed) || self.is(Property::Dot) => self.selections(),
             _ => Ok(()),
         }
     }
 
     /// Each different scalar register counts once, and the literal once for each size at which it is read.
-    fn constant_bus(&self, packed: &Packed) -> Checked {
+    #[inline(never)]
+    fn constant_bus(&self, literal_readers: u32) -> Checked {
         let Self { inst, encoding, target } = *self;
         let selects_by_m0 = self.is(Property::WritesLane) && inst.get(Role::Src1) == Some(Special::M0.into());
         if selects_by_m0 && target.has(Feature::LaneSelectOffBus) {
@@ -141,9 +154,7 @@ impl Context<'_> {
             let role = info.role();
             let operand = match inst.get(role) {
                 _ if matches!(info.kind, Kind::Vcc) => continue,
-                _ if packed.literal_roles >> (role as u8 & 127) & 1 != 0 => {
-                    Operand::Imm(info.ty().bits().max(32).into())
-                }
+                _ if literal_readers & inst.bit(role) != 0 => Operand::Imm(info.ty().bits().max(32).into()),
                 Some(operand) if is_scalar(operand) && (role <= Role::Src2 || SECOND_SOURCES.contains(&role)) => {
                     operand
                 }
@@ -156,6 +167,7 @@ impl Context<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn dpp(&self) -> Checked {
         let Self { inst, target, .. } = *self;
         let has_second = self.encoding.operand(Role::Src1).is_some_and(|info| info.tied_to().is_none());
@@ -180,6 +192,7 @@ impl Context<'_> {
     }
 
     /// The selections of halves that the fields have room for, and the hardware does not support.
+    #[inline(never)]
     fn selections(&self) -> Checked {
         let Self { inst, encoding, target } = *self;
         if self.is(Property::Packed) && target.has(Feature::Gfx12Insts) {
@@ -208,6 +221,7 @@ impl Context<'_> {
         )
     }
 
+    #[inline(never)]
     fn matrix(&self) -> Checked {
         let Self { inst, target, .. } = *self;
         match (inst.reg(Role::Vdst), inst.get(Role::Src2)) {
@@ -226,6 +240,7 @@ impl Context<'_> {
     }
 
     /// The two halves of a pair read through shared ports, one for each position of a source.
+    #[inline(never)]
     fn pair(&self) -> Checked {
         let Self { inst, encoding, target } = *self;
         let is_long = inst.form == Form::Dual3;
@@ -243,7 +258,7 @@ impl Context<'_> {
                 (info.role(), inst.reg(info.tied_to().unwrap_or(info.role())).filter(|reg| reg.file.is_vector()))
             })
         };
-        let banks = [4, 4, if is_long { 4 } else { 2 }];
+        let banks = if is_long { [PORT_BANKS[0]; 3] } else { PORT_BANKS };
         for (((_, first), (role, second)), banks) in
             ports(SOURCES, Role::Imm).zip(ports(SECOND_SOURCES, Role::ImmY)).zip(banks)
         {
@@ -257,18 +272,16 @@ impl Context<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn memory(&self) -> Checked {
         let Self { inst, encoding, target } = *self;
-        for role in [Role::Vdst, Role::Vdata, Role::Data0] {
-            let is_accumulator = inst.reg(role).is_some_and(|reg| reg.file == RegFile::Agpr);
-            let rule = "before gfx90a, loads and stores cannot use accumulation registers";
-            require(!is_accumulator || target.has(Feature::VectorMemoryAgprs), role, rule)?;
+        if target.processor.limits().addressable_agprs > 0 && !target.has(Feature::VectorMemoryAgprs) {
+            for role in [Role::Vdst, Role::Vdata, Role::Data0] {
+                let is_accumulator = inst.reg(role).is_some_and(|reg| reg.file == RegFile::Agpr);
+                require(!is_accumulator, role, "before gfx90a, loads and stores cannot use accumulation registers")?;
+            }
         }
-        require(
-            inst.get(Role::Saddr) != Some(Special::Null.into()),
-            Role::Saddr,
-            "null here means no register; write off",
-        )?;
+        require(!inst.names(Role::Saddr, Special::Null), Role::Saddr, "null here means no register; write off")?;
         if self.is(Property::Gws) && target.processor.limits().vgpr_alignment > 1 {
             let is_even = inst.reg(Role::Data0).is_none_or(|reg| reg.index % 2 == 0);
             require(is_even, Role::Data0, "this processor reads the value from an even register")?;

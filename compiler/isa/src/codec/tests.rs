@@ -1,7 +1,8 @@
 //! Instructions that are built by hand, which no text can stand for.
 
 use crate::{
-    DecodeError, DepCtr, DppCtrl, Form, Inst, Opcode, Operand, Processor, Reg, Role, Target, Waitcnt, decode, encode,
+    DecodeError, DepCtr, DppCtrl, Form, Inst, Opcode, Operand, Processor, Property, Reg, Role, Target, Waitcnt, decode,
+    encode,
 };
 
 fn target(name: &str) -> Target {
@@ -57,6 +58,64 @@ fn a_missing_literal_is_a_truncation() {
     let bytes = [0xff, 0x02, 0x00, 0x7e, 0x00, 0x00, 0x40, 0x40];
     assert_eq!(decode(&bytes, target("gfx900")).unwrap().inst.get(Role::Src0), Some(Operand::from(3.0_f32)));
     assert!((0..bytes.len()).all(|length| decode(&bytes[..length], target("gfx900")) == Err(DecodeError::Truncated)));
+}
+
+#[test]
+fn the_decoders_own_check_agrees_with_encoding_again() {
+    let (mut rng, mut decoded, mut verdicts) = (fastrand::Rng::with_seed(5), crate::Decoded::blank(), [0; 2]);
+    for encoding in crate::Encoding::all() {
+        let processors: Vec<_> = encoding.processors().collect();
+        let target = Target::new(processors[rng.usize(..processors.len())]);
+        for sparse in [u128::MAX, rng.u128(..), rng.u128(..) & rng.u128(..)] {
+            let operands = rng.u128(..) & sparse & !(encoding.fixed_mask() | encoding.ignored_mask());
+            let bytes = [encoding.bits() | operands, rng.u128(..)].map(u128::to_le_bytes).concat();
+            let Ok(is_exact) = super::decode_exactly(&mut decoded, &bytes, target) else { continue };
+            let again = encode(&decoded.inst, target).is_ok_and(|code| code.is(&bytes[..decoded.size]));
+            assert_eq!(is_exact, again, "{:?} on {target}", decoded.inst);
+            verdicts[usize::from(is_exact)] += 1;
+        }
+    }
+    assert!(verdicts.iter().all(|&count| count > 5000), "{verdicts:?}");
+}
+
+#[test]
+fn a_register_that_an_operand_surely_holds_passes_the_closer_look() {
+    let mut seen = std::collections::HashSet::new();
+    let target = |name| target(name).with_wave(crate::WaveSize::Wave64).unwrap_or(target(name));
+    for info in
+        crate::Encoding::all().flat_map(crate::Encoding::operands).filter(|&it| seen.insert(std::ptr::from_ref(it)))
+    {
+        for target in ["gfx600", "gfx90a", "gfx1100", "gfx1250"].map(target) {
+            for code in (0..512).filter(|code| !(8..96).contains(&(code % 128))) {
+                let Some(register) = info.usual_at(code, target.wave, target.processor.usual_widths()) else {
+                    continue;
+                };
+                assert_eq!(super::pack::register_code(info, register.reg(), target), Ok(code), "{info:?}");
+                assert_eq!(code & !info.covered, info.implied, "{info:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_order_in_which_operands_are_set_means_nothing() {
+    use std::hash::BuildHasher;
+    let one = Inst::new(Opcode::VMovB32).with(Role::Vdst, Reg::v(0)).with(Role::Src0, 1_i64 << 40);
+    let mut other = Inst::new(Opcode::VMovB32).with(Role::Src1, 1_i64 << 41).with(Role::Src0, 1_i64 << 40);
+    assert_ne!(one, other);
+    other.set(Role::Vdst, Reg::v(0));
+    other.remove(Role::Src1);
+    let hasher = std::hash::RandomState::new();
+    assert_eq!((one, hasher.hash_one(one)), (other, hasher.hash_one(other)));
+}
+
+#[test]
+fn a_load_into_registers_is_no_store_and_a_store_is_one() {
+    let is_named = |opcode: &Opcode, verb: &str| opcode.name().split('_').skip(1).take(2).any(|word| word == verb);
+    let loads = Opcode::all().filter(|opcode| is_named(opcode, "load") && !opcode.name().contains("lds"));
+    assert_eq!(loads.filter(|opcode| opcode.is(Property::MayStore)).collect::<Vec<_>>(), []);
+    let stores = Opcode::all().filter(|opcode| is_named(opcode, "store"));
+    assert_eq!(stores.filter(|opcode| !opcode.is(Property::MayStore)).collect::<Vec<_>>(), []);
 }
 
 #[test]

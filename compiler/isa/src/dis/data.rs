@@ -6,28 +6,29 @@ use super::names::with_addend;
 use super::{Printer, put};
 use crate::object::Descriptor;
 use crate::object::unit::{Location, RelocationKind};
+use crate::syntax::Text;
 
 const BYTES_PER_LINE: usize = 16;
 
 impl Printer<'_> {
-    pub(super) fn data_section(&mut self, text: &mut String, section: usize) {
+    pub(super) fn data_section(&mut self, text: &mut Text, section: usize) {
         let size = self.unit.sections[section].size();
         let mut at = Location { section, offset: 0 };
         while at.offset < size {
             let stop = self.names.within(section, at.offset + 1..size).next().unwrap_or(size);
-            let mut line = String::new();
+            let mut line = Text::default();
             let length = self.datum(&mut line, at, stop);
             for offset in self.names.within(section, at.offset..at.offset + length) {
                 self.names.define(text, Location { section, offset }, offset - at.offset);
             }
-            text.push_str(&line);
+            text.push_str(&line.into_string());
             at = at.plus(length);
         }
         self.names.define(text, at, 0);
     }
 
     /// Prints what is at `at`, and returns its size. Only a descriptor or a relocated field goes past `stop`.
-    pub(super) fn datum(&mut self, text: &mut String, at: Location, stop: u64) -> u64 {
+    pub(super) fn datum(&mut self, text: &mut Text, at: Location, stop: u64) -> u64 {
         if let Some(block) = self.blocks.get(&at) {
             self.block(text, block);
             return Descriptor::SIZE as u64;
@@ -54,7 +55,7 @@ impl Printer<'_> {
 }
 
 /// Prints one line of `bytes`, which start at `offset`, and returns how many it took.
-fn plain(text: &mut String, bytes: &[u8], offset: u64) -> usize {
+fn plain(text: &mut Text, bytes: &[u8], offset: u64) -> usize {
     let zeros = bytes.iter().position(|&byte| byte != 0).map_or(bytes.len(), |count| count / 4 * 4);
     if zeros >= BYTES_PER_LINE || zeros == bytes.len() {
         put!(text, "\t.zero {zeros}\n");

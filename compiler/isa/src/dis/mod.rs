@@ -13,10 +13,11 @@ use crate::asm::{WAVE_SYMBOL, yaml};
 use crate::object::pal::Pipeline;
 use crate::object::unit::{Definition, Location, Relocation, RelocationKind, Section, Symbol, Unit};
 use crate::object::{Descriptor, Error, Field, Header, Metadata, Os, SectionKind, Settings};
+use crate::syntax::Text;
 use crate::{Target, WaveSize};
 use names::{Names, quoted};
 
-/// Appends to a `String`, which cannot fail.
+/// Appends to text, which cannot fail.
 macro_rules! put {
     ($text:expr, $($format:tt)*) => {{
         let _ = write!($text, $($format)*);
@@ -71,10 +72,10 @@ pub fn disassemble_raw(code: &[u8], target: Target, options: &Options) -> String
     let mut unit = Unit::new(Header::hsa(target));
     unit.sections.push(Section { bytes: code.to_vec(), ..Section::new(".text", SectionKind::Code, 4) });
     let mut printer = Printer::new(&unit, false, options);
-    let listing = printer.list(0);
-    let mut text = String::new();
-    printer.with_labels(&mut text, &listing);
-    text
+    let mut text = Text::default();
+    let listing = printer.list(&mut text, 0);
+    printer.insert_labels(&mut text, &[listing]);
+    text.into_string()
 }
 
 /// Linking left only a distance in each descriptor. This names its end again.
@@ -110,6 +111,7 @@ struct Printer<'a> {
     entries: BTreeMap<Location, WaveSize>,
     /// The target, with the wave size of the code that was printed last.
     target: Target,
+    recent: code::Recent,
 }
 
 impl<'a> Printer<'a> {
@@ -126,6 +128,7 @@ impl<'a> Printer<'a> {
             comments: BTreeMap::new(),
             entries: BTreeMap::new(),
             target,
+            recent: code::Recent::new(),
         };
         for symbol in 0..unit.symbols.len() {
             printer.note_kernel(symbol);
@@ -165,7 +168,7 @@ impl<'a> Printer<'a> {
     }
 
     fn object(mut self) -> String {
-        let (unit, mut text) = (self.unit, String::new());
+        let (unit, mut text) = (self.unit, Text::default());
         put!(text, "\t.amdgcn_target \"{}\"\n", unit.header.triple());
         if unit.header.os == Os::Hsa {
             put!(text, "\t.amdhsa_code_object_version {}\n", unit.header.version.max(4));
@@ -186,11 +189,12 @@ impl<'a> Printer<'a> {
         }
         let of_kind =
             |kind| (0..unit.sections.len()).filter(move |&it| unit.sections[it].kind == kind && Some(it) != got);
-        let listings: Vec<_> = of_kind(SectionKind::Code).map(|section| self.list(section)).collect();
-        for listing in listings {
-            start_section(&mut text, &unit.sections[listing.section]);
-            self.with_labels(&mut text, &listing);
+        let mut listings = Vec::new();
+        for section in of_kind(SectionKind::Code) {
+            start_section(&mut text, &unit.sections[section]);
+            listings.push(self.list(&mut text, section));
         }
+        self.insert_labels(&mut text, &listings);
         for section in [SectionKind::ReadOnly, SectionKind::Writable, SectionKind::Zeroed, SectionKind::Note]
             .into_iter()
             .flat_map(of_kind)
@@ -200,11 +204,11 @@ impl<'a> Printer<'a> {
                 self.data_section(&mut text, section);
             }
         }
-        text
+        text.into_string()
     }
 
     /// Prints a section as YAML, if it holds nothing but metadata that reads back.
-    fn metadata(&self, text: &mut String, index: usize) -> bool {
+    fn metadata(&self, text: &mut Text, index: usize) -> bool {
         let section = &self.unit.sections[index];
         let notes: Vec<_> = section.metadata_notes().collect();
         let is_whole = notes.iter().map(|note| Section::metadata(note).size()).sum::<u64>() == section.size();
@@ -223,7 +227,7 @@ impl<'a> Printer<'a> {
         true
     }
 
-    fn block(&self, text: &mut String, block: &Block) {
+    fn block(&self, text: &mut Text, block: &Block) {
         put!(text, "\t.amdhsa_kernel {}\n", quoted(&self.unit.symbols[block.kernel].name));
         for (field, value) in Field::all().filter_map(|field| Some((field, block.settings.get(field)?))) {
             put!(text, "\t\t.amdhsa_{} {value}\n", field.name());
@@ -232,7 +236,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-fn start_section(text: &mut String, section: &Section) {
+fn start_section(text: &mut Text, section: &Section) {
     let flags = match section.kind {
         SectionKind::Code => "\"ax\",@progbits",
         SectionKind::Writable => "\"aw\",@progbits",

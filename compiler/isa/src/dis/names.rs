@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::put;
 use crate::asm::is_plain_name;
 use crate::object::unit::{Definition, Location, Relocation, Symbol, Unit};
+use crate::syntax::Text;
 
 /// `name` as assembly has it.
 pub(super) fn quoted(name: &str) -> Cow<'_, str> {
@@ -110,7 +111,11 @@ impl<'a> Names<'a> {
         // The end of one section may have the address of the next one's start.
         let is_inside = at.offset < self.unit.sections[at.section].size();
         if self.has_addresses && is_inside || self.unit.sections.len() == 1 {
-            format!(".L{:x}", self.unit.address(at))
+            let mut name = Text::default();
+            name.reserve(24);
+            name.push_str(".L");
+            name.hex_digits(self.unit.address(at));
+            name.into_string()
         } else {
             format!(".L{}_{:x}", at.section, at.offset)
         }
@@ -146,7 +151,7 @@ impl<'a> Names<'a> {
     }
 
     /// Names `first` in that order, and then declares the symbols that are at no place.
-    pub(super) fn declare_ahead(&mut self, text: &mut String, first: impl Iterator<Item = usize>) {
+    pub(super) fn declare_ahead(&mut self, text: &mut Text, first: impl Iterator<Item = usize>) {
         let unit = self.unit;
         let named = |index: usize| match unit.symbols[index].location() {
             _ if self.is_named[index] => Some(index),
@@ -168,7 +173,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn attributes(&self, text: &mut String, symbol: &Symbol, visibility: elf::SymbolVisibility) {
+    fn attributes(&self, text: &mut Text, symbol: &Symbol, visibility: elf::SymbolVisibility) {
         let name = quoted(&symbol.name);
         match symbol.binding {
             elf::STB_LOCAL => {}
@@ -189,10 +194,10 @@ impl<'a> Names<'a> {
     }
 
     /// Defines the names of `at`, which lies `ahead` bytes into what is printed next.
-    pub(super) fn define(&self, text: &mut String, at: Location, ahead: u64) {
+    pub(super) fn define(&self, text: &mut Text, at: Location, ahead: u64) {
         let Some(mark) = self.marks.get(&at) else { return };
-        let define = |text: &mut String, name: &str| match ahead {
-            0 => put!(text, "{name}:\n"),
+        let define = |text: &mut Text, name: &str| match ahead {
+            0 => text.extend([name, ":\n"]),
             _ => put!(text, "\t.set {name}, . + {ahead}\n"),
         };
         if mark.has_label {

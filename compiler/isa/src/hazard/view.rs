@@ -56,21 +56,20 @@ impl<'a> View<'a> {
     fn explicit(&self) -> &[Registers; 2] {
         self.explicit.get_or_init(|| {
             let mut sets = [Registers::NONE; 2];
-            let mut add = |inst: &Inst| {
-                let updates = inst.opcode.is(Property::Accumulates) || inst.opcode.is(Property::Updates);
-                for (role, operand) in inst.operands() {
-                    let (registers, is_result) = (Registers::of(operand), matches!(role, Role::Vdst | Role::Sdst));
-                    if is_result || role == Role::Src0 && inst.opcode.is(Property::Swaps) {
-                        sets[1] = sets[1] | registers;
-                    }
-                    if !is_result || updates {
-                        sets[0] = sets[0] | registers;
-                    }
+            let updates = |opcode: Opcode| opcode.is(Property::Accumulates) || opcode.is(Property::Updates);
+            for (role, operand) in self.inst.operands() {
+                let (is_read, is_written) = match role {
+                    Role::Vdst | Role::Sdst => (updates(self.inst.opcode), true),
+                    Role::VdstY => (self.inst.partner.is_some_and(updates), true),
+                    _ => (true, role == Role::Src0 && self.is(Property::Swaps)),
+                };
+                let registers = Registers::of(operand);
+                if is_read {
+                    sets[0] = sets[0] | registers;
                 }
-            };
-            match self.inst.halves() {
-                Some(halves) => halves.iter().for_each(add),
-                None => add(self.inst),
+                if is_written {
+                    sets[1] = sets[1] | registers;
+                }
             }
             sets
         })

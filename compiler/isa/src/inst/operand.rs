@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::Special;
+use crate::generated::symbols::code;
 
 /// A file of numbered registers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +20,7 @@ pub enum RegFile {
 
 impl RegFile {
     /// What comes before a register's number.
+    #[inline]
     pub fn prefix(self) -> &'static str {
         match self {
             Self::Sgpr => "s",
@@ -116,9 +118,9 @@ impl Reg {
 
 impl fmt::Display for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = String::new();
+        let mut text = crate::syntax::Text::default();
         crate::syntax::print_register(*self, &mut text);
-        f.pad(&text)
+        f.pad(&text.into_string())
     }
 }
 
@@ -201,4 +203,16 @@ impl SrcMods {
     pub const ABS: Self = Self { abs: true, ..Self::NONE };
     /// Sign extension alone.
     pub const SEXT: Self = Self { sext: true, ..Self::NONE };
+
+    /// As bits of a source's code.
+    #[inline]
+    pub(crate) fn bits(self) -> u16 {
+        (u64::from(self.neg) * code::NEG + u64::from(self.abs) * code::ABS + u64::from(self.sext) * code::SEXT) as u16
+    }
+
+    #[inline]
+    pub(crate) fn from_bits(bits: u16) -> Self {
+        let has = |bit| u64::from(bits) & bit != 0;
+        Self { neg: has(code::NEG), abs: has(code::ABS), sext: has(code::SEXT) }
+    }
 }

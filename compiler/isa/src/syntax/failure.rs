@@ -74,15 +74,16 @@ fn unknown_modifier(found: &str, encoding: Encoding, target: Target) -> String {
 /// Why a name means no encoding on a target. `word` is `name` with its suffix.
 pub(super) fn unknown_mnemonic(word: &str, name: &str, target: Target) -> String {
     let processor = target.processor;
-    let Some(mnemonic) = Mnemonic::find(name) else {
-        let known = Mnemonic::all().filter(|mnemonic| mnemonic.encodings(target).next().is_some());
-        let hint = closest(name, known.map(|mnemonic| mnemonic.0)).map(|other| format!("; the closest is {other}"));
+    if Mnemonic::find(name).next().is_none() {
+        let known = Mnemonic::all().filter(|mnemonic| mnemonic.encodings_on(target, None).next().is_some());
+        let hint = closest(name, known.map(|mnemonic| mnemonic.name)).map(|other| format!("; the closest is {other}"));
         return format!("there is no instruction `{word}`{}", hint.unwrap_or_default());
-    };
-    if mnemonic.encodings(target).next().is_some() {
+    }
+    if Mnemonic::encodings_of(name, target).next().is_some() {
         return format!("{processor} has {name}, but not its form {}", &word[name.len()..]);
     }
-    let meanings = || mnemonic.1.iter().flat_map(|run| run.encodings().map(|encoding| (encoding, run.2)));
+    let meanings =
+        || Mnemonic::find(name).flat_map(|found| found.encodings().map(move |encoding| (encoding, found.on)));
     let on = Set(meanings().fold(0, |on, (encoding, named)| on | encoding.processor_set().0 & named.0));
     if on.contains(processor) {
         return format!("{processor} has no {name} in wave{}", target.wave.lanes());

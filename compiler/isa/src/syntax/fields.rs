@@ -1,8 +1,9 @@
 //! Reads and prints fields, by their styles.
 
+use super::Text;
 use super::cursor::{Cursor, Number, Parse};
 use super::failure::Reason;
-use super::print::{decimal, hex, print_inline};
+use super::print::print_inline;
 use super::{formats, scalar_fields, swizzle};
 use crate::codec::inline_code;
 use crate::inst::dpp_symbol;
@@ -27,6 +28,7 @@ pub(super) fn is_named(field: &Field, word: &str, processor: Processor) -> bool 
 }
 
 /// Whether the modifier gives only a part of its field, so that another may give the rest.
+#[inline]
 pub(super) fn comes_in_parts(word: &str) -> bool {
     FORMAT_PARTS.contains(&word)
 }
@@ -36,9 +38,10 @@ pub(super) fn at_format(cursor: &mut Cursor) -> bool {
     (word == "format" || comes_in_parts(word)) && cursor.byte(cursor.at + word.len()) == b':'
 }
 
-/// Reads a modifier for which [`is_named`] holds.
-pub(super) fn read_named(cursor: &mut Cursor, field: &Field, inst: &Inst) -> Parse<i64> {
-    let (start, word, processor) = (cursor.start(), cursor.word(), cursor.target.processor);
+/// Reads a modifier that starts with `word`, for which [`is_named`] holds.
+pub(super) fn read_named(cursor: &mut Cursor, word: &str, field: &Field, inst: &Inst) -> Parse<i64> {
+    let (start, processor) = (cursor.start(), cursor.target.processor);
+    cursor.at += word.len();
     match field.style {
         Style::Flag => Ok((word == field.name).into()),
         Style::DppCtrl => {
@@ -51,8 +54,9 @@ pub(super) fn read_named(cursor: &mut Cursor, field: &Field, inst: &Inst) -> Par
             Ok(DppCtrl::find(field.symbols.on(processor), word, argument).map_or(-1, i64::from))
         }
         Style::OutputModifier => {
-            let name = format!("{word}:{}", cursor.expect(b':').and_then(|()| cursor.integer())?);
-            let symbol = field.symbols.named(&name, processor);
+            let factor = cursor.expect(b':').and_then(|()| cursor.integer())?;
+            let is_it = |(name, digits): (&str, &str)| name == word && digits.parse() == Ok(factor);
+            let symbol = field.symbols.on(processor).find(|symbol| symbol.name.split_once(':').is_some_and(is_it));
             symbol.map(|symbol| symbol.value.into()).ok_or_else(|| cursor.since(start, Reason::Symbol(field.symbols)))
         }
         Style::BufferFormat if comes_in_parts(word) => {
@@ -143,16 +147,9 @@ fn hint(field: &Field, value: i64, scope: i64, target: Target) -> Option<&'stati
     field.symbols.on(target.processor).find(|symbol| i64::from(symbol.value) == value && symbol.spans(scope))
 }
 
-pub(super) fn print_named(
-    value: i64,
-    info: &OperandInfo,
-    field: &Field,
-    inst: &Inst,
-    target: Target,
-    text: &mut String,
-) {
-    match (field.style, dpp_symbol(field.symbols.on(target.processor).filter(|_| field.style == Style::DppCtrl), value))
-    {
+pub(super) fn print_named(value: i64, info: &OperandInfo, field: &Field, inst: &Inst, target: Target, text: &mut Text) {
+    let control = (field.style == Style::DppCtrl).then(|| dpp_symbol(field.symbols.on(target.processor), value));
+    match (field.style, control.flatten()) {
         (Style::Flag, _) => text.push_str(field.name),
         (Style::OutputModifier, _) => print_value(value, info, field, inst, target, text),
         (_, Some((symbol, argument))) => {
@@ -160,7 +157,7 @@ pub(super) fn print_named(
             match symbol.pair {
                 (0, 0) => {}
                 (0, u8::MAX) => print_list((0..4).map(|lane| i64::from(argument) >> (lane * 2) & 3), text),
-                _ => decimal(argument.into(), text),
+                _ => text.decimal(argument.into()),
             }
         }
         _ => {
@@ -171,21 +168,14 @@ pub(super) fn print_named(
     }
 }
 
-pub(super) fn print_value(
-    value: i64,
-    info: &OperandInfo,
-    field: &Field,
-    inst: &Inst,
-    target: Target,
-    text: &mut String,
-) {
+pub(super) fn print_value(value: i64, info: &OperandInfo, field: &Field, inst: &Inst, target: Target, text: &mut Text) {
     let processor = target.processor;
     // A field that takes both signed and unsigned values is shown unsigned.
     let is_signed = (field.range.1 as u64) < info.covered;
     let unsigned = if value < 0 && !is_signed { value as u64 & info.covered } else { value.unsigned_abs() };
     let mut name_or = |symbol: Option<&Symbol>| match symbol {
         Some(symbol) => text.push_str(symbol.name),
-        None => hex(unsigned, text),
+        None => text.hex(unsigned),
     };
     match field.style {
         Style::Symbol | Style::OutputModifier | Style::ExportTarget | Style::Channel => {
@@ -195,20 +185,22 @@ pub(super) fn print_value(
             name_or(hint(field, value, inst.imm(Role::Scope), target).or(field.symbols.valued(value, processor)))
         }
         Style::Optional if value == 0 => {}
-        Style::Branch => decimal(unsigned as i64, text),
+        Style::Branch => text.decimal(unsigned as i64),
         Style::Hex | Style::DppCtrl => {
-            text.push_str(if value < 0 && is_signed { "-" } else { "" });
-            hex(unsigned, text);
+            if value < 0 && is_signed {
+                text.push('-');
+            }
+            text.hex(unsigned);
         }
-        Style::TruthTable if value > SMALL_TRUTH_TABLE => hex(unsigned, text),
+        Style::TruthTable if value > SMALL_TRUTH_TABLE => text.hex(unsigned),
         Style::Constant => match inline_code(unsigned, Type::B32, processor) {
             Some(code) => print_inline(code, Type::B32, text),
-            None => hex(unsigned, text),
+            None => text.hex(unsigned),
         },
         Style::Bits => print_list((0..4).filter(|bit| field.listed >> bit & 1 != 0).map(|bit| value >> bit & 1), text),
         Style::Attribute => {
             text.push_str("attr");
-            decimal(value, text);
+            text.decimal(value);
         }
         Style::Dpp8 => print_list((0..8).map(|lane| value >> (lane * 3) & 7), text),
         Style::Swizzle => swizzle::print(value, processor, text),
@@ -220,15 +212,15 @@ pub(super) fn print_value(
         Style::Message => scalar_fields::print_message(value, processor, text),
         Style::GprIdx => scalar_fields::print_index_mode(value, text),
         Style::Version => scalar_fields::print_version(value, processor, text),
-        Style::Flag | Style::Decimal | Style::Optional | Style::TruthTable | Style::BoundCtrl => decimal(value, text),
+        Style::Flag | Style::Decimal | Style::Optional | Style::TruthTable | Style::BoundCtrl => text.decimal(value),
     }
 }
 
-fn print_list(elements: impl Iterator<Item = i64>, text: &mut String) {
+fn print_list(elements: impl Iterator<Item = i64>, text: &mut Text) {
     let mut separator = '[';
     for element in elements {
         text.push(std::mem::replace(&mut separator, ','));
-        decimal(element, text);
+        text.decimal(element);
     }
     text.push(']');
 }

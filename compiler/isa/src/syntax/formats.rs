@@ -1,5 +1,6 @@
 //! The formats of typed buffer accesses: a data format and a number format, which GFX10 unified.
 
+use super::Text;
 use super::cursor::{Cursor, Parse};
 use super::failure::Reason;
 use crate::generated::symbols::{BUFFER_FORMAT, DATA_FORMAT, NUMBER_FORMAT, parts};
@@ -48,7 +49,7 @@ pub(super) fn read(cursor: &mut Cursor) -> Parse<i64> {
     unified.map(|symbol| symbol.value.into()).ok_or_else(|| cursor.since(start, Reason::Symbol(BUFFER_FORMAT)))
 }
 
-pub(super) fn print(format: i64, target: Target, text: &mut String) {
+pub(super) fn print(format: i64, target: Target, text: &mut Text) {
     let names: Option<Vec<_>> = if target.has(Feature::UnifiedBufferFormats) {
         BUFFER_FORMAT.valued(format, target.processor).map(|symbol| vec![symbol.name])
     } else {
@@ -58,6 +59,6 @@ pub(super) fn print(format: i64, target: Target, text: &mut String) {
     };
     match names {
         Some(names) => text.extend(["[", &names.join(","), "]"]),
-        None => super::print::decimal(format, text),
+        None => text.decimal(format),
     }
 }

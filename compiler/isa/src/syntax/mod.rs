@@ -5,18 +5,23 @@ mod failure;
 mod fields;
 mod formats;
 mod parse;
+mod patterns;
 mod print;
 mod registers;
 mod scalar_fields;
 mod sources;
 mod swizzle;
+mod text;
 
 use std::ops::Range;
 
+pub(crate) use self::cursor::{is_word_byte, word_length};
 pub(crate) use self::parse::split_suffix;
 pub use self::parse::{parse, parse_with};
+pub(crate) use self::patterns::Parser;
 pub use self::print::{print, print_with};
 pub(crate) use self::print::{print_register, template};
+pub(crate) use self::text::Text;
 use crate::{Code, Inst};
 
 /// What is wrong with an instruction's text, and where.

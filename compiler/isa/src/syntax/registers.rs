@@ -1,7 +1,8 @@
 //! Reads registers: `v1`, `v1.h`, `s[2:3]`, `[s2, s3]` and `vcc`.
 
-use super::cursor::{Cursor, Parse};
+use super::cursor::{Cursor, Parse, usual_register};
 use super::failure::Reason;
+use crate::inst::Usual;
 use crate::{Half, Operand, Reg, RegFile, Special};
 
 /// The file that a word starts with, and the digits, if any, that follow.
@@ -35,18 +36,26 @@ pub(super) fn file_and_number(word: &str) -> Option<Reg> {
 }
 
 impl Cursor<'_> {
+    /// A usual register, if one comes next in the usual spelling.
+    #[inline(always)]
+    pub(super) fn usual_register(&mut self) -> Option<Usual> {
+        let (register, end) = usual_register(self.text.as_bytes(), self.start())?;
+        self.at = end;
+        Some(register)
+    }
+
     /// A register, if one comes next.
     #[inline]
     pub(super) fn register(&mut self) -> Parse<Option<Operand>> {
-        if self.peek() == b'[' { self.register_list().map(Some) } else { self.named_register() }
+        match self.peek() {
+            b'[' => self.register_list().map(Some),
+            b'a'..=b'z' => self.named_register(),
+            _ => Ok(None),
+        }
     }
 
-    #[inline]
     fn named_register(&mut self) -> Parse<Option<Operand>> {
-        if !self.peek().is_ascii_lowercase() {
-            return Ok(None);
-        }
-        let (start, word) = (self.at, self.word());
+        let (start, word) = (self.start(), self.word());
         if let Some(reg) = file_and_number(word) {
             return Ok(Some(reg.into()));
         }

@@ -2,9 +2,9 @@
 //!
 //! Each may also be a plain number, and is printed as one when its symbolic form would lose bits.
 
+use super::Text;
 use super::cursor::{Cursor, Parse};
 use super::failure::Reason;
-use super::print::{decimal, hex};
 use crate::generated::symbols::{
     DELAY, HWREG, INDEX_MODE, MESSAGE, OPERATION, SKIP, STREAM_OPERATION, VERSION, VERSION_FLAG, parts,
 };
@@ -72,17 +72,17 @@ fn read_counters(cursor: &mut Cursor, parts: &[Part]) -> Parse<i64> {
 }
 
 /// Prints the counters that wait, or all of them if none does.
-fn print_counters(value: i64, parts: &[Part], processor: Processor, text: &mut String) {
+fn print_counters(value: i64, parts: &[Part], processor: Processor, text: &mut Text) {
     let all = mask(parts, processor);
     if value & !all != 0 {
-        return hex(value as u64, text);
+        return text.hex(value as u64);
     }
     let mut separator = "";
     for part in parts {
         let bits = part.on(processor);
         if bits.get(value) != bits.max() || value == all && bits.max() != 0 {
             text.extend([std::mem::replace(&mut separator, " "), part.0, "("]);
-            decimal(bits.get(value), text);
+            text.decimal(bits.get(value));
             text.push(')');
         }
     }
@@ -92,7 +92,7 @@ pub(super) fn read_waitcnt(cursor: &mut Cursor) -> Parse<i64> {
     read_counters(cursor, &WAITCNT_PARTS)
 }
 
-pub(super) fn print_waitcnt(value: i64, processor: Processor, text: &mut String) {
+pub(super) fn print_waitcnt(value: i64, processor: Processor, text: &mut Text) {
     print_counters(value, &WAITCNT_PARTS, processor, text);
 }
 
@@ -100,7 +100,7 @@ pub(super) fn read_depctr(cursor: &mut Cursor) -> Parse<i64> {
     read_counters(cursor, &DEPCTR_PARTS)
 }
 
-pub(super) fn print_depctr(value: i64, processor: Processor, text: &mut String) {
+pub(super) fn print_depctr(value: i64, processor: Processor, text: &mut Text) {
     print_counters(value, &DEPCTR_PARTS, processor, text);
 }
 
@@ -112,13 +112,13 @@ pub(super) fn read_delay(cursor: &mut Cursor) -> Parse<i64> {
     read_parts(cursor, &DELAY_PARTS, 0, |cursor, part, _| Ok(cursor.symbol(delay_symbols(part))?.value.into()))
 }
 
-pub(super) fn print_delay(value: i64, processor: Processor, text: &mut String) {
+pub(super) fn print_delay(value: i64, processor: Processor, text: &mut Text) {
     let symbols = DELAY_PARTS.map(|part| delay_symbols(part).valued(part.bits().get(value), processor));
     if value == 0 {
         return text.push('0');
     }
     if value & !mask(&DELAY_PARTS, processor) != 0 || symbols.iter().any(Option::is_none) {
-        return hex(value as u64, text);
+        return text.hex(value as u64);
     }
     let mut separator = "";
     for (part, symbol) in DELAY_PARTS.iter().zip(symbols.into_iter().flatten()).filter(|(_, symbol)| symbol.value != 0)
@@ -158,16 +158,16 @@ pub(super) fn read_hwreg(cursor: &mut Cursor) -> Parse<i64> {
     Ok(register.pack().into())
 }
 
-pub(super) fn print_hwreg(value: i64, processor: Processor, text: &mut String) {
+pub(super) fn print_hwreg(value: i64, processor: Processor, text: &mut Text) {
     let register = HwReg::unpack(value as u16);
     text.push_str("hwreg(");
     match register.name(processor) {
         Some(name) => text.push_str(name),
-        None => decimal(register.id.into(), text),
+        None => text.decimal(register.id.into()),
     }
     for number in [register.offset, register.size].into_iter().filter(|_| (register.offset, register.size) != (0, 32)) {
         text.push_str(", ");
-        decimal(number.into(), text);
+        text.decimal(number.into());
     }
     text.push(')');
 }
@@ -224,9 +224,9 @@ pub(super) fn read_message(cursor: &mut Cursor) -> Parse<i64> {
     Ok(bits.iter().zip(values).fold(0, |packed, (bits, value)| packed | bits.place(value)))
 }
 
-pub(super) fn print_message(value: i64, processor: Processor, text: &mut String) {
+pub(super) fn print_message(value: i64, processor: Processor, text: &mut Text) {
     if value & !mask(&MESSAGE_PARTS, processor) != 0 {
-        return decimal(value, text);
+        return text.decimal(value);
     }
     let values = MESSAGE_PARTS.map(|part| part.on(processor).get(value));
     let operation = operations(values[0], processor).find(|(symbol, _)| i64::from(symbol.value) == values[1]);
@@ -260,10 +260,10 @@ pub(super) fn read_index_mode(cursor: &mut Cursor) -> Parse<i64> {
     Ok(value)
 }
 
-pub(super) fn print_index_mode(value: i64, text: &mut String) {
+pub(super) fn print_index_mode(value: i64, text: &mut Text) {
     let modes: Vec<_> = INDEX_MODE.0.iter().filter(|symbol| value & i64::from(symbol.value) != 0).collect();
     if modes.iter().map(|symbol| i64::from(symbol.value)).sum::<i64>() != value {
-        return hex(value as u64, text);
+        return text.hex(value as u64);
     }
     text.extend(["gpr_idx(", &modes.iter().map(|symbol| symbol.name).collect::<Vec<_>>().join(","), ")"]);
 }
@@ -290,16 +290,16 @@ pub(super) fn read_version(cursor: &mut Cursor) -> Parse<i64> {
     }
 }
 
-pub(super) fn print_version(value: i64, processor: Processor, text: &mut String) {
+pub(super) fn print_version(value: i64, processor: Processor, text: &mut Text) {
     let code = parts::VERSION_CODE.bits().get(value);
     let flags: Vec<_> = VERSION_FLAG.0.iter().filter(|flag| value & i64::from(flag.value) != 0).collect();
     if code + flags.iter().map(|flag| i64::from(flag.value)).sum::<i64>() != value {
-        return hex(value as u64, text);
+        return text.hex(value as u64);
     }
     text.push_str(&"(".repeat(flags.len().saturating_sub(1)));
     match VERSION.valued(code, processor) {
         Some(version) => text.push_str(version.name),
-        None => decimal(code, text),
+        None => text.decimal(code),
     }
     for (index, flag) in flags.iter().enumerate() {
         text.extend([if index == 0 { "|" } else { ")|" }, flag.name]);

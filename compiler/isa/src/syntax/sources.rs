@@ -19,6 +19,10 @@ impl Cursor<'_> {
     /// Except in a pair, which has a longer form with them, modifiers for which the encoding has no bits are applied to a constant.
     #[inline]
     pub(super) fn source(&mut self, info: &OperandInfo, form: Form) -> Parse<(Source, SrcMods)> {
+        if self.peek().is_ascii_digit() && (info.accepts(Accept::Inline) || info.accepts(Accept::Literal)) {
+            let mut mods = SrcMods::NONE;
+            return Ok((self.constant(info, false, form, &mut mods)?, mods));
+        }
         match self.register()? {
             Some(register) => Ok((Source::Operand(register), SrcMods::NONE)),
             None => self.modified_source(info, form),
@@ -32,7 +36,11 @@ impl Cursor<'_> {
             return Ok(false);
         }
         let operand = self.at;
-        let negates = self.peek() == b'|' || self.eat_call("abs") || self.eat_call("lit") || self.register()?.is_some();
+        let negates = self.usual_register().is_some()
+            || self.peek() == b'|'
+            || self.eat_call("abs")
+            || self.eat_call("lit")
+            || self.register()?.is_some();
         self.at = if negates { operand } else { start };
         Ok(negates)
     }
@@ -44,7 +52,8 @@ impl Cursor<'_> {
         let abs = self.eat_call("abs");
         let bars = !abs && self.eat(b'|');
         let mut mods = SrcMods { neg: minus || neg, abs: abs || bars, sext };
-        let source = match self.register()? {
+        let usual = self.usual_register().map(|usual| usual.reg().into());
+        let source = match if usual.is_some() { usual } else { self.register()? } {
             Some(register) => Source::Operand(register),
             None if !info.accepts(Accept::Inline) && !info.accepts(Accept::Literal) => {
                 return Err(self.here(Reason::Fault(crate::codec::Fault {

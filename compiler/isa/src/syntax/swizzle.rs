@@ -1,5 +1,6 @@
 //! The patterns of `ds_swizzle_b32`.
 
+use super::Text;
 use super::cursor::{Cursor, Parse};
 use super::failure::Reason;
 use crate::Processor;
@@ -102,9 +103,9 @@ fn describe(value: i64, processor: Processor) -> Option<String> {
     }
 }
 
-pub(super) fn print(value: i64, processor: Processor, text: &mut String) {
+pub(super) fn print(value: i64, processor: Processor, text: &mut Text) {
     match describe(value, processor) {
         Some(pattern) => text.extend(["swizzle(", &pattern, ")"]),
-        None => super::print::decimal(value, text),
+        None => text.decimal(value),
     }
 }

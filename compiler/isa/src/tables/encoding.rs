@@ -3,8 +3,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::{Format, Implicit, Kind, Opcode, OperandInfo, Processor, Role, Set, Target};
-use crate::generated::encodings::{AVAILABILITIES, MNEMONIC_SLOTS, MNEMONICS, OPERANDS, ROWS, SHAPES, hash};
+use super::rows::{Availability, FLAT, Layout, PRESENCE, Piece, Row, SPELLINGS, Shape, Spelling};
+use super::{Format, Implicit, Kind, Opcode, OperandInfo, Processor, Role, Segment, Set, Target};
+use crate::generated::encodings::{AVAILABILITIES, LAYOUTS, OPERANDS, ROW_COUNT, SHAPES, SYNTAXES};
 use crate::generated::symbols::code;
 
 /// Which of a vector instruction's encodings is used. Addressing variants follow from the operands instead.
@@ -33,78 +34,6 @@ pub enum Form {
     Dual3,
 }
 
-/// The opcode, the indices of the mnemonic, the shape and the availability, and the fixed bits of the first word.
-pub(crate) struct Row(pub Opcode, pub u16, pub u16, pub u16, pub u32);
-
-/// The processors in wave32 and in wave64, and whether this is the spelling with halves of registers.
-pub(crate) struct Availability(pub [Set; 2], pub bool);
-
-/// What encodings share: the form, the format, the size and the suffix of the mnemonic; the bits that are fixed, those
-/// that are ignored, and the values of both beyond the first word; the syntax; the indices of the operands; the
-/// implicit writes and reads; and the opcode and mnemonic of a pair's second half.
-pub(crate) struct Shape(
-    pub Form,
-    pub Format,
-    pub u8,
-    pub &'static str,
-    pub [u128; 3],
-    pub &'static [Piece],
-    pub &'static [u16],
-    pub [u16; 2],
-    pub Option<(Opcode, &'static str)>,
-);
-
-/// The syntax up to the named fields, which are the fields among the remaining operands.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Piece {
-    /// The next operand.
-    Next,
-    /// The word `off`, for an operand that this variant lacks.
-    Off,
-    /// The brackets of an image address.
-    Open,
-    Close,
-    /// `::` and the mnemonic of a pair's second half.
-    Partner,
-}
-
-/// A mnemonic or an alias, and the encodings that it may mean.
-pub(crate) struct Mnemonic(pub &'static str, pub &'static [Run]);
-
-/// The first encoding, their number, and the processors on which a name means them.
-pub(crate) struct Run(pub u16, pub u16, pub Set);
-
-impl Run {
-    #[inline]
-    pub(crate) fn encodings(&self) -> impl Iterator<Item = Encoding> + Clone + use<> {
-        (self.0..self.0 + self.1).map(Encoding)
-    }
-}
-
-impl Mnemonic {
-    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        MNEMONICS.iter()
-    }
-
-    pub(crate) fn find(name: &str) -> Option<&'static Self> {
-        let mut slot = hash(name) as usize;
-        loop {
-            let mnemonic = &MNEMONICS[usize::from(MNEMONIC_SLOTS[slot % MNEMONIC_SLOTS.len()].checked_sub(1)?)];
-            if mnemonic.0 == name {
-                return Some(mnemonic);
-            }
-            slot += 1;
-        }
-    }
-
-    /// What it may mean on a target, in the order in which an assembler tries them.
-    #[inline]
-    pub(crate) fn encodings(&self, target: Target) -> impl Iterator<Item = Encoding> + Clone + use<> {
-        let runs = self.1.iter().filter(move |run| run.2.contains(target.processor));
-        runs.flat_map(Run::encodings).filter(move |encoding| encoding.exists_on(target))
-    }
-}
-
 /// One way to write an opcode on some processors: a row of the tables.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Encoding(pub(crate) u16);
@@ -122,7 +51,15 @@ pub struct BitField {
 impl Encoding {
     /// Every encoding of every processor.
     pub fn all() -> impl ExactSizeIterator<Item = Self> + Clone {
-        (0..ROWS.len() as u16).map(Self)
+        (0..ROW_COUNT as u16).map(Self)
+    }
+
+    /// Those of some rows that a target has.
+    #[inline]
+    pub(super) fn among(rows: Range<u16>, target: Target) -> impl Iterator<Item = Self> + Clone {
+        let present = &PRESENCE[target.processor.index()][target.wave as usize];
+        let numbered = FLAT.rows[rows.start.into()..rows.end.into()].iter().zip(rows.start..);
+        numbered.filter(|(row, _)| present[usize::from(row.availability)]).map(|(_, index)| Self(index))
     }
 
     /// Its position in [`Self::all`], which may change when the tables are updated.
@@ -133,79 +70,89 @@ impl Encoding {
 
     #[inline]
     fn row(self) -> &'static Row {
-        &ROWS[self.index()]
+        &FLAT.rows[self.index()]
     }
 
     #[inline]
     fn shape(self) -> &'static Shape {
-        &SHAPES[usize::from(self.row().2)]
+        &SHAPES[usize::from(self.row().shape)]
+    }
+
+    #[inline]
+    fn layout(self) -> &'static Layout {
+        &LAYOUTS[usize::from(self.row().layout)]
+    }
+
+    #[inline]
+    fn spelling(self) -> &'static Spelling {
+        &SPELLINGS[usize::from(self.row().spelling)]
     }
 
     #[inline]
     fn availability(self) -> &'static Availability {
-        &AVAILABILITIES[usize::from(self.row().3)]
+        &AVAILABILITIES[usize::from(self.row().availability)]
     }
 
     /// What it encodes.
     #[inline]
     pub fn opcode(self) -> Opcode {
-        self.row().0
+        self.row().opcode
     }
 
     /// How its processors spell the opcode, without a suffix such as `_e32`.
     #[inline]
     pub fn mnemonic(self) -> &'static str {
-        MNEMONICS[usize::from(self.row().1)].0
+        self.spelling().mnemonic
     }
 
     /// Its form.
     #[inline]
     pub fn form(self) -> Form {
-        self.shape().0
+        self.row().form
     }
 
     /// The family of its bit layout.
     #[inline]
     pub fn format(self) -> Format {
-        self.shape().1
+        self.layout().1
     }
 
     /// Its length in bytes, without an optional literal.
     #[inline]
     pub fn size(self) -> usize {
-        self.shape().2.into()
+        self.layout().2.into()
     }
 
     #[inline]
     pub(crate) fn suffix(self) -> &'static str {
-        self.shape().3
+        self.layout().3
     }
 
     #[inline]
     pub(crate) fn fixed_mask(self) -> u128 {
-        self.shape().4[0]
+        self.layout().4[0]
     }
 
     #[inline]
     pub(crate) fn ignored_mask(self) -> u128 {
-        self.shape().4[1]
+        self.layout().4[1]
     }
 
     /// The fixed bits, and the ignored ones as LLVM sets them.
     #[inline]
     pub(crate) fn bits(self) -> u128 {
-        self.shape().4[2] | u128::from(self.row().4)
+        self.layout().4[2] | u128::from(self.row().bits)
     }
 
     #[inline]
     pub(crate) fn pieces(self) -> &'static [Piece] {
-        self.shape().5
+        SYNTAXES[usize::from(self.shape().1)]
     }
 
     /// Its operands, in the order of the text, and then those that the text does not show.
     #[inline]
     pub fn operands(self) -> impl Iterator<Item = &'static OperandInfo> + Clone {
-        self.shape().6.iter().map(|&index| &OPERANDS[usize::from(index)])
+        self.shape().2.iter().map(|&index| &OPERANDS[usize::from(index)])
     }
 
     /// Its operand in a role.
@@ -217,35 +164,41 @@ impl Encoding {
     /// What it writes with no operand for it.
     #[inline]
     pub fn implicit_defs(self) -> Implicit {
-        Implicit(self.shape().7[0])
+        Implicit(self.shape().3[0])
     }
 
     /// What it reads with no operand for it.
     #[inline]
     pub fn implicit_uses(self) -> Implicit {
-        Implicit(self.shape().7[1])
+        Implicit(self.shape().3[1])
     }
 
     /// The opcode of the second half, if it is a dual-issued pair.
     #[inline]
     pub fn partner(self) -> Option<Opcode> {
-        self.shape().8.map(|(opcode, _)| opcode)
+        if self.form() < Form::Dual { None } else { self.spelling().partner.map(|&(opcode, _)| opcode) }
     }
 
     pub(crate) fn partner_mnemonic(self) -> &'static str {
-        self.shape().8.map_or("", |(_, mnemonic)| mnemonic)
+        self.spelling().partner.map_or("", |(_, mnemonic)| mnemonic)
     }
 
     /// Whether a target has it.
     #[inline]
     pub fn exists_on(self, target: Target) -> bool {
-        self.availability().0[target.wave as usize].contains(target.processor)
+        PRESENCE[target.processor.index()][target.wave as usize][usize::from(self.row().availability)]
     }
 
     /// Whether it is the spelling that names halves of registers, as `v1.h` does.
     #[inline]
     pub fn is_true16(self) -> bool {
         self.availability().1
+    }
+
+    /// Whether the encoder might choose an earlier row for an instruction that this one decodes.
+    #[inline]
+    pub(crate) fn has_rival(self) -> bool {
+        self.availability().2
     }
 
     pub(crate) fn processor_set(self) -> Set {
@@ -263,7 +216,7 @@ impl Encoding {
         let mut fields: Vec<BitField> = Vec::new();
         for operand in self.operands() {
             for segment in operand.segments {
-                let (first, length, position) = (segment.0, segment.1, segment.2);
+                let Segment { first, length, position, .. } = *segment;
                 let is_code = !matches!(operand.kind, Kind::Field(_) | Kind::Constant);
                 let flag = match 1 << first {
                     _ if !is_code => None,

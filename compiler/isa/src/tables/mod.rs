@@ -1,20 +1,23 @@
 //! The types of the generated tables, and the handles through which the rest of the crate and its users read them.
 
 mod encoding;
+mod mnemonic;
 mod opcode;
 mod operand;
 mod processor;
+mod rows;
 mod symbols;
 mod target;
 
-pub(crate) use self::encoding::{Availability, Mnemonic, Piece, Row, Run, Shape};
 pub use self::encoding::{BitField, Encoding, Form};
+pub(crate) use self::mnemonic::{Alias, Mnemonic};
 pub use self::opcode::Implicit;
-pub(crate) use self::opcode::{ImageAddress, OpcodeRow};
+pub(crate) use self::opcode::{Facts, ImageAddress};
 pub use self::operand::{Accept, OperandInfo, Type};
-pub(crate) use self::operand::{Access, Field, Kind, Segment, Style, gather, operand, scatter};
-pub(crate) use self::processor::{FeatureRow, ProcessorRow, Set};
+pub(crate) use self::operand::{Access, Field, Kind, Segment, Style, Words, bits, operand, scalar_alignment};
+pub(crate) use self::processor::{FeatureRow, ProcessorRow, Set, UsualWidths};
 pub use self::processor::{Generation, Limits, Processor, Version};
+pub(crate) use self::rows::{Availability, Layout, Listed, Piece, Shape};
 pub(crate) use self::symbols::{FloatConstant, Part, SpecialRow, Symbol, Symbols};
 pub use self::target::{Setting, Target, TargetError, WaveSize};
 pub use crate::generated::opcodes::{Format, Opcode, Property, Unit};

@@ -3,24 +3,13 @@
 use std::fmt;
 use std::ops::BitOr;
 
-use super::{Encoding, Form, Mnemonic, Opcode, Processor, Property, Set, Unit};
-use crate::generated::opcodes::{OPCODE_COUNT, OPCODES, PROPERTIES};
+use super::rows::FLAT;
+use super::{Encoding, Form, Mnemonic, Opcode, Processor, Property, Set, Target, Unit};
+use crate::generated::opcodes::{FACTS, OPCODES, PROPERTIES};
 
-/// The opcode, its name, unit, default form, properties, access size, implicit writes and reads, commuted opcode,
-/// processors, first encoding and number of encodings, and image address.
-pub(crate) struct OpcodeRow(
-    pub Opcode,
-    pub &'static str,
-    pub Unit,
-    pub Form,
-    pub u64,
-    pub u8,
-    pub [u16; 2],
-    pub Option<Opcode>,
-    pub Set,
-    pub (u16, u16),
-    pub Option<ImageAddress>,
-);
+/// What opcodes share: the unit, the default form, a bit for each form and for each property, the access size, the
+/// implicit writes and reads, the processors, and the image address.
+pub(crate) struct Facts(pub Unit, pub Form, pub u16, pub u64, pub u8, pub [u16; 2], pub Set, pub Option<ImageAddress>);
 
 /// What the address of an image operation is made of.
 #[derive(Clone, Copy)]
@@ -81,7 +70,7 @@ impl fmt::Debug for Implicit {
 
 impl Opcode {
     /// How many opcodes there are.
-    pub const COUNT: usize = OPCODE_COUNT;
+    pub const COUNT: usize = OPCODES.len();
 
     /// Every opcode, in the order of their names.
     pub fn all() -> impl Iterator<Item = Self> {
@@ -95,13 +84,13 @@ impl Opcode {
     }
 
     #[inline]
-    fn row(self) -> &'static OpcodeRow {
-        &OPCODES[self.index()]
+    fn facts(self) -> &'static Facts {
+        &FACTS[usize::from(OPCODES[self.index()].2)]
     }
 
     /// The canonical name, which is its mnemonic on most of the processors that have it.
     pub fn name(self) -> &'static str {
-        self.row().1
+        OPCODES[self.index()].1
     }
 
     /// The opcode with this canonical name.
@@ -111,24 +100,25 @@ impl Opcode {
 
     /// The opcodes that some processor spells this way.
     pub fn from_mnemonic(mnemonic: &str) -> impl Iterator<Item = Self> + use<> {
-        let encodings = Mnemonic::find(mnemonic).into_iter().flat_map(|found| found.1).flat_map(|run| run.encodings());
+        let encodings = Mnemonic::find(mnemonic).flat_map(Mnemonic::encodings);
         encodings.map(Encoding::opcode).collect::<std::collections::BTreeSet<_>>().into_iter()
     }
 
     /// What executes it.
     #[inline]
     pub fn unit(self) -> Unit {
-        self.row().2
+        self.facts().0
     }
 
+    #[inline]
     pub(crate) fn default_form(self) -> Form {
-        self.row().3
+        self.facts().1
     }
 
     /// Whether it has a property.
     #[inline]
     pub fn is(self, property: Property) -> bool {
-        self.row().4 >> property as u8 & 1 != 0
+        self.facts().3 >> property as u8 & 1 != 0
     }
 
     /// All of its properties.
@@ -137,30 +127,32 @@ impl Opcode {
     }
 
     /// How many bytes a lane accesses at one address. Formatted and image accesses have no fixed size.
+    #[inline]
     pub fn access_bytes(self) -> Option<u32> {
-        Some(self.row().5.into()).filter(|&bytes| bytes != 0)
+        Some(self.facts().4.into()).filter(|&bytes| bytes != 0)
     }
 
     /// What it writes with no operand for it, on any processor.
     #[inline]
     pub fn implicit_defs(self) -> Implicit {
-        Implicit(self.row().6[0])
+        Implicit(self.facts().5[0])
     }
 
     /// What it reads with no operand for it, on any processor.
     #[inline]
     pub fn implicit_uses(self) -> Implicit {
-        Implicit(self.row().6[1])
+        Implicit(self.facts().5[1])
     }
 
     /// The opcode that computes the same when `Src0` and `Src1` are swapped. A processor may lack it.
+    #[inline]
     pub fn commuted(self) -> Option<Self> {
-        self.row().7
+        OPCODES[self.index()].3
     }
 
     #[inline]
     pub(crate) fn processor_set(self) -> Set {
-        self.row().8
+        self.facts().6
     }
 
     /// The processors that have it.
@@ -171,12 +163,37 @@ impl Opcode {
     /// Its encodings on all processors.
     #[inline]
     pub fn encodings(self) -> impl Iterator<Item = Encoding> + Clone {
-        let (first, count) = self.row().9;
-        (first..first + count).map(Encoding)
+        let span = FLAT.spans[self.index()];
+        (span.first..span.end).map(Encoding)
     }
 
+    /// Its encodings on a target that have this form and this second half.
+    #[inline]
+    pub(crate) fn candidates(
+        self,
+        form: Form,
+        partner: Option<Self>,
+        target: Target,
+    ) -> impl Iterator<Item = Encoding> + Clone {
+        let rows = if self.has_form(form) { FLAT.spans[self.index()].with(partner) } else { 0..0 };
+        Encoding::among(rows, target).filter(move |encoding| encoding.form() == form && encoding.partner() == partner)
+    }
+
+    /// Whether any processor has it in this form.
+    #[inline]
+    pub(crate) fn has_form(self, form: Form) -> bool {
+        self.facts().2 >> form as u8 & 1 != 0
+    }
+
+    #[inline]
+    pub(super) fn encodings_on(self, target: Target) -> impl Iterator<Item = Encoding> + Clone {
+        let span = FLAT.spans[self.index()];
+        Encoding::among(span.first..span.end, target)
+    }
+
+    #[inline]
     pub(crate) fn image_address(self) -> Option<ImageAddress> {
-        self.row().10
+        self.facts().7
     }
 }
 

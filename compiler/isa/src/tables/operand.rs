@@ -2,30 +2,48 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Processor, Role, Set, Symbols, Target, WaveSize};
+use super::{Processor, Role, Set, Symbols, Target, UsualWidths, WaveSize};
 use crate::generated::symbols::{ROLES, class, code};
+use crate::inst::Usual;
 
-/// The first of an operand's bits in a run, their number, and where they lie in the instruction.
+/// The bits of an instruction, lowest first. Only a long image address reaches the third word.
+pub(crate) type Words = [u64; 4];
+
+/// A run of an operand's bits that lies within one of an instruction's [`Words`].
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Segment(pub u8, pub u8, pub u8);
+pub(crate) struct Segment {
+    /// The first of the operand's bits, their number, and where they lie in the instruction.
+    pub first: u8,
+    pub length: u8,
+    pub position: u8,
+    word: u8,
+    rotation: u8,
+    /// The bits that it takes in its word.
+    mask: u64,
+}
+
+pub(crate) const fn bits(first: u8, length: u8, position: u8) -> Segment {
+    let mask = u64::MAX.unbounded_shr(64 - length as u32) << (position % 64);
+    Segment { first, length, position, word: position / 64, rotation: position.wrapping_sub(first) % 64, mask }
+}
 
 impl Segment {
+    /// Its part of a value, at its place in a word.
     #[inline]
-    const fn ones(self) -> u64 {
-        u64::MAX >> (64 - self.1)
+    pub(super) const fn place(&self, value: u64) -> u64 {
+        value.rotate_left(self.rotation as u32) & self.mask
     }
-}
 
-/// Spreads a value over four words of an instruction: the first four, or for a late operand the next.
-#[inline]
-pub(crate) fn scatter(segments: &[Segment], value: u64) -> u128 {
-    segments.iter().fold(0, |bits, segment| bits | u128::from(value >> segment.0 & segment.ones()) << (segment.2 & 127))
-}
+    /// The part of a value that a word holds.
+    #[inline]
+    pub(super) const fn get(&self, word: u64) -> u64 {
+        (word & self.mask).rotate_right(self.rotation as u32)
+    }
 
-/// Collects a value from the bits of an instruction.
-#[inline]
-pub(crate) fn gather(segments: &[Segment], bits: u128) -> u64 {
-    segments.iter().fold(0, |value, segment| value | ((bits >> (segment.2 & 127)) as u64 & segment.ones()) << segment.0)
+    #[inline]
+    fn word(&self) -> usize {
+        usize::from(self.word) % 4
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -184,14 +202,22 @@ pub struct OperandInfo {
     role: Role,
     access: Access,
     ty: Type,
-    is_late: bool,
+    /// It is a named field whose bits are zero when it is absent, and the other way round. Most fields are.
+    pub(crate) is_quiet: bool,
     pub(crate) kind: Kind,
     pub(crate) class: u16,
-    /// Bit `n - 1` allows `n` registers.
-    widths: u32,
+    /// For each wave size: bit `n - 1` allows `n` registers.
+    widths: [u32; 2],
+    dwords: [u8; 2],
+    /// For each wave size: the usual registers of its width at code 0, and for scalar and for vector ones the bit of that
+    /// width, if nothing but the processor's limits can keep them out.
+    usual: [(Usual, [u8; 2]); 2],
     pub(crate) segments: &'static [Segment],
-    /// The bits of its value that the segments hold.
+    /// The first segment again, as most operands have no other.
+    head: Segment,
+    /// The bits of its value that the segments hold, and those that the first does not.
     pub(crate) covered: u64,
+    beyond_head: u64,
     /// What the other bits of its value must be.
     pub(crate) implied: u64,
 }
@@ -204,13 +230,62 @@ pub(crate) const fn operand(
     segments: &'static [Segment],
     implied: u64,
 ) -> OperandInfo {
-    let (mut covered, mut index) = (0, 0);
-    while index < segments.len() {
-        covered |= segments[index].ones() << segments[index].0;
-        index += 1;
+    let (head, mut rest) = if let [head, rest @ ..] = segments { (*head, rest) } else { (bits(0, 0, 0), segments) };
+    let mut beyond_head = 0;
+    while let [segment, others @ ..] = rest {
+        (beyond_head, rest) = (beyond_head | segment.get(u64::MAX), others);
     }
-    let is_late = matches!(segments, [Segment(_, _, 128..), ..]);
-    OperandInfo { role, access, ty, is_late, kind, class, widths, segments, covered, implied }
+    let covered = head.get(u64::MAX) | beyond_head;
+    let mut is_quiet = matches!(kind, Kind::Field(_)) && implied == 0 && ROLES[role as usize].1 == 0;
+    let mut fields = if let Kind::Field(fields) = kind { fields } else { &[] };
+    while let [field, others @ ..] = fields {
+        (is_quiet, fields) = (is_quiet && field.is_quiet(), others);
+    }
+    let widths = if matches!(ty, Type::LaneMask) { [1, 2] } else { [widths; 2] };
+    let dwords = [(widths[0].trailing_zeros() as u8 + 1) % 33, (widths[1].trailing_zeros() as u8 + 1) % 33];
+    let usual =
+        [usual_in(kind, class, dwords[0], covered, implied), usual_in(kind, class, dwords[1], covered, implied)];
+    OperandInfo {
+        role,
+        access,
+        ty,
+        is_quiet,
+        kind,
+        class,
+        widths,
+        dwords,
+        usual,
+        segments,
+        head,
+        covered,
+        beyond_head,
+        implied,
+    }
+}
+
+const fn usual_in(kind: Kind, class: u16, dwords: u8, covered: u64, implied: u64) -> (Usual, [u8; 2]) {
+    let Some(first) = Usual::new(false, 0, dwords as u32) else { return (Usual::NONE, [0; 2]) };
+    let width =
+        if matches!(kind, Kind::Plain) && class & (class::HALF | class::LO128) == 0 { first.width_bit() } else { 0 };
+    // A scalar register's code has seven bits, and its alignment keeps the lowest at zero.
+    let scalar_bits = 0x7f & !(scalar_alignment(dwords) as u64 - 1);
+    let takes_scalar = class & class::SGPR != 0 && implied == 0 && covered & scalar_bits == scalar_bits;
+    let takes_vector = class & class::VGPR != 0 && (covered ^ implied) & (2 * code::VECTOR - 1) == 2 * code::VECTOR - 1;
+    (first, [if takes_scalar { width } else { 0 }, if takes_vector { width } else { 0 }])
+}
+
+/// So many scalar registers start at a multiple of this.
+#[inline]
+pub(crate) const fn scalar_alignment(dwords: u8) -> u32 {
+    if dwords > 2 { 4 } else { dwords as u32 }
+}
+
+impl Field {
+    const fn is_quiet(&self) -> bool {
+        let takes_zero = self.range.0 <= 0 && self.range.1 >= 0 && !matches!(self.style, Style::DppCtrl);
+        let is_optional = !self.name.is_empty() && !self.required && matches!(self.omitted, Some(0));
+        takes_zero && is_optional && self.default == 0 && self.bias == 0
+    }
 }
 
 impl OperandInfo {
@@ -239,6 +314,7 @@ impl OperandInfo {
     }
 
     /// The one register that it can be, as `vcc` is in the short forms.
+    #[inline]
     pub fn fixed(&self, wave: WaveSize) -> Option<super::Special> {
         match self.kind {
             Kind::Vcc => Some(super::Special::vcc(wave)),
@@ -268,13 +344,13 @@ impl OperandInfo {
 
     #[inline]
     pub(crate) fn width_mask(&self, wave: WaveSize) -> u32 {
-        if self.ty == Type::LaneMask { 1 << wave as u8 } else { self.widths }
+        self.widths[wave as usize]
     }
 
     /// How many registers it takes: the fewest, if that depends on other operands. A field takes none.
     #[inline]
     pub fn dwords(&self, wave: WaveSize) -> u8 {
-        (self.width_mask(wave).trailing_zeros() as u8 + 1) % 33
+        self.dwords[wave as usize]
     }
 
     /// Each number of registers that it may take. Only image and matrix operands have several.
@@ -330,10 +406,37 @@ impl OperandInfo {
         if let Kind::Field([first, ..]) = self.kind { first.scale.into() } else { 1 }
     }
 
-    /// Whether it lies beyond the first four words, as only the end of a long image address does.
+    /// Whether it surely takes a register, whose code is then its value. If not, the encoder has to look closer.
+    #[inline(always)]
+    pub(crate) fn holds(&self, register: Usual, wave: WaveSize, widths: &UsualWidths) -> bool {
+        let own = self.usual[wave as usize].1[usize::from(register.is_vector())];
+        own & widths[register.code() as usize] & register.width_bit() != 0
+    }
+
+    /// The register that a code stands for, if it surely holds it.
+    #[inline(always)]
+    pub(crate) fn usual_at(&self, code: u64, wave: WaveSize, widths: &UsualWidths) -> Option<Usual> {
+        let (first, own) = &self.usual[wave as usize];
+        (widths.get(code as usize)? & own[(code / code::VECTOR) as usize] != 0).then(|| first.at(code))
+    }
+
+    /// Spreads a value over its bits of an instruction.
     #[inline]
-    pub(crate) fn is_late(&self) -> bool {
-        self.is_late
+    pub(crate) fn scatter(&self, value: u64, words: &mut Words) {
+        words[self.head.word()] |= self.head.place(value);
+        if value & self.beyond_head != 0 {
+            self.segments[1..].iter().for_each(|segment| words[segment.word()] |= segment.place(value));
+        }
+    }
+
+    /// Collects its value from the bits of an instruction.
+    #[inline]
+    pub(crate) fn gather(&self, words: &Words) -> u64 {
+        let head = self.head.get(words[self.head.word()]) | self.implied;
+        match self.beyond_head {
+            0 => head,
+            _ => self.segments[1..].iter().fold(head, |value, segment| value | segment.get(words[segment.word()])),
+        }
     }
 
     /// Whether it holds the bit that makes an atomic return its result, and this encoding sets that bit.
@@ -349,11 +452,6 @@ impl Role {
         ROLES.iter().map(|&(role, _)| role)
     }
 
-    #[inline]
-    pub(crate) fn from_index(index: u32) -> Self {
-        ROLES[index as usize].0
-    }
-
     /// Part `index` of an image address whose registers are not consecutive.
     ///
     /// # Panics
@@ -364,6 +462,7 @@ impl Role {
     }
 
     /// Whether it is a part of a vector address.
+    #[inline]
     pub fn is_address(self) -> bool {
         (Self::Vaddr..=Self::Vaddr12).contains(&self)
     }

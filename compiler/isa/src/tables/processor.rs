@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Feature, Opcode, WaveSize, join};
 use crate::generated::processors::{FEATURES, LIMITS, PROCESSORS};
+use crate::inst::Usual;
 
 /// Processors by their indices.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,8 +14,10 @@ impl Set {
     pub(crate) const ALL: Self = Self(u128::MAX);
 
     #[inline]
-    pub(crate) fn contains(self, processor: Processor) -> bool {
-        self.0 >> (processor.0 & 127) & 1 != 0
+    pub(crate) fn contains(&self, processor: Processor) -> bool {
+        // While all processors fit the low half, this is one instruction.
+        let half = if PROCESSORS.len() <= 64 || processor.0 < 64 { self.0 as u64 } else { (self.0 >> 64) as u64 };
+        half >> (processor.0 % 64) & 1 != 0
     }
 
     pub(crate) fn iter(self) -> impl Iterator<Item = Processor> {
@@ -89,13 +92,38 @@ pub struct Limits {
     pub constant_bus: u32,
     /// The most separate registers in an image address, or 0 if it must be one tuple.
     pub nsa_max_size: u32,
+    /// The most instructions that one `s_clause` covers, or 0 if there is no such instruction.
+    pub max_clause: u32,
+    pub(crate) faulty_branch_offset: u32,
     pub(crate) named_sgprs: u32,
+    /// A tuple that starts among the addressable vector registers may reach this far.
+    pub(crate) vgpr_tuple_end: u32,
     pub(crate) first_ttmp: u32,
     pub(crate) ttmps: u32,
     pub(crate) physical_vgprs: [u32; 2],
     pub(crate) vgpr_granule: [u32; 2],
     pub(crate) vgpr_encoding_granule: [u32; 2],
 }
+
+/// For the code of each usual register, bit `n - 1` if `n` registers may start there.
+pub(crate) type UsualWidths = [u8; Usual::CODES];
+
+static USUAL_WIDTHS: [UsualWidths; LIMITS.len()] = {
+    const FILE: usize = Usual::CODES / 2;
+    const fn up_to(count: u32) -> u8 {
+        !u8::MAX.unbounded_shl(count)
+    }
+    let (mut widths, mut at) = ([[0; Usual::CODES]; LIMITS.len()], 0);
+    while at < LIMITS.len() * FILE {
+        let (limits, index) = (&LIMITS[at / FILE], (at % FILE) as u32);
+        let scalar = if index % 4 == 0 { u8::MAX } else { up_to(2 - index % 2) };
+        let vector = if index % limits.vgpr_alignment == 0 { u8::MAX } else { up_to(1) };
+        widths[at / FILE][at % FILE] = scalar & up_to(limits.named_sgprs.saturating_sub(index));
+        widths[at / FILE][at % FILE + FILE] = vector & up_to(limits.addressable_vgprs.saturating_sub(index));
+        at += 1;
+    }
+    widths
+};
 
 /// A major version of the architecture. CDNA is `Gfx9`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -170,12 +198,14 @@ impl Processor {
     }
 
     /// Its version.
+    #[inline]
     pub fn version(self) -> Version {
         let (major, minor, stepping) = self.row().version;
         Version { major, minor, stepping }
     }
 
     /// Its generation.
+    #[inline]
     pub fn generation(self) -> Generation {
         match self.version().major {
             ..=6 => Generation::Gfx6,
@@ -234,6 +264,16 @@ impl Processor {
     #[inline]
     pub fn limits(self) -> &'static Limits {
         &LIMITS[usize::from(self.row().limits)]
+    }
+
+    /// The offset, in words, that no branch may have because the processor mishandles it.
+    pub fn faulty_branch_offset(self) -> Option<u32> {
+        Some(self.limits().faulty_branch_offset).filter(|&words| words != 0)
+    }
+
+    #[inline]
+    pub(crate) fn usual_widths(self) -> &'static UsualWidths {
+        &USUAL_WIDTHS[usize::from(self.row().limits)]
     }
 }
 

@@ -1,7 +1,13 @@
 //! Named values: special registers, inline floats, the symbols of fields, and the parts of packed constants.
 
-use super::{Processor, Segment, Set, Special, WaveSize, gather, scatter};
+use super::{Processor, Segment, Set, Special, WaveSize};
 use crate::generated::symbols::{SPECIAL_VARIANTS, SPECIALS};
+
+/// The names of a set mostly differ at their ends, and looking there first saves a call.
+#[inline]
+fn is_same(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.as_bytes().last() == b.as_bytes().last() && a == b
+}
 
 /// A special register on some processors.
 pub(crate) struct SpecialRow {
@@ -35,8 +41,17 @@ impl Special {
         if wave == WaveSize::Wave32 { Self::ExecLo } else { Self::Exec }
     }
 
+    #[inline]
     pub(crate) fn rows(self) -> impl Iterator<Item = &'static SpecialRow> {
-        SPECIALS.iter().filter(move |row| row.special == self)
+        static FIRST_ROWS: [u8; SPECIAL_VARIANTS.len()] = {
+            let (mut first, mut index) = ([0; SPECIAL_VARIANTS.len()], SPECIALS.len());
+            while index > 0 {
+                index -= 1;
+                first[SPECIALS[index].special as usize] = index as u8;
+            }
+            first
+        };
+        SPECIALS[FIRST_ROWS[self as usize].into()..].iter().filter(move |row| row.special == self)
     }
 
     /// Whether a processor has it.
@@ -45,13 +60,14 @@ impl Special {
     }
 
     /// How LLVM prints it.
+    #[inline]
     pub fn name(self) -> &'static str {
         self.rows().next().map_or("", |row| row.text)
     }
 
     /// The register with this name, with or without a `src_` that it may have.
     pub fn from_name(name: &str) -> Option<Self> {
-        SPECIALS.iter().find(|row| row.text == name || row.name == name).map(|row| row.special)
+        SPECIALS.iter().find(|row| is_same(row.text, name) || is_same(row.name, name)).map(|row| row.special)
     }
 }
 
@@ -76,6 +92,7 @@ pub(crate) struct Symbol {
 
 impl Symbol {
     /// Whether `pair`, as a range, holds a number.
+    #[inline]
     pub(crate) fn spans(&self, number: i64) -> bool {
         (i64::from(self.pair.0)..=i64::from(self.pair.1)).contains(&number)
     }
@@ -86,16 +103,19 @@ impl Symbol {
 pub(crate) struct Symbols(pub &'static [Symbol]);
 
 impl Symbols {
+    #[inline]
     pub(crate) fn on(self, processor: Processor) -> impl Iterator<Item = &'static Symbol> + Clone {
         self.0.iter().filter(move |symbol| symbol.on.contains(processor))
     }
 
+    #[inline]
     pub(crate) fn named(self, name: &str, processor: Processor) -> Option<&'static Symbol> {
-        self.on(processor).find(|symbol| symbol.name == name)
+        self.0.iter().find(|symbol| is_same(symbol.name, name) && symbol.on.contains(processor))
     }
 
+    #[inline]
     pub(crate) fn valued(self, value: i64, processor: Processor) -> Option<&'static Symbol> {
-        self.on(processor).find(|symbol| i64::from(symbol.value) == value)
+        self.0.iter().find(|symbol| i64::from(symbol.value) == value && symbol.on.contains(processor))
     }
 }
 
@@ -105,11 +125,13 @@ pub(crate) struct Part(pub &'static str, pub &'static [(Set, &'static [Segment])
 
 impl Part {
     /// Its bits on a processor, which are none if the processor lacks it.
+    #[inline]
     pub(crate) fn on(self, processor: Processor) -> Bits {
         Bits(self.1.iter().find(|(on, _)| on.contains(processor)).map_or(&[], |&(_, segments)| segments))
     }
 
     /// Its bits, for a part that lies in one place on all processors that have it.
+    #[inline]
     pub(crate) fn bits(self) -> Bits {
         Bits(self.1[0].1)
     }
@@ -119,24 +141,29 @@ impl Part {
 pub(crate) struct Bits(&'static [Segment]);
 
 impl Bits {
+    #[inline]
     pub(crate) fn get(self, packed: i64) -> i64 {
-        gather(self.0, packed as u128) as i64
+        self.0.iter().fold(0, |value, segment| value | segment.get(packed as u64)) as i64
     }
 
     /// `value` in its place.
+    #[inline]
     pub(crate) fn place(self, value: i64) -> i64 {
-        scatter(self.0, value as u64) as i64
+        self.0.iter().fold(0, |packed, segment| packed | segment.place(value as u64)) as i64
     }
 
     /// `packed` with this part replaced.
+    #[inline]
     pub(crate) fn replace(self, packed: i64, value: i64) -> i64 {
         packed & !self.mask() | self.place(value)
     }
 
+    #[inline]
     pub(crate) fn max(self) -> i64 {
         self.get(-1)
     }
 
+    #[inline]
     pub(crate) fn mask(self) -> i64 {
         self.place(-1)
     }

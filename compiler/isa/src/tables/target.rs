@@ -120,15 +120,17 @@ impl Target {
     /// The encodings of an opcode, shortest first.
     #[inline]
     pub fn encodings(self, opcode: Opcode) -> impl Iterator<Item = Encoding> + Clone {
-        opcode.encodings().filter(move |encoding| encoding.exists_on(self))
+        opcode.encodings_on(self)
     }
 
     /// The first encoding of an opcode in a form.
+    #[inline]
     pub fn encoding(self, opcode: Opcode, form: Form) -> Option<Encoding> {
-        self.encodings(opcode).find(|encoding| encoding.form() == form)
+        opcode.has_form(form).then(|| self.encodings(opcode).find(|encoding| encoding.form() == form))?
     }
 
     /// How many different scalar registers and literals a vector instruction may read.
+    #[inline]
     pub fn constant_bus_limit(self, opcode: Opcode) -> u32 {
         if opcode.is(Property::OneScalarSource) { 1 } else { self.processor.limits().constant_bus }
     }

@@ -1,6 +1,7 @@
 //! Follows a function's branches from its entry, and checks each instruction that is reached.
 
 use super::Problem;
+use crate::codec::decode_exactly;
 use crate::object::{CodeObject, Descriptor, Field, SectionKind, reserved_sgprs};
 use crate::{Decoded, Implicit, Operand, Property, RegFile, Special, Target, decode, encode};
 
@@ -28,20 +29,17 @@ struct Uses {
 impl Uses {
     fn add(&mut self, decoded: &Decoded, address: u64) {
         self.vcc |= decoded.encoding.implicit_uses().contains(Implicit::VCC);
+        let mut ends = [0; 4];
+        decoded.inst.reach(&mut ends);
+        for (highest, file) in
+            [(&mut self.vgprs, RegFile::Vgpr), (&mut self.agprs, RegFile::Agpr), (&mut self.sgprs, RegFile::Sgpr)]
+        {
+            if ends[file as usize] > highest.count {
+                *highest = Use { count: ends[file as usize], address };
+            }
+        }
         for (_, operand) in decoded.inst.operands() {
             match operand {
-                Operand::Reg(reg) => {
-                    let highest = match reg.file {
-                        RegFile::Vgpr => &mut self.vgprs,
-                        RegFile::Agpr => &mut self.agprs,
-                        RegFile::Sgpr => &mut self.sgprs,
-                        _ => continue,
-                    };
-                    let count = u32::from(reg.index) + u32::from(reg.dwords);
-                    if count > highest.count {
-                        *highest = Use { count, address };
-                    }
-                }
                 Operand::Special(Special::Vcc | Special::VccLo | Special::VccHi) => self.vcc = true,
                 Operand::Special(Special::FlatScratch | Special::FlatScratchLo | Special::FlatScratchHi) => {
                     self.flat_scratch = true
@@ -124,7 +122,7 @@ impl<'a> Walker<'a> {
     ) {
         self.walks += 1;
         let target = descriptor.map_or(self.object.target(), Descriptor::target);
-        let (mut uses, mut found) = (Uses::default(), Vec::new());
+        let (mut uses, mut found, mut decoded) = (Uses::default(), Vec::new(), Decoded::blank());
         // Each place to go on from, with the branch that leads there.
         let mut work = vec![(entry, entry)];
         while let Some((mut address, from)) = work.pop().filter(|_| found.len() < MOST_PER_FUNCTION) {
@@ -142,7 +140,9 @@ impl<'a> Walker<'a> {
                         break;
                     }
                 }
-                let Some(decoded) = self.step(address, code, target, &mut found) else { break };
+                if self.step(&mut decoded, address, code, target, &mut found).is_none() {
+                    break;
+                }
                 uses.add(&decoded, address);
                 let (opcode, next) = (decoded.inst.opcode, address + decoded.size as u64);
                 work.extend(
@@ -172,30 +172,32 @@ impl<'a> Walker<'a> {
     }
 
     /// Decodes and checks the instruction at `address`, and marks its words.
-    fn step(&mut self, address: u64, code: &[u8], target: Target, found: &mut Vec<(u64, String)>) -> Option<Decoded> {
+    fn step(
+        &mut self,
+        decoded: &mut Decoded,
+        address: u64,
+        code: &[u8],
+        target: Target,
+        found: &mut Vec<(u64, String)>,
+    ) -> Option<()> {
         let Some(budget) = self.budget.checked_sub(1) else {
             found.push((address, format!("over {MOST_PASSES} functions run through the same code")));
             return None;
         };
         self.budget = budget;
         *self.seen(address) = (self.walks, Word::Start);
-        let decoded = decode(code, target).map_err(|error| found.push((address, error.to_string()))).ok()?;
+        let is_exact =
+            decode_exactly(decoded, code, target).map_err(|error| found.push((address, error.to_string()))).ok()?;
         for inside in (4..decoded.size as u64).step_by(4) {
             let walk = self.walks;
             if std::mem::replace(self.seen(address + inside), (walk, Word::Inside)) == (walk, Word::Start) {
                 found.push((address, "a branch leads into the middle of this instruction".to_owned()));
             }
         }
-        match encode(&decoded.inst, target) {
-            Ok(again)
-                if again
-                    .words()
-                    .iter()
-                    .flat_map(|word| word.to_le_bytes())
-                    .eq(code[..decoded.size].iter().copied()) => {}
-            Ok(_) => found.push((address, "it has bits set that its encoding does not use".to_owned())),
-            Err(error) => found.push((address, error.to_string())),
+        if !is_exact {
+            let refusal = encode(&decoded.inst, target).err().map(|error| error.to_string());
+            found.push((address, refusal.unwrap_or("it has bits set that its encoding does not use".into())));
         }
-        Some(decoded)
+        Some(())
     }
 }
