@@ -43,7 +43,7 @@ pub(crate) fn remove(pool: &Pool, function: &mut Function) {
         owners: Arena::filled(function.region_count(), None),
         places: Arena::filled(function.value_count(), 0),
         is_live: Arena::filled(function.value_count(), false),
-        live_insts: Vec::new(),
+        live_insts: Vec::with_capacity(function.inst_count() / 4),
         live_values: Vec::new(),
     };
     liveness.survey(Function::BODY, None);
@@ -168,6 +168,11 @@ fn sweep(function: &mut Function, region: Region, facts: &Arena<Inst, InstFacts>
             None if regions.is_empty() => continue,
             None => (function[inst].op.info().operands.len(), function.parameters(regions.at(0))),
         };
+        let are_live = |values: &[Value]| values.iter().all(|&value| is_live[value]);
+        let is_whole = are_live(function.results(inst)) && regions.iter().all(|it| are_live(function.parameters(it)));
+        if is_whole && are_live(receivers) {
+            continue;
+        }
         let (fixed, carried) = function.operands(inst).split_at(fixed);
         let operands: Values = fixed.iter().copied().chain(wanted(carried, receivers, is_live)).collect();
         function.set_operands(inst, &operands);

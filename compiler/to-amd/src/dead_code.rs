@@ -3,34 +3,41 @@
 
 use opsmith_ir::Arena;
 
-use crate::machine::{Function, Inst, Operand, Vreg};
+use crate::machine::{Function, Operand, Vreg};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    Unknown,
+    /// A write of it has been passed over, so a read calls for another walk.
+    Denied,
+    Needed,
+}
 
 pub(crate) fn remove(function: &mut Function) {
-    let mut is_needed = Arena::<Vreg, bool>::filled(function.vregs.len(), false);
-    let is_live = |inst: &Inst, operands: &[Operand], is_needed: &Arena<Vreg, bool>| {
-        inst.has_effect
-            || operands.iter().any(|operand| operand.access.writes() && operand.vregs().any(|vreg| is_needed[vreg]))
-    };
-    // A backward walk meets reads before writes, but for those that a loop carries; only these call for another walk.
-    let mut has_dead_write = is_needed.clone();
+    let mut needs = Arena::<Vreg, _>::filled(function.vregs.len(), Need::Unknown);
+    // The last instruction first. A backward walk meets reads before writes, but for those that a loop carries.
+    let mut are_live = vec![false; function.blocks.values().iter().map(|block| block.insts.len()).sum()];
     let mut again = true;
     while std::mem::take(&mut again) {
-        for inst in function.blocks.values().iter().rev().flat_map(|block| block.insts.iter().rev()) {
-            let operands = function.operands(inst);
-            let live = is_live(inst, operands, &is_needed);
-            for operand in operands {
-                for vreg in operand.vregs() {
-                    if live && operand.access.reads() {
-                        again |= !std::mem::replace(&mut is_needed[vreg], true) && has_dead_write[vreg];
-                    } else if !live && operand.access.writes() {
-                        has_dead_write[vreg] = true;
+        let mut flags = are_live.iter_mut();
+        for block in function.blocks.values().iter().rev() {
+            for (inst, is_live) in block.insts.iter().rev().zip(&mut flags).filter(|(_, is_live)| !**is_live) {
+                let operands = function.operands(inst);
+                let results = || operands.iter().rev().filter(|operand| operand.access.writes());
+                *is_live = inst.has_effect || results().any(|it| it.vregs().any(|vreg| needs[vreg] == Need::Needed));
+                if !*is_live {
+                    results().flat_map(Operand::vregs).for_each(|vreg| needs[vreg] = Need::Denied);
+                    continue;
+                }
+                for operand in operands.iter().filter(|operand| operand.access.reads()) {
+                    for vreg in operand.vregs() {
+                        again |= std::mem::replace(&mut needs[vreg], Need::Needed) == Need::Denied;
                     }
                 }
             }
         }
-        has_dead_write.values_mut().fill(false);
     }
     for block in function.blocks.values_mut() {
-        block.insts.retain(|inst| is_live(inst, &function.operands[inst.operand_range()], &is_needed));
+        block.insts.retain(|_| are_live.pop() == Some(true));
     }
 }

@@ -3,12 +3,10 @@
 //! An instruction has two points: it reads at the even one and writes at the odd one after it. Each block has one
 //! instruction's worth of points more than it needs, so that none is empty.
 
-use std::ops::Range;
-
-use opsmith_ir::{Arena, Key};
+use opsmith_ir::Arena;
 use smallvec::SmallVec;
 
-use crate::machine::{Access, BlockId, File, Function, Inst, Tuple, Vreg};
+use crate::machine::{Access, Block, BlockId, File, Function, Inst, Kind, Operand, Vreg};
 
 pub(crate) type Point = u32;
 
@@ -50,86 +48,136 @@ pub(crate) fn numbered(function: &Function) -> impl Iterator<Item = (BlockId, Po
     })
 }
 
+/// A write with the reads that follow it in its block, or the reads that come before any write there.
 #[derive(Clone, Copy)]
-struct Summary {
-    hull: Span,
-    block: BlockId,
-    writes: u32,
-    occurrences: u32,
-    crosses_blocks: bool,
-}
-
-impl Summary {
-    /// Whether its hull is its exact range.
-    fn is_simple(&self) -> bool {
-        self.writes == 1 && !self.crosses_blocks || self.hull.is_empty()
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Occurrence {
+struct Run {
     block: BlockId,
     span: Span,
     writes: bool,
+    /// The register's run before this one, counted from 1 among the finished ones.
+    previous: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Summary {
+    hull: Span,
+    /// Its part of [`Ranges::spans`], or an empty one if its hull stands for its range.
+    exact: Span,
+    writes: u8,
+    crosses_blocks: bool,
+    is_copied: bool,
 }
 
 /// The live ranges of a function.
 pub(crate) struct Ranges {
     summaries: Arena<Vreg, Summary>,
-    /// For a register that is not simple, its part of `spans`.
-    exact: Arena<Vreg, Range<u32>>,
     spans: Vec<Span>,
     pub(crate) blocks: Arena<BlockId, Span>,
 }
 
+/// Gathers the runs of every register in one walk.
+struct Runs {
+    summaries: Arena<Vreg, Summary>,
+    latest: Arena<Vreg, Run>,
+    finished: Vec<Run>,
+}
+
+impl Runs {
+    fn of(function: &Function) -> Self {
+        let (count, none) = (function.vregs.len(), Span::EMPTY);
+        let unseen = Summary { hull: none, exact: none, writes: 0, crosses_blocks: false, is_copied: false };
+        let latest = Arena::filled(count, Run { block: BlockId(u32::MAX), span: none, writes: false, previous: 0 });
+        let mut runs = Self { summaries: Arena::filled(count, unseen), latest, finished: Vec::with_capacity(count) };
+        let mut point = 0;
+        for (block, data) in function.blocks.iter() {
+            for inst in &data.insts {
+                runs.note(function.operands(inst), inst.kind, block, point);
+                point += 2;
+            }
+            point += 2;
+        }
+        runs
+    }
+
+    #[inline]
+    fn note(&mut self, operands: &[Operand], kind: Kind, block: BlockId, point: Point) {
+        let mut first_write = operands.len();
+        for (index, operand) in operands.iter().enumerate() {
+            let Some(tuple) = operand.tuple() else { continue };
+            if operand.access.writes() {
+                first_write = first_write.min(index);
+            }
+            for vreg in tuple.iter().take_while(|_| operand.access.reads()) {
+                match &mut self.latest[vreg] {
+                    run if run.block == block => run.span.end = point + 1,
+                    _ => self.begin(vreg, block, Span::of_access(point, Access::Read), false),
+                }
+            }
+        }
+        for operand in operands[first_write..].iter().filter(|it| it.access.writes()) {
+            let access = if operand.access == Access::Update { Access::Write } else { operand.access };
+            operand.vregs().for_each(|vreg| self.begin(vreg, block, Span::of_access(point, access), true));
+        }
+        if let (Kind::Copy, [to, from]) = (kind, operands)
+            && let Some(tuples) = to.tuple().zip(from.tuple())
+        {
+            self.summaries[tuples.0.first].is_copied = true;
+            self.summaries[tuples.1.first].is_copied = true;
+        }
+    }
+
+    #[inline]
+    fn begin(&mut self, vreg: Vreg, block: BlockId, span: Span, writes: bool) {
+        let (summary, run) = (&mut self.summaries[vreg], &mut self.latest[vreg]);
+        let mut previous = 0;
+        if run.span.is_empty() {
+            (summary.hull.start, summary.crosses_blocks) = (span.start, !writes);
+        } else {
+            summary.crosses_blocks |= run.block != block;
+            self.finished.push(*run);
+            previous = self.finished.len() as u32;
+        }
+        summary.writes = summary.writes.saturating_add(writes.into());
+        *run = Run { block, span, writes, previous };
+    }
+}
+
 impl Ranges {
     pub(crate) fn of(function: &Function) -> Self {
-        let unseen = Summary { hull: Span::EMPTY, block: BlockId(0), writes: 0, occurrences: 0, crosses_blocks: false };
-        let mut summaries = Arena::<Vreg, _>::filled(function.vregs.len(), unseen);
-        each_occurrence(function, |vreg, Occurrence { block, span, writes }| {
-            let summary = &mut summaries[vreg];
-            summary.crosses_blocks |= if summary.hull.is_empty() { !writes } else { summary.block != block };
-            (summary.hull, summary.block) = (summary.hull.hull(span), block);
-            summary.writes += u32::from(writes);
-            summary.occurrences += 1;
-        });
-        // Until a register is traced, its range in `exact` is that of its occurrences.
-        let mut total = 0;
-        let room = |summary: &Summary| {
-            let start = total;
-            total += if summary.is_simple() { 0 } else { summary.occurrences };
-            start..start
-        };
-        let mut exact: Arena<Vreg, _> = summaries.values().iter().map(room).collect();
-        let mut occurrences = vec![Occurrence { block: BlockId(0), span: Span::EMPTY, writes: false }; total as usize];
-        each_occurrence(function, |vreg, occurrence| {
-            if !summaries[vreg].is_simple() {
-                occurrences[exact[vreg].end as usize] = occurrence;
-                exact[vreg].end += 1;
-            }
-        });
-
+        let Runs { summaries, latest, finished } = Runs::of(function);
         let mut next = 0;
-        let block_span = |block: &crate::machine::Block| {
+        let block_span = |block: &Block| {
             let start = next;
             next += 2 * (block.insts.len() as Point + 1);
             Span { start, end: next }
         };
         let blocks = function.blocks.values().iter().map(block_span).collect();
-        let mut ranges = Self { exact, summaries, spans: Vec::with_capacity(occurrences.len()), blocks };
-        let mut tracer = Tracer::new(function);
-        for vreg in function.vregs.keys() {
-            let Range { start, end } = ranges.exact[vreg];
-            if start < end {
-                ranges.add_exact(vreg, &occurrences[start as usize..end as usize], &mut tracer, function.file(vreg));
+        let mut ranges = Self { summaries, spans: Vec::with_capacity(2 * finished.len()), blocks };
+        let (mut tracer, mut own) = (Tracer::new(function), Vec::<Run>::new());
+        for (vreg, last) in latest.iter() {
+            let summary = &mut ranges.summaries[vreg];
+            summary.hull.end = last.span.end;
+            if last.span.is_empty() || last.writes && last.previous == 0 {
+                continue;
+            }
+            own.clear();
+            let before = |run: &Run| finished.get((run.previous as usize).wrapping_sub(1)).copied();
+            own.extend(std::iter::successors(Some(*last), before));
+            own.reverse();
+            // The gaps in a range matter only to copies, and to lanes that leave a loop with a value from within it.
+            let is_plain = own[0].writes && summary.writes == 1 && !summary.is_copied;
+            match is_plain.then(|| tracer.reach(own[0].block, last.block)).flatten() {
+                Some(Reach::LastRead) => {}
+                Some(Reach::EndOf(block)) => summary.hull.end = ranges.blocks[block].end,
+                None => ranges.add_exact(vreg, &own, &mut tracer, function.file(vreg)),
             }
         }
         ranges
     }
 
-    fn add_exact(&mut self, vreg: Vreg, occurrences: &[Occurrence], tracer: &mut Tracer, file: File) {
+    fn add_exact(&mut self, vreg: Vreg, runs: &[Run], tracer: &mut Tracer, file: File) {
         let (summary, first) = (&mut self.summaries[vreg], self.spans.len());
-        tracer.trace(vreg, occurrences, file, &self.blocks);
+        tracer.trace(vreg, runs, file, &self.blocks);
         tracer.found.sort_unstable_by_key(|span| span.start);
         for &span in &tracer.found {
             // Spans that merely touch hold different values, unless there is only one write.
@@ -141,9 +189,9 @@ impl Ranges {
             }
             summary.hull = summary.hull.hull(span);
         }
-        self.exact[vreg] = first as u32..self.spans.len() as u32;
+        summary.exact = Span { start: first as u32, end: self.spans.len() as u32 };
         // Lanes that have left a loop keep their results in the register while the wave goes round again.
-        let mut holder = tracer.loop_of[occurrences[0].block].filter(|_| file == File::Vector);
+        let mut holder = tracer.loop_of[runs[0].block].filter(|_| file == File::Vector);
         while let Some(Loop { first, parent, .. }) =
             holder.map(|index| tracer.loops[index]).filter(|it| self.blocks[it.last].end < summary.hull.end)
         {
@@ -157,12 +205,12 @@ impl Ranges {
         self.summaries[vreg].hull
     }
 
-    /// Where `vreg` is live along the edges of its file, in order.
+    /// Where `vreg` is live along the edges of its file, in order. Gaps that no copy could use may be left out.
     pub(crate) fn exact(&self, vreg: Vreg) -> &[Span] {
         match &self.summaries[vreg] {
             summary if summary.hull.is_empty() => &[],
-            summary if summary.is_simple() => std::slice::from_ref(&summary.hull),
-            _ => &self.spans[self.exact[vreg].start as usize..self.exact[vreg].end as usize],
+            summary if summary.exact.is_empty() => std::slice::from_ref(&summary.hull),
+            summary => &self.spans[summary.exact.start as usize..summary.exact.end as usize],
         }
     }
 
@@ -186,42 +234,17 @@ impl Ranges {
     }
 }
 
-/// Visits each read and write in order, an instruction's reads first.
-#[inline]
-fn each_occurrence(function: &Function, mut visit: impl FnMut(Vreg, Occurrence)) {
-    let mut point = 0;
-    for (block, data) in function.blocks.iter() {
-        for inst in &data.insts {
-            let mut note = |tuple: Tuple, access: Access| {
-                let occurrence = Occurrence { block, span: Span::of_access(point, access), writes: access.writes() };
-                tuple.iter().for_each(|vreg| visit(vreg, occurrence));
-            };
-            let operands = function.operands(inst);
-            let mut first_write = operands.len();
-            for (index, operand) in operands.iter().enumerate() {
-                let Some(tuple) = operand.tuple() else { continue };
-                if operand.access.writes() {
-                    first_write = first_write.min(index);
-                }
-                if operand.access.reads() {
-                    note(tuple, Access::Read);
-                }
-            }
-            for operand in operands[first_write..].iter().filter(|it| it.access.writes()) {
-                let access = if operand.access == Access::Update { Access::Write } else { operand.access };
-                operand.tuple().into_iter().for_each(|tuple| note(tuple, access));
-            }
-            point += 2;
-        }
-        point += 2;
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Loop {
     first: BlockId,
     last: BlockId,
     parent: Option<usize>,
+}
+
+/// How far a value lives that is written once.
+enum Reach {
+    LastRead,
+    EndOf(BlockId),
 }
 
 /// Follows one register at a time backwards from its reads to its writes.
@@ -243,10 +266,9 @@ impl Tracer {
         let count = function.blocks.len();
         let predecessors = [File::Scalar, File::Vector].map(|file| {
             let mut lists = Arena::<BlockId, SmallVec<_>>::filled(count, SmallVec::new());
-            function
-                .blocks
-                .keys()
-                .for_each(|block| function.successors(block, file).into_iter().for_each(|to| lists[to].push(block)));
+            for block in function.blocks.keys() {
+                function.successors(block, file).for_each(|to| lists[to].push(block));
+            }
             lists
         });
         let (mut loops, mut open) = (Vec::<Loop>::new(), None::<usize>);
@@ -272,6 +294,16 @@ impl Tracer {
         }
     }
 
+    /// The reach of a value that is written in one block and last read in another, unless that is after the former's loop.
+    fn reach(&self, write: BlockId, read: BlockId) -> Option<Reach> {
+        if self.loop_of[write].is_some_and(|index| self.loops[index].last < read) {
+            return None;
+        }
+        let around = std::iter::successors(self.loop_of[read], |&index| self.loops[index].parent);
+        let outermost = around.map(|index| self.loops[index]).take_while(|it| it.first > write).last();
+        Some(outermost.map_or(Reach::LastRead, |it| Reach::EndOf(it.last)))
+    }
+
     fn outermost_unwritten_loop(&self, block: BlockId) -> Option<Loop> {
         let mut around = std::iter::successors(self.loop_of[block], |&index| self.loops[index].parent).peekable();
         around.peek()?;
@@ -281,21 +313,17 @@ impl Tracer {
         around.map(|index| self.loops[index]).take_while(is_unwritten).last()
     }
 
-    fn trace(&mut self, vreg: Vreg, occurrences: &[Occurrence], file: File, blocks: &Arena<BlockId, Span>) {
+    fn trace(&mut self, vreg: Vreg, runs: &[Run], file: File, blocks: &Arena<BlockId, Span>) {
         let (vreg, predecessors) = (Some(vreg), &self.predecessors[usize::from(file == File::Vector)]);
         self.found.clear();
         self.writers.clear();
-        self.writers.extend(occurrences.iter().filter(|it| it.writes).map(|it| it.block));
-        for local in occurrences.chunk_by(|a, b| a.block == b.block) {
-            if !local[0].writes {
-                self.found.push(Span { start: blocks[local[0].block].start, end: local[0].span.end });
-                self.pending.extend(&predecessors[local[0].block]);
-            }
-            for occurrence in local {
-                match self.found.last_mut() {
-                    Some(current) if !occurrence.writes => current.end = occurrence.span.end,
-                    _ => self.found.push(occurrence.span),
-                }
+        for run in runs {
+            if run.writes {
+                self.writers.push(run.block);
+                self.found.push(run.span);
+            } else {
+                self.found.push(Span { start: blocks[run.block].start, ..run.span });
+                predecessors[run.block].iter().for_each(|&block| self.pending.push(block));
             }
         }
         while let Some(block) = self.pending.pop() {
@@ -310,18 +338,12 @@ impl Tracer {
                 }
                 continue;
             }
-            let earlier =
-                &occurrences[..occurrences.partition_point(|occurrence| occurrence.block.index() <= block.index())];
-            match earlier
-                .iter()
-                .rev()
-                .take_while(|occurrence| occurrence.block == block)
-                .find(|occurrence| occurrence.writes)
-            {
+            let last = runs[..runs.partition_point(|run| run.block <= block)].last();
+            match last.filter(|run| run.block == block && run.writes) {
                 Some(write) => self.found.push(Span { start: write.span.start, end: blocks[block].end }),
                 None => {
                     self.found.push(blocks[block]);
-                    self.pending.extend(&predecessors[block]);
+                    predecessors[block].iter().for_each(|&block| self.pending.push(block));
                 }
             }
         }

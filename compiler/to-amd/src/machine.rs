@@ -49,7 +49,7 @@ impl Tuple {
     }
 
     pub(crate) fn iter(self) -> impl DoubleEndedIterator<Item = Vreg> + Clone {
-        (0..self.len).map(move |index| self.at(index))
+        (self.first.0..self.first.0 + u32::from(self.len)).map(Vreg)
     }
 
     pub(crate) fn part(self, start: u8, len: u8) -> Self {
@@ -297,7 +297,7 @@ pub(crate) struct Function {
 impl Function {
     pub(crate) fn fresh(&mut self, file: File, len: u8) -> Tuple {
         let tuple = Tuple { first: Vreg::new(self.vregs.len()), len };
-        self.vregs.grow(self.vregs.len() + usize::from(len), VregInfo { file, constraint: Constraint::None, tuple });
+        (0..len).for_each(|_| _ = self.vregs.push(VregInfo { file, constraint: Constraint::None, tuple }));
         tuple
     }
 
@@ -333,12 +333,13 @@ impl Function {
     }
 
     /// The blocks that can run next for a register of `file`.
-    pub(crate) fn successors(&self, block: BlockId, file: File) -> SmallVec<[BlockId; 2]> {
+    pub(crate) fn successors(&self, block: BlockId, file: File) -> impl Iterator<Item = BlockId> {
         let Block { exit, lane_successors, .. } = &self.blocks[block];
-        match file {
-            File::Vector => lane_successors.clone(),
-            _ => exit.falls_through().then_some(block.next()).into_iter().chain(exit.target()).collect(),
-        }
+        let (of_lanes, of_wave) = match file {
+            File::Vector => (&lane_successors[..], [None; 2]),
+            _ => (&[][..], [exit.falls_through().then_some(block.next()), exit.target()]),
+        };
+        of_lanes.iter().copied().chain(of_wave.into_iter().flatten())
     }
 }
 

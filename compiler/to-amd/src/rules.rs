@@ -2,7 +2,7 @@
 
 use opsmith_ir::matching::{Emitter, Matcher};
 use opsmith_ir::{AddressSpace, Attribute, Builtin, Function, Inst, Op, Pool, Stage, Type, Value};
-use opsmith_isa::{Opcode, Role, Special, Target};
+use opsmith_isa::{Opcode, Special, Target};
 
 pub(crate) use crate::generated::select::*;
 pub(crate) use crate::prepare::Level;
@@ -62,6 +62,10 @@ impl opsmith_opt::Backend for Coverage {
             }
             _ => covers(&Question(pool, function, self.target), inst),
         }
+    }
+
+    fn packs_halves(&self) -> bool {
+        self.target.processor.supports(Opcode::VPkFmaF16)
     }
 
     fn offsets_wrap(&self, space: AddressSpace) -> bool {
@@ -151,40 +155,6 @@ impl Context<'_> {
 
     pub(crate) fn ones(&self, bits: u64) -> u64 {
         bits.count_ones().into()
-    }
-}
-
-/// Multiply-adds that convert halves as they read them.
-impl Context<'_> {
-    /// The f16 that `value` is widened from: its register's value, and whether it is the high half of that.
-    fn half_of(&self, value: Value) -> Option<(Value, bool)> {
-        let operand = |value, op| self.produced_by(value, op).map(|inst| self.function.operands(inst));
-        let half = operand(value, Op::Fconvert)
-            .map(|operands| operands[0])
-            .filter(|&half| Matcher::type_of(self, half) == Type::F16)?;
-        let shift = operand(half, Op::Bitcast)
-            .and_then(|bits| operand(bits[0], Op::Narrow))
-            .and_then(|word| operand(word[0], Op::Lshr));
-        let high = shift.filter(|shift| self.is_int(shift[1], 16) && Matcher::type_of(self, shift[0]) == Type::I32);
-        Some(high.map_or((half, false), |shift| (shift[0], true)))
-    }
-
-    pub(crate) fn has_half(&self, x: Value, y: Value) -> bool {
-        self.half_of(x).or(self.half_of(y)).is_some()
-    }
-
-    pub(crate) fn mixed(&mut self, opcode: Opcode, x: Value, y: Value, z: Value) -> Term {
-        let (mut halves, mut high_halves, mut place) = (0, 0, 0);
-        let sources = [x, y, z].map(|value| {
-            let half = self.half_of(value);
-            halves |= i64::from(half.is_some()) << place;
-            high_halves |= i64::from(half.is_some_and(|(_, is_high)| is_high)) << place;
-            place += 1;
-            // An inline constant would be read as an f16 or an f32 by the same bit, so keep clear of them.
-            let term = self.value(half.map_or(value, |(source, _)| source));
-            self.in_register(term)
-        });
-        self.machine::<1>(opcode, &[(Role::OpSelHi, halves), (Role::OpSel, high_halves)], &sources)[0]
     }
 }
 

@@ -69,6 +69,7 @@ impl Writer {
                 self.line(ty, format!("select {condition}, {one}, {other}"))
             }
             ("bool", _) => self.condition(depth - 1),
+            ("i16" | "f16", _) if self.rng.u8(..3) == 0 => self.packed(ty, depth - 1),
             _ if FLOATS.contains(&ty) => self.float(ty, depth - 1),
             _ => self.integer(ty, depth - 1),
         }
@@ -205,6 +206,34 @@ impl Writer {
                 self.line("i32", format!("extract_dynamic {vector}, {index}"))
             }
         }
+    }
+
+    /// One component of arithmetic on vectors of 16-bit numbers, whose operands are swizzles of each other.
+    fn packed(&mut self, ty: &str, depth: u32) -> String {
+        let (len, is_float) = (self.rng.usize(2..5), FLOATS.contains(&ty));
+        let vector = format!("{ty}x{len}");
+        let mut numbers: Vec<_> = (0..3).map(|_| self.value(ty, depth / 2)).collect();
+        let ops: &[_] = match is_float {
+            true => &["fadd", "fsub", "fmul", "fma", "fmin", "fmax"],
+            false => &["iadd", "isub", "imul", "umin", "umax", "smin", "smax"],
+        };
+        for _ in 0..self.rng.u8(1..4) {
+            let (op, mut operands) = (self.pick(ops), Vec::new());
+            for _ in 0..2 + usize::from(op == "fma") {
+                let (first, step) = (self.rng.usize(..2), self.rng.usize(..3));
+                let parts: Vec<_> = (0..len).map(|place| &*numbers[(first + place * step) % numbers.len()]).collect();
+                let operand = self.line(&vector, format!("construct {}", parts.join(", ")));
+                let is_negated = is_float && self.rng.u8(..4) == 0;
+                operands.push(if is_negated { self.line(&vector, format!("fneg {operand}")) } else { operand });
+            }
+            let mut result = self.line(&vector, format!("{op} {}", operands.join(", ")));
+            for (op, bound) in [("fmin", "30.0"), ("fmax", "-30.0")].into_iter().filter(|_| is_float) {
+                let bounds = self.line(&vector, format!("construct {}", vec![format!("f16 {bound}"); len].join(", ")));
+                result = self.line(&vector, format!("{op} {result}, {bounds}"));
+            }
+            numbers = (0..len).map(|place| self.line(ty, format!("extract<{place}> {result}"))).collect();
+        }
+        numbers.swap_remove(self.rng.usize(..len))
     }
 
     /// Reads the private array or the input, which may be through an index that is negative before a constant is added.

@@ -7,6 +7,7 @@ mod expand;
 mod geometry;
 mod memory;
 mod merge;
+mod pairs;
 mod subgroup;
 
 use opsmith_ir::{AddressSpace, Attribute, Diagnostic, Module, Op, Packing, Type, Value};
@@ -34,8 +35,9 @@ pub fn lower(module: &mut Module, backend: &dyn Backend) -> Result<Vec<KnownZero
         let Module { pool, globals, functions, entry_points, .. } = module;
         let entry = &entry_points[place];
         functions[entry.function].value_names.clear();
+        let pass = Scalarizing { packs: backend.packs_halves() && pairs::has_any(pool, &functions[entry.function]) };
         let rewriter = Rewriter::new(pool, globals, Some(entry), Level::Full).for_backend(backend);
-        let mut function = walk::copy(rewriter, Scalarizing, &functions[entry.function], functions)?.function;
+        let mut function = walk::copy(rewriter, pass, &functions[entry.function], functions)?.function;
         dead::remove(pool, &mut function);
         merge::merge_accesses(pool, &mut function);
         let rewriter = Rewriter::new(pool, globals, Some(entry), Level::Full).for_backend(backend).hoisting();
@@ -48,11 +50,18 @@ pub fn lower(module: &mut Module, backend: &dyn Backend) -> Result<Vec<KnownZero
 }
 
 /// Makes each composite a `construct` of scalars, which is dead once nothing takes it whole.
-struct Scalarizing;
+struct Scalarizing {
+    /// Whether arithmetic on vectors of 16-bit numbers is split into pairs only.
+    packs: bool,
+}
 
 impl Pass for Scalarizing {
     const SPLITS_COMPOSITES: bool = true;
     const UNROLLS_PARTLY: bool = true;
+
+    fn carries_pairs(&self) -> bool {
+        self.packs
+    }
 
     fn instruction(&mut self, rewriter: &mut Rewriter<'_>, new: Instruction<'_>) -> Option<Value> {
         let (op, operands) = (new.op, new.operands);
@@ -72,6 +81,7 @@ impl Pass for Scalarizing {
                 rewriter.refuse(format!("{name} is not supported on this target"));
                 None
             }
+            _ if self.packs && pairs::is_packed(rewriter.pool, op, new.ty) => Some(rewriter.in_pairs(new)),
             _ => rewriter.scalarize(new),
         };
         match results {

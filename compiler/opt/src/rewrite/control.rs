@@ -50,6 +50,10 @@ impl Default for Flow {
 }
 
 impl Flow {
+    pub(super) fn reserve(&mut self, count: usize) {
+        self.homes.grow(count, Function::BODY);
+    }
+
     /// Whether the results of an instruction that was appended can be used here.
     #[inline]
     pub(super) fn is_in_scope(&self, inst: Inst) -> bool {
@@ -91,7 +95,12 @@ impl Rewriter<'_> {
             self.flow.homes.grow(2 * self.function.inst_count(), Function::BODY);
         }
         self.flow.homes[inst] = region;
-        self.function[region].insts.push(inst);
+        let insts = &mut self.function[region].insts;
+        if insts.len() == insts.capacity() {
+            // Most regions then need no second allocation.
+            insts.reserve(3 * insts.len() + 24);
+        }
+        insts.push(inst);
     }
 
     /// Appends a pure instruction before the innermost loop, if it runs on every trip with the same operands.
@@ -170,9 +179,10 @@ impl Rewriter<'_> {
         if self.function[inst].op == Op::If {
             self.assume(self.function.operands(inst)[0], place == 0);
         }
-        let arguments =
+        let mut values =
             Values::from_slice(&self.function.operands(inst)[self.function[inst].op.info().operands.len()..]);
-        arguments.into_iter().map(|argument| self.function.add_parameter(region, self.type_of(argument))).collect()
+        values.iter_mut().for_each(|value| *value = self.function.add_parameter(region, self.type_of(*value)));
+        values
     }
 
     /// Goes to a loop's continuing region, and gives what its body sent there. If nothing leads there, it is ended.

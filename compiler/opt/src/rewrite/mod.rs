@@ -32,6 +32,12 @@ pub trait Backend {
         None
     }
 
+    /// Whether it can select, on a vector of two 16-bit numbers in one word: `construct`, `bitcast` to and from `i32`, sums,
+    /// differences, products, `fma`, minima and maxima.
+    fn packs_halves(&self) -> bool {
+        false
+    }
+
     /// Whether an address in `space` is right even if its dynamic offset is negative until its constant one is added.
     fn offsets_wrap(&self, _space: AddressSpace) -> bool {
         false
@@ -131,7 +137,9 @@ impl<'a> Rewriter<'a> {
     /// Makes room for about this many instructions.
     pub fn reserve(&mut self, count: usize) {
         self.function.reserve(count);
-        self.table.reserve(count);
+        self.table.reserve(count / 2);
+        self.zeros.grow(count, 0);
+        self.flow.reserve(count);
     }
 
     /// Gives up. The first reason is the one that is reported.
@@ -303,8 +311,11 @@ impl<'a> Rewriter<'a> {
     }
 
     fn apply_rules(&mut self, inst: Inst, ty: Type) -> Option<Value> {
+        // What a rule makes of a packed pair might not be among the few operations that a back end packs.
+        let is_packed = self.backend.is_some() && !ty.is_scalar() && self.pool.components(ty) > 1;
+        let has_rules = self.level != Level::Minimal && !is_packed;
         // A scalar operand that serves every component cannot stand for the vector.
-        let simpler = (self.level != Level::Minimal).then(|| simplify::apply(self, inst)).flatten();
+        let simpler = has_rules.then(|| simplify::apply(self, inst)).flatten();
         simpler
             .filter(|&simpler| self.type_of(simpler) == ty)
             .or_else(|| crate::lower::expand(self, self.backend?, inst, ty))

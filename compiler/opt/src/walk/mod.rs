@@ -22,6 +22,11 @@ pub(crate) trait Pass {
     /// Whether a short loop with many trips is given several in each. That is for one walk to do.
     const UNROLLS_PARTLY: bool = false;
 
+    /// Whether they carry the 16-bit components of a vector two to a word.
+    fn carries_pairs(&self) -> bool {
+        false
+    }
+
     /// Appends what stands for an instruction, and gives its result if it has one.
     fn instruction(&mut self, rewriter: &mut Rewriter<'_>, new: Instruction<'_>) -> Option<Value> {
         if new.ty != Type::VOID {
@@ -147,7 +152,8 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
             return mapped;
         }
         let mut leaves = Values::new();
-        mapped.into_iter().for_each(|value| self.rewriter.push_leaves(value, &mut leaves));
+        let push = if self.pass.carries_pairs() { Rewriter::push_words } else { Rewriter::push_leaves };
+        mapped.into_iter().for_each(|value| push(&mut self.rewriter, value, &mut leaves));
         leaves
     }
 
@@ -156,10 +162,10 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         let mut carried = carried.iter().copied();
         for &place in places {
             let ty = frame.source.type_of(self.rewriter.pool, place);
-            let value = if P::SPLITS_COMPOSITES && !ty.is_scalar() {
-                self.rewriter.join_leaves(ty, &mut carried)
-            } else {
-                carried.next()
+            let value = match P::SPLITS_COMPOSITES && !ty.is_scalar() {
+                true if self.pass.carries_pairs() => self.rewriter.join_words(ty, &mut carried),
+                true => self.rewriter.join_leaves(ty, &mut carried),
+                false => carried.next(),
             };
             frame.map[place] = value.unwrap_or_else(|| self.rewriter.pool.undefined(ty));
         }

@@ -188,6 +188,7 @@ impl<'a> Trips<'a> {
         let arguments = self.source.operands(self.inst).iter();
         let mut state: SmallVec<[_; 8]> =
             arguments.map(|&argument| self.evaluate(rewriter, &[], argument, 0)).collect();
+        let mut following = SmallVec::new();
         // The last start of the body only tests, so it is not counted against the budget.
         for trip in 1..=most + 1 {
             let mut is_decided = false;
@@ -202,11 +203,11 @@ impl<'a> Trips<'a> {
             if !is_decided {
                 break;
             }
-            state = next
-                .iter()
-                .zip(&state)
-                .map(|(&next, old)| old.and_then(|_| self.evaluate(rewriter, &state, next, 0)))
-                .collect();
+            following.clear();
+            for (&next, old) in next.iter().zip(&state) {
+                following.push(old.and_then(|_| self.evaluate(rewriter, &state, next, 0)));
+            }
+            std::mem::swap(&mut state, &mut following);
         }
         None
     }

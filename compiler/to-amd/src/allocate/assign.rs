@@ -63,7 +63,7 @@ impl<'a> Assigner<'a> {
 
     fn requests(&self, file: File) -> Vec<Request> {
         let Self { function, webs, .. } = self;
-        let mut requests = Vec::new();
+        let mut requests = Vec::with_capacity(function.vregs.len());
         for (vreg, info) in function
             .vregs
             .iter()

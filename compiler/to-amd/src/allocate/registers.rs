@@ -1,7 +1,5 @@
 //! What each register of one file is taken for.
 
-use std::cmp::Reverse;
-
 use smallvec::SmallVec;
 
 use crate::live::{Point, Span};
@@ -35,16 +33,13 @@ impl Request {
     /// By their starts. Inputs come first, as their places are fixed; wide tuples before narrow ones, which fit anywhere.
     pub(super) fn in_order(requests: &[Self]) -> impl Iterator<Item = &Self> {
         let key = |(index, request): (usize, &Self)| {
-            (
-                !matches!(request.constraint, Constraint::Input(_)),
-                request.hull.start,
-                Reverse(request.len),
-                index as u32,
-            )
+            let is_placed_later = !matches!(request.constraint, Constraint::Input(_));
+            let rank = u64::from(is_placed_later) << 40 | u64::from(request.hull.start) << 8 | u64::from(!request.len);
+            (rank, index)
         };
         let mut keys: Vec<_> = requests.iter().enumerate().map(key).collect();
-        keys.sort();
-        keys.into_iter().map(|(.., index)| &requests[index as usize])
+        keys.sort_by_key(|key| key.0);
+        keys.into_iter().map(|(_, index)| &requests[index])
     }
 }
 

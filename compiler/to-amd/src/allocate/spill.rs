@@ -93,10 +93,10 @@ pub(super) const NOWHERE: u16 = 1000;
 
 /// Fills in each operand's register, and puts reloads and spills around the instructions that use spilled webs.
 pub(super) fn rewrite(function: &mut Function, webs: &Webs, [scalar, vector]: [&Assignment; 2]) {
+    let (mut rewritten, mut spills) = (Vec::new(), Vec::new());
     for block in function.blocks.keys() {
-        let insts = std::mem::take(&mut function.blocks[block].insts);
-        let (mut rewritten, mut spills) = (Vec::with_capacity(insts.len()), Vec::new());
-        for inst in insts {
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        for inst in insts.drain(..) {
             for index in inst.operand_range() {
                 let Operand { access, .. } = function.operands[index];
                 let Some(tuple) = function.operands[index].tuple() else { continue };
@@ -104,29 +104,28 @@ pub(super) fn rewrite(function: &mut Function, webs: &Webs, [scalar, vector]: [&
                 let info = function.vregs[home];
                 let (assignment, offset) =
                     (if info.file == File::Vector { vector } else { scalar }, u16::from(info.offset(home)));
-                function.operands[index].physical =
-                    match (assignment.locations[info.tuple.first], assignment.temporaries.get(&index)) {
-                        (Location::Nowhere, _) => 0,
-                        (Location::Register(first), _) => first + offset,
-                        (Location::Slot(first), None) => NOWHERE + first + offset,
-                        (Location::Slot(first), Some(&physical)) => {
-                            let mut transfer = |kind, access| {
-                                function.create(
-                                    kind,
-                                    &[Operand { physical, ..Operand::new(Role::Vdata, access, tuple) }],
-                                    true,
-                                )
-                            };
-                            rewritten
-                                .extend(access.reads().then(|| transfer(Kind::Reload(first + offset), Access::Write)));
-                            spills.extend(access.writes().then(|| transfer(Kind::Spill(first + offset), Access::Read)));
-                            physical
-                        }
-                    };
+                function.operands[index].physical = match assignment.locations[info.tuple.first] {
+                    Location::Nowhere => 0,
+                    Location::Register(first) => first + offset,
+                    Location::Slot(first) if let Some(&physical) = assignment.temporaries.get(&index) => {
+                        let mut transfer = |kind, access| {
+                            function.create(
+                                kind,
+                                &[Operand { physical, ..Operand::new(Role::Vdata, access, tuple) }],
+                                true,
+                            )
+                        };
+                        rewritten.extend(access.reads().then(|| transfer(Kind::Reload(first + offset), Access::Write)));
+                        spills.extend(access.writes().then(|| transfer(Kind::Spill(first + offset), Access::Read)));
+                        physical
+                    }
+                    Location::Slot(first) => NOWHERE + first + offset,
+                };
             }
             rewritten.push(inst);
-            rewritten.append(&mut spills);
+            spills.drain(..).for_each(|spill| rewritten.push(spill));
         }
-        function.blocks[block].insts = rewritten;
+        insts.append(&mut rewritten);
+        function.blocks[block].insts = insts;
     }
 }

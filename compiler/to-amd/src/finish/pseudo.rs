@@ -26,7 +26,8 @@ pub(super) fn expand(function: &mut Function, target: Target, frame: &Frame, usa
                 _ => expander.out.push(inst),
             }
         }
-        expander.function.blocks[block].insts = std::mem::replace(&mut expander.out, insts);
+        insts.append(&mut expander.out);
+        expander.function.blocks[block].insts = insts;
     }
 }
 

@@ -128,6 +128,10 @@ pub(super) fn insert(function: &mut Function, target: Target) {
         }
     });
     for (block, waits) in waits.iter() {
+        if waits.is_empty() {
+            function.blocks[block].insts.retain(|inst| inst.kind.opcode().is_some());
+            continue;
+        }
         let old = std::mem::take(&mut function.blocks[block].insts);
         let (mut new, mut waits) = (Vec::with_capacity(old.len() + waits.len()), waits.iter().peekable());
         for (index, inst) in old.into_iter().enumerate() {

@@ -3105,6 +3105,35 @@ fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_m, value_z] = operands
+        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && cx.flags(inst0).contains(Flags::FUSE)
+        && let Some([value_x, value_y]) = cx.operands(inst0) && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:24");
+        let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 0u64);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_z, value_m] = operands
+        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && cx.flags(inst1).contains(Flags::FUSE)
+        && let Some([value_x, value_y]) = cx.operands(inst1) && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:24");
+        let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 0u64);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
+        && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:15");
+        let t0 = cx.packed2(Opcode::VPkAddF16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
         && let [value_m, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
@@ -3440,6 +3469,13 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    if kind.intersects(Kinds(0x20)) && let [value_x, value_y, value_z] = operands
+        && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:17");
+        let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y, value_z] = operands
         && cx.supports(Opcode::VFmaMixF32) && cx.has_half(value_x, value_y)
     {
@@ -3518,6 +3554,13 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
+        && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:15");
+        let t0 = cx.packed2(Opcode::VPkMaxF16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x40)) && let [value_m, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_m, Op::Fmax)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
@@ -3571,6 +3614,13 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
+        && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:15");
+        let t0 = cx.packed2(Opcode::VPkMinF16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x40)) && let [value_m, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_m, Op::Fmin)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
@@ -3624,6 +3674,13 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
+        && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:15");
+        let t0 = cx.packed2(Opcode::VPkMulF16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && cx.supports(Opcode::VAddF16)
     {
@@ -3841,6 +3898,35 @@ fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_m, value_z] = operands
+        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && cx.flags(inst0).contains(Flags::FUSE)
+        && let Some([value_x, value_y]) = cx.operands(inst0) && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:28");
+        let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 4u64);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_z, value_m] = operands
+        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && cx.flags(inst1).contains(Flags::FUSE)
+        && let Some([value_x, value_y]) = cx.operands(inst1) && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:25");
+        let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 1u64);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
+        && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:16");
+        let t0 = cx.packed2(Opcode::VPkAddF16, value_x, value_y, 2u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
         && let [value_m, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
@@ -4148,6 +4234,31 @@ fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x4)) && let [value_m, value_z] = operands
+        && let Some(inst0) = cx.produced_by(value_m, Op::Imul)
+        && let Some([value_x, value_y]) = cx.operands(inst0) && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:26");
+        let t0 = cx.packed3(Opcode::VPkMadU16, value_x, value_y, value_z, 0u64);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x4)) && let [value_z, value_m] = operands
+        && let Some(inst1) = cx.produced_by(value_m, Op::Imul)
+        && let Some([value_x, value_y]) = cx.operands(inst1) && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:26");
+        let t0 = cx.packed3(Opcode::VPkMadU16, value_x, value_y, value_z, 0u64);
+        return Some(t0);
+    }
+    if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:20");
+        let t0 = cx.packed2(Opcode::VPkAddU16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_z] = operands
         && let Some(inst0) = cx.produced_by(operand0, Op::Imul)
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
@@ -4393,6 +4504,13 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:20");
+        let t0 = cx.packed2(Opcode::VPkMulLoU16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands && !(cx.scalar())
         && cx.fits(value_x, 24u64) && cx.fits(value_y, 24u64)
     {
@@ -4599,6 +4717,13 @@ fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:20");
+        let t0 = cx.packed2(Opcode::VPkSubU16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0xe)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/amd/integer.rules:55");
         let t0 = cx.term(value_x);
@@ -5719,6 +5844,13 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:20");
+        let t0 = cx.packed2(Opcode::VPkMaxI16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_s, Op::Smax)
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
@@ -5754,6 +5886,13 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:20");
+        let t0 = cx.packed2(Opcode::VPkMinI16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_s, Op::Smin)
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
@@ -6041,6 +6180,13 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:20");
+        let t0 = cx.packed2(Opcode::VPkMaxU16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_s, Op::Umax)
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
@@ -6076,6 +6222,13 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
+        && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:20");
+        let t0 = cx.packed2(Opcode::VPkMinU16, value_x, value_y, 0u64);
+        return Some(t0);
+    }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
         && let Some(inst0) = cx.produced_by(value_s, Op::Umin)
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
@@ -7578,6 +7731,13 @@ pub(crate) fn emit_permute(cx: &mut Context, term_x: Term, term_lane: Term) -> T
     cx.fired("grammars/rules/amd/subgroup.rules:43");
     let t0 = cx.shuffle_by_turns(term_x, term_lane);
     return t0;
+}
+pub(crate) fn emit_pick_bytes(cx: &mut Context, term_low: Term, term_high: Term, number_selector: u64) -> Term {
+    let shape = cx.term_type(term_low);
+    cx.fired("grammars/rules/amd/packed.rules:11");
+    let t0 = cx.constant(Type::I32, number_selector);
+    let t1 = cx.machine::<1>(Opcode::VPermB32, &[], &[term_high, term_low, t0])[0];
+    return t1;
 }
 pub(crate) fn emit_raw_buffer_format(cx: &mut Context) -> Term {
     let shape = Type::VOID;

@@ -54,7 +54,9 @@ impl Selector<'_> {
 
     /// Ends the current block, and begins the one called `next`.
     pub(super) fn cut(&mut self, exit: Exit, lane_successors: &[BlockId], next: BlockId) {
-        let insts = std::mem::take(&mut self.insts);
+        // A copy of the exact size saves each block from growing its own list.
+        let insts = self.insts.to_vec();
+        self.insts.clear();
         self.code.blocks.push(Block { insts, exit, lane_successors: lane_successors.into(), depth: self.flow.depth });
         self.flow.places[next.index()] = BlockId::new(self.code.blocks.len());
         self.memos.clear();

@@ -132,8 +132,16 @@ impl Selector<'_> {
         is_simple: bool,
         operands: &mut SmallVec<[Operand; 8]>,
     ) {
+        let infos = signature.sources.into_iter().flatten();
+        // Most instructions read nothing but vector registers as they are.
+        let plain = infos.clone().zip(terms).map_while(|(info, &term)| self.as_it_is(info, term));
+        plain.for_each(|operand| operands.push(operand));
+        if operands.len() == terms.len() {
+            return;
+        }
+        operands.clear();
         let mut sources = SmallVec::<[_; 3]>::new();
-        for (info, mut term) in signature.sources.into_iter().flatten().zip(terms.iter().copied()) {
+        for (info, mut term) in infos.zip(terms.iter().copied()) {
             let is_float = matches!(info.ty(), isa::Type::F16 | isa::Type::F32 | isa::Type::F64)
                 && info.ty().bits() == term.ty.bits();
             if !(is_float && (info.takes_neg() || !term.neg) && (info.takes_abs() || !term.abs)) {
@@ -171,14 +179,17 @@ impl Selector<'_> {
         }
     }
 
+    #[inline]
+    fn as_it_is(&self, info: &OperandInfo, term: Term) -> Option<Operand> {
+        let Term { storage: Storage::One(Word::Reg(vreg)), neg: false, abs: false, .. } = term else { return None };
+        let fits = info.accepts(Accept::Vgpr) && info.dwords(self.target.wave) == 1;
+        (fits && self.code.file(vreg) == File::Vector).then(|| Operand::read(info.role(), vreg))
+    }
+
     fn source(&mut self, info: &OperandInfo, term: Term, takes_literal: bool, limit: u32, bus: &mut Bus) -> Place {
         let term = term.part(0, info.dwords(self.target.wave));
-        // The usual case.
-        if let Storage::One(Word::Reg(vreg)) = term.storage
-            && self.code.file(vreg) == File::Vector
-            && info.accepts(Accept::Vgpr)
-        {
-            return vreg.into();
+        if let Some(operand) = self.as_it_is(info, term) {
+            return operand.place;
         }
         let mut words = term.words();
         if let Some(bits) = term.bits() {

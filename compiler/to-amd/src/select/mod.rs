@@ -6,6 +6,7 @@
 
 mod address;
 mod control;
+mod halves;
 mod image;
 mod inputs;
 mod legalize;
@@ -94,12 +95,13 @@ pub(crate) fn select(
         inputs: inputs::Inputs::default(),
         stage: stage::StageInputs::default(),
         memos: FxHashMap::default(),
-        signatures: FxHashMap::default(),
+        signatures: FxHashMap::with_capacity_and_hasher(56, Default::default()),
         flag_sources: FxHashMap::default(),
         in_scc: None,
         refusal: None,
     };
     selector.code.operands.reserve(4 * program.survey.instructions);
+    selector.code.vregs.reserve(2 * program.survey.instructions);
     selector.whole_function();
     selector.code.set_position(ir::Position::Unknown);
     let frame = selector.prologue(with_scratch || program.memory.scratch_bytes > 0);
@@ -136,6 +138,7 @@ impl Selector<'_> {
             && !function.operands(inst).iter().any(is_in_lanes);
         self.watch_shared_cache();
         let term = match function[inst].op {
+            Op::Construct if self.is_packed() => self.join_halves(),
             // The store that uses it reads its operands.
             Op::Construct => Term::NOTHING,
             Op::AccessImage | Op::UpdateImage => self.image_operation(),
