@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use opsmith_ir::{
     Access, AddressSpace, Arena, Attribute, Builder, Builtin, Constant, Diagnostic, Function, Global, GlobalId, Inst,
-    MemoryKinds, Module, Op, Ordering, Pool, Region, Scope, Sync, Type, TypeData, Value,
+    Key, MemoryKinds, Module, Op, Ordering, Pool, Region, Scope, Sync, Type, TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -62,6 +62,13 @@ pub fn rewrite(module: &mut Module, arguments: &Arguments, is_robust: bool) -> R
     }
     let zeroed: Vec<_> =
         zeroed.into_iter().map(|id| (module.address_of(id), module.pool.layout(module.globals[id].ty).size)).collect();
+
+    let has_array = arguments.buffers.keys().any(|&id| is_descriptor_array(&module.pool, &module.globals[id]));
+    let code = &module.functions[function];
+    let is_affected = |inst| code[Inst::new(inst)].op == Op::ArrayLength || code[Inst::new(inst)].op.is_atomic();
+    if !(is_robust || has_array || !zeroed.is_empty() || (0..code.inst_count()).any(is_affected)) {
+        return Ok(());
+    }
 
     let builder = Builder::new(&mut module.pool, &mut module.functions[function]);
     let mut rewriter =

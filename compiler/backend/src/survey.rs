@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use opsmith_ir::{AddressSpace, Arena, Constant, Function, GlobalId, Inst, Op, Pool, Value};
+use opsmith_ir::{AddressSpace, Arena, Attribute, Builtin, Constant, Function, GlobalId, Inst, Op, Pool, Value};
 
 use crate::control::Label;
 
@@ -16,6 +16,10 @@ pub struct Survey {
     /// The roots of the pointers through which device memory is written.
     pub written: BTreeSet<Value>,
     pub uses_lds: bool,
+    /// The roots of the pointers to arrays whose lengths are asked for.
+    pub measured: BTreeSet<Value>,
+    /// Whether the local id is read along another axis than the first.
+    pub reads_higher_local_id: bool,
     /// For each construct, whether some `break`, and whether some `continue`, names it.
     named: Arena<Inst, [bool; 2]>,
 }
@@ -51,6 +55,11 @@ impl Survey {
         }
         match (op, operands.first()) {
             (Op::Variable, _) => self.variables.push(inst),
+            (Op::ArrayLength, Some(&pointer)) => _ = self.measured.insert(root_of(function, pointer)),
+            (Op::Builtin, _) => {
+                let attribute = function[inst].attribute;
+                self.reads_higher_local_id |= matches!(attribute, Attribute::Builtin(Builtin::LocalId, 1..));
+            }
             (Op::Break | Op::Continue, _) => match Label::of_exit(function, inst) {
                 Label::After(construct) => self.named[construct][0] = true,
                 Label::Continuing(construct) => self.named[construct][1] = true,

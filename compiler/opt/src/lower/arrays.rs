@@ -2,16 +2,15 @@
 //! written with selects, so that it can be promoted.
 
 use opsmith_ir::{
-    Access, AddressSpace, Attribute, Builder, Constant, Diagnostic, Flags, Function, Global, Inst, Module, Op, Type,
-    TypeData, Value,
+    Access, AddressSpace, Attribute, Builder, Constant, Flags, Function, Global, Inst, Module, Op, Type, TypeData,
+    Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::dead;
 use crate::place::{self, Dynamic};
 use crate::promote::{self, Privates};
-use crate::walk::{self, Copying};
-use crate::{Level, Rewriter, dead};
 
 /// The largest array that is kept in registers, in bytes, and the most selects that it may cost in all.
 const MAX_BYTES: u32 = 256;
@@ -73,11 +72,11 @@ fn survey(module: &Module, function: &Function, privates: &Privates) -> Vec<Uses
     all
 }
 
-pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) -> Result<(), Diagnostic> {
+pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) {
     let (id, privates) = (module.entry_points[place].function, Privates::of(&module.pool, &module.globals));
     let all = survey(module, &module.functions[id], &privates);
     if all.is_empty() {
-        return Ok(());
+        return;
     }
     let mut function = std::mem::take(&mut module.functions[id]);
     let (mut tables, mut indexed) = (FxHashMap::default(), FxHashMap::default());
@@ -97,7 +96,7 @@ pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) -> Result<(
             }
         }
     }
-    let Module { pool, globals, functions, entry_points, .. } = module;
+    let Module { pool, functions, .. } = module;
     if !indexed.is_empty() {
         let mut regions = vec![Function::BODY];
         let mut builder = Builder::new(pool, &mut function);
@@ -110,19 +109,12 @@ pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) -> Result<(
                 }
             }
         }
-        dead::remove(pool, &mut function);
-        promote::promote(pool, &mut function, Some(&privates));
-        function = walk::copy(
-            Rewriter::new(pool, globals, Some(&entry_points[place]), Level::Full),
-            Copying,
-            &function,
-            functions,
-        )?
-        .function;
     }
     dead::remove(pool, &mut function);
+    if !indexed.is_empty() {
+        promote::promote(pool, &mut function, Some(&privates));
+    }
     functions[id] = function;
-    Ok(())
 }
 
 /// The one constant that a variable ever holds.

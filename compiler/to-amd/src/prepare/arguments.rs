@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use opsmith_backend::images::element_of;
 use opsmith_backend::resources::{Buffer, at, is_descriptor_array};
-use opsmith_backend::survey::{Survey, root_of};
+use opsmith_backend::survey::Survey;
 use opsmith_ir::{
     Access, AddressSpace, Binding, Builder, Constant, Diagnostic, Function, Global, GlobalId, Module, Op, Parameter,
     Pool, Type, TypeData, Value,
@@ -51,13 +51,8 @@ impl Arguments {
 
     fn bind_resources(&mut self, module: &Module, with_all_sizes: bool) -> Result<(), Diagnostic> {
         let (pool, function) = (&module.pool, &module.functions[module.entry_points[0].function]);
-        let used = Survey::of(pool, function).globals;
-        let mut measured = Vec::new();
-        function.walk(Function::BODY, &mut |inst| {
-            measured.extend(
-                (function[inst].op == Op::ArrayLength).then(|| pool.get(root_of(function, function.operands(inst)[0]))),
-            );
-        });
+        let survey = Survey::of(pool, function);
+        let (used, measured) = (survey.globals, survey.measured);
         let constants =
             used.iter().map(|&id| &module.globals[id]).filter(|global| global.space == AddressSpace::PushConstant);
         if let Some(size) = constants.map(|global| pool.layout(global.ty).size).max().filter(|&size| size > 0) {
@@ -101,7 +96,8 @@ impl Arguments {
                 continue;
             }
             let is_single = globals().any(|global| !is_descriptor_array(pool, global));
-            let needs_size = with_all_sizes || ids.iter().any(|&id| measured.contains(&Some(&Constant::Global(id))));
+            let is_own = |&root: &Value| matches!(pool.get(root), Some(Constant::Global(id)) if ids.contains(id));
+            let needs_size = with_all_sizes || measured.iter().any(is_own);
             let size_offset =
                 (is_single && needs_size).then(|| self.add(ArgumentKind::ByValue, Some(name + "_size"), 4, 4).offset);
             let is_restrict = !globals().any(|global| global.qualifiers.aliased);

@@ -141,18 +141,10 @@ impl Selector<'_> {
             .get_or_insert_with(|| self.code.fresh(File::Vector, 1));
         let ids = Term::of(*register, Type::I32);
         // The hardware packs only the ids that are asked for.
-        if !is_packed || axis == 0 && !self.reads_higher_local_id() {
+        if !is_packed || axis == 0 && !self.program.survey.reads_higher_local_id {
             return ids;
         }
         rules::emit_packed_local_id(self, ids, axis as u64)
-    }
-
-    fn reads_higher_local_id(&self) -> bool {
-        let mut is_read = false;
-        self.function.walk(ir::Function::BODY, &mut |inst| {
-            is_read |= matches!(self.function[inst].attribute, Attribute::Builtin(Builtin::LocalId, 1..));
-        });
-        is_read
     }
 
     fn group_id(&mut self, axis: usize) -> Term {
