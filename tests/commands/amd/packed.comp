@@ -1,12 +1,12 @@
 #version 450
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #extension GL_EXT_shader_16bit_storage : require
-// A swizzle and a negation cost nothing, and the words go from the load to the store as they are.
+// Both halves are computed at once, and the swizzle costs nothing.
 // job {"groups": [1], "args": [{"binding": 0, "type": "u32", "data": [1073757184, 1140867584]}]}
 // = 0 u32: 3221242368 1140867584
 // $ compile %s --target gfx900 --emit asm -o -
 // > v_pk_fma_f16
-// > op_sel:[1,0,0]
+// > op_sel:[0,1,0] op_sel_hi:[1,0,1]
 layout(local_size_x = 1) in;
 layout(binding = 0) buffer Data { f16vec2 data[]; };
 
