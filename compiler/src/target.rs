@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use opsmith_isa::{Processor, WaveSize};
+use opsmith_isa::{Processor, WaveSize, terascale};
 
 use crate::{Diagnostic, Error, Result};
 
@@ -15,12 +15,16 @@ pub enum Target {
     Spirv(opsmith_spirv::Target),
     /// An AMD processor, with a wave size.
     Amd(opsmith_isa::Target),
+    /// An AMD processor from R600 to Cayman.
+    TeraScale(terascale::Processor),
 }
 
 impl Target {
     /// The names that can be parsed, beside triples and the ids of processors with features.
     pub fn names() -> impl Iterator<Item = &'static str> {
-        opsmith_spirv::Target::names().chain(Processor::all().map(Processor::name))
+        opsmith_spirv::Target::names()
+            .chain(terascale::Processor::all().map(terascale::Processor::name))
+            .chain(Processor::all().map(Processor::name))
     }
 
     /// Sets the lanes in a wave: 32 or 64. SPIR-V leaves that to the driver.
@@ -29,7 +33,11 @@ impl Target {
         let wave = wave.ok_or_else(|| Diagnostic::error(format!("a wave has 32 or 64 lanes, not {lanes}")))?;
         match self {
             Self::Amd(target) => Ok(Self::Amd(target.with_wave(wave).map_err(Diagnostic::error)?)),
-            Self::Spirv(_) => Ok(self),
+            Self::TeraScale(processor) if processor.limits().wave_size != lanes => {
+                Err(Diagnostic::error(format!("the waves of {processor} have {} lanes", processor.limits().wave_size))
+                    .into())
+            }
+            Self::Spirv(_) | Self::TeraScale(_) => Ok(self),
         }
     }
 
@@ -37,7 +45,7 @@ impl Target {
     pub fn with_spirv_extensions(self, list: &str) -> Result<Self> {
         match self {
             Self::Spirv(target) => Ok(Self::Spirv(target.with_extensions(list)?)),
-            Self::Amd(target) => Err(Diagnostic::error(format!("{target} has no SPIR-V extensions")).into()),
+            target => Err(Diagnostic::error(format!("{target} has no SPIR-V extensions")).into()),
         }
     }
 }
@@ -46,6 +54,9 @@ impl FromStr for Target {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
+        if let Some(processor) = terascale::Processor::from_name(name) {
+            return Ok(Self::TeraScale(processor));
+        }
         let processor = name.split(':').next().unwrap_or(name);
         if Processor::from_name(processor).is_some() {
             return Ok(Self::Amd(name.parse().map_err(Diagnostic::error)?));
@@ -71,6 +82,7 @@ impl fmt::Display for Target {
         match self {
             Self::Spirv(target) => f.write_str(target.name()),
             Self::Amd(target) => write!(f, "{target}"),
+            Self::TeraScale(processor) => f.write_str(processor.name()),
         }
     }
 }

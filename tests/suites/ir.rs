@@ -65,6 +65,9 @@ fn run(path: &Path, source: String) -> datatest_stable::Result<()> {
     }
     opsmith_tests::expect(&path.with_extension("expected"), &actual)?;
     [-1, 1].into_iter().try_for_each(|nudge| check_passes(&module, &job, 32, nudge))?;
+    if path.parent().is_some_and(|folder| folder.ends_with("terascale")) {
+        return Ok((0..2).try_for_each(|number| Machine::terascale(number).check(&module, &job))?);
+    }
     Ok((0..Machine::PROCESSORS).try_for_each(|number| Machine::numbered(number).check(&module, &job))?)
 }
 

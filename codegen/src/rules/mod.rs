@@ -31,6 +31,7 @@ const FOLDERS: &[Folder] = &[
     Folder { name: "expand", output: "compiler/opt/src/generated/expand.rs", dialect: dialect::ir },
     Folder { name: "spirv", output: "compiler/to-spirv/src/generated/select.rs", dialect: dialect::spirv },
     Folder { name: "amd", output: "compiler/to-amd/src/generated/select.rs", dialect: dialect::amd },
+    Folder { name: "terascale", output: "compiler/to-terascale/src/generated/select.rs", dialect: dialect::terascale },
 ];
 
 /// The text of every folder of rules.

@@ -71,9 +71,16 @@ impl Attribute<'_> {
 
     /// Fills its inputs from those units, each an `i32`.
     pub fn convert(&self, shell: &mut Shell, units: &[Value]) {
+        self.fill(shell, |shell, channel, ty| {
+            decode(shell, units, 8 * self.units().0, channel, self.format.numeric(), ty)
+        });
+    }
+
+    /// Fills its inputs with what `read` makes of their channels. Those that the format lacks are 0, 0, 0 and 1.
+    pub fn fill(&self, shell: &mut Shell, read: impl Fn(&mut Shell, Channel, Type) -> Value) {
         for &(leaf, channel) in &self.leaves {
             let value = match self.format.channel(channel) {
-                Some(channel) => decode(shell, units, 8 * self.units().0, channel, self.format.numeric(), leaf.ty),
+                Some(channel) => read(shell, channel, leaf.ty),
                 None if leaf.ty.is_float() => shell.builder.pool.float(leaf.ty, f64::from(channel == 3)),
                 None => shell.builder.pool.scalar(leaf.ty, u64::from(channel == 3)),
             };

@@ -189,6 +189,18 @@ impl<'a> Shell<'a> {
         channels
     }
 
+    /// What a vertex hands the rasterizer: its position, and then its size and its distances if it has them.
+    pub fn position_vectors(&mut self, [position, size, distances]: [&[Leaf]; 3]) -> Vec<Channels> {
+        let mut vectors: Vec<Channels> = Vec::new();
+        for leaves in [position, size].into_iter().chain(distances.chunks(4)).filter(|leaves| !leaves.is_empty()) {
+            vectors.push(std::array::from_fn(|index| leaves.get(index).map(|leaf| self.dwords(leaf)[0])));
+        }
+        if position.is_empty() {
+            vectors.insert(0, [0.0, 0.0, 0.0, 1.0].map(|number| Some(self.float(number))));
+        }
+        vectors
+    }
+
     /// Applies `map` to each component of a vector, or to a scalar.
     pub fn each<const N: usize>(
         &mut self,

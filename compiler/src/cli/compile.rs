@@ -219,8 +219,9 @@ impl Options {
             (Emit::Ir, _) => "ir",
             (Emit::Preprocessed, _) => "glsl",
             (Emit::Num | Emit::C, _) => "inc",
-            (Emit::Asm, Target::Amd(_)) => "s",
+            (Emit::Asm, Target::Amd(_) | Target::TeraScale(_)) => "s",
             (Emit::Asm, _) => "spvasm",
+            (_, Target::TeraScale(_)) => "elf",
             (_, Target::Amd(_)) if self.link => "elf",
             (_, Target::Amd(_)) => "hsaco",
             _ => "spv",
@@ -317,17 +318,26 @@ impl Options {
                 outputs.push(module.prepare(target, &options)?.to_string().into_bytes());
                 continue;
             }
-            let (name, start) = (module.name().to_owned(), Instant::now());
-            let compiled = match self.is_one_pipeline() {
-                true => Module::link([module].into_iter().chain(&mut modules).collect(), target, &options)?,
-                false => module.into_compiled(target, &options)?,
-            };
-            let time = reading_time + start.elapsed();
-            if self.stats.is_some() {
-                figures.extend(compiled.entry_points.iter().map(|entry| stats(&name, entry, time)));
+            let is_linked = self.is_one_pipeline() || self.link && matches!(target, Target::TeraScale(_));
+            let mut stages = vec![module];
+            if is_linked {
+                stages.extend(&mut modules);
             }
-            report.diagnostics.extend(compiled.warnings.iter().map(|warning| warning.clone().in_file(&name)));
-            outputs.push(self.render(compiled, console)?);
+            let (names, start): (Vec<_>, _) =
+                (stages.iter().map(|stage| stage.name().to_owned()).collect(), Instant::now());
+            let files = match target {
+                Target::TeraScale(_) => Module::link_stages(stages, target, &options)?,
+                _ if is_linked => vec![Module::link(stages, target, &options)?],
+                _ => vec![stages.remove(0).into_compiled(target, &options)?],
+            };
+            let time = reading_time + start.elapsed() / files.len() as u32;
+            for (name, compiled) in names.iter().zip(files) {
+                if self.stats.is_some() {
+                    figures.extend(compiled.entry_points.iter().map(|entry| stats(name, entry, time)));
+                }
+                report.diagnostics.extend(compiled.warnings.iter().map(|warning| warning.clone().in_file(name)));
+                outputs.push(self.render(compiled, console)?);
+            }
         }
         console.accept(&report.diagnostics)?;
         let is_printed = tasks.iter().any(|task| files::is_standard_stream(&task.output));
@@ -412,7 +422,7 @@ fn words(mut bytes: Vec<u8>) -> String {
 /// One line of JSON. A figure that the target lacks is null.
 fn stats(input: &str, entry: &EntryPoint, time: Duration) -> String {
     let resources = entry.resources.as_ref();
-    let figures = serde_json::json!({
+    let mut figures = serde_json::json!({
         "input": input,
         "entry": entry.name,
         "compile_ms": time.as_micros() as f64 / 1000.0,
@@ -424,5 +434,8 @@ fn stats(input: &str, entry: &EntryPoint, time: Duration) -> String {
         "lds_bytes": resources.map(|resources| resources.lds_bytes),
         "waves_per_simd": resources.map(|resources| resources.waves_per_simd),
     });
+    if let Some(groups) = entry.alu_groups {
+        figures["alu_groups"] = groups.into();
+    }
     format!("{figures}\n")
 }

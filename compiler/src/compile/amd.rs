@@ -1,16 +1,15 @@
 //! The AMD back end, and the reflection of its output.
 
-use opsmith_ir::{Position, Stage};
+use opsmith_ir::Position;
 use opsmith_isa::object::Kernel;
 use opsmith_isa::{Target, occupancy};
 
+use super::stages::{self, Stages};
 use super::{CompileOptions, Compiled, EntryPoint, Resources, SourceLine};
 use crate::{Diagnostic, Error, Module, Result};
 
-const STAGES: [Stage; 2] = [Stage::Vertex, Stage::Fragment];
-
 pub(super) fn compile(mut module: Module, target: Target, options: &CompileOptions) -> Result<Compiled> {
-    if module.ir.entry_points.iter().any(|entry| STAGES.contains(&entry.stage)) {
+    if stages::is_graphics(&module) {
         return pipeline(vec![module], target, options);
     }
     let ir = std::mem::take(&mut module.ir);
@@ -21,39 +20,15 @@ pub(super) fn compile(mut module: Module, target: Target, options: &CompileOptio
 
 /// Compiles the entry points of prepared modules as one pipeline.
 pub(super) fn pipeline(modules: Vec<Module>, target: Target, options: &CompileOptions) -> Result<Compiled> {
-    let mut stages: [Option<(&Module, opsmith_ir::Module)>; 2] = [None, None];
-    for module in &modules {
-        for entry in &module.ir.entry_points {
-            let refuse = |cause: &str| {
-                Diagnostic::error(format!("`{}` is a {:?} shader, {cause}", entry.name, entry.stage))
-                    .in_file(&module.name)
-            };
-            let Some(place) = STAGES.iter().position(|&stage| stage == entry.stage) else {
-                return Err(
-                    refuse(&format!("and a pipeline for {target} has only a vertex and a fragment shader")).into()
-                );
-            };
-            let mut ir = module.ir.clone();
-            ir.entry_points = vec![entry.clone()];
-            if stages[place].replace((module, ir)).is_some() {
-                return Err(refuse("and the pipeline has one already")
-                    .with_note("--entry picks one entry point")
-                    .into());
-            }
-        }
-    }
-    let owners = stages.each_ref().map(|stage| stage.as_ref().map(|(module, _)| *module));
-    let Some(first) = owners.into_iter().flatten().next() else {
-        return Err(Diagnostic::error("the pipeline has no entry point").into());
-    };
-    let [vertex, fragment] = stages.map(|stage| stage.map(|(_, ir)| ir));
-    let output =
-        opsmith_to_amd::compile_pipeline(vertex, fragment, target, &settings(options)).map_err(|refusals| {
-            let place =
-                |(stage, refusal)| owners[usize::from(stage == Stage::Fragment)].unwrap_or(first).refusal(refusal);
-            refusals.into_iter().flat_map(|refusal| place(refusal).diagnostics().to_vec()).collect::<Error>()
-        })?;
-    checked(output, target, options, owners.into_iter().flatten())
+    let (stages, [vertex, fragment]) = Stages::of(&modules, target)?;
+    let output = opsmith_to_amd::compile_pipeline(vertex, fragment, target, &settings(options));
+    checked(output.map_err(|refusals| stages.refusal(refusals))?, target, options, stages.owners())
+}
+
+pub(super) fn invalid_output(problems: &[impl std::fmt::Display]) -> Error {
+    let report =
+        |problem| Diagnostic::error(format!("internal error, please report it: the output is invalid: {problem}"));
+    problems.iter().map(report).collect()
 }
 
 fn settings(options: &CompileOptions) -> opsmith_to_amd::Options {
@@ -71,9 +46,7 @@ fn checked<'a>(
 ) -> Result<Compiled> {
     let problems = opsmith_isa::validate(&output.bytes);
     if !problems.is_empty() {
-        let report =
-            |problem| Diagnostic::error(format!("internal error, please report it: the output is invalid: {problem}"));
-        return Err(problems.iter().map(report).collect::<Error>());
+        return Err(invalid_output(&problems));
     }
     let entry_points = output.kernels.into_iter().zip(owners).map(|((kernel, report), owner)| EntryPoint {
         lines: lines(&report.positions, owner, options),
@@ -96,6 +69,7 @@ fn reflect(kernel: Kernel, instructions: usize, target: Target) -> EntryPoint {
         name,
         group_size,
         instructions,
+        alu_groups: None,
         code_bytes: size_of_val(&code[..]),
         resources: Some(resources),
         arguments,

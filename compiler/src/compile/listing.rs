@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use opsmith_isa::dis;
+use opsmith_isa::{dis, terascale};
 use opsmith_spirv::{Decoded, Module};
 
 use super::Compiled;
@@ -36,6 +36,9 @@ impl Compiled {
         let mut quote = |file: &str, line| quoter.quote(file, line);
         if opsmith_spirv::is_binary(&self.bytes) {
             return spirv(&self.bytes, quote);
+        } else if terascale::is_object(&self.bytes) {
+            let shader = terascale::Shader::from_elf(&self.bytes);
+            return Ok(shader.and_then(|shader| shader.disassemble()).map_err(Diagnostic::error)?);
         }
         let lines = self.entry_points.iter().flat_map(|entry| entry.lines.iter().map(move |line| (entry, line)));
         let comments: Vec<_> = lines.map(|(entry, it)| (&*entry.name, it.offset, quote(&it.file, it.line))).collect();

@@ -3,6 +3,8 @@
 mod amd;
 mod listing;
 mod spirv;
+mod stages;
+mod terascale;
 
 use opsmith_job::Number;
 use opsmith_opt::{Level, Observer, Pass, Unset};
@@ -60,7 +62,7 @@ impl CompileOptions {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Compiled {
-    /// A SPIR-V module, or a loadable HSA code object.
+    /// A SPIR-V module, a loadable HSA code object, or the ELF file of a PAL pipeline or of a TeraScale shader.
     pub bytes: Vec<u8>,
     /// What it can start.
     pub entry_points: Vec<EntryPoint>,
@@ -78,7 +80,9 @@ pub struct EntryPoint {
     pub group_size: Option<[u32; 3]>,
     /// How many instructions it has.
     pub instructions: usize,
-    /// How many bytes they take.
+    /// On TeraScale, how many groups its ALU operations are packed into.
+    pub alu_groups: Option<usize>,
+    /// How many bytes its code takes.
     pub code_bytes: usize,
     /// What it takes of an AMD processor.
     pub resources: Option<Resources>,
@@ -104,7 +108,7 @@ pub struct SourceLine {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Resources {
-    /// Vector registers.
+    /// Vector registers. On TeraScale each has four channels.
     pub vgprs: u32,
     /// Scalar registers.
     pub sgprs: u32,
@@ -128,6 +132,7 @@ impl Module {
         let compiled = self.prepare(target, options).and_then(|module| match target {
             Target::Spirv(target) => spirv::compile(module, target, options),
             Target::Amd(target) => amd::compile(module, *target, options),
+            Target::TeraScale(processor) => Ok(terascale::compile(&[module], *processor, options)?.remove(0)),
         });
         compiled.map_err(|error| error.in_file(&name))
     }
@@ -137,11 +142,20 @@ impl Module {
     pub fn link(stages: Vec<Self>, target: &Target, options: &CompileOptions) -> Result<Compiled> {
         let Target::Amd(processor) = target else {
             return Err(
-                Diagnostic::error("only AMD processors have pipelines; SPIR-V has a module for each stage").into()
+                Diagnostic::error(format!("{target} has a file for each stage, and none for a pipeline")).into()
             );
         };
         let stages = stages.into_iter().map(|stage| stage.prepare(target, options)).collect::<Result<_>>()?;
         amd::pipeline(stages, *processor, options)
+    }
+
+    /// Like [`Self::link`], for the TeraScale processors, which have a file for each stage. Gives them in the same order.
+    pub fn link_stages(stages: Vec<Self>, target: &Target, options: &CompileOptions) -> Result<Vec<Compiled>> {
+        let Target::TeraScale(processor) = target else {
+            return Err(Diagnostic::error(format!("{target} is no TeraScale processor")).into());
+        };
+        let stages = stages.into_iter().map(|stage| stage.prepare(target, options)).collect::<Result<Vec<_>>>()?;
+        terascale::compile(&stages, *processor, options)
     }
 
     /// The module as the back end for `target` would get it: specialized and optimized.
@@ -152,7 +166,7 @@ impl Module {
         }
         let (unset, level) = match target {
             Target::Spirv(_) => (Unset::Keep, Level::Portable),
-            Target::Amd(_) => (Unset::Freeze, Level::Full),
+            Target::Amd(_) | Target::TeraScale(_) => (Unset::Freeze, Level::Full),
         };
         options.observer.after(Pass::Read, &self.ir);
         opsmith_opt::specialize(&mut self.ir, &options.constants, unset).map_err(|fault| self.refusal(fault))?;

@@ -8,6 +8,7 @@
 //! | `! TEXT` | What it printed does not hold this |
 //! | `file NAME` | Takes the file's text as what was printed |
 //! | `job JSON` | Runs the file on the interpreter, and compiled on the simulator |
+//! | `on PROCESSORS` | Later jobs are simulated on these, and not on the usual ones |
 //! | `interpret JSON` | The same on the interpreter alone, for what AMD targets refuse |
 //! | `through TARGETS` | Also runs that job on what each SPIR-V target makes of the file, optimized and not |
 //! | `= ARG TYPE: NUMBERS` | Each of those runs left this in that buffer |
@@ -25,11 +26,18 @@ struct Runner<'a> {
     /// How much of that has been matched.
     matched: usize,
     results: Vec<PathBuf>,
+    processors: Vec<&'a str>,
 }
 
 pub(crate) fn check(path: &Path, text: String) -> Result<()> {
-    let mut runner =
-        Runner { path, folder: tempfile::tempdir()?, printed: String::new(), matched: 0, results: Vec::new() };
+    let mut runner = Runner {
+        path,
+        folder: tempfile::tempdir()?,
+        printed: String::new(),
+        matched: 0,
+        results: Vec::new(),
+        processors: crate::PROCESSORS.into(),
+    };
     let mut count = 0;
     for (number, line) in (1..).zip(text.lines()) {
         let comment = line.trim_start().strip_prefix("; ").or(line.trim_start().strip_prefix("// "));
@@ -44,9 +52,9 @@ pub(crate) fn check(path: &Path, text: String) -> Result<()> {
     if count == 0 { Err("the file has no directives".into()) } else { Ok(()) }
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
     /// Says whether the comment was a directive.
-    fn obey(&mut self, directive: &str, rest: &str) -> Result<bool> {
+    fn obey(&mut self, directive: &str, rest: &'a str) -> Result<bool> {
         match directive {
             "$" | "$1" | "$2" => self.opsmith(rest, directive[1..].parse().unwrap_or(0))?,
             ">" => {
@@ -56,7 +64,8 @@ impl Runner<'_> {
             "!" if self.printed.contains(rest) => return Err(format!("`{rest}` is there").into()),
             "!" => {}
             "file" => (self.printed, self.matched) = (std::fs::read_to_string(self.expand(rest))?, 0),
-            "job" => self.run_on(rest, &crate::PROCESSORS)?,
+            "on" => self.processors = rest.split(' ').collect(),
+            "job" => self.run_on(rest, &self.processors.clone())?,
             "interpret" => self.run_on(rest, &[])?,
             "through" => self.run_through(rest)?,
             "=" => self.compare(rest)?,

@@ -8,6 +8,7 @@ mod damage;
 mod front_ends;
 mod simulator;
 mod spirv_compile;
+mod terascale_compile;
 mod updates;
 
 mod draw;
@@ -32,6 +33,8 @@ const TASKS: &[Task] = &[
     Task { name: "builds-install", about: "With --full, installing from git and from the packaged crates", run: builds::install },
     Task { name: "passes", about: "The cases on the interpreter after lowering; with --full, after each stage", run: passes::run },
     Task { name: "random", about: "Random programs through the passes and on the simulator; with --full, 10,000", run: random::run },
+    Task { name: "random-terascale", about: "The same with no subgroups or doubles, on cypress and cayman", run: random::terascale },
+    Task { name: "compile-terascale", about: "The vertex and fragment shaders that OpenGL 3.3 could run, for each TeraScale generation", run: terascale_compile::run },
     Task { name: "compile-spirv-shaders", about: "The shaders compiled for each Vulkan: spirv-val, and the same interface", run: spirv_compile::shaders },
     Task { name: "compile-spirv-own", about: "The file tests and random programs as SPIR-V, through spirv-val", run: spirv_compile::own },
     Task { name: "compile-spirv-triples", about: "What each triple and extension list decides, against llc", run: spirv_compile::triples },

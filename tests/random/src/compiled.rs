@@ -38,6 +38,12 @@ impl Machine {
         Self { processor, wave_size, optimize: number % 5 != 4, is_cramped: number % 3 == 2, nudge }
     }
 
+    /// The same among the TeraScale processors that have compute shaders. They run [`crate::Program::modest`] ones.
+    pub fn terascale(number: u64) -> Self {
+        let processor = ["cypress", "cayman"][number as usize % 2];
+        Self { processor, wave_size: 64, is_cramped: false, ..Self::numbered(number) }
+    }
+
     /// Checks that a job gives the same bytes here as on the interpreter.
     pub fn check(&self, module: &Module, job: &Job) -> Result<(), String> {
         let compare = || {
@@ -80,6 +86,14 @@ mod tests {
         for seed in 0..Machine::PROCESSORS {
             let check = |module: &_, job: &_| Machine::numbered(seed).check(module, job);
             Program::generate(seed).check(check).unwrap_or_else(|report| panic!("{report}"));
+        }
+    }
+
+    #[test]
+    fn random_programs_agree_on_terascale() {
+        for seed in 0..16 {
+            let check = |module: &_, job: &_| Machine::terascale(seed).check(module, job);
+            Program::modest(seed).check(check).unwrap_or_else(|report| panic!("{report}"));
         }
     }
 }

@@ -35,11 +35,21 @@ pub(crate) struct Writer {
     pub names: u32,
     /// The counters of the enclosing loops.
     pub counters: Vec<String>,
+    /// Whether to do without subgroups and doubles.
+    pub is_modest: bool,
 }
 
 impl Writer {
     pub(crate) fn pick<'a>(&mut self, words: &[&'a str]) -> &'a str {
         words[self.rng.usize(..words.len())]
+    }
+
+    pub(crate) fn variables(&self) -> [(&'static str, &'static str); VARIABLES.len()] {
+        VARIABLES.map(|(name, ty)| (name, if self.is_modest && ty == "f64" { "f32" } else { ty }))
+    }
+
+    fn float_type(&mut self) -> &'static str {
+        self.pick(&FLOATS[..FLOATS.len() - usize::from(self.is_modest)])
     }
 
     pub(crate) fn name(&mut self, sigil: char) -> String {
@@ -63,7 +73,7 @@ impl Writer {
         match (ty, depth) {
             (_, 0) => self.leaf(ty),
             _ if self.rng.u8(..8) == 0 => self.leaf(ty),
-            _ if self.rng.u8(..12) == 0 => self.across_lanes(ty, depth - 1),
+            _ if !self.is_modest && self.rng.u8(..12) == 0 => self.across_lanes(ty, depth - 1),
             _ if self.rng.u8(..12) == 0 => {
                 let (condition, one, other) = (self.value("bool", depth - 1), self.value(ty, depth - 1), self.leaf(ty));
                 self.line(ty, format!("select {condition}, {one}, {other}"))
@@ -91,6 +101,7 @@ impl Writer {
     fn leaf(&mut self, ty: &str) -> String {
         match (ty, self.rng.u8(..12)) {
             (_, 0..3) => self.constant(ty),
+            ("i32", 3) if self.is_modest => "%index".to_owned(),
             ("i32", 3) => {
                 let builtin =
                     self.pick(&["lane", "local_index", "group_id 0", "local_id 1", "subgroup_id", "lanes_lt 0"]);
@@ -100,7 +111,7 @@ impl Writer {
             ("i32", 5..8) if !self.counters.is_empty() => self.counters[self.rng.usize(..self.counters.len())].clone(),
             _ => {
                 let own: Vec<_> =
-                    VARIABLES.iter().filter(|variable| variable.1 == ty).map(|variable| variable.0).collect();
+                    self.variables().iter().filter(|variable| variable.1 == ty).map(|variable| variable.0).collect();
                 let name = self.pick(&own);
                 self.line(ty, format!("load<{ty}> %{name}"))
             }
@@ -114,9 +125,10 @@ impl Writer {
     }
 
     fn condition(&mut self, depth: u32) -> String {
-        let (integer, float) = (self.pick(&["i8", "i16", "i32", "i32", "i32", "i64"]), self.pick(&FLOATS));
+        let (integer, float) = (self.pick(&["i8", "i16", "i32", "i32", "i32", "i64"]), self.float_type());
         match self.rng.u8(..10) {
             0 => self.apply("bool", &["and", "or", "xor"], "bool", 2, depth),
+            1 | 3 if self.is_modest => self.apply("bool", &["not"], "bool", 1, depth),
             1 => self.apply("bool", &["not", "vote_any", "vote_all"], "bool", 1, depth),
             2 => self.apply("bool", &["foeq", "fone", "folt", "fole", "fueq", "fune", "fult", "fule"], float, 2, depth),
             3 if self.rng.bool() => self.line("bool", "elect".to_owned()),
@@ -168,8 +180,8 @@ impl Writer {
                 other => self.apply(ty, &["zext", "sext"], other, 1, depth),
             },
             11 if ty != "i8" => {
-                let (float, own) = (self.pick(&FLOATS), format!("f{}", width(ty)));
-                if self.rng.bool() {
+                let (float, own) = (self.float_type(), format!("f{}", width(ty)));
+                if self.rng.bool() || self.is_modest && ty == "i64" {
                     self.apply(ty, &["ftos"], float, 1, depth)
                 } else {
                     self.apply(ty, &["bitcast"], &own, 1, depth)
@@ -184,7 +196,7 @@ impl Writer {
     fn word(&mut self, depth: u32) -> String {
         match self.rng.u8(..4) {
             0 => self.apply("i32", &["udot4", "sdot4", "sudot4"], "i32", 3, depth),
-            1 => {
+            1 if !self.is_modest => {
                 let mask = self.apply("i32x4", &["ballot"], "bool", 1, depth);
                 let op = self.pick(&[
                     "ballot_count",
@@ -261,10 +273,11 @@ impl Writer {
 
     /// Only exact operations, with results kept small, so that no NaN or infinity arises.
     fn float(&mut self, ty: &str, depth: u32) -> String {
-        let (integer, other) = (self.pick(&INTEGERS), self.pick(&FLOATS));
+        let (integer, other) = (self.pick(&INTEGERS), self.float_type());
         let value = match self.rng.u8(..8) {
             0 => self.apply(ty, &["fneg", "fabs", "floor", "ceil", "trunc", "round_even"], ty, 1, depth),
-            1 => self.apply(ty, &["fma"], ty, 3, depth),
+            // An exact one of f16 is worked out in f64.
+            1 if !self.is_modest || ty != "f16" => self.apply(ty, &["fma"], ty, 3, depth),
             2 | 3 => self.apply(ty, &["utof", "stof"], integer, 1, depth),
             4 if other != ty => self.apply(ty, &["fconvert"], other, 1, depth),
             _ => self.apply(ty, &["fadd", "fsub", "fmul", "fmul", "fmin", "fmax", "copysign"], ty, 2, depth),

@@ -18,6 +18,7 @@ const OUTPUT_BYTES: u32 = 8 * (VARIABLES.len() as u32 + 1) + 4 * ARRAY_LEN;
 #[derive(Debug, Clone)]
 pub struct Program {
     seed: u64,
+    is_modest: bool,
     /// The first give the variables their values and must stay; the last write them out.
     start: Vec<Statement>,
     statements: Vec<Statement>,
@@ -30,9 +31,19 @@ fn plain(text: String) -> Statement {
 impl Program {
     /// The program that a seed stands for.
     pub fn generate(seed: u64) -> Self {
-        let mut writer = Writer { rng: Rng::with_seed(seed), lines: String::new(), names: 0, counters: Vec::new() };
+        Self::new(seed, false)
+    }
+
+    /// The same with no subgroups and no doubles, and with the denormals of f32 flushed.
+    pub fn modest(seed: u64) -> Self {
+        Self::new(seed, true)
+    }
+
+    fn new(seed: u64, is_modest: bool) -> Self {
+        let mut writer =
+            Writer { rng: Rng::with_seed(seed), lines: String::new(), names: 0, counters: Vec::new(), is_modest };
         let (mut start, mut statements, mut end) = (Vec::new(), Vec::new(), Vec::new());
-        for (place, (name, ty)) in VARIABLES.into_iter().enumerate() {
+        for (place, (name, ty)) in writer.variables().into_iter().enumerate() {
             let zero = if ty == "bool" { "false" } else { "0" };
             start.push(plain(format!("%{name} = variable<{ty}>\nstore<{ty}> %{name}, {zero}\n")));
             let pointer = writer.line("ptr<storage>", format!("ptr_offset %own_input, {}", 8 * place));
@@ -67,11 +78,12 @@ impl Program {
             "%all = load<{array}> %array\n%rest = ptr_offset %trace, {offset}\nstore<{array}> %rest, %all\n"
         )));
         statements.extend(end);
-        Self { seed, start, statements }
+        Self { seed, is_modest, start, statements }
     }
 
     /// Its IR text, not indented.
     pub fn text(&self) -> String {
+        let denormals = if self.is_modest { "flush" } else { "preserve" };
         let mut out = format!(
             "opsmith-ir 1
 struct $Words block {{ words: [i32, stride 4] offset 0 }}
@@ -79,7 +91,7 @@ global storage @input: $Words set 0 binding 0 read_only
 global storage @output: $Words set 0 binding 1
 global storage @total: $Words set 0 binding 2
 global workgroup @shared: [i32; {INVOCATIONS}]
-entry compute \"main\" @main size (36, 2, 1) preserve f16 preserve f32 preserve f64
+entry compute \"main\" @main size (36, 2, 1) preserve f16 {denormals} f32 preserve f64
 func @mix(%old: i32, %new: i32) -> i32 {{
 %is_same = ieq %old, %new
 if %is_same {{

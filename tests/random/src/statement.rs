@@ -68,7 +68,7 @@ impl Writer {
     }
 
     fn simple(&mut self) -> Statement {
-        let (name, ty) = VARIABLES[self.rng.usize(..VARIABLES.len())];
+        let (name, ty) = self.variables()[self.rng.usize(..VARIABLES.len())];
         let last = match self.rng.u8(..10) {
             0 => format!("store<i32> {}, {}\n", self.element(1), self.value("i32", 2)),
             1 => {

@@ -145,11 +145,7 @@ impl Dialect for Amd<'_> {
 
     fn describe(&self, targets: Targets) -> String {
         let processors = self.model.processors().iter().enumerate().filter(|(index, _)| targets.0 >> index & 1 != 0);
-        let names: Vec<_> = processors.map(|(_, processor)| processor.name.as_str()).collect();
-        match &names[..] {
-            [first, others @ ..] if others.len() > 2 => format!("{first} and {} other processors", others.len()),
-            _ => names.join(", "),
-        }
+        super::list_processors(processors.map(|(_, processor)| processor.name.as_str()).collect())
     }
 
     fn is_dormant(&self, release: &str) -> bool {

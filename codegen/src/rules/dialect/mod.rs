@@ -3,6 +3,7 @@
 mod amd;
 mod ir;
 mod spirv;
+mod terascale;
 
 use proc_macro2::TokenStream;
 
@@ -19,6 +20,17 @@ pub(super) fn spirv(model: &Model) -> Box<dyn Dialect + '_> {
 
 pub(super) fn amd(model: &Model) -> Box<dyn Dialect + '_> {
     Box::new(amd::Amd::new(&model.amd))
+}
+
+pub(super) fn terascale(model: &Model) -> Box<dyn Dialect + '_> {
+    Box::new(terascale::TeraScale(&model.terascale))
+}
+
+fn list_processors(names: Vec<&str>) -> String {
+    match &names[..] {
+        [first, others @ ..] if others.len() > 2 => format!("{first} and {} other processors", others.len()),
+        _ => names.join(", "),
+    }
 }
 
 /// A set of the processors for which rules are written. A dialect that has none has one bit.

@@ -12,8 +12,7 @@ use crate::dead;
 use crate::place::{self, Dynamic};
 use crate::promote::{self, Privates};
 
-/// The largest array that is kept in registers, in bytes, and the most selects that it may cost in all.
-const MAX_BYTES: u32 = 256;
+/// The most selects that one array may cost in all.
 const MAX_SELECTS: usize = 2048;
 /// A table with no more entries than this is cheaper as selects than as a load.
 const SHORT_TABLE: usize = 4;
@@ -72,7 +71,7 @@ fn survey(module: &Module, function: &Function, privates: &Privates) -> Vec<Uses
     all
 }
 
-pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) {
+pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize, max_bytes: u32) {
     let (id, privates) = (module.entry_points[place].function, Privates::of(&module.pool, &module.globals));
     let all = survey(module, &module.functions[id], &privates);
     if all.is_empty() {
@@ -91,9 +90,9 @@ pub(super) fn keep_out_of_scratch(module: &mut Module, place: usize) {
                 });
                 redirect(module, &mut function, uses, table);
             }
-            None => {
-                indexed.extend(indexed_accesses(module, &function, uses).into_iter().flatten().map(|it| (it.inst, it)))
-            }
+            None => indexed.extend(
+                indexed_accesses(module, &function, uses, max_bytes).into_iter().flatten().map(|it| (it.inst, it)),
+            ),
         }
     }
     let Module { pool, functions, .. } = module;
@@ -146,9 +145,9 @@ fn redirect(module: &mut Module, function: &mut Function, uses: &Uses, table: Va
 }
 
 /// The accesses of an array that have dynamic indices, if selects can stand for them all.
-fn indexed_accesses(module: &mut Module, function: &Function, uses: &Uses) -> Option<Vec<Indexed>> {
+fn indexed_accesses(module: &mut Module, function: &Function, uses: &Uses, max_bytes: u32) -> Option<Vec<Indexed>> {
     let (pool, root) = (&mut module.pool, uses.pointers[0]);
-    let size = Some(pool.layout(uses.ty?).size).filter(|&size| size <= MAX_BYTES)?;
+    let size = Some(pool.layout(uses.ty?).size).filter(|&size| size <= max_bytes)?;
     let (mut all, mut selects) = (Vec::new(), 0usize);
     for &inst in uses.loads.iter().chain(&uses.stores) {
         let Attribute::Access(access) = function[inst].attribute else { return None };

@@ -31,7 +31,7 @@ pub fn lower(module: &mut Module, backend: &dyn Backend) -> Result<Vec<KnownZero
         }
     }
     for place in 0..module.entry_points.len() {
-        arrays::keep_out_of_scratch(module, place);
+        arrays::keep_out_of_scratch(module, place, backend.longest_selected_array());
         let Module { pool, globals, functions, entry_points, .. } = module;
         let entry = &entry_points[place];
         functions[entry.function].value_names.clear();

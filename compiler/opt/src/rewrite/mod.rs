@@ -38,6 +38,11 @@ pub trait Backend {
         false
     }
 
+    /// The bytes in the longest private array that is indexed with selects.
+    fn longest_selected_array(&self) -> u32 {
+        256
+    }
+
     /// Whether an address in `space` is right even if its dynamic offset is negative until its constant one is added.
     fn offsets_wrap(&self, _space: AddressSpace) -> bool {
         false

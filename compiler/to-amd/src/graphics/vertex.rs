@@ -125,14 +125,7 @@ impl Vertex<'_> {
                 .outputs
                 .refusal(leaf, &format!("{{}} makes more than {MAX_DISTANCES} clip and cull distances")));
         }
-        let mut vectors: Vec<Channels> = Vec::new();
-        for leaves in [&position[..], &size].into_iter().chain(distances.chunks(4)).filter(|leaves| !leaves.is_empty())
-        {
-            vectors.push(std::array::from_fn(|index| leaves.get(index).map(|leaf| shell.dwords(leaf)[0])));
-        }
-        if position.is_empty() {
-            vectors.insert(0, [0.0, 0.0, 0.0, 1.0].map(|number| Some(shell.float(number))));
-        }
+        let vectors = shell.position_vectors([&position, &size, &distances]);
 
         let registers = &mut *self.registers;
         registers.set(Setting::HasPointSize, !size.is_empty());

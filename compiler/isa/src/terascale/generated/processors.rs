@@ -30,6 +30,8 @@ pub enum Feature {
     NestedLoopPushBug,
     /// The group after a write to a relative register must not read the result.
     RelativeWriteGap,
+    /// Only `mova_gpr_int` loads the index of a relative register.
+    AddressByGpr,
     /// A compare and exchange in memory has its comparand in z, and not in w.
     CompareInZ,
     /// It has a fused multiply-add.
@@ -84,21 +86,21 @@ pub struct Limits {
 
 #[rustfmt::skip]
 pub(crate) static PROCESSORS: &[ProcessorRow] = &[
-ProcessorRow("r600", R600, 1, 0x963, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 8, literals: 4, constant_ports: 4, constant_port_width: 1, trans_constants: 2, stack_entry_size: 4, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
-ProcessorRow("r630", R600, 2, 0x963, Limits { wave_size: 32, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 8, literals: 4, constant_ports: 4, constant_port_width: 1, trans_constants: 2, stack_entry_size: 8, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
+ProcessorRow("r600", R600, 1, 0x1963, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 8, literals: 4, constant_ports: 4, constant_port_width: 1, trans_constants: 2, stack_entry_size: 4, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
+ProcessorRow("r630", R600, 2, 0x1963, Limits { wave_size: 32, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 8, literals: 4, constant_ports: 4, constant_port_width: 1, trans_constants: 2, stack_entry_size: 8, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
 ProcessorRow("rs880", R600, 3, 0x163, Limits { wave_size: 16, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 8, literals: 4, constant_ports: 4, constant_port_width: 1, trans_constants: 2, stack_entry_size: 8, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
-ProcessorRow("rv670", R600, 4, 0x4163, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 8, literals: 4, constant_ports: 4, constant_port_width: 1, trans_constants: 2, stack_entry_size: 4, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
+ProcessorRow("rv670", R600, 4, 0x8163, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 8, literals: 4, constant_ports: 4, constant_port_width: 1, trans_constants: 2, stack_entry_size: 4, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
 ProcessorRow("rv710", R700, 5, 0x161, Limits { wave_size: 32, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 8, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
 ProcessorRow("rv730", R700, 6, 0x161, Limits { wave_size: 32, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 8, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
-ProcessorRow("rv770", R700, 7, 0x4161, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
+ProcessorRow("rv770", R700, 7, 0x8161, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 2, stack_spare: 0, stack_entries: 255, lds_bytes: 0, group_size: 0, constant_buffers: 16, resources: 160, samplers: 18, rats: 0 }),
 ProcessorRow("cedar", Evergreen, 8, 0x2fd, Limits { wave_size: 32, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 8, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
-ProcessorRow("cypress", Evergreen, 9, 0x60fd, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
+ProcessorRow("cypress", Evergreen, 9, 0xc0fd, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
 ProcessorRow("juniper", Evergreen, 10, 0xfd, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
 ProcessorRow("redwood", Evergreen, 11, 0x2fd, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
 ProcessorRow("sumo", Evergreen, 12, 0x2bd, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
 ProcessorRow("barts", Evergreen, 13, 0x2fd, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
 ProcessorRow("caicos", Evergreen, 14, 0x2bd, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
-ProcessorRow("cayman", Cayman, 15, 0x749c, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 0, stack_spare: 3, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
+ProcessorRow("cayman", Cayman, 15, 0xe49c, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 0, stack_spare: 3, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
 ProcessorRow("turks", Evergreen, 16, 0x2fd, Limits { wave_size: 64, gprs: 124, clause_temporaries: 4, alu_clause_words: 128, fetch_clause: 16, literals: 4, constant_ports: 2, constant_port_width: 2, trans_constants: 2, stack_entry_size: 4, stack_reserve: 1, stack_spare: 0, stack_entries: 255, lds_bytes: 32768, group_size: 1024, constant_buffers: 16, resources: 160, samplers: 18, rats: 12 }),
 ];
 
@@ -124,6 +126,12 @@ pub enum Setting {
     CsStack,
     /// `cs_dx10_clamp` of `SQ_PGM_RESOURCES_LS`.
     CsDx10Clamp,
+    /// `cs_rounding` of `SQ_PGM_RESOURCES_2_LS`.
+    CsRounding,
+    /// `cs_denormals_in` of `SQ_PGM_RESOURCES_2_LS`.
+    CsDenormalsIn,
+    /// `cs_denormals_out` of `SQ_PGM_RESOURCES_2_LS`.
+    CsDenormalsOut,
     /// `lds_dwords` of `SQ_LDS_ALLOC`.
     LdsDwords,
     /// `exports_depth` of `SQ_PGM_EXPORTS_PS`.
@@ -241,6 +249,7 @@ RegisterRow("SQ_PGM_RESOURCES_VS", 0xff80, 0x28860, 1, 1, &[(Setting::VsGprs, "v
 RegisterRow("SQ_PGM_RESOURCES_PS", 0x7f, 0x28850, 1, 1, &[(Setting::PsGprs, "ps_gprs", 0, 8), (Setting::PsStack, "ps_stack", 8, 8), (Setting::PsDx10Clamp, "ps_dx10_clamp", 21, 1)]),
 RegisterRow("SQ_PGM_RESOURCES_PS", 0xff80, 0x28844, 1, 1, &[(Setting::PsGprs, "ps_gprs", 0, 8), (Setting::PsStack, "ps_stack", 8, 8), (Setting::PsDx10Clamp, "ps_dx10_clamp", 21, 1)]),
 RegisterRow("SQ_PGM_RESOURCES_LS", 0xff80, 0x288d4, 1, 1, &[(Setting::CsGprs, "cs_gprs", 0, 8), (Setting::CsStack, "cs_stack", 8, 8), (Setting::CsDx10Clamp, "cs_dx10_clamp", 21, 1)]),
+RegisterRow("SQ_PGM_RESOURCES_2_LS", 0xff80, 0x288d8, 1, 1, &[(Setting::CsRounding, "cs_rounding", 0, 2), (Setting::CsDenormalsIn, "cs_denormals_in", 4, 1), (Setting::CsDenormalsOut, "cs_denormals_out", 5, 1)]),
 RegisterRow("SQ_LDS_ALLOC", 0xff80, 0x288e8, 1, 1, &[(Setting::LdsDwords, "lds_dwords", 0, 14)]),
 RegisterRow("SQ_PGM_EXPORTS_PS", 0x7f, 0x28854, 1, 1, &[(Setting::ExportsDepth, "exports_depth", 0, 1), (Setting::ColorCount, "color_count", 1, 4)]),
 RegisterRow("SQ_PGM_EXPORTS_PS", 0xff80, 0x2884c, 1, 1, &[(Setting::ExportsDepth, "exports_depth", 0, 1), (Setting::ColorCount, "color_count", 1, 4)]),
