@@ -42,7 +42,7 @@ pub use opsmith_job as job;
 pub use opsmith_opt::{Observer, Pass};
 pub use opsmith_to_amd::Options as AmdOptions;
 pub use read::{Include, Includer, ReadOptions, preprocess};
-pub use run::{Drawing, Nudge, Picture, RunOptions, draw, simulate, trace};
+pub use run::{Drawing, Nudge, Picture, RunOptions, draw, draw_files, simulate, trace};
 pub use source::{Language, Source};
 pub use target::Target;
 

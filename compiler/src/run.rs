@@ -49,6 +49,21 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &RunOptions) -> Result<Draw
     opsmith_sim::draw(pipeline, scene, &options.for_simulator()).map_err(simulation_error)
 }
 
+/// Like [`draw`], with all the files of a pipeline: one from GFX6 on, and for TeraScale one a stage, in any order.
+pub fn draw_files(files: &[impl AsRef<[u8]>], scene: &Scene, options: &RunOptions) -> Result<Drawing> {
+    match files {
+        [pipeline] if !opsmith_isa::terascale::is_object(pipeline.as_ref()) => draw(pipeline.as_ref(), scene, options),
+        [first, second] => {
+            let stages = [first.as_ref(), second.as_ref()];
+            opsmith_sim::terascale::draw(stages, scene, &options.for_simulator()).map_err(simulation_error)
+        }
+        _ => Err(Diagnostic::error(
+            "a pipeline is one file from GFX6 on, and for TeraScale a vertex and a fragment shader",
+        )
+        .into()),
+    }
+}
+
 impl RunOptions {
     fn for_simulator(&self) -> opsmith_sim::Options {
         let mut own = opsmith_sim::Options::default();

@@ -118,7 +118,9 @@ impl Source {
                 format!("make text IR with `clang -x cl --target=spirv64 -O2 -S -emit-llvm {name} -o out.ll`"),
             ),
             None if has(&["void main"]) => Ok(Language::Glsl),
-            None if has(&[".amdgcn_target", ".amdhsa_kernel"]) => Ok(Language::AmdAssembly),
+            None if has(&[".amdgcn_target", ".amdhsa_kernel"]) || opsmith_isa::terascale::is_assembly(&text) => {
+                Ok(Language::AmdAssembly)
+            }
             None => refuse(
                 if text.trim().is_empty() { "the input is empty" } else { "cannot tell what language this is" },
                 "opsmith reads SPIR-V (.spv, .spvasm), GLSL (.comp, .vert, .frag, …), WGSL (.wgsl), LLVM IR (.ll) \

@@ -24,6 +24,9 @@ pub struct Stats {
     pub instructions: u64,
     /// Those of them that load, store or are atomics.
     pub memory_operations: u64,
+    /// On TeraScale, those of them that are groups of ALU operations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alu_groups: Option<u64>,
     /// The simulator's estimate of the cycles that the waves take, summed. It is a model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cycles: Option<u64>,

@@ -46,6 +46,8 @@ pub enum ErrorKind {
 pub struct Site {
     /// Its address in the code object, as a disassembly shows it.
     pub address: u64,
+    /// On TeraScale, its place in the program. The address is then that of its control flow instruction.
+    pub location: Option<opsmith_isa::terascale::Location>,
     /// Its assembly text.
     pub instruction: String,
     /// The workgroup's id.
@@ -58,8 +60,9 @@ pub struct Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { address, instruction, group: [x, y, z], wave, lane } = self;
-        write!(f, "`{instruction}` at {address:#x}, workgroup ({x}, {y}, {z}), wave {wave}")?;
+        let Self { address, location, instruction, group: [x, y, z], wave, lane } = self;
+        let place = location.map_or_else(|| format!("{address:#x}"), |location| location.to_string());
+        write!(f, "`{instruction}` at {place}, workgroup ({x}, {y}, {z}), wave {wave}")?;
         lane.map_or(Ok(()), |lane| write!(f, ", lane {lane}"))
     }
 }

@@ -231,7 +231,8 @@ impl<'a> Machine<'a, '_> {
 
     fn locate(&self, Fault { kind, message, lane }: Fault, group: [u32; 3], wave: &Wave) -> Error {
         let address = self.context.address;
-        let site = Site { address, instruction: self.program.text(address), group, wave: wave.number, lane };
+        let site =
+            Site { address, location: None, instruction: self.program.text(address), group, wave: wave.number, lane };
         Error { kind, message, site: Some(Box::new(site)) }
     }
 

@@ -1,4 +1,4 @@
-//! A strict simulator for AMD GPU code objects, from GFX6 to GFX12 and CDNA.
+//! A strict simulator for AMD GPU code objects, from GFX6 to GFX12 and CDNA, and in [`terascale`] from R600 on.
 //!
 //! It runs a kernel's bytes, set up from its descriptor and metadata alone, and stops at what real hardware might get
 //! wrong in silence: a missing wait or hazard gap, an undefined value that decides a branch or an address, an access
@@ -28,6 +28,7 @@ mod operand;
 mod program;
 mod raster;
 mod scalar;
+pub mod terascale;
 mod texture;
 mod value;
 mod vector;
@@ -70,9 +71,9 @@ pub enum Nudge {
     Down,
 }
 
-/// Runs the job's kernel of an HSA code object.
+/// Runs the job's kernel of an HSA code object, or a TeraScale compute shader.
 pub fn run(code_object: &[u8], job: &Job, options: &Options) -> Result<Outcome, Error> {
-    group::dispatch(code_object, job, options, None)
+    dispatch(code_object, job, options, None)
 }
 
 /// Like [`run`], and gives `line` each instruction that one wave executes, with the registers that it writes.
@@ -85,7 +86,15 @@ pub fn trace(
     wave: u64,
     mut line: impl FnMut(&str),
 ) -> Result<Outcome, Error> {
-    group::dispatch(code_object, job, options, Some(group::Trace { wave, line: &mut line }))
+    dispatch(code_object, job, options, Some(group::Trace { wave, line: &mut line }))
+}
+
+fn dispatch(file: &[u8], job: &Job, options: &Options, trace: Option<group::Trace>) -> Result<Outcome, Error> {
+    if opsmith_isa::terascale::is_object(file) {
+        terascale::dispatch(file, job, options, trace)
+    } else {
+        group::dispatch(file, job, options, trace)
+    }
 }
 
 /// Whether the simulator has a behaviour for an opcode on a target. It may still refuse some of its operands.

@@ -17,7 +17,7 @@ pub(super) struct Options {
     /// SPIR-V or AMD assembly
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// What to assemble for; by default what a `; Version:` line or `.amdgcn_target` says
+    /// What to assemble for; by default what a `; Version:` line, `.amdgcn_target` or `.target` says
     #[arg(long, alias = "target-env", value_parser = parse_target)]
     target: Option<Target>,
     /// Keep the numbers of SPIR-V ids that are written as numbers
@@ -44,8 +44,14 @@ pub(super) fn run(options: &Options, console: &Console) -> Result {
         Some(target) => matches!(target, Target::Amd(_)),
         None => options.raw || source.language() == Ok(Language::AmdAssembly),
     };
-    let assemble = if is_amd { amd } else { spirv };
-    let bytes = assemble(&source, options, console).map_err(|failure| failure.in_file(source.name()))?;
+    let bytes = match options.target.as_ref() {
+        target if super::terascale::is_meant(&source, target) => {
+            super::terascale::assemble(&source, target, options.raw)
+        }
+        _ if is_amd => amd(&source, options, console),
+        _ => spirv(&source, options, console),
+    };
+    let bytes = bytes.map_err(|failure| failure.in_file(source.name()))?;
     files::write(&options.output, Contents::Binary(&bytes))
 }
 

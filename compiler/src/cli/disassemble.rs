@@ -51,7 +51,7 @@ pub(super) struct Options {
     /// The lanes in a wave of AMD code that has no kernel descriptor to say it
     #[arg(long, value_name = "32|64", value_parser = super::parse_wave)]
     wave: Option<u32>,
-    /// Add each AMD instruction's address and words
+    /// Add each AMD instruction's address and words, or on TeraScale its number
     #[arg(long)]
     show_encoding: bool,
 }
@@ -78,6 +78,10 @@ fn spirv(source: &Source, options: &Options, console: &Console) -> Result<String
 }
 
 fn amd(source: &Source, options: &Options, _console: &Console) -> Result<String> {
+    if super::terascale::is_meant(source, options.target.as_ref()) {
+        let numbers = options.show_encoding || options.offsets;
+        return super::terascale::disassemble(source, options.target.as_ref(), options.raw, numbers);
+    }
     let mut printing = opsmith_isa::dis::Options::default();
     (printing.show_encoding, printing.wave) =
         (options.show_encoding || options.offsets, super::amd::wave(options.wave));

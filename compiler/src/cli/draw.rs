@@ -20,7 +20,7 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Options {
-    /// A pipeline from `compile --link`, or the sources of its two stages
+    /// What `compile --link` wrote, or the sources of a pipeline's two stages
     #[arg(required = true, num_args = 1..=2, value_name = "IN")]
     inputs: Vec<PathBuf>,
     /// The PNG file of the first colour target. The others go beside it: out.1.png for location 1
@@ -65,18 +65,17 @@ fn read_scene(path: &Path, console: &Console) -> Result<Scene> {
 pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let sources = options.inputs.iter().map(|path| console.read(path)).collect::<opsmith::Result<Vec<_>>>()?;
     let scene = options.scene.as_ref().map_or_else(|| Ok(Scene::default()), |path| read_scene(path, console))?;
-    let pipeline = match &sources[..] {
-        [binary] if binary.language() == Ok(Language::AmdObject) => {
-            if options.target.is_some() || options.wave.is_some() || options.pipeline.is_some() {
-                return Err(Failure::usage("--target, --wave and --pipeline are for sources; a binary has its own"));
-            }
-            binary.bytes().to_vec()
+    let binaries = if sources.iter().all(|source| source.language() == Ok(Language::AmdObject)) {
+        if options.target.is_some() || options.wave.is_some() || options.pipeline.is_some() {
+            return Err(Failure::usage("--target, --wave and --pipeline are for sources; a binary has its own"));
         }
-        _ => options.compile(&sources, &scene, console)?,
+        sources.iter().map(|binary| binary.bytes().to_vec()).collect()
+    } else {
+        vec![options.compile(&sources, &scene, console)?]
     };
     let mut run = RunOptions::default();
     run.step_limit = options.step_limit;
-    let drawing = opsmith::draw(&pipeline, &scene, &run)?;
+    let drawing = opsmith::draw_files(&binaries, &scene, &run)?;
     let mut warnings: Vec<_> = drawing.outcome.warnings.iter().map(Diagnostic::warning).collect();
     if drawing.pictures.is_empty() {
         warnings.push(Diagnostic::warning("the fragment shader writes no colour, so there is no picture"));

@@ -2,13 +2,14 @@
 
 use clap::Args;
 use opsmith::{Diagnostic, Target};
+use opsmith_isa::terascale;
 
 use super::{Result, files, parse_target};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  opsmith explain OpIAdd\n  opsmith explain v_fma_f32 --target gfx1100")]
 pub(super) struct Options {
-    /// An instruction, such as OpIAdd or v_fma_f32
+    /// An instruction, such as OpIAdd, v_fma_f32 or muladd_ieee
     mnemonic: String,
     /// Describe it for this target only
     #[arg(long, value_parser = parse_target)]
@@ -16,6 +17,16 @@ pub(super) struct Options {
 }
 
 pub(super) fn run(options: &Options) -> Result {
+    let name = options.mnemonic.to_ascii_lowercase();
+    let processor = match options.target {
+        Some(Target::TeraScale(processor)) => Some(Some(processor)),
+        // A name that SPIR-V has too, such as `floor`, needs a target.
+        None if terascale::Opcode::named(&options.mnemonic).is_some() && spirv(options).is_err() => Some(None),
+        _ => None,
+    };
+    if let Some(processor) = processor {
+        return files::print(&terascale::explain(&name, processor).map_err(Diagnostic::error)?);
+    }
     let is_amd = match &options.target {
         Some(target) => matches!(target, Target::Amd(_)),
         None => {

@@ -46,6 +46,9 @@ fn source_code(source: &Source, options: &Options, console: &Arc<Console>) -> Re
 }
 
 fn amd(source: &Source, options: &Options, console: &Console) -> Result<String> {
+    if super::terascale::is_meant(source, None) {
+        return super::terascale::info(source, options.json);
+    }
     let info = super::amd::read(source, None, console)?.info();
     Ok(if options.json {
         serde_json::to_string_pretty(&info).map_err(Diagnostic::error)? + "\n"

@@ -22,6 +22,7 @@ mod run;
 mod spelling;
 mod spirv;
 mod targets;
+mod terascale;
 mod validate;
 
 use std::process::ExitCode;

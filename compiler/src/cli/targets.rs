@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use opsmith_isa::{Processor, WaveSize};
+use opsmith_isa::{Processor, WaveSize, terascale};
 
 use super::{Result, files};
 
@@ -16,6 +16,11 @@ pub(super) fn run() -> Result {
         let kind = format!("SPIR-V {}.{}", target.version().major, target.version().minor);
         let details = target.environment().map_or(String::new(), |kind| format!("{kind:?}s").to_lowercase());
         row(target.name(), &kind, "compile, as, dis, validate", &details);
+    }
+    for processor in terascale::Processor::all() {
+        let commands = if processor.has(terascale::Feature::Compute) { ", run" } else { "" };
+        let details = format!("{:?}, wave{}", processor.generation(), processor.limits().wave_size);
+        row(processor.name(), "TeraScale", &format!("compile, as, dis, validate{commands}"), &details);
     }
     for processor in Processor::all() {
         let waves = [WaveSize::Wave32, WaveSize::Wave64].into_iter().filter(|wave| processor.supports_wave(*wave));

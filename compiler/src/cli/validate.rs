@@ -37,6 +37,9 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
 }
 
 fn amd(source: &Source, options: &Options, console: &Console) -> Result {
+    if super::terascale::is_meant(source, options.target.as_ref()) {
+        return super::terascale::validate(source, options.target.as_ref());
+    }
     let problems = super::amd::read(source, options.target.as_ref(), console)?.validate();
     if problems.is_empty() {
         Ok(())

@@ -6,7 +6,7 @@ mod commands;
 mod pages;
 
 datatest_stable::harness! {
-    { test = commands::check, root = "../tests/commands", pattern = r"\.(ll|ir|spvasm|vert|frag|comp|glsl|wgsl|hlsl|txt)$" },
+    { test = commands::check, root = "../tests/commands", pattern = r"\.(ll|ir|spvasm|vert|frag|comp|glsl|wgsl|hlsl|s|txt)$" },
     { test = builtins::check, root = "../tests/builtins", pattern = r"\.txt$" },
     { test = pages::check, root = "../docs", pattern = r"\.md$" },
     { test = pages::check, root = "../examples", pattern = r"^README\.md$" },

@@ -9,6 +9,7 @@ mod front_ends;
 mod simulator;
 mod spirv_compile;
 mod terascale_compile;
+mod terascale;
 mod updates;
 
 mod draw;
@@ -52,6 +53,7 @@ const TASKS: &[Task] = &[
     Task { name: "sim-hazards", about: "The hazard tracker, against where llc puts its gaps", run: simulator::hazards },
     Task { name: "sim-sequences", about: "The same on random sequences of instructions", run: simulator::sequences },
     Task { name: "sim-removals", about: "Working code with one wait or gap removed, which the simulator must catch", run: simulator::removals },
+    Task { name: "terascale-llc", about: "llc's code for R600 to Cayman: its listing, its bytes, and lli's results on the simulator", run: terascale::run },
     Task { name: "amd-random", about: "Random words for each processor, through dis and as", run: amd_files::random_words },
     Task { name: "updates-spirv", about: "Three releases of the SPIR-V grammars, through import and regen", run: updates::spirv },
     Task { name: "updates-amd", about: "Two releases of LLVM's records, through import and regen", run: updates::amd },

@@ -115,6 +115,18 @@ pub(super) fn find(windows: &[Window; 4], buffer: u8, index: u16) -> Option<(u8,
 }
 
 impl Program {
+    /// The sets of the cache that the clause with this index has once it is encoded.
+    pub fn locked(&self, index: usize) -> [Window; 4] {
+        let stated = self.windows(index);
+        if stated.iter().any(|window| window.count != 0) {
+            return stated;
+        }
+        let (mut locks, mut header) = (Locks::default(), self.cf[index].inst.clone());
+        self.cf[index].groups().iter().for_each(|group| _ = locks.add_group(group));
+        locks.apply(&mut header);
+        windows(&header, None)
+    }
+
     /// The sets of the cache that the instruction with this index states. It states none if the encoder is to choose.
     pub fn windows(&self, index: usize) -> [Window; 4] {
         windows(&self.cf[index].inst, index.checked_sub(1).map(|before| &self.cf[before].inst))

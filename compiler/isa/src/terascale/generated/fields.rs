@@ -472,6 +472,8 @@ pub enum Field {
     RequestSize,
     /// A variant: fine derivatives, the channel to gather, or a load of sample pointers.
     InstMod,
+    /// It gives the share of the border in the sample, and no texel.
+    BorderFraction,
     /// A bias of the level, in sixteenths.
     LodBias,
     /// The coordinates that run from 0 to 1.
@@ -577,7 +579,7 @@ pub enum Field {
 }
 
 #[rustfmt::skip]
-pub(crate) const FIELDS: [FieldRow; 115] = [
+pub(crate) const FIELDS: [FieldRow; 116] = [
 FieldRow(F::Barrier, "barrier", Style::Flag, 1, 0, false, "It waits for earlier instructions to finish."),
 FieldRow(F::WholeQuad, "whole_quad", Style::Flag, 0, 0, false, "It runs in every lane of a quad that has an active one."),
 FieldRow(F::ValidPixel, "valid_pixel", Style::Flag, 0, 0, false, "It skips helper pixels and killed ones."),
@@ -642,6 +644,7 @@ FieldRow(F::Uncached, "uncached", Style::Flag, 0, 0, false, "It passes the cache
 FieldRow(F::Indexed, "indexed", Style::Flag, 0, 0, false, "The source register is added to the address."),
 FieldRow(F::RequestSize, "request_size", Style::Number, 0, 0, false, "The size of a memory request."),
 FieldRow(F::InstMod, "inst_mod", Style::Number, 0, 0, false, "A variant: fine derivatives, the channel to gather, or a load of sample pointers."),
+FieldRow(F::BorderFraction, "border_fraction", Style::Flag, 0, 0, false, "It gives the share of the border in the sample, and no texel."),
 FieldRow(F::LodBias, "lod_bias", Style::Number, 0, 0, true, "A bias of the level, in sixteenths."),
 FieldRow(F::Normalized, "normalized", Style::Mask, 15, 0, false, "The coordinates that run from 0 to 1."),
 FieldRow(F::OffsetX, "offset_x", Style::Number, 0, 0, true, "What is added to x, in half texels."),
@@ -761,7 +764,7 @@ Layout(0x7e000000071f, &[(F::DstGpr, &[(32, 7)]), (F::DstRel, &[(39, 2)]), (F::D
 Layout(0x71f, &[(F::DstSel, &[(64, 12)]), (F::SrcGpr, &[(11, 7)]), (F::SrcRel, &[(18, 2)]), (F::SrcX, &[(20, 3)]), (F::SrcY, &[(23, 3)]), (F::SrcZ, &[(26, 3)])]),
 Layout(0x71f, &[(F::SrcW, &[(29, 3)]), (F::Offset, &[(32, 8)]), (F::Stride, &[(48, 9)]), (F::WaveRelative, &[(63, 1)]), (F::Burst, &[(64, 4)]), (F::SrcGpr, &[(11, 7)]), (F::SrcRel, &[(18, 2)]), (F::SrcX, &[(20, 3)]), (F::SrcY, &[(23, 3)]), (F::SrcZ, &[(26, 3)])]),
 Layout(0x71f, &[(F::Offset, &[(26, 6)]), (F::DstGpr, &[(32, 7)]), (F::DstRel, &[(39, 2)]), (F::CompMask, &[(41, 4)]), (F::Broadcast, &[(48, 1)]), (F::Waterfall, &[(49, 1)]), (F::Mux, &[(52, 3)]), (F::Burst, &[(64, 4)]), (F::SrcGpr, &[(11, 7)]), (F::SrcRel, &[(18, 2)]), (F::SrcX, &[(20, 3)]), (F::SrcY, &[(23, 3)])]),
-Layout(0x1f, &[(F::Resource, &[(8, 8)]), (F::Sampler, &[(79, 5)]), (F::SrcSel, &[(84, 12)]), (F::Normalized, &[(60, 4)]), (F::OffsetX, &[(64, 5)]), (F::OffsetY, &[(69, 5)]), (F::OffsetZ, &[(74, 5)]), (F::LodBias, &[(53, 7)]), (F::InstMod, &[(5, 1)]), (F::DstGpr, &[(32, 7)]), (F::DstRel, &[(39, 1)]), (F::DstSel, &[(41, 12)]), (F::SrcGpr, &[(16, 7)]), (F::SrcRel, &[(23, 1)]), (F::FetchWholeQuad, &[(7, 1)])]),
-Layout(0x1f, &[(F::Resource, &[(8, 8)]), (F::Sampler, &[(79, 5)]), (F::SrcSel, &[(84, 12)]), (F::Normalized, &[(60, 4)]), (F::OffsetX, &[(64, 5)]), (F::OffsetY, &[(69, 5)]), (F::OffsetZ, &[(74, 5)]), (F::LodBias, &[(53, 7)]), (F::InstMod, &[(5, 1)]), (F::AltConst, &[(24, 1)]), (F::DstGpr, &[(32, 7)]), (F::DstRel, &[(39, 1)]), (F::DstSel, &[(41, 12)]), (F::SrcGpr, &[(16, 7)]), (F::SrcRel, &[(23, 1)]), (F::FetchWholeQuad, &[(7, 1)])]),
+Layout(0x1f, &[(F::Resource, &[(8, 8)]), (F::Sampler, &[(79, 5)]), (F::SrcSel, &[(84, 12)]), (F::Normalized, &[(60, 4)]), (F::OffsetX, &[(64, 5)]), (F::OffsetY, &[(69, 5)]), (F::OffsetZ, &[(74, 5)]), (F::LodBias, &[(53, 7)]), (F::BorderFraction, &[(5, 1)]), (F::DstGpr, &[(32, 7)]), (F::DstRel, &[(39, 1)]), (F::DstSel, &[(41, 12)]), (F::SrcGpr, &[(16, 7)]), (F::SrcRel, &[(23, 1)]), (F::FetchWholeQuad, &[(7, 1)])]),
+Layout(0x1f, &[(F::Resource, &[(8, 8)]), (F::Sampler, &[(79, 5)]), (F::SrcSel, &[(84, 12)]), (F::Normalized, &[(60, 4)]), (F::OffsetX, &[(64, 5)]), (F::OffsetY, &[(69, 5)]), (F::OffsetZ, &[(74, 5)]), (F::LodBias, &[(53, 7)]), (F::BorderFraction, &[(5, 1)]), (F::AltConst, &[(24, 1)]), (F::DstGpr, &[(32, 7)]), (F::DstRel, &[(39, 1)]), (F::DstSel, &[(41, 12)]), (F::SrcGpr, &[(16, 7)]), (F::SrcRel, &[(23, 1)]), (F::FetchWholeQuad, &[(7, 1)])]),
 Layout(0x1f, &[(F::Resource, &[(8, 8)]), (F::Sampler, &[(79, 5)]), (F::SrcSel, &[(84, 12)]), (F::Normalized, &[(60, 4)]), (F::OffsetX, &[(64, 5)]), (F::OffsetY, &[(69, 5)]), (F::OffsetZ, &[(74, 5)]), (F::LodBias, &[(53, 7)]), (F::AltConst, &[(24, 1)]), (F::InstMod, &[(5, 2)]), (F::ResourceIndex, &[(25, 2)]), (F::SamplerIndex, &[(27, 2)]), (F::DstGpr, &[(32, 7)]), (F::DstRel, &[(39, 1)]), (F::DstSel, &[(41, 12)]), (F::SrcGpr, &[(16, 7)]), (F::SrcRel, &[(23, 1)]), (F::FetchWholeQuad, &[(7, 1)])]),
 ];
