@@ -8,8 +8,8 @@ mod damage;
 mod front_ends;
 mod simulator;
 mod spirv_compile;
-mod terascale_compile;
 mod terascale;
+mod terascale_compile;
 mod updates;
 
 mod draw;
