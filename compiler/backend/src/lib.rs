@@ -8,6 +8,7 @@
 
 pub mod attributes;
 pub mod control;
+pub mod discards;
 pub mod helpers;
 pub mod images;
 pub mod interface;

@@ -67,6 +67,9 @@ pub struct ArgumentInfo {
     pub name: Option<String>,
     /// What the runtime puts there.
     pub kind: &'static str,
+    /// Its type in the source, or the descriptors that it points to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub type_name: Option<String>,
     /// Its offset in bytes.
     pub offset: u32,
     /// Its size in bytes.
@@ -93,6 +96,7 @@ impl KernelInfo {
         let argument = |it: &Argument| ArgumentInfo {
             name: it.name.clone(),
             kind: it.kind.name(),
+            type_name: it.type_name.clone(),
             offset: it.offset,
             size: it.size,
         };
@@ -148,11 +152,9 @@ impl KernelInfo {
         writeln!(f, "  scratch    {} bytes a lane", self.scratch_bytes)?;
         writeln!(f, "  occupancy  {} of {} waves a SIMD", self.waves_per_simd, self.max_waves_per_simd)?;
         writeln!(f, "  arguments  {} bytes", self.argument_bytes)?;
-        for ArgumentInfo { name, kind, offset, size } in &self.arguments {
-            let line = format!(
-                "    at {offset:<4} size {size:<3} {kind:<22} {}",
-                name.as_deref().unwrap_or("").escape_debug()
-            );
+        for ArgumentInfo { name, kind, type_name, offset, size } in &self.arguments {
+            let label = [name, type_name].into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(": ");
+            let line = format!("    at {offset:<4} size {size:<3} {kind:<22} {}", label.escape_debug());
             writeln!(f, "{}", line.trim_end())?;
         }
         Ok(())

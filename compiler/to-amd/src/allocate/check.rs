@@ -75,7 +75,10 @@ fn step(function: &Function, file: File, inst: &Inst, holdings: &mut Holdings) -
 
 fn transfer(holdings: &mut Holdings, to: u16, from: u16) {
     let moved: Vec<_> = holdings.iter().filter(|(_, place)| *place == from).map(|&(vreg, _)| (vreg, to)).collect();
-    holdings.retain(|&(_, place)| place != to);
+    // A place that has the value already still stands for whatever else it stood for.
+    if !moved.iter().any(|pair| holdings.contains(pair)) {
+        holdings.retain(|&(_, place)| place != to);
+    }
     holdings.extend(moved);
 }
 
@@ -103,6 +106,16 @@ mod tests {
             function.blocks.push(Block { insts, exit, ..Block::default() });
         }
         function
+    }
+
+    #[test]
+    fn copies_of_one_value_may_share_a_place_and_those_of_two_may_not() {
+        let [first, second, copy] = [0, 1, 2].map(Vreg);
+        for (source, is_kept) in [(0, true), (1, false)] {
+            let mut holdings = Holdings::from([(first, 0), (second, 1), (first, 9), (copy, 9)]);
+            transfer(&mut holdings, 9, source);
+            assert_eq!(holdings.contains(&(copy, 9)), is_kept);
+        }
     }
 
     #[test]

@@ -33,6 +33,7 @@ pub(super) struct Fragment<'a> {
 impl Fragment<'_> {
     /// Rewrites the entry point, and gives the format of each target that it writes.
     pub(super) fn wrap(&mut self, module: &mut Module) -> Result<BTreeMap<u32, String>, Diagnostic> {
+        opsmith_backend::discards::defer(module);
         let survey = Survey::of(module);
         let tests_first = module.entry_points[0]
             .modes

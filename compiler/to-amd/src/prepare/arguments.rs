@@ -71,7 +71,10 @@ impl Arguments {
                 (binding @ Some(_), _) | (binding, AddressSpace::Handle) => {
                     let name = global.name.as_ref().map_or(String::new(), |name| format!(" `{name}`"));
                     let kind = match pool[element_of(pool, global.ty)] {
-                        TypeData::Opaque(opaque) => format!("an {} of this kind", pool[opaque].name),
+                        TypeData::Opaque(opaque) if pool[opaque].name.ends_with("Image") => {
+                            "a rectangle image, a tile image or one of OpenCL's".to_owned()
+                        }
+                        TypeData::Opaque(opaque) => format!("an {}", pool[opaque].name),
                         _ if binding.is_none() => "without a binding".to_owned(),
                         _ => "no buffer, image or sampler".to_owned(),
                     };

@@ -13,6 +13,10 @@ use crate::machine::{Access, Exit, File, Kind, Operand, Test, Tuple};
 use crate::prepare::{Level, Variant};
 use crate::rules;
 
+/// Descriptors are kept for later accesses until so many bytes of them have been loaded. Loading one again costs far less
+/// than spilling it.
+const KEPT_BYTES: u32 = 192;
+
 /// How many channels a texel buffer is asked for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Count {
@@ -90,6 +94,10 @@ impl Selector<'_> {
         let result = self.image_data(opcode, data, &mut operands);
         self.add_cache_policy(Route::Buffer, opcode, &mut operands);
 
+        if self.descriptor_bytes > KEPT_BYTES {
+            self.memos.retain(|memo, _| !matches!(memo, Memo::Resource(..)));
+            self.descriptor_bytes = 0;
+        }
         let image = (Role::Srsrc, 0, if variant.kind.is_some() { IMAGE_BYTES } else { BUFFER_BYTES });
         let descriptors = [Some(image), variant.sampler.map(|start| (Role::Ssamp, start, SAMPLER_BYTES))];
         let offsets: SmallVec<[Value; 2]> = places.chunks(2).map(|place| place[1]).collect();
@@ -176,6 +184,7 @@ impl Selector<'_> {
             let offset =
                 offset.bits().is_none().then(|| Term::of(this.in_file(&offset.words(), File::Scalar), Type::I32));
             let (address, first) = (Address { base: Some(base), offset, constant, may_wrap: false }, this.insts.len());
+            this.descriptor_bytes += bytes;
             let loaded = this.load_bytes(Route::Scalar, address, bytes, 4);
             this.insts[first..].iter_mut().for_each(|inst| inst.is_invariant = true);
             loaded

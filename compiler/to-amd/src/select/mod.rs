@@ -62,6 +62,8 @@ pub(crate) struct Selector<'a> {
     inputs: inputs::Inputs,
     stage: stage::StageInputs,
     memos: FxHashMap<term::Memo, Term>,
+    /// How much of images' and samplers' descriptors has been loaded since those in `memos` were dropped.
+    descriptor_bytes: u32,
     signatures: FxHashMap<Opcode, Option<legalize::Signature>>,
     /// The instruction that gives each value of SCC.
     flag_sources: FxHashMap<Vreg, machine::Inst>,
@@ -95,6 +97,7 @@ pub(crate) fn select(
         inputs: inputs::Inputs::default(),
         stage: stage::StageInputs::default(),
         memos: FxHashMap::default(),
+        descriptor_bytes: 0,
         signatures: FxHashMap::with_capacity_and_hasher(56, Default::default()),
         flag_sources: FxHashMap::default(),
         in_scc: None,

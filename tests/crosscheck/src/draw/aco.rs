@@ -11,17 +11,17 @@ use opsmith_isa::{Opcode, Operand, RegFile, Role, WaveSize};
 
 use super::Case;
 
-/// One of each generation, with RADV's name for it.
+/// One of each generation, with RADV's name for it. The last four are for `--full`.
 const PROCESSORS: [(&str, &str); 9] = [
     ("gfx600", "tahiti"),
-    ("gfx701", "hawaii"),
-    ("gfx803", "polaris10"),
     ("gfx900", "vega10"),
-    ("gfx1010", "navi10"),
     ("gfx1030", "navi21"),
     ("gfx1100", "navi31"),
-    ("gfx1150", "gfx1150"),
     ("gfx1200", "gfx1200"),
+    ("gfx701", "hawaii"),
+    ("gfx803", "polaris10"),
+    ("gfx1010", "navi10"),
+    ("gfx1150", "gfx1150"),
 ];
 const SCENES: [&str; 7] =
     ["instances", "intrinsics", "points", "clip-distance", "depth-export", "targets", "no-targets"];
@@ -152,11 +152,11 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     if !mesa.exists() {
         return Err(Skipped("RADV is not unpacked; `aco-stats` does that on its first run".to_owned()).into());
     }
-    let mut failures = Vec::new();
+    let (processors, mut failures) = (&PROCESSORS[..if context.full { PROCESSORS.len() } else { 5 }], Vec::new());
     for name in SCENES.into_iter().filter(|name| context.selects(name)) {
         let case = Case::read(name)?;
         let modules = case.modules()?;
-        for (processor, family) in PROCESSORS {
+        for &(processor, family) in processors {
             let pipeline = case.link(&modules, &processor.parse::<Target>()?.with_wave_size(64)?)?;
             // As here, GFX10 is to use its vertex stage. The later ones have none.
             let debug = if processor.starts_with("gfx10") { "nocache,shaders,nongg" } else { "nocache,shaders,nonggc" };
@@ -181,6 +181,6 @@ pub(crate) fn run(context: &Context) -> Result<()> {
         }
     }
     ensure!(failures.is_empty(), "\n{}", failures.join("\n"));
-    println!("the vertex input registers and the exports are ACO's, on {} processors", PROCESSORS.len());
+    println!("the vertex input registers and the exports are ACO's, on {} processors", processors.len());
     Ok(())
 }
