@@ -159,6 +159,12 @@ impl<'a> Reader<'a> {
         }
         let ValueEntry { pointee, inherited, .. } = self.value_entry(original)?;
         let value = self.value(original.0)?;
+        // The copy is not kept, so what makes the handle or the pointer must say that it varies.
+        if (pointee != Type::VOID || self.module.pool.is_handle(self.type_of(value)))
+            && let Some(inst) = self.function.producer(value)
+        {
+            self.function[inst].flags |= self.flags & Flags::NON_UNIFORM;
+        }
         self.define_pointer(id, value, pointee, inherited | self.flags & Flags::NON_UNIFORM);
         Ok(())
     }
