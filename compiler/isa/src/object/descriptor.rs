@@ -190,7 +190,7 @@ impl Descriptor {
     }
 
     /// The descriptor that says what the settings of a graphics stage do.
-    pub(super) fn of_stage(target: Target, resources: u32, has_scratch: u32, fields: [(Field, u32); 2]) -> Self {
+    pub(super) fn of_stage(target: Target, resources: u32, has_scratch: u32, fields: [(Field, u32); 3]) -> Self {
         let mut words = [0; Self::SIZE / 4];
         words[Self::RESOURCES] = resources;
         for (field, value) in fields.into_iter().chain([(Input::ScratchWaveOffset.field(target), has_scratch)]) {

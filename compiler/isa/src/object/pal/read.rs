@@ -118,6 +118,7 @@ fn load(
     let settings = stage.settings();
     let fields = [
         (Field::WavefrontSize32, registers.get(settings.wave32)),
+        (Field::MemoryOrdered, registers.get(settings.memory_ordered)),
         (Field::PrivateSegmentFixedSize, entry.scratch_bytes),
     ];
     let descriptor = Descriptor::of_stage(
