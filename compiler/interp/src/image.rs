@@ -31,10 +31,13 @@ pub(crate) fn mismatch(ty: TypeData, handle: Option<&Handle>) -> Option<String> 
     let suits = |image: Image| {
         (image.dimension, image.layers.is_some(), image.samples > 1)
             == (dimension, wanted.is_arrayed, wanted.is_multisampled)
+            && image.format.numeric().is_integer() == wanted.texel.is_int()
     };
     let samples = if wanted.is_multisampled { "multisampled " } else { "" };
+    let texels = if wanted.texel.is_int() { "integers" } else { "floats" };
     let layers = if wanted.is_arrayed { " with \"layers\"" } else { "" };
-    (!handle.and_then(|handle| handle.image).is_some_and(suits)).then(|| format!("a {samples}{noun}{layers}"))
+    (!handle.and_then(|handle| handle.image).is_some_and(suits))
+        .then(|| format!("a {samples}{noun} of {texels}{layers}"))
 }
 
 /// One lane's operands of an image operation.

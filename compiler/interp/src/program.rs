@@ -291,7 +291,7 @@ impl<'a> Program<'a> {
         };
         if let Some(wanted) = wanted {
             return memory.add(
-                format!("the shader uses {wanted} at {place}, and argument {index} is none"),
+                format!("the shader uses {wanted} at {place}, which argument {index} is not"),
                 0,
                 Sharing::Absent,
             );

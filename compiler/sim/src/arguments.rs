@@ -30,6 +30,8 @@ pub(crate) struct Launch {
 struct Binder<'a> {
     target: Target,
     job: &'a Job,
+    /// What the user knows the job as.
+    source: &'static str,
     metadata: &'a KernelMetadata,
     memory: &'a mut Memory,
     /// The address of each of the job's arguments that is a buffer or an image.
@@ -126,7 +128,7 @@ pub(crate) fn bind_stages(
     job.check().map_err(|error| fault!(Job, "{error}"))?;
     let (mut binder, mut addresses) = (Binder::new(target, job, &stages[0], memory, 0)?, [0; 2]);
     for (metadata, address) in stages.iter().zip(&mut addresses) {
-        binder.metadata = metadata;
+        (binder.metadata, binder.source) = (metadata, "scene");
         let arguments = binder.explicit_arguments()?;
         *address = binder.memory.add_constant("a stage's arguments", arguments)?;
     }
@@ -180,7 +182,7 @@ impl<'a> Binder<'a> {
                 argument: arg.is_result().then_some(index),
             })?;
         }
-        Ok(Self { target, job, metadata, memory, addresses, lds_bytes })
+        Ok(Self { target, job, source: "job", metadata, memory, addresses, lds_bytes })
     }
 
     /// The kernarg segment. What no argument covers is undefined.
@@ -263,7 +265,7 @@ impl<'a> Binder<'a> {
             let arg = self
                 .job
                 .push_constants()
-                .ok_or_else(|| fault!(Job, "the shader uses push constants, and the job has none"))?;
+                .ok_or_else(|| fault!(Job, "the shader uses push constants, and the {} has none", self.source))?;
             // The block may be padded, or used only in part.
             let mut bytes = arg.bytes_with_addresses(|index| self.addresses[index]);
             bytes.resize(argument.size as usize, 0);
@@ -273,11 +275,12 @@ impl<'a> Binder<'a> {
         let size = |index: usize| (self.job.args[index].bytes.len() as u32).to_le_bytes();
         let is_array = |index: usize| self.job.args[index].slot().is_some_and(|slot| slot.element.is_some());
         let (wanted, place) = (Wanted::of(argument), format!("set {set}, binding {binding}"));
+        let source = self.source;
         let has_handle = elements.iter().any(|&(_, index)| self.job.args[index].handle().is_some());
         match elements[..] {
             [] => Err(fault!(
                 Job,
-                "the shader uses {} at {place}, and the job has none",
+                "the shader uses {} at {place}, and the {source} has none",
                 wanted.map_or("the buffer", Wanted::noun)
             )),
             _ if wanted.is_some() || has_handle => {
@@ -308,7 +311,7 @@ impl<'a> Binder<'a> {
 
     /// Those that are wanted of an argument, or else all that it has.
     fn descriptors(&self, index: usize, wanted: Option<Wanted>, place: &str) -> Result<Vec<u8>> {
-        let arg = &self.job.args[index];
+        let (arg, source) = (&self.job.args[index], self.source);
         let (image, sampler) = arg.handle().map_or((None, None), |handle| (handle.image, handle.sampler));
         let is_buffer = image.map(|image| image.dimension == Dimension::Buffer);
         let (image, sampler) = match (wanted, is_buffer) {
@@ -319,7 +322,7 @@ impl<'a> Binder<'a> {
             (Some(wanted), _) => {
                 return Err(fault!(
                     Job,
-                    "the shader uses {} at {place}, and the job has {}",
+                    "the shader uses {} at {place}, and the {source} has {}",
                     wanted.noun(),
                     arg.noun()
                 ));

@@ -63,9 +63,11 @@ impl<'a> Runner<'a> {
             }
             "!" if self.printed.contains(rest) => return Err(format!("`{rest}` is there").into()),
             "!" => {}
-            "file" => (self.printed, self.matched) = (std::fs::read_to_string(self.expand(rest))?, 0),
             "on" => self.processors = rest.split(' ').collect(),
             "job" => self.run_on(rest, &self.processors.clone())?,
+            "file" => {
+                (self.printed, self.matched) = (String::from_utf8_lossy(&std::fs::read(self.expand(rest))?).into(), 0)
+            }
             "interpret" => self.run_on(rest, &[])?,
             "through" => self.run_through(rest)?,
             "=" => self.compare(rest)?,

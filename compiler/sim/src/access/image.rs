@@ -69,6 +69,9 @@ impl Image {
             ["get", "resinfo"] => (Action::Size, &["mip"]),
             ["get", "lod"] => (Action::Lod, &[]),
             ["atomic", rest @ ..] => {
+                if !matches!((mask, rest.concat().ends_with("cmpswap")), (0b1, false) | (0b11, _) | (0b1111, true)) {
+                    return Err(fault!(Object, "this atomic cannot have the `dmask` {mask:#x}"));
+                }
                 let name = rest.join("_").replace("_flt", "_f32");
                 let dwords = (mask.count_ones() as usize >> usize::from(name.ends_with("cmpswap"))).max(1);
                 match transfer::atomic(&if dwords > 1 { name + "_x2" } else { name }) {
