@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use opsmith::{CompileOptions, Module, ReadOptions, Source};
-use opsmith_harness::{Context, measure, root};
+use opsmith_harness::{Context, Measured, measure, root};
 
 const RUNS: usize = 20;
 
@@ -32,15 +32,19 @@ pub(crate) fn run(context: &Context) -> Result<()> {
         );
     }
 
-    let scene = std::fs::read_to_string(vertex.with_extension("json"))?.replace("[384, 384]", "[512, 512]");
-    std::fs::write(context.scratch("scene.json"), scene)?;
-    let mut command = context.opsmith()?;
-    command.arg("draw").args([vertex, fragment]).arg("--scene").arg(context.scratch("scene.json"));
-    let drawn = measure(command.arg("-o").arg(context.scratch("out.png")), 1)?;
-    println!(
-        "the knot at 512 by 512 with 4 samples, from GLSL to PNG: {:.2} s and {:.0} MB",
-        drawn.time.as_secs_f64(),
-        drawn.megabytes
-    );
+    let panorama = ["default.vert", "panorama.frag"].map(|name| root().join("tests/draw/images").join(name));
+    for (stages, texture, what) in [
+        ([vertex, fragment], "tile.png", "the textured knot, with 4 samples"),
+        (panorama, "faces.png", "a cube map at every pixel"),
+    ] {
+        let mut scene: serde_json::Value = serde_json::from_slice(&std::fs::read(stages[1].with_extension("json"))?)?;
+        scene["size"] = [512, 512].into();
+        std::fs::write(context.scratch("scene.json"), scene.to_string())?;
+        std::fs::copy(stages[1].with_file_name(texture), context.scratch(texture))?;
+        let mut command = context.opsmith()?;
+        command.arg("draw").args(stages).arg("--scene").arg(context.scratch("scene.json"));
+        let Measured { time, megabytes } = measure(command.arg("-o").arg(context.scratch("out.png")), 3)?;
+        println!("{what}, at 512 by 512, from GLSL to PNG: {:.2} s and {megabytes:.0} MB", time.as_secs_f64());
+    }
     Ok(())
 }
