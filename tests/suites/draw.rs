@@ -1,11 +1,11 @@
-//! Graphics pipelines. Each scene must draw what lavapipe drew for `cargo xtask crosscheck draw`, which records that with
+//! Graphics pipelines. Each scene and job must give what lavapipe gave for `cargo xtask crosscheck draw`, which records that with
 //! `BLESS=1`. Each pair in `refused` must be refused as its `.expected` file says.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use datatest_stable::Result;
-use opsmith::job::Scene;
+use opsmith::job::{Job, Numeric, Outcome, Scene};
 use opsmith::{CompileOptions, Module, ReadOptions, RunOptions, Source};
 
 /// Between them, these have each way of passing vertices and inputs, and of reaching scratch.
@@ -16,7 +16,10 @@ const TOLERANCE: u8 = 2;
 fn read(path: &Path) -> Result<Vec<Module>> {
     let [vertex, fragment] = ["vert", "frag"].map(|stage| {
         let own = Some(path.with_extension(stage)).filter(|own| own.exists());
-        let path = own.unwrap_or_else(|| Path::new("draw/default").with_extension(stage));
+        let path = own.unwrap_or_else(|| {
+            let shared = path.with_file_name("default").with_extension(stage);
+            if shared.exists() { shared } else { Path::new("draw/default").with_extension(stage) }
+        });
         fs::read(&path).map(|text| Source::new(path.file_name().unwrap_or_default().to_string_lossy(), text))
     });
     Ok(Module::read_linked(&[&vertex?, &fragment?], &ReadOptions::default())?)
@@ -32,16 +35,33 @@ fn scene(path: &Path) -> Result<Scene> {
     Ok(Scene::parse(&fs::read_to_string(path)?, |name| fs::read(path.with_file_name(name)))?)
 }
 
+fn recorded(path: &Path, part: String) -> PathBuf {
+    path.with_file_name("lavapipe").join(path.file_name().unwrap_or_default()).with_extension(part)
+}
+
+/// An argument that has no record is one that lavapipe left alone.
+fn check_arguments(path: &Path, job: &Job, outcome: &Outcome, executor: &str) {
+    assert_eq!(outcome.warnings, [""; 0], "{executor}");
+    for (index, arg) in job.args.iter().enumerate().filter(|(_, arg)| arg.is_result()) {
+        let expected = fs::read(recorded(path, format!("arg{index}.bin"))).unwrap_or_else(|_| arg.bytes.clone());
+        let is_picture = arg.image().is_some_and(|it| (it.format.numeric(), it.format.bits()) == (Numeric::Unorm, 8));
+        let (actual, limit) = (&outcome.buffers[&index], if is_picture { TOLERANCE } else { 0 });
+        let first = actual.iter().zip(&expected).position(|(a, b)| a.abs_diff(*b) > limit);
+        assert_eq!(
+            (actual.len(), first),
+            (expected.len(), None),
+            "{executor}: the first wrong byte of argument {index}"
+        );
+    }
+}
+
 fn draws(path: &Path) -> Result<()> {
-    let (stages, scene) = (read(path)?, scene(path)?);
-    let recorded =
-        |part: String| path.with_file_name("lavapipe").join(path.file_name().unwrap_or_default()).with_extension(part);
+    let (stages, scene) = (read(path)?, scene(&path.with_extension("json"))?);
     for processor in PROCESSORS {
         let drawing = opsmith::draw(&link(&stages, &scene, processor)?, &scene, &RunOptions::default())?;
-        assert_eq!(drawing.outcome.warnings, [""; 0], "{processor}");
         assert!(!drawing.pictures.is_empty() || !drawing.outcome.buffers.is_empty(), "{processor} gives nothing");
         for picture in drawing.pictures {
-            let file = fs::read(recorded(format!("target{}.png", picture.location)))?;
+            let file = fs::read(recorded(path, format!("target{}.png", picture.location)))?;
             let mut expected = vec![[0; 4]; picture.pixels.len()];
             png::Decoder::new(std::io::Cursor::new(file)).read_info()?.next_frame(expected.as_flattened_mut())?;
             for (place, (ours, theirs)) in picture.pixels.iter().zip(expected).enumerate() {
@@ -53,9 +73,19 @@ fn draws(path: &Path) -> Result<()> {
                 );
             }
         }
-        for (index, bytes) in drawing.outcome.buffers {
-            assert_eq!(bytes, fs::read(recorded(format!("arg{index}.bin")))?, "{processor}, buffer {index}");
-        }
+        check_arguments(path, &scene.resources, &drawing.outcome, processor);
+    }
+    Ok(())
+}
+
+fn runs(path: &Path) -> Result<()> {
+    let job =
+        Job::parse(&fs::read_to_string(path.with_extension("json"))?, |name| fs::read(path.with_file_name(name)))?;
+    let module = Module::read(&Source::new(path.to_string_lossy(), fs::read(path)?), &ReadOptions::default())?;
+    check_arguments(path, &job, &module.run(&job, &RunOptions::default())?, "the interpreter");
+    for processor in PROCESSORS.into_iter().chain(["gfx900"]) {
+        let code = module.compile(&processor.parse()?, &CompileOptions::default())?.bytes;
+        check_arguments(path, &job, &opsmith::simulate(&code, &job, &RunOptions::default())?, processor);
     }
     Ok(())
 }
@@ -95,6 +125,8 @@ fn is_caught(path: &Path) -> Result<()> {
 
 datatest_stable::harness! {
     { test = draws, root = "draw", pattern = r"^[^/]*\.json$" },
+    { test = draws, root = "draw/images", pattern = r"\.frag$" },
+    { test = runs, root = "draw/images", pattern = r"\.comp$" },
     { test = is_refused, root = "draw/refused", pattern = r"\.expected$" },
     { test = is_caught, root = "draw", pattern = r"^faults\.txt$" },
 }

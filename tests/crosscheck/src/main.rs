@@ -45,6 +45,8 @@ const TASKS: &[Task] = &[
     Task { name: "amd-shaders", about: "The shaders and the WGSL workloads compiled for each generation, through llvm-objdump", run: amd_shaders::run },
     Task { name: "amd-images", about: "The instruction for each dimension and variant of an image access, against llc", run: amd_images::run },
     Task { name: "draw-lavapipe", about: "Scenes on the simulator, against lavapipe's pictures", run: draw::lavapipe },
+    Task { name: "draw-compute", about: "Compute shaders with images on the interpreter and the simulator, against lavapipe", run: draw::jobs },
+    Task { name: "draw-variants", about: "llc's code for each image intrinsic on the simulator, against lavapipe", run: draw::variants },
     Task { name: "draw-llc", about: "llc's code for interpolation and exports, on the simulator", run: draw::llc },
     Task { name: "draw-aco", about: "Vertex set-up and exports, against ACO's", run: draw::aco },
     Task { name: "sim-tinygrad", about: "llc's code for tinygrad's kernels, on the simulator", run: simulator::tinygrad },
