@@ -8,7 +8,7 @@
 //! | Machine instructions with virtual registers | `select`, `rules` |
 //! | An order that hides latency | `schedule` |
 //! | Registers and spills | `allocate` |
-//! | Waits, hazards, encodings and branches | `finish` |
+//! | Waits, dual issue, hazards, clauses, encodings and branches | `finish` |
 //!
 //! # Invariants
 //! - Which instruction does an operation is in `grammars/rules/amd`, and what an instruction accepts is in the tables of

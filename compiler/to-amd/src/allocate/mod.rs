@@ -74,9 +74,9 @@ pub(crate) fn allocate(function: &Function, target: Target, budget: Budget) -> R
     let fit = |file, limit| assigner.fit(file, limit).ok_or(Exhausted(file));
     let scalar = fit(File::Scalar, budget.sgprs.saturating_sub(1))?;
     let lane_vgprs = scalar.slots.div_ceil(target.wave.lanes());
-    // The first CDNA2 processor misreads the amount of a 64-bit shift from the last register that is allocated.
-    let has_shift_fault = target.has(Feature::Gfx90aInsts) && !target.has(Feature::Gfx940Insts);
-    let is_long_shift = |inst: &Inst| inst.kind.opcode().is_some_and(|opcode| opcode.is(Property::OneScalarSource));
+    // A spare register keeps the amount of a shift out of the last one.
+    let has_shift_fault = target.has(Feature::LongShiftBug);
+    let is_long_shift = |inst: &Inst| inst.kind.opcode().is_some_and(|opcode| opcode.is(Property::LongShift));
     let needs_spare =
         has_shift_fault && function.blocks.values().iter().any(|block| block.insts.iter().any(is_long_shift));
     let reserved = lane_vgprs.max(needs_spare.into());

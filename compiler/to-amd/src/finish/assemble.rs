@@ -1,15 +1,15 @@
-//! Picks each instruction's shortest encoding, inserts the gaps that hazards need, and lays out the blocks.
+//! Encodes each block with the gaps that hazards need and with its clauses, and lays out the blocks.
+
+use std::ops::Range;
 
 use opsmith_ir::{Arena, Key, Position};
 use opsmith_isa::hazard::Tracker;
 use opsmith_isa::object::DataReference;
-use opsmith_isa::{self as isa, Feature, Opcode, Reg, Role, Special, Target};
+use opsmith_isa::{self as isa, Opcode, Property, Role, Target, Unit};
 
-use crate::machine::{self, Access, BlockId, Exit, File, Function, Inst, Kind, Place, Test, VCC};
-use crate::rules;
-
-/// The branch offset that some processors mishandle.
-const FAULTY_OFFSET: i64 = 0x3f;
+use super::convert::encode;
+use super::dual::Window;
+use crate::machine::{self, Block, BlockId, Exit, File, Function, Test};
 
 /// The machine code of one kernel.
 #[derive(Debug, Default)]
@@ -19,8 +19,6 @@ pub(crate) struct Code {
     pub(crate) data_reference: Option<DataReference>,
     /// Where the instruction at each of these words came from.
     pub(crate) positions: Vec<(usize, Position)>,
-    /// The word after the last instruction that read the program counter.
-    last_pc: usize,
 }
 
 pub(super) enum Failure {
@@ -28,52 +26,77 @@ pub(super) enum Failure {
     Illegal(String),
 }
 
-pub(super) fn assemble(function: &Function, target: Target) -> Result<Code, Failure> {
-    let convert_block = |block: &machine::Block| -> Result<Vec<_>, _> {
-        block
-            .insts
-            .iter()
-            .map(|inst| convert(function, inst, target))
-            .chain(exit_instruction(block.exit).map(Ok))
-            .collect()
-    };
-    let blocks: Arena<BlockId, _> = function.blocks.values().iter().map(convert_block).collect::<Result<_, _>>()?;
-    let mut gaps = Arena::<BlockId, Vec<(usize, isa::Inst)>>::filled(blocks.len(), Vec::new());
-    machine::solve(function, File::Scalar, Tracker::new(target), Tracker::join, |block, tracker| {
-        gaps[block].clear();
-        blocks[block]
-            .iter()
-            .enumerate()
-            .for_each(|(index, inst)| tracker.step(inst, |gap| gaps[block].push((index, gap))));
-    });
+/// The code of one block, with 0 for the offset of its branch.
+#[derive(Clone, Default)]
+struct Piece {
+    words: Range<usize>,
+    positions: Range<usize>,
+    instructions: usize,
+}
 
-    let mut code = Code::default();
-    let (mut starts, mut branches) = (Vec::with_capacity(blocks.len()), Vec::new());
-    for (block, insts) in blocks.iter() {
-        starts.push(code.words.len());
-        let mut gaps = gaps[block].iter().peekable();
-        for (index, inst) in insts.iter().enumerate() {
-            while let Some((_, gap)) = gaps.next_if(|(before, _)| *before == index) {
-                code.push(gap, target)?;
-            }
-            let position = function.blocks[block].insts.get(index).and_then(|inst| function.position(inst));
-            code.positions.extend(position.map(|position| (code.words.len(), position)));
-            code.push(inst, target)?;
+/// A run of loads by one unit.
+struct Clause {
+    unit: Unit,
+    first_word: usize,
+    length: u32,
+}
+
+/// Encodes blocks. One whose hazards turn out to depend on a later block is encoded again, and its old words are left.
+struct Writer {
+    target: Target,
+    words: Vec<u32>,
+    positions: Vec<(usize, Position)>,
+    /// Those of the current block.
+    instructions: usize,
+    clause: Option<Clause>,
+    /// The word of the last instruction that read the program counter.
+    last_pc: usize,
+    /// That word for the address of the kernel's data, and the literal that is added to it.
+    data_words: Option<[usize; 2]>,
+}
+
+pub(super) fn assemble(function: &Function, target: Target) -> Result<Code, Failure> {
+    let count: usize = function.blocks.values().iter().map(|block| block.insts.len() + 1).sum();
+    let (words, positions) = (Vec::with_capacity(2 * count), Vec::new());
+    let mut writer = Writer { target, words, positions, instructions: 0, clause: None, last_pc: 0, data_words: None };
+    let (mut window, mut outcome) = (Window::new(target), Ok(()));
+    let mut pieces = Arena::<BlockId, Piece>::filled(function.blocks.len(), Piece::default());
+    machine::solve(function, File::Scalar, Tracker::new(target), Tracker::join, |block, tracker| {
+        match writer.block(function, &function.blocks[block], &mut window, tracker) {
+            Ok(piece) => pieces[block] = piece,
+            Err(failure) => outcome = Err(failure),
         }
-        branches.extend(
-            function.blocks[block]
-                .exit
-                .target()
-                .zip(insts.last())
-                .map(|(to, inst)| (code.words.len() - 1, to.index(), inst)),
-        );
+    });
+    outcome.and_then(|()| lay_out(function, &pieces, &writer))
+}
+
+fn lay_out(function: &Function, pieces: &Arena<BlockId, Piece>, writer: &Writer) -> Result<Code, Failure> {
+    let (target, mut code) = (writer.target, Code { words: Vec::with_capacity(writer.words.len()), ..Code::default() });
+    let (mut starts, mut branches) = (Vec::with_capacity(pieces.len()), Vec::new());
+    for (block, Piece { words, positions, instructions }) in pieces.iter() {
+        let (start, exit) = (code.words.len(), function.blocks[block].exit);
+        starts.push(start);
+        let positions = writer.positions[positions.clone()].iter();
+        code.positions.extend(positions.map(|&(word, position)| (word - words.start + start, position)));
+        code.words.extend_from_slice(&writer.words[words.clone()]);
+        code.instructions += instructions;
+        let last = exit.target().zip(exit_opcode(exit)).filter(|_| !words.is_empty());
+        branches.extend(last.map(|(to, opcode)| (code.words.len() - 1, to.index(), opcode)));
     }
+    // The one place that takes the data's address is before any branch, so these words move no more.
+    let placed = |word: usize| {
+        let (piece, start) = pieces.values().iter().zip(&starts).find(|(piece, _)| piece.words.contains(&word))?;
+        Some(word - piece.words.start + start)
+    };
+    code.data_reference = writer
+        .data_words
+        .and_then(|[pc, low]| Some(DataReference { pc: placed(pc)? + 1, low: placed(low)?, high: None, offset: 0 }));
     let offset = |starts: &[usize], at: usize, to: usize| starts[to] as i64 - at as i64 - 1;
-    while target.has(Feature::Offset3fBug)
-        && let Some(&(at, ..)) = branches.iter().find(|&&(at, to, _)| offset(&starts, at, to) == FAULTY_OFFSET)
+    while let Some(faulty) = target.processor.faulty_branch_offset()
+        && let Some(&(at, ..)) = branches.iter().find(|&&(at, to, _)| offset(&starts, at, to) == i64::from(faulty))
     {
-        code.push(&isa::Inst::new(Opcode::SNop).with(Role::Simm16, 0), target)?;
-        code.words[at + 1..].rotate_right(1);
+        code.words.insert(at + 1, word(Opcode::SNop, 0, target)?);
+        code.instructions += 1;
         starts
             .iter_mut()
             .chain(branches.iter_mut().map(|(other, ..)| other))
@@ -81,38 +104,92 @@ pub(super) fn assemble(function: &Function, target: Target) -> Result<Code, Fail
             .filter(|word| **word > at)
             .for_each(|word| *word += 1);
     }
-    for (at, to, inst) in branches {
+    for (at, to, opcode) in branches {
         let offset = i16::try_from(offset(&starts, at, to)).map_err(|_| Failure::TooFar)?;
-        code.words[at] = encode(&inst.with(Role::Simm16, i64::from(offset)), target)?.words()[0];
+        code.words[at] = word(opcode, offset.into(), target)?;
     }
     Ok(code)
 }
 
-impl Code {
-    fn push(&mut self, inst: &isa::Inst, target: Target) -> Result<(), Failure> {
-        self.words.extend_from_slice(encode(inst, target)?.words());
+impl Writer {
+    fn block(
+        &mut self,
+        function: &Function,
+        block: &Block,
+        window: &mut Window,
+        tracker: &mut Tracker,
+    ) -> Result<Piece, Failure> {
+        let (first_word, first_position) = (self.words.len(), self.positions.len());
+        window.run(function, &block.insts, |inst, code, origin| {
+            self.issue(inst, code, tracker)?;
+            let word = self.words.len() - code.words().len();
+            self.positions.extend(function.position(origin).map(|position| (word, position)));
+            Ok(())
+        })?;
+        if let Some(opcode) = exit_opcode(block.exit) {
+            let mut exit = isa::Inst::new(opcode);
+            if block.exit.target().is_some() {
+                exit.set(Role::Simm16, 0);
+            }
+            self.issue(&exit, &encode(&exit, self.target)?, tracker)?;
+        }
+        self.close_clause()?;
+        let (words, positions) = (first_word..self.words.len(), first_position..self.positions.len());
+        Ok(Piece { words, positions, instructions: std::mem::take(&mut self.instructions) })
+    }
+
+    /// Appends an instruction, after the gaps that it needs.
+    fn issue(&mut self, inst: &isa::Inst, code: &isa::Code, tracker: &mut Tracker) -> Result<(), Failure> {
+        let mut gaps = Vec::new();
+        tracker.step(inst, |gap| gaps.push(gap));
+        for gap in &gaps {
+            self.push(gap, &encode(gap, self.target)?)?;
+        }
+        self.push(inst, code)
+    }
+
+    fn push(&mut self, inst: &isa::Inst, code: &isa::Code) -> Result<(), Failure> {
+        let unit = inst.opcode.is(Property::JoinsClause).then(|| inst.opcode.unit());
+        match &mut self.clause {
+            None if unit.is_none() => {}
+            Some(clause) if Some(clause.unit) == unit && clause.length < self.target.processor.limits().max_clause => {
+                clause.length += 1;
+            }
+            _ => {
+                self.close_clause()?;
+                self.clause = unit.map(|unit| Clause { unit, first_word: self.words.len(), length: 1 });
+            }
+        }
+        code.words().iter().for_each(|&word| self.words.push(word));
         self.instructions += 1;
-        // The one place that takes the data's address is before any branch, so these words never move.
         if inst.opcode == Opcode::SGetpcB64 {
-            self.last_pc = self.words.len();
-        } else if matches!(inst.get(Role::Src0), Some(isa::Operand::Literal(_))) {
-            self.data_reference =
-                Some(DataReference { pc: self.last_pc, low: self.words.len() - 1, high: None, offset: 0 });
+            self.last_pc = self.words.len() - 1;
+        } else if code.literal_offset().is_some() && matches!(inst.get(Role::Src0), Some(isa::Operand::Literal(_))) {
+            self.data_words = Some([self.last_pc, self.words.len() - 1]);
+        }
+        Ok(())
+    }
+
+    /// Hazards need not be told of an `s_clause`: it uses no register, and only lengthens the gap before its loads.
+    fn close_clause(&mut self) -> Result<(), Failure> {
+        if let Some(Clause { first_word, length: length @ 2.., .. }) = self.clause.take() {
+            self.words.insert(first_word, word(Opcode::SClause, i64::from(length) - 1, self.target)?);
+            self.positions.iter_mut().rev().take_while(|(word, _)| *word > first_word).for_each(|(word, _)| *word += 1);
+            self.instructions += 1;
         }
         Ok(())
     }
 }
 
-fn encode(inst: &isa::Inst, target: Target) -> Result<isa::Code, Failure> {
-    isa::encode(inst, target).map_err(|error| illegal(inst, &error))
+/// An instruction of one word, whose operand is a number.
+fn word(opcode: Opcode, number: i64, target: Target) -> Result<u32, Failure> {
+    let mut inst = isa::Inst::new(opcode);
+    inst.set(Role::Simm16, number);
+    Ok(encode(&inst, target)?.words()[0])
 }
 
-fn illegal(inst: &isa::Inst, error: &isa::EncodeError) -> Failure {
-    Failure::Illegal(format!("{} with {:?}: {error}", inst.opcode.name(), inst.operands().collect::<Vec<_>>()))
-}
-
-fn exit_instruction(exit: Exit) -> Option<isa::Inst> {
-    let opcode = match exit {
+fn exit_opcode(exit: Exit) -> Option<Opcode> {
+    Some(match exit {
         Exit::Next => return None,
         Exit::End => Opcode::SEndpgm,
         Exit::Jump(_) => Opcode::SBranch,
@@ -120,57 +197,5 @@ fn exit_instruction(exit: Exit) -> Option<isa::Inst> {
         Exit::Branch(Test::FlagSet, _) => Opcode::SCbranchScc1,
         Exit::Branch(Test::NoLanes, _) | Exit::Skip(_) => Opcode::SCbranchExecz,
         Exit::Branch(Test::SomeLanes, _) => Opcode::SCbranchExecnz,
-    };
-    Some(exit.target().map_or(isa::Inst::new(opcode), |_| isa::Inst::new(opcode).with(Role::Simm16, 0)))
-}
-
-fn convert(function: &Function, inst: &Inst, target: Target) -> Result<isa::Inst, Failure> {
-    let mut real = match inst.kind {
-        Kind::Machine(opcode) => isa::Inst::new(opcode),
-        Kind::Formed(opcode, form) => isa::Inst::new(opcode).in_form(form),
-        other => return Err(Failure::Illegal(format!("{other:?} was not expanded"))),
-    };
-    for operand in function.operands(inst) {
-        let value: isa::Operand = match operand.place {
-            Place::Virtual(tuple) => match (function.file(tuple), operand.physical, tuple.len) {
-                (File::Flag, ..) => continue,
-                (File::Vector, first, len) => Reg::vgprs(first, len).into(),
-                (File::Scalar, VCC, 2) => Special::Vcc.into(),
-                (File::Scalar, VCC, _) => Special::VccLo.into(),
-                (File::Scalar, VCC.., _) => Special::VccHi.into(),
-                (File::Scalar, first, len) => Reg::sgprs(first, len).into(),
-            },
-            Place::Special(special) => special.into(),
-            Place::Trap(index) => Reg::new(isa::RegFile::Ttmp, index, 1).into(),
-            Place::Imm(bits) => bits.into(),
-            Place::DataOffset => isa::Operand::Literal(0),
-        };
-        real.set(operand.role, value);
-        if operand.access == Access::Update {
-            real.set(Role::Vdst, value);
-        }
-        if operand.mods != isa::SrcMods::default() {
-            real.set_mods(operand.role, operand.mods);
-        }
-    }
-    if let Some(short) = accumulating(&real, target) {
-        return Ok(short);
-    }
-    match inst.kind {
-        Kind::Machine(opcode) if opcode.unit() == isa::Unit::Valu => {
-            isa::shortest(&real, target).map_err(|error| illegal(&real, &error))
-        }
-        _ => Ok(real),
-    }
-}
-
-/// The short form of a multiply-add whose result replaces its addend.
-fn accumulating(inst: &isa::Inst, target: Target) -> Option<isa::Inst> {
-    let opcode = rules::ACCUMULATING[rules::MULTIPLY_ADDS.iter().position(|&opcode| opcode == inst.opcode)?];
-    let mut short = *inst;
-    short.opcode = opcode;
-    let is_in_place = inst.get(Role::Vdst) == inst.get(Role::Src2) && inst.mods(Role::Src2) == isa::SrcMods::default();
-    (is_in_place && target.processor.supports(opcode))
-        .then(|| isa::shortest(&short, target).ok())?
-        .filter(|short| short.form == isa::Form::E32)
+    })
 }

@@ -2,6 +2,8 @@
 
 mod assemble;
 mod branches;
+mod convert;
+mod dual;
 mod priority;
 mod pseudo;
 mod relays;

@@ -226,7 +226,7 @@ impl Counters {
                 let is_access =
                     opcode.access_bytes().is_some() || find(|operand| operand.role == Role::Srsrc).is_some();
                 let data = find(|operand| operand.role == Role::Vdata);
-                let is_store = data.is_some();
+                let is_store = is_access && opcode.is(Property::MayStore);
                 let queue = if self.counts_stores && is_store && result.is_none() { Queue::Store } else { Queue::Load };
                 // Cache controls are counted, but promise no order.
                 state.issue(queue, is_access && unit != Unit::Flat, result);

@@ -5,7 +5,7 @@
 
 use opsmith_ir::{AddressSpace, Attribute, Flags, Inst, Scope, Sync, Value};
 use opsmith_isa::cache::{self, Access, Reach};
-use opsmith_isa::{Feature, Opcode, Property, Role};
+use opsmith_isa::{Feature, Opcode, Property};
 
 use super::address::Operands;
 use super::{Route, Selector, Term};
@@ -91,7 +91,7 @@ impl Selector<'_> {
         };
         let access = match opcode.access_bytes() {
             _ if opcode.is(Property::Atomic) => Access::Atomic,
-            _ if !operands.iter().any(|operand| operand.role == Role::Vdata) => Access::Load,
+            _ if !opcode.is(Property::MayStore) => Access::Load,
             Some(4..) => Access::Store,
             _ => Access::NarrowStore,
         };
