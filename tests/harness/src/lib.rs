@@ -52,7 +52,7 @@ pub struct Context {
     /// For `compile-amd`: also run Mesa's ACO, through tools/aco-stats
     #[arg(long, conflicts_with = "compare")]
     pub aco: bool,
-    /// For `compile-amd`: write its figures to this file
+    /// For `compile-amd`: write its figures to this file; for `amd-instructions`, every difference
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
     /// For `compile-amd`: show the figures that --save wrote beside today's

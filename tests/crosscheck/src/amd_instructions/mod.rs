@@ -182,15 +182,21 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let reached: BTreeSet<_> = sweeps.iter().flat_map(|sweep| &sweep.reached).collect();
     println!("reached {} of the tables' {} rows", reached.len(), Encoding::all().len());
 
-    let (mut intended, mut unexplained) = (vec![0; DIFFERENCES.len()], BTreeMap::<_, Vec<&Finding>>::new());
+    let (mut intended, mut unexplained) = (vec![Vec::new(); DIFFERENCES.len()], BTreeMap::<_, Vec<&Finding>>::new());
     for finding in sweeps.iter().flat_map(|sweep| &sweep.findings) {
         match DIFFERENCES.iter().position(|difference| difference.explains(finding)) {
-            Some(index) => intended[index] += 1,
+            Some(index) => intended[index].push(finding),
             None => unexplained.entry(finding.group()).or_default().push(finding),
         }
     }
-    for (difference, count) in DIFFERENCES.iter().zip(intended) {
-        println!("{count:>7} intended: {}", difference.reason);
+    for (difference, findings) in DIFFERENCES.iter().zip(&intended) {
+        println!("{:>7} intended: {}", findings.len(), difference.reason);
+    }
+    if let Some(path) = &context.save {
+        let explained = DIFFERENCES.iter().map(|difference| difference.reason).zip(&intended);
+        let all = explained.chain(unexplained.values().map(|findings| ("not intended", findings)));
+        let entries = all.flat_map(|(reason, findings)| findings.iter().map(move |it| format!("{reason}\n{it}\n")));
+        std::fs::write(path, entries.collect::<Vec<_>>().join("\n"))?;
     }
     let mut groups: Vec<_> = unexplained.into_values().collect();
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
