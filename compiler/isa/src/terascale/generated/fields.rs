@@ -352,6 +352,8 @@ pub enum Field {
     ValidPixel,
     /// It is the last instruction.
     End,
+    /// It would be the last instruction, before Cayman.
+    IgnoredEnd,
     /// A jump's target, a clause's place in 64-bit words, or the count that `wait_ack` allows.
     Addr,
     /// A clause's length.
@@ -579,11 +581,12 @@ pub enum Field {
 }
 
 #[rustfmt::skip]
-pub(crate) const FIELDS: [FieldRow; 116] = [
+pub(crate) const FIELDS: [FieldRow; 117] = [
 FieldRow(F::Barrier, "barrier", Style::Flag, 1, 0, false, "It waits for earlier instructions to finish."),
 FieldRow(F::WholeQuad, "whole_quad", Style::Flag, 0, 0, false, "It runs in every lane of a quad that has an active one."),
 FieldRow(F::ValidPixel, "valid_pixel", Style::Flag, 0, 0, false, "It skips helper pixels and killed ones."),
 FieldRow(F::End, "end", Style::Flag, 0, 0, false, "It is the last instruction."),
+FieldRow(F::IgnoredEnd, "ignored_end", Style::Flag, 0, 0, false, "It would be the last instruction, before Cayman."),
 FieldRow(F::Addr, "addr", Style::Address, 0, 0, false, "A jump's target, a clause's place in 64-bit words, or the count that `wait_ack` allows."),
 FieldRow(F::Count, "count", Style::Number, 1, 1, false, "A clause's length."),
 FieldRow(F::PopCount, "pop_count", Style::Number, 0, 0, false, "How many levels of the stack it pops."),
@@ -732,10 +735,10 @@ Layout(0x3fc0000000000000, &[(F::Cond, &[(40, 2)]), (F::CfConst, &[(35, 5)]), (F
 Layout(0x3fc0000000000000, &[(F::Cond, &[(40, 2)]), (F::CfConst, &[(35, 5)]), (F::PopCount, &[(32, 3)]), (F::Count, &[(42, 6)]), (F::Addr, &[(0, 24)]), (F::ValidPixel, &[(52, 1)]), (F::Barrier, &[(63, 1)])]),
 Layout(0x3f80000000000000, &[(F::Gpr, &[(15, 7)]), (F::Sel, &[(32, 12)]), (F::Target, &[(13, 2)]), (F::ArrayBase, &[(0, 13)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(49, 4)]), (F::WholeQuad, &[(62, 1)]), (F::ValidPixel, &[(54, 1)]), (F::End, &[(53, 1)]), (F::Barrier, &[(63, 1)])]),
 Layout(0x3fc0000000000000, &[(F::Gpr, &[(15, 7)]), (F::Sel, &[(32, 12)]), (F::Target, &[(13, 2)]), (F::ArrayBase, &[(0, 13)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(48, 4)]), (F::Mark, &[(62, 1)]), (F::ValidPixel, &[(52, 1)]), (F::End, &[(53, 1)]), (F::Barrier, &[(63, 1)])]),
-Layout(0x3fc0000000000000, &[(F::Gpr, &[(15, 7)]), (F::Sel, &[(32, 12)]), (F::Target, &[(13, 2)]), (F::ArrayBase, &[(0, 13)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(48, 4)]), (F::Mark, &[(62, 1)]), (F::ValidPixel, &[(52, 1)]), (F::Barrier, &[(63, 1)])]),
+Layout(0x3fc0000000000000, &[(F::Gpr, &[(15, 7)]), (F::Sel, &[(32, 12)]), (F::Target, &[(13, 2)]), (F::ArrayBase, &[(0, 13)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(48, 4)]), (F::Mark, &[(62, 1)]), (F::IgnoredEnd, &[(53, 1)]), (F::ValidPixel, &[(52, 1)]), (F::Barrier, &[(63, 1)])]),
 Layout(0x3f80000000000000, &[(F::RatOp, &[(4, 6)]), (F::Rat, &[(0, 4)]), (F::RatIndex, &[(11, 2)]), (F::Gpr, &[(15, 7)]), (F::Write, &[(13, 2)]), (F::CompMask, &[(44, 4)]), (F::ArraySize, &[(32, 12)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(49, 4)]), (F::WholeQuad, &[(62, 1)]), (F::ValidPixel, &[(54, 1)]), (F::End, &[(53, 1)]), (F::Barrier, &[(63, 1)])]),
 Layout(0x3fc0000000000000, &[(F::RatOp, &[(4, 6)]), (F::Rat, &[(0, 4)]), (F::RatIndex, &[(11, 2)]), (F::Gpr, &[(15, 7)]), (F::Write, &[(13, 2)]), (F::CompMask, &[(44, 4)]), (F::ArraySize, &[(32, 12)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(48, 4)]), (F::Mark, &[(62, 1)]), (F::ValidPixel, &[(52, 1)]), (F::End, &[(53, 1)]), (F::Barrier, &[(63, 1)])]),
-Layout(0x3fc0000000000000, &[(F::RatOp, &[(4, 6)]), (F::Rat, &[(0, 4)]), (F::RatIndex, &[(11, 2)]), (F::Gpr, &[(15, 7)]), (F::Write, &[(13, 2)]), (F::CompMask, &[(44, 4)]), (F::ArraySize, &[(32, 12)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(48, 4)]), (F::Mark, &[(62, 1)]), (F::ValidPixel, &[(52, 1)]), (F::Barrier, &[(63, 1)])]),
+Layout(0x3fc0000000000000, &[(F::RatOp, &[(4, 6)]), (F::Rat, &[(0, 4)]), (F::RatIndex, &[(11, 2)]), (F::Gpr, &[(15, 7)]), (F::Write, &[(13, 2)]), (F::CompMask, &[(44, 4)]), (F::ArraySize, &[(32, 12)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(48, 4)]), (F::Mark, &[(62, 1)]), (F::IgnoredEnd, &[(53, 1)]), (F::ValidPixel, &[(52, 1)]), (F::Barrier, &[(63, 1)])]),
 Layout(0x3f80000000000000, &[(F::ArrayBase, &[(0, 13)]), (F::Gpr, &[(15, 7)]), (F::Write, &[(13, 2)]), (F::CompMask, &[(44, 4)]), (F::ArraySize, &[(32, 12)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(49, 4)]), (F::WholeQuad, &[(62, 1)]), (F::ValidPixel, &[(54, 1)]), (F::End, &[(53, 1)]), (F::Barrier, &[(63, 1)])]),
 Layout(0x3fc0000000000000, &[(F::ArrayBase, &[(0, 13)]), (F::Gpr, &[(15, 7)]), (F::Write, &[(13, 2)]), (F::CompMask, &[(44, 4)]), (F::ArraySize, &[(32, 12)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(48, 4)]), (F::Mark, &[(62, 1)]), (F::ValidPixel, &[(52, 1)]), (F::End, &[(53, 1)]), (F::Barrier, &[(63, 1)])]),
 Layout(0x3fc0000000000000, &[(F::ArrayBase, &[(0, 13)]), (F::Gpr, &[(15, 7)]), (F::Write, &[(13, 2)]), (F::CompMask, &[(44, 4)]), (F::ArraySize, &[(32, 12)]), (F::GprRel, &[(22, 1)]), (F::IndexGpr, &[(23, 7)]), (F::ElemSize, &[(30, 2)]), (F::Burst, &[(48, 4)]), (F::Mark, &[(62, 1)]), (F::ValidPixel, &[(52, 1)]), (F::Barrier, &[(63, 1)])]),
