@@ -115,7 +115,10 @@ impl Across {
                     let (below, rest) =
                         (ones(lane as u32) >> if is_low { 0 } else { 32 }, rest.map_or(Value::ZERO, |it| it[lane]));
                     let undefined = if masks[lane].undefined & below | rest.undefined == 0 { 0 } else { ones(32) };
-                    Value { bits: (u64::from((masks[lane].bits & below).count_ones()) + rest.bits) & ones(32), undefined }
+                    Value {
+                        bits: (u64::from((masks[lane].bits & below).count_ones()) + rest.bits) & ones(32),
+                        undefined,
+                    }
                 })
             }
             Self::Interpolate(first, has_second) => {
