@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(module) = Module::read(&Source::new("input", bytes), &Default::default()) else { return };
     let choice = bytes.iter().map(|&byte| usize::from(byte)).sum::<usize>();
     let mut options = CompileOptions::default();
-    options.optimize = choice % 4 > 0;
+    (options.optimize, options.amd.check_allocation) = (choice % 4 > 0, true);
     if let Err(error) = module.into_compiled(&TARGETS[choice % TARGETS.len()].parse().unwrap(), &options) {
         assert!(!error.to_string().contains("internal error"), "{error}");
     }
