@@ -119,6 +119,15 @@ impl fmt::Display for Diagnostic {
 }
 
 /// A refusal: at least one error, with any warnings that came with it.
+///
+/// ```
+/// use opsmith::{Module, Position, Source};
+///
+/// let source = Source::new("a.ll", "define void @f() {\n  ret i32\n}");
+/// let error = Module::read(&source, &Default::default()).unwrap_err();
+/// let first = &error.diagnostics()[0];
+/// assert_eq!((first.file.as_deref(), first.position), (Some("a.ll"), Some(Position::text(3, 1))));
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
     diagnostics: Vec<Diagnostic>,

@@ -36,6 +36,25 @@ mod target;
 pub use compile::{CompileOptions, Compiled, EntryPoint, Resources, SourceLine};
 pub use diagnostic::{Diagnostic, Error, Position, Result, Severity};
 pub use module::Module;
+/// The IR, for programs that build it or run passes of their own. [`Module::from_ir`] takes the result.
+///
+/// ```
+/// use opsmith::ir::{Attribute, Builder, Function, Module, Op, Type, text, verify};
+///
+/// let (mut module, mut square) = (Module::default(), Function::default());
+/// let x = square.add_parameter(Function::BODY, Type::F32);
+/// square.result_types.push(Type::F32);
+/// let mut builder = Builder::new(&mut module.pool, &mut square);
+/// let product = builder.op(Op::Fmul, &[x, x]);
+/// builder.inst(Op::Return, Attribute::None, &[product]);
+/// module.functions.push(square);
+/// verify(&module)?;
+///
+/// let printed = text::print(&module);
+/// assert!(printed.contains("fmul"));
+/// assert_eq!(text::print(&text::parse(&printed)?), printed);
+/// # Ok::<(), opsmith::ir::Diagnostic>(())
+/// ```
 pub use opsmith_ir as ir;
 pub use opsmith_isa::object::{Argument, ArgumentKind};
 pub use opsmith_job as job;

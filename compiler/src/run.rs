@@ -29,6 +29,25 @@ impl Module {
 }
 
 /// Runs an AMD code object on the simulator, which reports missing waits, hazards and accesses out of bounds.
+///
+/// ```
+/// use opsmith::job::{Arg, ArgKind, Job};
+/// use opsmith::{Module, Source};
+///
+/// let text = "define spir_kernel void @answer(ptr addrspace(1) %out) {
+///                 store i8 42, ptr addrspace(1) %out
+///                 ret void
+///             }";
+/// let module = Module::read(&Source::new("answer.ll", text), &Default::default())?;
+/// let code = module.compile(&"gfx900".parse()?, &Default::default())?;
+/// assert!(code.disassemble()?.contains("global_store_byte"));
+///
+/// let mut job = Job::new([1, 1, 1]);
+/// job.group_size = Some([1, 1, 1]);
+/// job.args.push(Arg::new(ArgKind::Buffer(None), [0]));
+/// assert_eq!(opsmith::simulate(&code.bytes, &job, &Default::default())?.buffers[&0], [42]);
+/// # Ok::<(), opsmith::Error>(())
+/// ```
 pub fn simulate(code_object: &[u8], job: &Job, options: &RunOptions) -> Result<Outcome> {
     opsmith_sim::run(code_object, job, &options.for_simulator()).map_err(simulation_error)
 }

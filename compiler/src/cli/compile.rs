@@ -243,6 +243,9 @@ impl Options {
                 let [other, input, output] = [other, input, &output].map(|path| path.display());
                 return Err(Failure::usage(format!("`{other}` and `{input}` would both be written to `{output}`")));
             }
+            if files::is_standard_stream(&output) && self.depfile.follows_output() {
+                return Err(Failure::usage("-MD names its file after the output, which has no name; add -MF FILE"));
+            }
             tasks.push(Task { input, output });
         }
         files::protect(tasks.iter().map(|task| task.input), tasks.iter().map(|task| task.output.as_path()))?;

@@ -23,6 +23,11 @@ pub(super) struct Options {
 }
 
 impl Options {
+    /// Whether the rule's file is to be named after the output.
+    pub(super) fn follows_output(&self) -> bool {
+        self.depfile && self.depfile_path.is_none()
+    }
+
     /// Where the rule for `output` goes, if one is wanted.
     pub(super) fn path(&self, output: &Path) -> Option<PathBuf> {
         self.depfile_path.clone().or_else(|| self.depfile.then(|| output.with_added_extension("d")))

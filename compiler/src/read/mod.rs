@@ -23,6 +23,19 @@ pub struct Include<'a> {
 }
 
 /// Finds the files that GLSL includes.
+///
+/// ```
+/// use opsmith::{Includer, ReadOptions, Source};
+///
+/// let mut options = ReadOptions::default();
+/// options.includer = Some(Includer::new(|include| {
+///     (include.name == "size.glsl").then(|| Source::new(include.name, "#define SIZE 64"))
+/// }));
+/// let shader = Source::new("a.comp", "#version 450\n#include <size.glsl>\nlayout(local_size_x = SIZE) in;");
+/// # #[cfg(feature = "glsl")]
+/// assert!(opsmith::preprocess(&shader, &options)?.contains("local_size_x = 64"));
+/// # Ok::<(), opsmith::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Includer(Arc<Find>);
 
