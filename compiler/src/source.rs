@@ -68,9 +68,11 @@ impl Source {
         &self.bytes
     }
 
-    /// The contents as text: UTF-8, unless a byte-order mark says UTF-16.
+    /// The contents as text: UTF-8, unless a byte-order mark says UTF-16. Where no line ends in a line feed, each
+    /// carriage return becomes one.
     pub fn text(&self) -> Cow<'_, str> {
-        encoding_rs::UTF_8.decode(&self.bytes).0
+        let text = encoding_rs::UTF_8.decode(&self.bytes).0;
+        if text.contains('\n') { text } else { text.replace('\r', "\n").into() }
     }
 
     /// Tells the language from the contents, or else from the extension.

@@ -157,6 +157,7 @@ fn text_reads_alike_however_it_was_saved() -> opsmith::Result<()> {
             format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n").replace("  ", "\t").replace("$ ", "é "));
         let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let clean = compile(text.into())?;
+        assert_eq!(compile(text.replace('\n', "\r").into())?, clean, "{name}");
         assert_eq!((compile(windows.into())?, compile(utf16)?), (clean.clone(), clean), "{name}");
     }
     Ok(())

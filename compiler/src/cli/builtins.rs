@@ -3,7 +3,7 @@
 //! glslang has no hook there, so the build script has the linker send the calls of one method here. The version of
 //! `glslang-sys` is pinned for the sake of that method's name and of [`Scanner`].
 
-#![expect(unsafe_code, reason = "a small shader compiles many times as fast; see docs/performance.md")]
+#![expect(unsafe_code, reason = "a small shader compiles ten times as fast; see docs/performance.md")]
 
 use std::cell::RefCell;
 use std::ffi::{c_int, c_void};

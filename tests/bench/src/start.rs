@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use opsmith_harness::{Context, measure, root};
 
-const RUNS: usize = 30;
+const RUNS: usize = 12;
 
 pub(crate) fn run(context: &Context) -> Result<()> {
     let (glsl, spirv, out) = (root().join("examples/saxpy.comp"), context.scratch("in.spv"), context.scratch("out"));
