@@ -4,7 +4,7 @@
 
 use opsmith::{CompileOptions, Module, Source};
 
-const TARGETS: [&str; 7] = ["gfx600", "gfx900", "gfx942", "gfx1100", "gfx1200", "spv1.6", "spirv64"];
+const TARGETS: [&str; 9] = ["r600", "cayman", "gfx600", "gfx900", "gfx942", "gfx1100", "gfx1200", "spv1.6", "spirv64"];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(module) = Module::read(&Source::new("input", bytes), &Default::default()) else { return };

@@ -9,7 +9,7 @@ use opsmith_harness::{Context, files_in, parallel, root};
 
 const SECONDS: &str = "10";
 const MAX_KILOBYTES: u64 = 1_000_000;
-const PROCESSORS: [&str; 5] = ["gfx600", "gfx900", "gfx942", "gfx1100", "gfx1200"];
+const PROCESSORS: [&str; 6] = ["cypress", "gfx600", "gfx900", "gfx942", "gfx1100", "gfx1200"];
 const OLD_OUTPUT: &[u8] = b"old";
 /// Numbers at which limits lie.
 const EDGES: [u32; 10] = [0, 1, 2, 3, 33, 64, 255, 65_536, i32::MAX as u32, u32::MAX];
