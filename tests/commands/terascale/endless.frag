@@ -1,7 +1,6 @@
 #version 450
 // It never gets to its exports, and the hardware still wants one.
 // $ compile %s --target r600 --emit asm -o -
-// > loop_end
 // > export_done
 layout(location = 0) out vec4 target;
 

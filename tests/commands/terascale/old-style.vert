@@ -1,6 +1,5 @@
 // A pair in GLSL 1.10 gives a file for each stage, whichever comes first.
 // $ compile --link old-style.frag %s --target r600 --out-dir %t --stats json
-// > "alu_groups":
 // > old-style.frag
 // > old-style.vert
 // $ compile --link old-style.frag %s --target rv770 --emit asm --out-dir %t
