@@ -69,11 +69,13 @@ pub(crate) fn groups(context: &Context) -> Result<()> {
             refused = [0, 1].map(|side| refused[side] + usize::from(counts[side].is_none()));
             let [Some(ours), Some(theirs)] = counts else { continue };
             written.push([ours, theirs]);
-            let job = Some(source.with_file_name("job.json")).filter(|job| job.exists());
-            let runs = job.map(|job| {
-                anyhow::Ok([executed(context, &binaries[0], &job)?, executed(context, &binaries[1], &job)?])
-            });
-            let runs = runs.transpose().with_context(|| format!("{name} on {processor}"))?;
+            let (job, mut runs) = (source.with_file_name("job.json"), None);
+            if job.exists() {
+                let ours = executed(context, &binaries[0], &job).with_context(|| format!("{name} on {processor}"))?;
+                let theirs = executed(context, &binaries[1], &job);
+                let theirs = theirs.inspect_err(|_| println!("  {name}: the simulator refuses llc's code"));
+                runs = theirs.ok().map(|theirs| [ours, theirs]);
+            }
             issued.extend(runs);
             if context.full {
                 let runs = runs.map(|[ours, theirs]| format!("; issued {ours} and {theirs}")).unwrap_or_default();

@@ -181,7 +181,7 @@ impl Writer {
             },
             11 if ty != "i8" => {
                 let (float, own) = (self.float_type(), format!("f{}", width(ty)));
-                if self.rng.bool() || self.is_modest && ty == "i64" {
+                if self.rng.bool() {
                     self.apply(ty, &["ftos"], float, 1, depth)
                 } else {
                     self.apply(ty, &["bitcast"], &own, 1, depth)
@@ -276,8 +276,7 @@ impl Writer {
         let (integer, other) = (self.pick(&INTEGERS), self.float_type());
         let value = match self.rng.u8(..8) {
             0 => self.apply(ty, &["fneg", "fabs", "floor", "ceil", "trunc", "round_even"], ty, 1, depth),
-            // An exact one of f16 is worked out in f64.
-            1 if !self.is_modest || ty != "f16" => self.apply(ty, &["fma"], ty, 3, depth),
+            1 => self.apply(ty, &["fma"], ty, 3, depth),
             2 | 3 => self.apply(ty, &["utof", "stof"], integer, 1, depth),
             4 if other != ty => self.apply(ty, &["fconvert"], other, 1, depth),
             _ => self.apply(ty, &["fadd", "fsub", "fmul", "fmul", "fmin", "fmax", "copysign"], ty, 2, depth),

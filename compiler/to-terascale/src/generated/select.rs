@@ -467,6 +467,12 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             {
                 return true;
             }
+            if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
+                && let [value_x, value_y, value_z] = operands
+                && Opcode::Flt16ToFlt32.is_on(cx.processor())
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x40)) && let [value_x, value_y, value_z] = operands
                 && cx.processor().has(Feature::Fma)
             {
@@ -477,12 +483,23 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             {
                 return true;
             }
+            if kind.intersects(Kinds(0x20)) && let [value_x, value_y, value_z] = operands
+                && Opcode::Flt16ToFlt32.is_on(cx.processor())
+            {
+                return true;
+            }
             false
         }
         Op::Fmax => {
             let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
                 return false
             };
+            if kind.intersects(Kinds(0x40))
+                && cx.flags(inst).contains(Flags::NO_SIGNED_ZERO)
+                && let [value_x, value_y] = operands
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -492,6 +509,12 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
                 return false
             };
+            if kind.intersects(Kinds(0x40))
+                && cx.flags(inst).contains(Flags::NO_SIGNED_ZERO)
+                && let [value_x, value_y] = operands
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -1418,7 +1441,7 @@ fn rewrite_bitcast(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:13");
+        cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Ceil, &[t0]);
         return Some(t1);
@@ -1442,7 +1465,7 @@ fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
-        cx.fired("grammars/rules/terascale/float.rules:51");
+        cx.fired("grammars/rules/terascale/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = emit_angle(cx, t0);
         let t2 = cx.alu(Opcode::Cos, &[t1]);
@@ -1453,7 +1476,7 @@ fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_cube_face(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:89");
+        cx.fired("grammars/rules/terascale/float.rules:105");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -1465,7 +1488,7 @@ fn rewrite_cube_face(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_cube_major(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:89");
+        cx.fired("grammars/rules/terascale/float.rules:105");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -1477,7 +1500,7 @@ fn rewrite_cube_major(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_cube_s(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:89");
+        cx.fired("grammars/rules/terascale/float.rules:105");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -1489,7 +1512,7 @@ fn rewrite_cube_s(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_cube_t(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:89");
+        cx.fired("grammars/rules/terascale/float.rules:105");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -1503,7 +1526,7 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
-        cx.fired("grammars/rules/terascale/float.rules:16");
+        cx.fired("grammars/rules/terascale/float.rules:20");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::ExpIeee, &[t0]);
         return Some(t1);
@@ -1538,7 +1561,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/terascale/float.rules:29");
+        cx.fired("grammars/rules/terascale/float.rules:33");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -1551,7 +1574,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/terascale/float.rules:29");
+        cx.fired("grammars/rules/terascale/float.rules:33");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -1572,7 +1595,7 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x, operand1, operand2] = operands
         && cx.is_float(operand1, 0f64) && cx.is_float(operand2, 1f64)
     {
-        cx.fired("grammars/rules/terascale/float.rules:21");
+        cx.fired("grammars/rules/terascale/float.rules:25");
         let t0 = cx.saturated(value_x);
         return Some(t0);
     }
@@ -1583,7 +1606,7 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x20)) && Opcode::Flt16ToFlt32.is_on(cx.processor())
     {
-        cx.fired("grammars/rules/terascale/float.rules:83");
+        cx.fired("grammars/rules/terascale/float.rules:87");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Flt16ToFlt32, &[t0]);
         return Some(t1);
@@ -1591,7 +1614,7 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40)) && Opcode::Flt16ToFlt32.is_on(cx.processor())
     {
-        cx.fired("grammars/rules/terascale/float.rules:84");
+        cx.fired("grammars/rules/terascale/float.rules:88");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Flt32ToFlt16, &[t0]);
         return Some(t1);
@@ -1655,7 +1678,7 @@ fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:13");
+        cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Floor, &[t0]);
         return Some(t1);
@@ -1668,24 +1691,39 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.flags(inst).contains(Flags::FUSE)
         && let [operand0, operand1, operand2] = operands && cx.is_dot(value_sum)
     {
-        cx.fired("grammars/rules/terascale/float.rules:37");
+        cx.fired("grammars/rules/terascale/float.rules:41");
         let t0 = cx.dot_product(Opcode::Dot4Ieee, value_sum);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
         && let [value_x, value_y, value_z] = operands
     {
-        cx.fired("grammars/rules/terascale/float.rules:28");
+        cx.fired("grammars/rules/terascale/float.rules:32");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
         let t3 = cx.alu(Opcode::MuladdIeee, &[t0, t1, t2]);
         return Some(t3);
     }
+    if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
+        && let [value_x, value_y, value_z] = operands
+        && Opcode::Flt16ToFlt32.is_on(cx.processor())
+    {
+        cx.fired("grammars/rules/terascale/float.rules:90");
+        let t0 = cx.term(value_x);
+        let t1 = cx.alu(Opcode::Flt16ToFlt32, &[t0]);
+        let t2 = cx.term(value_y);
+        let t3 = cx.alu(Opcode::Flt16ToFlt32, &[t2]);
+        let t4 = cx.term(value_z);
+        let t5 = cx.alu(Opcode::Flt16ToFlt32, &[t4]);
+        let t6 = cx.alu(Opcode::MuladdIeee, &[t1, t3, t5]);
+        let t7 = cx.alu(Opcode::Flt32ToFlt16, &[t6]);
+        return Some(t7);
+    }
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y, value_z] = operands
         && cx.processor().has(Feature::Fma)
     {
-        cx.fired("grammars/rules/terascale/float.rules:25");
+        cx.fired("grammars/rules/terascale/float.rules:29");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -1695,34 +1733,142 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y, value_z] = operands
         && !(cx.processor().has(Feature::Fma))
     {
-        cx.fired("grammars/rules/terascale/float.rules:26");
+        cx.fired("grammars/rules/terascale/float.rules:30");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
         let t3 = cx.unfused(Opcode::MuladdIeee, t0, t1, t2);
         return Some(t3);
     }
+    if kind.intersects(Kinds(0x20)) && let [value_x, value_y, value_z] = operands
+        && Opcode::Flt16ToFlt32.is_on(cx.processor())
+    {
+        cx.fired("grammars/rules/terascale/float.rules:92");
+        let t0 = cx.term(value_x);
+        let t1 = cx.alu(Opcode::Flt16ToFlt32, &[t0]);
+        let t2 = cx.term(value_y);
+        let t3 = cx.alu(Opcode::Flt16ToFlt32, &[t2]);
+        let t4 = cx.alu(Opcode::MulIeee, &[t1, t3]);
+        let term_product = t4;
+        let t6 = cx.term(value_z);
+        let t7 = cx.alu(Opcode::Flt16ToFlt32, &[t6]);
+        let term_addend = t7;
+        let t9 = cx.alu(Opcode::Add, &[term_product, term_addend]);
+        let term_sum = t9;
+        let t11 = cx.neg(term_product);
+        let t12 = cx.alu(Opcode::Add, &[term_sum, t11]);
+        let term_taken = t12;
+        let t14 = cx.neg(term_taken);
+        let t15 = cx.alu(Opcode::Add, &[term_sum, t14]);
+        let t16 = cx.neg(t15);
+        let t17 = cx.alu(Opcode::Add, &[term_product, t16]);
+        let t18 = cx.neg(term_taken);
+        let t19 = cx.alu(Opcode::Add, &[term_addend, t18]);
+        let t20 = cx.alu(Opcode::Add, &[t17, t19]);
+        let term_error = t20;
+        let t22 = cx.alu(Opcode::XorInt, &[term_sum, term_error]);
+        let t23 = cx.constant(Type::I32, 31u64);
+        let t24 = cx.alu(Opcode::AshrInt, &[t22, t23]);
+        let t25 = cx.alu(Opcode::AddInt, &[term_sum, t24]);
+        let t26 = cx.constant(Type::I32, 1u64);
+        let t27 = cx.alu(Opcode::OrInt, &[t25, t26]);
+        let term_odd = t27;
+        let t29 = cx.abs(term_error);
+        let t30 = cx.float(Type::F32, 0f64);
+        let t31 = cx.alu(Opcode::SetgtDx10, &[t29, t30]);
+        let t32 = emit_choose(cx, t31, term_odd, term_sum);
+        let t33 = cx.alu(Opcode::Flt32ToFlt16, &[t32]);
+        return Some(t33);
+    }
     None
 }
 fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
-    if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:11");
+    if kind.intersects(Kinds(0x40)) && let [value_x, value_c] = operands
+        && let Some(number_c) = cx.number(value_c) && (number_c & 2147483647u64) != 0u64
+    {
+        cx.fired("grammars/rules/terascale/float.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_c);
+        let t2 = cx.alu(Opcode::MaxDx10, &[t0, t1]);
+        return Some(t2);
+    }
+    if kind.intersects(Kinds(0x40)) && let [value_c, value_x] = operands
+        && let Some(number_c) = cx.number(value_c) && (number_c & 2147483647u64) != 0u64
+    {
+        cx.fired("grammars/rules/terascale/float.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_c);
+        let t2 = cx.alu(Opcode::MaxDx10, &[t0, t1]);
+        return Some(t2);
+    }
+    if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::NO_SIGNED_ZERO)
+        && let [value_x, value_y] = operands
+    {
+        cx.fired("grammars/rules/terascale/float.rules:13");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::MaxDx10, &[t0, t1]);
         return Some(t2);
     }
+    if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
+        cx.fired("grammars/rules/terascale/float.rules:12");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.alu(Opcode::SeteDx10, &[t0, t1]);
+        let t3 = cx.term(value_x);
+        let t4 = cx.term(value_y);
+        let t5 = cx.alu(Opcode::AndInt, &[t3, t4]);
+        let t6 = cx.term(value_x);
+        let t7 = cx.term(value_y);
+        let t8 = cx.alu(Opcode::MaxDx10, &[t6, t7]);
+        let t9 = emit_choose(cx, t2, t5, t8);
+        return Some(t9);
+    }
     None
 }
 fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
-    if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:10");
+    if kind.intersects(Kinds(0x40)) && let [value_x, value_c] = operands
+        && let Some(number_c) = cx.number(value_c) && (number_c & 2147483647u64) != 0u64
+    {
+        cx.fired("grammars/rules/terascale/float.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_c);
+        let t2 = cx.alu(Opcode::MinDx10, &[t0, t1]);
+        return Some(t2);
+    }
+    if kind.intersects(Kinds(0x40)) && let [value_c, value_x] = operands
+        && let Some(number_c) = cx.number(value_c) && (number_c & 2147483647u64) != 0u64
+    {
+        cx.fired("grammars/rules/terascale/float.rules:14");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_c);
+        let t2 = cx.alu(Opcode::MinDx10, &[t0, t1]);
+        return Some(t2);
+    }
+    if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::NO_SIGNED_ZERO)
+        && let [value_x, value_y] = operands
+    {
+        cx.fired("grammars/rules/terascale/float.rules:13");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::MinDx10, &[t0, t1]);
         return Some(t2);
+    }
+    if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
+        cx.fired("grammars/rules/terascale/float.rules:12");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.alu(Opcode::SeteDx10, &[t0, t1]);
+        let t3 = cx.term(value_x);
+        let t4 = cx.term(value_y);
+        let t5 = cx.alu(Opcode::OrInt, &[t3, t4]);
+        let t6 = cx.term(value_x);
+        let t7 = cx.term(value_y);
+        let t8 = cx.alu(Opcode::MinDx10, &[t6, t7]);
+        let t9 = emit_choose(cx, t2, t5, t8);
+        return Some(t9);
     }
     None
 }
@@ -1750,7 +1896,7 @@ fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:41");
+        cx.fired("grammars/rules/terascale/boolean.rules:47");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::SeteDx10, &[t0, t1]);
@@ -1761,7 +1907,7 @@ fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:44");
+        cx.fired("grammars/rules/terascale/boolean.rules:50");
         let t0 = cx.term(value_y);
         let t1 = cx.term(value_x);
         let t2 = cx.alu(Opcode::SetgeDx10, &[t0, t1]);
@@ -1772,7 +1918,7 @@ fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:43");
+        cx.fired("grammars/rules/terascale/boolean.rules:49");
         let t0 = cx.term(value_y);
         let t1 = cx.term(value_x);
         let t2 = cx.alu(Opcode::SetgtDx10, &[t0, t1]);
@@ -1783,7 +1929,7 @@ fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:47");
+        cx.fired("grammars/rules/terascale/boolean.rules:53");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = emit_differs(cx, t0, t1);
@@ -1794,7 +1940,7 @@ fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:13");
+        cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Fract, &[t0]);
         return Some(t1);
@@ -1806,7 +1952,7 @@ fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x, value_y] = operands
     {
-        cx.fired("grammars/rules/terascale/float.rules:40");
+        cx.fired("grammars/rules/terascale/float.rules:44");
         let t0 = cx.term(value_x);
         let t1 = cx.abs(t0);
         let t2 = cx.term(value_y);
@@ -1841,7 +1987,7 @@ fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/float.rules:60");
+        cx.fired("grammars/rules/terascale/float.rules:64");
         let t0 = cx.term(value_x);
         let t1 = emit_normal(cx, t0);
         let t2 = emit_is_special(cx, t1);
@@ -1863,7 +2009,7 @@ fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:61");
+        cx.fired("grammars/rules/terascale/float.rules:65");
         let t0 = cx.term(value_x);
         let t1 = emit_normal(cx, t0);
         let t2 = emit_is_special(cx, t1);
@@ -1887,7 +2033,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/terascale/float.rules:32");
+        cx.fired("grammars/rules/terascale/float.rules:36");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.term(value_z);
@@ -1901,7 +2047,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/terascale/float.rules:30");
+        cx.fired("grammars/rules/terascale/float.rules:34");
         let t0 = cx.term(value_x);
         let t1 = cx.neg(t0);
         let t2 = cx.term(value_y);
@@ -1924,7 +2070,7 @@ fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
-        cx.fired("grammars/rules/terascale/float.rules:80");
+        cx.fired("grammars/rules/terascale/float.rules:84");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Trunc, &[t0]);
         let t2 = cx.alu(Opcode::FltToInt, &[t1]);
@@ -1937,7 +2083,7 @@ fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
-        cx.fired("grammars/rules/terascale/float.rules:81");
+        cx.fired("grammars/rules/terascale/float.rules:85");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Trunc, &[t0]);
         let t2 = cx.alu(Opcode::FltToUint, &[t1]);
@@ -1948,7 +2094,7 @@ fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:48");
+        cx.fired("grammars/rules/terascale/boolean.rules:54");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = emit_differs(cx, t0, t1);
@@ -1960,7 +2106,7 @@ fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:46");
+        cx.fired("grammars/rules/terascale/boolean.rules:52");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::SetgtDx10, &[t0, t1]);
@@ -1972,7 +2118,7 @@ fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:45");
+        cx.fired("grammars/rules/terascale/boolean.rules:51");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::SetgeDx10, &[t0, t1]);
@@ -1984,7 +2130,7 @@ fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:42");
+        cx.fired("grammars/rules/terascale/boolean.rules:48");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::SetneDx10, &[t0, t1]);
@@ -2082,14 +2228,14 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:29");
+        cx.fired("grammars/rules/terascale/boolean.rules:35");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::SeteInt, &[t0, t1]);
         return Some(t2);
     }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:32");
+        cx.fired("grammars/rules/terascale/boolean.rules:38");
         let t0 = cx.term(value_x);
         let t1 = cx.lo(t0);
         let t2 = cx.term(value_y);
@@ -2129,14 +2275,14 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:30");
+        cx.fired("grammars/rules/terascale/boolean.rules:36");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::SetneInt, &[t0, t1]);
         return Some(t2);
     }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:33");
+        cx.fired("grammars/rules/terascale/boolean.rules:39");
         let t0 = cx.term(value_x);
         let t1 = cx.lo(t0);
         let t2 = cx.term(value_y);
@@ -2204,7 +2350,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
         && let Some(number_power) = cx.number(value_power) && cx.is_int(operand12, 0u64)
         && (number_power.wrapping_add(126u64) & 4294967295u64) < 254u64
     {
-        cx.fired("grammars/rules/terascale/float.rules:73");
+        cx.fired("grammars/rules/terascale/float.rules:77");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_c);
         let t2 = cx.constant(Type::I32, (number_power.wrapping_add(127u64) & 255u64).unbounded_shl(23u64.min(64) as u32));
@@ -2216,7 +2362,7 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x, value_power] = operands
         && cx.is(value_power, Kinds(0x8))
     {
-        cx.fired("grammars/rules/terascale/float.rules:68");
+        cx.fired("grammars/rules/terascale/float.rules:72");
         let t0 = cx.term(value_power);
         let t1 = cx.term(value_power);
         let t2 = emit_step_of(cx, t1);
@@ -2245,7 +2391,7 @@ fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
-        cx.fired("grammars/rules/terascale/float.rules:16");
+        cx.fired("grammars/rules/terascale/float.rules:20");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::LogIeee, &[t0]);
         return Some(t1);
@@ -2421,7 +2567,7 @@ fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x100))
         && cx.is(value_y, Kinds(0x100))
     {
-        cx.fired("grammars/rules/terascale/boolean.rules:31");
+        cx.fired("grammars/rules/terascale/boolean.rules:37");
         let t0 = cx.term(value_x);
         let t1 = cx.term(value_y);
         let t2 = cx.alu(Opcode::SeteInt, &[t0, t1]);
@@ -2473,7 +2619,7 @@ fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:13");
+        cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::RecipIeee, &[t0]);
         return Some(t1);
@@ -2483,7 +2629,7 @@ fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:13");
+        cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Rndne, &[t0]);
         return Some(t1);
@@ -2495,7 +2641,7 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
-        cx.fired("grammars/rules/terascale/float.rules:16");
+        cx.fired("grammars/rules/terascale/float.rules:20");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::RecipsqrtIeee, &[t0]);
         return Some(t1);
@@ -2545,13 +2691,27 @@ fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
 }
 fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    if kind.intersects(Kinds(0x40)) && let [operand0, value_y, value_x] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
+        && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_x
+        && operand01 == value_y && cx.is(operand00, Kinds(0x40))
+    {
+        cx.fired("grammars/rules/terascale/boolean.rules:26");
+        let t0 = cx.term(value_y);
+        let t1 = cx.neg(t0);
+        let t2 = cx.term(value_x);
+        let t3 = cx.neg(t2);
+        let t4 = cx.alu(Opcode::Min, &[t1, t3]);
+        let t5 = cx.neg(t4);
+        return Some(t5);
+    }
     if kind.intersects(Kinds(0x40)) && let [operand0, operand1, operand2] = operands
         && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x40)) && cx.is_float(operand1, 1f64)
         && cx.is_float(operand2, 0f64)
     {
-        cx.fired("grammars/rules/terascale/boolean.rules:22");
+        cx.fired("grammars/rules/terascale/boolean.rules:28");
         let t0 = cx.term(value_y);
         let t1 = cx.term(value_x);
         let t2 = cx.alu(Opcode::Setgt, &[t0, t1]);
@@ -2563,10 +2723,32 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         && cx.is(value_x, Kinds(0x40)) && cx.is_float(operand1, 1f64)
         && cx.is_float(operand2, 0f64)
     {
-        cx.fired("grammars/rules/terascale/boolean.rules:23");
+        cx.fired("grammars/rules/terascale/boolean.rules:29");
         let t0 = cx.term(value_y);
         let t1 = cx.term(value_x);
         let t2 = cx.alu(Opcode::Setge, &[t0, t1]);
+        return Some(t2);
+    }
+    if kind.intersects(Kinds(0x40)) && let [operand0, value_x, value_y] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
+        && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_x
+        && operand01 == value_y && cx.is(operand00, Kinds(0x40))
+    {
+        cx.fired("grammars/rules/terascale/boolean.rules:23");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.alu(Opcode::Min, &[t0, t1]);
+        return Some(t2);
+    }
+    if kind.intersects(Kinds(0x40)) && let [operand0, value_x, value_y] = operands
+        && let Some(inst0) = cx.produced_by(operand0, Op::Fole)
+        && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_y
+        && operand01 == value_x && cx.is(operand00, Kinds(0x40))
+    {
+        cx.fired("grammars/rules/terascale/boolean.rules:24");
+        let t0 = cx.term(value_x);
+        let t1 = cx.term(value_y);
+        let t2 = cx.alu(Opcode::Max, &[t0, t1]);
         return Some(t2);
     }
     if kind.intersects(Kinds(0x48)) && let [operand0, value_yes, value_no] = operands
@@ -2750,7 +2932,7 @@ fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0xe)) && let [value_c] = operands
         && cx.is(value_c, Kinds(0x1))
     {
-        cx.fired("grammars/rules/terascale/boolean.rules:27");
+        cx.fired("grammars/rules/terascale/boolean.rules:33");
         let t0 = cx.term(value_c);
         let t1 = cx.plain(t0);
         return Some(t1);
@@ -2882,7 +3064,7 @@ fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
-        cx.fired("grammars/rules/terascale/float.rules:51");
+        cx.fired("grammars/rules/terascale/float.rules:55");
         let t0 = cx.term(value_x);
         let t1 = emit_angle(cx, t0);
         let t2 = cx.alu(Opcode::Sin, &[t1]);
@@ -2893,14 +3075,14 @@ fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:35");
+        cx.fired("grammars/rules/terascale/boolean.rules:41");
         let t0 = cx.term(value_y);
         let t1 = cx.term(value_x);
         let t2 = cx.alu(Opcode::SetgeInt, &[t0, t1]);
         return Some(t2);
     }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:36");
+        cx.fired("grammars/rules/terascale/boolean.rules:42");
         let t0 = cx.term(value_x);
         let t1 = cx.hi(t0);
         let t2 = cx.term(value_y);
@@ -2924,14 +3106,14 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:35");
+        cx.fired("grammars/rules/terascale/boolean.rules:41");
         let t0 = cx.term(value_y);
         let t1 = cx.term(value_x);
         let t2 = cx.alu(Opcode::SetgtInt, &[t0, t1]);
         return Some(t2);
     }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:36");
+        cx.fired("grammars/rules/terascale/boolean.rules:42");
         let t0 = cx.term(value_x);
         let t1 = cx.hi(t0);
         let t2 = cx.term(value_y);
@@ -2990,7 +3172,7 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
-        cx.fired("grammars/rules/terascale/float.rules:16");
+        cx.fired("grammars/rules/terascale/float.rules:20");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::SqrtIeee, &[t0]);
         return Some(t1);
@@ -3002,7 +3184,7 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
-        cx.fired("grammars/rules/terascale/float.rules:79");
+        cx.fired("grammars/rules/terascale/float.rules:83");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::IntToFlt, &[t0]);
         return Some(t1);
@@ -3012,7 +3194,7 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
-        cx.fired("grammars/rules/terascale/float.rules:13");
+        cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::Trunc, &[t0]);
         return Some(t1);
@@ -3063,14 +3245,14 @@ fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:35");
+        cx.fired("grammars/rules/terascale/boolean.rules:41");
         let t0 = cx.term(value_y);
         let t1 = cx.term(value_x);
         let t2 = cx.alu(Opcode::SetgeUint, &[t0, t1]);
         return Some(t2);
     }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:36");
+        cx.fired("grammars/rules/terascale/boolean.rules:42");
         let t0 = cx.term(value_x);
         let t1 = cx.hi(t0);
         let t2 = cx.term(value_y);
@@ -3094,14 +3276,14 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
 fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:35");
+        cx.fired("grammars/rules/terascale/boolean.rules:41");
         let t0 = cx.term(value_y);
         let t1 = cx.term(value_x);
         let t2 = cx.alu(Opcode::SetgtUint, &[t0, t1]);
         return Some(t2);
     }
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10)) {
-        cx.fired("grammars/rules/terascale/boolean.rules:36");
+        cx.fired("grammars/rules/terascale/boolean.rules:42");
         let t0 = cx.term(value_x);
         let t1 = cx.hi(t0);
         let t2 = cx.term(value_y);
@@ -3160,7 +3342,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
-        cx.fired("grammars/rules/terascale/float.rules:78");
+        cx.fired("grammars/rules/terascale/float.rules:82");
         let t0 = cx.term(value_x);
         let t1 = cx.alu(Opcode::UintToFlt, &[t0]);
         return Some(t1);
@@ -3198,7 +3380,7 @@ fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
     if kind.intersects(Kinds(0xe)) && let [value_c] = operands
         && cx.is(value_c, Kinds(0x1))
     {
-        cx.fired("grammars/rules/terascale/boolean.rules:26");
+        cx.fired("grammars/rules/terascale/boolean.rules:32");
         let t0 = cx.term(value_c);
         let t1 = cx.constant(Type::I32, 1u64);
         let t2 = cx.alu(Opcode::AndInt, &[t0, t1]);
@@ -3238,13 +3420,13 @@ fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
 pub(crate) fn emit_angle(cx: &mut Context, term_x: Term) -> Term {
     let shape = cx.term_type(term_x);
     if cx.processor().has(Feature::TrigRadians) {
-        cx.fired("grammars/rules/terascale/float.rules:49");
+        cx.fired("grammars/rules/terascale/float.rules:53");
         let t0 = emit_turns(cx, term_x);
         let t1 = cx.float(Type::F32, 6.283185f64);
         let t2 = cx.alu(Opcode::MulIeee, &[t0, t1]);
         return t2;
     }
-    cx.fired("grammars/rules/terascale/float.rules:50");
+    cx.fired("grammars/rules/terascale/float.rules:54");
     let t0 = emit_turns(cx, term_x);
     return t0;
 }
@@ -3269,7 +3451,7 @@ pub(crate) fn emit_choose(cx: &mut Context, term_c: Term, term_yes: Term, term_n
 }
 pub(crate) fn emit_differs(cx: &mut Context, term_x: Term, term_y: Term) -> Term {
     let shape = cx.term_type(term_x);
-    cx.fired("grammars/rules/terascale/boolean.rules:39");
+    cx.fired("grammars/rules/terascale/boolean.rules:45");
     let t0 = cx.alu(Opcode::SetgtDx10, &[term_x, term_y]);
     let t1 = cx.alu(Opcode::SetgtDx10, &[term_y, term_x]);
     let t2 = cx.alu(Opcode::OrInt, &[t0, t1]);
@@ -3277,7 +3459,7 @@ pub(crate) fn emit_differs(cx: &mut Context, term_x: Term, term_y: Term) -> Term
 }
 pub(crate) fn emit_exponent(cx: &mut Context, term_x: Term) -> Term {
     let shape = cx.term_type(term_x);
-    cx.fired("grammars/rules/terascale/float.rules:55");
+    cx.fired("grammars/rules/terascale/float.rules:59");
     let t0 = cx.constant(Type::I32, 23u64);
     let t1 = cx.alu(Opcode::LshrInt, &[term_x, t0]);
     let t2 = cx.constant(Type::I32, 255u64);
@@ -3331,7 +3513,7 @@ pub(crate) fn emit_is_far(cx: &mut Context, term_count: Term) -> Term {
 }
 pub(crate) fn emit_is_special(cx: &mut Context, term_x: Term) -> Term {
     let shape = cx.term_type(term_x);
-    cx.fired("grammars/rules/terascale/float.rules:58");
+    cx.fired("grammars/rules/terascale/float.rules:62");
     let t0 = emit_exponent(cx, term_x);
     let t1 = cx.constant(Type::I32, 18446744073709551615u64);
     let t2 = cx.alu(Opcode::AddInt, &[t0, t1]);
@@ -3353,7 +3535,7 @@ pub(crate) fn emit_low_bits(cx: &mut Context, term_count: Term) -> Term {
 }
 pub(crate) fn emit_normal(cx: &mut Context, term_x: Term) -> Term {
     let shape = cx.term_type(term_x);
-    cx.fired("grammars/rules/terascale/float.rules:56");
+    cx.fired("grammars/rules/terascale/float.rules:60");
     let t0 = emit_exponent(cx, term_x);
     let t1 = cx.float(Type::F32, 4294967296f64);
     let t2 = cx.alu(Opcode::MulIeee, &[term_x, t1]);
@@ -3426,7 +3608,7 @@ pub(crate) fn emit_signed_field(cx: &mut Context, term_x: Term, term_offset: Ter
 }
 pub(crate) fn emit_step_of(cx: &mut Context, term_power: Term) -> Term {
     let shape = cx.term_type(term_power);
-    cx.fired("grammars/rules/terascale/float.rules:64");
+    cx.fired("grammars/rules/terascale/float.rules:68");
     let t0 = cx.constant(Type::I32, 18446744073709551490u64);
     let t1 = cx.alu(Opcode::MaxInt, &[term_power, t0]);
     let t2 = cx.constant(Type::I32, 127u64);
@@ -3435,7 +3617,7 @@ pub(crate) fn emit_step_of(cx: &mut Context, term_power: Term) -> Term {
 }
 pub(crate) fn emit_turns(cx: &mut Context, term_x: Term) -> Term {
     let shape = cx.term_type(term_x);
-    cx.fired("grammars/rules/terascale/float.rules:48");
+    cx.fired("grammars/rules/terascale/float.rules:52");
     let t0 = cx.float(Type::F32, 0.15915494309189535f64);
     let t1 = cx.alu(Opcode::MulIeee, &[term_x, t0]);
     let term_all = t1;
@@ -3446,7 +3628,7 @@ pub(crate) fn emit_turns(cx: &mut Context, term_x: Term) -> Term {
 }
 pub(crate) fn emit_two_to(cx: &mut Context, term_power: Term) -> Term {
     let shape = cx.term_type(term_power);
-    cx.fired("grammars/rules/terascale/float.rules:65");
+    cx.fired("grammars/rules/terascale/float.rules:69");
     let t0 = cx.constant(Type::I32, 127u64);
     let t1 = cx.alu(Opcode::AddInt, &[term_power, t0]);
     let t2 = cx.constant(Type::I32, 23u64);
