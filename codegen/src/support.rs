@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 
+use heck::ToUpperCamelCase;
 use serde::{Deserialize, Serialize};
 
-use crate::amd::{Opcode, ProcessorSet};
+use crate::amd::ProcessorSet;
 use crate::rules::Survey;
 use crate::update::files_under;
 use crate::{Error, Model, Output, Result, Source};
@@ -18,8 +19,69 @@ use crate::{Error, Model, Output, Result, Source};
 pub const RECORD: &str = "docs/support.json";
 const PAGE: &str = "docs/support.md";
 const FORMAT: u32 = 1;
-/// The hand-written code that emits instructions.
-const EMITTERS: [&str; 2] = ["compiler/to-amd/src", "compiler/isa/src/hazard"];
+
+/// Processors that share their tables and their back end.
+#[derive(Debug)]
+struct Family<'a> {
+    /// The folder of its rules.
+    rules: &'static str,
+    /// The hand-written code that emits its instructions.
+    emitters: &'static [&'static str],
+    /// From the oldest.
+    processors: Vec<Processor<'a>>,
+    /// Each one's name, its name in Rust, and the processors that have it.
+    opcodes: Vec<(&'a str, &'a str, ProcessorSet)>,
+}
+
+#[derive(Debug)]
+struct Processor<'a> {
+    /// Its place in a [`ProcessorSet`].
+    index: usize,
+    name: &'a str,
+    aliases: &'a [String],
+    generation: String,
+    is_reviewed: bool,
+}
+
+fn families(model: &Model) -> [Family<'_>; 2] {
+    let terascale = model.terascale.processors().iter().enumerate().map(|(index, it)| {
+        let generation = it.generation.to_upper_camel_case();
+        Processor { index, name: &it.name, aliases: &[], generation, is_reviewed: true }
+    });
+    let mut later: Vec<_> = model.amd.processors().iter().enumerate().collect();
+    later.sort_by_key(|(_, processor)| (processor.generation, processor.revision));
+    let later = later.into_iter().map(|(index, it)| {
+        let generation = format!("GFX{}", it.generation);
+        Processor { index, name: &it.name, aliases: &it.aliases, generation, is_reviewed: it.reviewed }
+    });
+    [
+        Family {
+            rules: "terascale",
+            emitters: &["compiler/to-terascale/src"],
+            processors: terascale.collect(),
+            opcodes: model.terascale.opcodes().iter().map(|it| (&*it.name, &*it.variant, it.processors)).collect(),
+        },
+        Family {
+            rules: "amd",
+            emitters: &["compiler/to-amd/src", "compiler/isa/src/hazard"],
+            processors: later.collect(),
+            opcodes: model.amd.opcodes().iter().map(|it| (&*it.name, &*it.variant, it.processors)).collect(),
+        },
+    ]
+}
+
+impl Family<'_> {
+    /// The opcodes that its hand-written code names, bare or after `Opcode::`.
+    fn named_in_rust(&self, root: &Path) -> Result<Vec<String>> {
+        let is_hand_written = |path: &std::path::PathBuf| !path.iter().any(|part| part == "generated");
+        let files = self.emitters.iter().flat_map(|folder| files_under(root, folder)).filter(is_hand_written);
+        let sources = files.map(|path| Source::read(root, path)).collect::<Result<Vec<_>>>()?;
+        let code = sources.iter().flat_map(|source| source.text().lines()).filter_map(|line| line.split("//").next());
+        let paths = code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != ':'));
+        let words: BTreeSet<_> = paths.filter_map(|path| path.rsplit("Opcode::").next()).collect();
+        Ok(self.opcodes.iter().filter(|opcode| words.contains(opcode.1)).map(|opcode| opcode.0.to_owned()).collect())
+    }
+}
 
 /// What hand-written Rust does with AMD's instructions. Names that the tables lack are ignored.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,30 +109,23 @@ impl Recorded {
 
     /// Takes stock anew. `simulated` has a line for each processor: its name, then the opcodes that the simulator runs.
     pub fn take(root: &Path, model: &Model, simulated: &str) -> Result<Self> {
-        let is_hand_written = |path: &std::path::PathBuf| !path.iter().any(|part| part == "generated");
-        let files = EMITTERS.iter().flat_map(|folder| files_under(root, folder)).filter(is_hand_written);
-        let sources = files.map(|path| Source::read(root, path)).collect::<Result<Vec<_>>>()?;
-        let code = sources.iter().flat_map(|source| source.text().lines()).filter_map(|line| line.split("//").next());
-        let words: BTreeSet<_> = code.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric())).collect();
-        let named = model.amd.opcodes().iter().filter(|opcode| words.contains(opcode.variant.as_str()));
-
         let lists =
             simulated.lines().filter_map(|line| line.split_once(' ')).filter(|(_, opcodes)| !opcodes.is_empty());
         let lists: BTreeMap<_, BTreeSet<_>> =
             lists.map(|(processor, opcodes)| (processor, opcodes.split(' ').collect())).collect();
-        let row = |opcode: &Opcode| {
-            let having = opcode.processors.iter().map(|index| model.amd.processors()[index].name.as_str());
-            let (run, lacking): (Vec<_>, Vec<_>) = having
-                .filter(|name| lists.contains_key(name))
-                .partition(|name| lists[name].contains(opcode.name.as_str()));
-            (!run.is_empty()).then(|| (opcode.name.clone(), lacking.join(" ")))
-        };
-        Ok(Self {
-            format: FORMAT,
-            named_in_rust: named.map(|opcode| opcode.name.clone()).collect(),
-            processors: lists.keys().map(|&name| name.to_owned()).collect(),
-            simulated: model.amd.opcodes().iter().filter_map(row).collect(),
-        })
+        let processors = lists.keys().map(|&name| name.to_owned()).collect();
+        let mut recorded =
+            Self { format: FORMAT, named_in_rust: BTreeSet::new(), processors, simulated: BTreeMap::new() };
+        for family in families(model) {
+            recorded.named_in_rust.extend(family.named_in_rust(root)?);
+            for &(opcode, _, having) in &family.opcodes {
+                let having = family.processors.iter().filter(|it| having.contains(it.index)).map(|it| it.name);
+                let (run, lacking): (Vec<_>, Vec<_>) =
+                    having.filter(|name| lists.contains_key(name)).partition(|name| lists[name].contains(opcode));
+                recorded.simulated.extend((!run.is_empty()).then(|| (opcode.to_owned(), lacking.join(" "))));
+            }
+        }
+        Ok(recorded)
     }
 
     /// The text of its file.
@@ -83,6 +138,7 @@ impl Recorded {
 #[derive(Debug)]
 pub struct Support<'a> {
     model: &'a Model,
+    families: [Family<'a>; 2],
     recorded: Recorded,
     /// Every rule and clause.
     pub rules: Vec<Survey>,
@@ -94,38 +150,44 @@ impl<'a> Support<'a> {
     /// Surveys the rules of `model`.
     pub fn new(model: &'a Model, recorded: Recorded) -> Result<Self> {
         let (rules, mut selected) = (model.rules.survey(model)?, BTreeMap::<_, ProcessorSet>::new());
-        for rule in rules.iter().filter(|rule| rule.folder == "amd") {
-            let admitted: ProcessorSet =
-                model.amd.all_processors().iter().filter(|&index| rule.targets >> index & 1 != 0).collect();
-            rule.names.iter().for_each(|name| *selected.entry(name.clone()).or_default() |= admitted);
+        let families = families(model);
+        for family in &families {
+            for rule in rules.iter().filter(|rule| rule.folder == family.rules) {
+                let indices = family.processors.iter().map(|processor| processor.index);
+                let admitted: ProcessorSet = indices.filter(|&index| rule.targets >> index & 1 != 0).collect();
+                let named = rule.names.iter().filter(|name| family.opcodes.iter().any(|opcode| opcode.0 == *name));
+                named.for_each(|name| *selected.entry(name.clone()).or_default() |= admitted);
+            }
         }
-        Ok(Self { model, recorded, rules, selected })
+        Ok(Self { model, families, recorded, rules, selected })
     }
 
-    /// Each opcode that the processor of this index can encode, with whether it is selected and whether simulated.
-    fn opcodes(&self, index: usize) -> impl Iterator<Item = (&Opcode, [bool; 2])> {
-        let (processor, recorded) = (&self.model.amd.processors()[index], &self.recorded);
-        self.model.amd.opcodes().iter().filter(move |opcode| opcode.processors.contains(index)).map(move |opcode| {
-            let by_rule = self.selected.get(&opcode.name).is_some_and(|set| set.contains(index));
-            let is_selected = processor.reviewed && (by_rule || recorded.named_in_rust.contains(&opcode.name));
-            let is_run = |lacking: &String| lacking.split(' ').all(|name| name != processor.name);
-            let is_simulated = recorded.processors.contains(&processor.name)
-                && recorded.simulated.get(&opcode.name).is_some_and(is_run);
-            (opcode, [is_selected, is_simulated])
+    /// Each processor, with each opcode that it can encode and whether that is selected and whether simulated.
+    fn processors(&self) -> impl Iterator<Item = (&Processor<'a>, Vec<(&'a str, [bool; 2])>)> {
+        let all = self.families.iter().flat_map(|family| family.processors.iter().map(move |it| (family, it)));
+        all.map(|(family, processor)| {
+            let own = family.opcodes.iter().filter(|opcode| opcode.2.contains(processor.index));
+            (processor, own.map(|opcode| (opcode.0, self.marks(opcode.0, processor))).collect())
         })
+    }
+
+    fn marks(&self, opcode: &str, processor: &Processor) -> [bool; 2] {
+        let recorded = &self.recorded;
+        let by_rule = self.selected.get(opcode).is_some_and(|set| set.contains(processor.index));
+        let is_run = |lacking: &String| lacking.split(' ').all(|name| name != processor.name);
+        [
+            processor.is_reviewed && (by_rule || recorded.named_in_rust.contains(opcode)),
+            recorded.processors.contains(processor.name) && recorded.simulated.get(opcode).is_some_and(is_run),
+        ]
     }
 
     /// A Markdown table of the instructions of one processor, if there is one of that name.
     pub fn instructions(&self, name: &str) -> Option<String> {
-        let index = self
-            .model
-            .amd
-            .processors()
-            .iter()
-            .position(|it| it.name == name || it.aliases.iter().any(|alias| alias == name))?;
-        let rows = self.opcodes(index).map(|(opcode, marks)| {
+        let (_, opcodes) =
+            self.processors().find(|(it, _)| it.name == name || it.aliases.iter().any(|alias| alias == name))?;
+        let rows = opcodes.into_iter().map(|(opcode, marks)| {
             let [selected, simulated] = marks.map(|mark| if mark { "yes" } else { "" }.to_owned());
-            vec![opcode.name.clone(), selected, simulated]
+            vec![opcode.to_owned(), selected, simulated]
         });
         Some(table(&["Encoded", "Selected", "Simulated"], rows))
     }
@@ -133,22 +195,18 @@ impl<'a> Support<'a> {
     /// Markdown tables of counts, for AMD's processors and for SPIR-V's instruction sets.
     pub fn summary(&self) -> String {
         let mut groups: Vec<(Vec<&str>, Vec<String>)> = Vec::new();
-        let mut processors: Vec<_> = self.model.amd.processors().iter().enumerate().collect();
-        processors.sort_by_key(|(_, processor)| (processor.generation, processor.revision));
-        for (index, processor) in processors {
-            let count = |holds: fn([bool; 2]) -> bool| {
-                self.opcodes(index).filter(|&(_, marks)| holds(marks)).count().to_string()
-            };
+        for (processor, opcodes) in self.processors() {
+            let count = |holds: fn([bool; 2]) -> bool| opcodes.iter().filter(|it| holds(it.1)).count().to_string();
             let cells = vec![
-                format!("GFX{}", processor.generation),
+                processor.generation.clone(),
                 count(|_| true),
-                if processor.reviewed { count(|[selected, _]| selected) } else { "not reviewed".into() },
+                if processor.is_reviewed { count(|[selected, _]| selected) } else { "not reviewed".into() },
                 count(|[_, simulated]| simulated),
                 count(|[selected, simulated]| selected && !simulated),
             ];
             match groups.iter_mut().find(|group| group.1 == cells) {
-                Some(group) => group.0.push(&processor.name),
-                None => groups.push((vec![&processor.name], cells)),
+                Some(group) => group.0.push(processor.name),
+                None => groups.push((vec![processor.name], cells)),
             }
         }
         let rows = groups.into_iter().map(|(names, cells)| cells.into_iter().chain([names.join(" ")]).collect());

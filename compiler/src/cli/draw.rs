@@ -71,7 +71,7 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
         }
         sources.iter().map(|binary| binary.bytes().to_vec()).collect()
     } else {
-        vec![options.compile(&sources, &scene, console)?]
+        options.compile(&sources, &scene, console)?
     };
     let mut run = RunOptions::default();
     run.step_limit = options.step_limit;
@@ -97,7 +97,7 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
 }
 
 impl Options {
-    fn compile(&self, sources: &[Arc<Source>], scene: &Scene, console: &Arc<Console>) -> Result<Vec<u8>> {
+    fn compile(&self, sources: &[Arc<Source>], scene: &Scene, console: &Arc<Console>) -> Result<Vec<Vec<u8>>> {
         let mut target = self.target.clone().map_or_else(|| "gfx1100".parse(), Ok)?;
         if let Some(lanes) = self.wave {
             target = target.with_wave_size(lanes)?;
@@ -109,7 +109,11 @@ impl Options {
         let (mut options, stated) =
             (CompileOptions::default(), self.pipeline.as_ref().map(|path| read_pipeline(path, console)));
         options.amd.pipeline = stated.transpose()?.or_else(|| scene.pipeline.clone()).unwrap_or_default();
-        Ok(Module::link(stages, &target, &options)?.bytes)
+        let files = match target {
+            Target::TeraScale(_) => Module::link_stages(stages, &target, &options)?,
+            _ => vec![Module::link(stages, &target, &options)?],
+        };
+        Ok(files.into_iter().map(|file| file.bytes).collect())
     }
 }
 

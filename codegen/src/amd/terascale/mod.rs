@@ -62,7 +62,8 @@ impl Imported {
 pub struct Processor {
     /// LLVM's name for it.
     pub name: String,
-    generation: String,
+    /// One of `r600`, `r700`, `evergreen` and `cayman`.
+    pub generation: String,
     elf_machine: u8,
 }
 

@@ -55,7 +55,8 @@ pub fn encode(program: &Program, processor: Processor) -> Result<Vec<u8>, Error>
 /// Where each clause goes. Those that `given` puts at 0 follow all the others.
 pub(super) fn lay_out(cf: &[Cf], sizes: &[usize], given: impl Fn(&Cf) -> usize) -> Vec<usize> {
     let mut places: Vec<_> = cf.iter().zip(sizes).map(|(cf, &size)| if size == 0 { 0 } else { given(cf) }).collect();
-    let mut end = places.iter().zip(sizes).map(|(place, size)| place + size).fold(cf.len(), usize::max);
+    let placed = places.iter().zip(sizes).filter(|(place, _)| **place != 0);
+    let mut end = placed.map(|(place, size)| place + size).fold(cf.len(), usize::max);
     for (kind, align) in [(Property::FetchClause, FETCH_WORDS), (Property::AluClause, 1)] {
         for ((cf, size), place) in cf.iter().zip(sizes).zip(&mut places) {
             if *place == 0 && cf.inst.opcode.has(kind) {

@@ -148,6 +148,8 @@ pub enum Argument {
     Size(Descriptor),
     /// A buffer's address in [`Content::Global`].
     Address(Descriptor),
+    /// What not every processor's fetches tell: a texel buffer's texels, or a cube array's layers.
+    Length(Descriptor),
     /// The kernel's argument with this index: its bytes, or an address in global or shared memory.
     Kernel(u32),
 }

@@ -143,7 +143,7 @@ pub(super) fn find(job: &Job, Descriptor { set, binding, element }: Descriptor, 
 }
 
 pub(super) const BUFFER: &str = "a buffer";
-const IMAGE: &str = "an image";
+pub(super) const IMAGE: &str = "an image";
 const SAMPLER: &str = "a sampler";
 
 /// Where LLVM's kernels expect things. They state no bindings.

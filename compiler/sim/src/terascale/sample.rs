@@ -1,6 +1,6 @@
 //! The fetches that go to the texture unit: what their four coordinates mean.
 
-use opsmith_isa::terascale::{Field, Inst, Opcode, Slot};
+use opsmith_isa::terascale::{Feature, Field, Inst, Opcode, Slot};
 use opsmith_job::Dimension;
 
 use super::bindings::Memory;
@@ -106,8 +106,13 @@ impl Machine<'_> {
             let lookup = Lookup { offset, ..reader.lookup(request, &texture, gradients, lane) };
             let texel = match request {
                 _ if reader.undefined != 0 => continue,
-                Request::Gather(_) => texture.gather(&lookup, 0, inst.get(Field::InstMod) as usize),
-                Request::Lod => [texture.level(&lookup), lookup.lod + sampler.lod_bias, 0.0, 0.0].map(known),
+                Request::Gather(_) => {
+                    let mut texels = texture.gather(&lookup, 0, inst.get(Field::InstMod) as usize);
+                    texels[..3].rotate_right(self.processor.has(Feature::RotatedGather).into());
+                    texels
+                }
+                // The manuals have these two the other way round, and Mesa this way.
+                Request::Lod => [lookup.lod + sampler.lod_bias, texture.level(&lookup), 0.0, 0.0].map(known),
                 _ => texture.sample(&lookup),
             };
             fetched.set(lane, texel);

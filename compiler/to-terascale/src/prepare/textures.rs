@@ -2,7 +2,7 @@
 
 use opsmith_backend::images::{self, Request, math};
 use opsmith_ir::{Arena, Attribute, Builder, Dim, Global, GlobalId, Op, Type, TypeData, Value};
-use opsmith_isa::terascale::{Content, Descriptor, FetchType, Field, Inst, Opcode};
+use opsmith_isa::terascale::{Argument, Content, Descriptor, Feature, FetchType, Field, Inst, Opcode};
 
 use super::{Resources, descriptor};
 
@@ -26,10 +26,16 @@ pub(super) fn fetch(
         Ok(descriptor(&globals[it.global], if is_array { index } else { 0 }))
     };
     let opcode = opcode(request).map_err(refuse)?;
-    if !opcode.is_on(processor) {
+    let image = element(builder, request.image)?;
+    let length = |builder: &mut Builder, resources: &mut Resources| {
+        builder.value(Op::WaveInput, Attribute::Index(resources.argument(Argument::Length(image))), Type::I32, &[])
+    };
+    if opcode == Opcode::GetBufferResinfo && !opcode.is_on(processor) {
+        return Ok(vec![length(builder, resources)]);
+    } else if !opcode.is_on(processor) {
         return Err(refuse(&format!("`{}`", request.op)));
     }
-    let image = Content::Image(element(builder, request.image)?);
+    let image = Content::Image(image);
     let (parts, address) = if opcode == Opcode::Vfetch {
         let fetch = resources.vertex_fetch(&image, FetchType::NoIndexOffset, 16)?;
         (vec![fetch.with(Field::UseConstFields, true)], request.coordinates.clone())
@@ -66,11 +72,17 @@ pub(super) fn fetch(
     let texel = builder.pool.vector(Type::I32, 4);
     let texel = builder.value(Op::AccessImage, Attribute::Index(resources.add_fetch(parts)), texel, &address);
     let channels: &[u32] = match (request.op, request.ty.dim) {
-        (Op::ImageLevels, _) => &[3],
+        (Op::ImageLevels | Op::ImageSamples, _) => &[3],
+        (Op::ImageLod, _) => &[1, 0],
+        (Op::ImageGather, _) if processor.has(Feature::RotatedGather) => &[1, 2, 0, 3],
         (Op::ImageSize, Dim::D1) => &[0, 2],
         _ => &[0, 1, 2, 3],
     };
-    Ok(channels.iter().take(request.words.into()).map(|&channel| builder.extract(texel, channel)).collect())
+    let mut words: Vec<_> = channels.iter().take(request.words.into()).map(|&it| builder.extract(texel, it)).collect();
+    if let (Op::ImageSize, Dim::Cube, Some(layers)) = (request.op, request.ty.dim, words.get_mut(2)) {
+        *layers = length(builder, resources);
+    }
+    Ok(words)
 }
 
 /// The bits of a value that lowering has built from constants, and not folded yet.
@@ -105,7 +117,7 @@ fn opcode(request: &Request) -> Result<Opcode, &'static str> {
         Op::ImageFetch => Ld,
         Op::ImageSize if ty.dim == Dim::Buffer => GetBufferResinfo,
         Op::ImageSize | Op::ImageLevels => GetTextureResinfo,
-        _ => return Err("the number of a texture's samples"),
+        _ => GetNumberOfSamples,
     })
 }
 

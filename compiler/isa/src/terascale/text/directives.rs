@@ -63,6 +63,7 @@ impl fmt::Display for Argument {
             Self::DrawIndex => f.write_str("draw_index"),
             Self::Size(descriptor) => write!(f, "size {descriptor}"),
             Self::Address(descriptor) => write!(f, "address {descriptor}"),
+            Self::Length(descriptor) => write!(f, "length {descriptor}"),
             Self::Kernel(index) => write!(f, "kernel {index}"),
         }
     }
@@ -95,7 +96,7 @@ const CONTENTS: [Form<Content>; 9] = [
     ("returns", |_| Ok(Content::Returns)),
 ];
 
-const ARGUMENTS: [Form<Argument>; 9] = [
+const ARGUMENTS: [Form<Argument>; 10] = [
     ("group_count", |line| axis(line).map(Argument::GroupCount)),
     ("global_size", |line| axis(line).map(Argument::GlobalSize)),
     ("group_size", |line| axis(line).map(Argument::GroupSize)),
@@ -104,6 +105,7 @@ const ARGUMENTS: [Form<Argument>; 9] = [
     ("draw_index", |_| Ok(Argument::DrawIndex)),
     ("size", |line| descriptor(line).map(Argument::Size)),
     ("address", |line| descriptor(line).map(Argument::Address)),
+    ("length", |line| descriptor(line).map(Argument::Length)),
     ("kernel", |line| line.number().map(Argument::Kernel)),
 ];
 
