@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use datatest_stable::Result;
 use opsmith::job::{Job, Numeric, Outcome, Scene};
-use opsmith::{CompileOptions, Module, ReadOptions, RunOptions, Source};
+use opsmith::{CompileOptions, Module, ReadOptions, RunOptions, Source, Target};
 
 /// Between them, these have each way of passing vertices and inputs, and of reaching scratch.
 const PROCESSORS: [&str; 4] = ["gfx600", "gfx1030", "gfx1100", "gfx1200"];
+const TERASCALE: [&str; 4] = ["r600", "rv770", "cypress", "cayman"];
 const TOLERANCE: u8 = 2;
 
 /// The stages beside `path`, or else the default ones.
@@ -26,9 +27,25 @@ fn read(path: &Path) -> Result<Vec<Module>> {
 }
 
 fn link(stages: &[Module], scene: &Scene, processor: &str) -> opsmith::Result<Vec<u8>> {
+    Ok(files(stages, scene, processor)?.remove(0))
+}
+
+fn files(stages: &[Module], scene: &Scene, processor: &str) -> opsmith::Result<Vec<Vec<u8>>> {
     let mut options = CompileOptions::default();
     options.amd.pipeline = scene.pipeline.clone().unwrap_or_default();
-    Ok(Module::link(stages.to_vec(), &processor.parse()?, &options)?.bytes)
+    let files = match processor.parse()? {
+        target @ Target::TeraScale(_) => Module::link_stages(stages.to_vec(), &target, &options)?,
+        target => vec![Module::link(stages.to_vec(), &target, &options)?],
+    };
+    Ok(files.into_iter().map(|file| file.bytes).collect())
+}
+
+/// Why a processor must refuse a scene, if a line of the list says so.
+fn refusal<'a>(list: &'a str, path: &Path, processor: &str) -> Option<&'a str> {
+    list.lines().find_map(|line| {
+        let [scene, processors, cause] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] else { return None };
+        (path.with_extension("").ends_with(scene) && processors.split(' ').any(|it| it == processor)).then_some(cause)
+    })
 }
 
 fn scene(path: &Path) -> Result<Scene> {
@@ -57,8 +74,15 @@ fn check_arguments(path: &Path, job: &Job, outcome: &Outcome, executor: &str) {
 
 fn draws(path: &Path) -> Result<()> {
     let (stages, scene) = (read(path)?, scene(&path.with_extension("json"))?);
-    for processor in PROCESSORS {
-        let drawing = opsmith::draw(&link(&stages, &scene, processor)?, &scene, &RunOptions::default())?;
+    let refusals = fs::read_to_string("draw/terascale.txt")?;
+    for processor in PROCESSORS.into_iter().chain(TERASCALE) {
+        let drawn = files(&stages, &scene, processor).and_then(|files| opsmith::draw_files(&files, &scene, &RunOptions::default()));
+        if let Some(cause) = refusal(&refusals, path, processor) {
+            let error = drawn.err().ok_or_else(|| format!("{processor} draws it"))?.to_string();
+            assert!(error.contains(cause), "{processor}: {error}");
+            continue;
+        }
+        let drawing = drawn?;
         assert!(!drawing.pictures.is_empty() || !drawing.outcome.buffers.is_empty(), "{processor} gives nothing");
         for picture in drawing.pictures {
             let file = fs::read(recorded(path, format!("target{}.png", picture.location)))?;

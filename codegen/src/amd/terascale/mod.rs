@@ -1,6 +1,6 @@
 //! TeraScale, from R600 to Cayman: its imported tables and overlays as one checked model.
 //!
-//! docs/terascale-tables.md describes the files.
+//! docs/terascale-tools.md describes the files.
 
 mod emit;
 mod formats;

@@ -36,7 +36,7 @@ pub(super) fn all() -> Result<Vec<Body>> {
 
 impl Body {
     pub(super) fn needs_kernel(&self) -> bool {
-        self.text.contains("addrspace")
+        self.text.contains("addrspace") || self.name.ends_with("-kernel")
     }
 
     /// Each row's `a`, `b`, `c` and one more dword.

@@ -7,7 +7,7 @@ use opsmith_isa::terascale::{
 };
 
 /// Where LLVM's name is not ours in capitals.
-const NAMES: [(Opcode, &str); 16] = [
+const NAMES: [(Opcode, &str); 11] = [
     (Opcode::LdsXchgRet, "LDS_WRXCHG_RET"),
     (Opcode::LdsCmpXchgRet, "LDS_CMPST"),
     (Opcode::AshrInt, "ASHR"),
@@ -17,11 +17,6 @@ const NAMES: [(Opcode, &str); 16] = [
     (Opcode::AluNop, "NOP"),
     (Opcode::LoopEnd, "END_LOOP"),
     (Opcode::Sample, "TEX_SAMPLE"),
-    (Opcode::SampleL, "TEX_SAMPLE_L"),
-    (Opcode::Ld, "TEX_LD"),
-    (Opcode::GetTextureResinfo, "TEX_GET_TEXTURE_RESINFO"),
-    (Opcode::GetGradientsH, "TEX_GET_GRADIENTS_H"),
-    (Opcode::GetGradientsV, "TEX_GET_GRADIENTS_V"),
     (Opcode::MemRatNocache, "MEM_RAT_CACHELESS"),
     (Opcode::ExportDone, "EXPORT"),
 ];
@@ -204,7 +199,8 @@ fn theirs(listing: &str) -> Result<Vec<String>> {
 /// Gives how many instructions were compared.
 pub(super) fn compare(program: &Program, processor: Processor, listing: &str) -> Result<usize> {
     let (ours, theirs) = (ours(program, processor), theirs(listing)?);
-    let bare = |line: &str| line.replace([' ', ',', '\t'], "");
+    // An exchange whose result is not used has the opcode of a write.
+    let bare = |line: &str| line.replace([' ', ',', '\t'], "").replace("LDS_WRXCHG*", "LDS_WRITE*");
     for (ours, theirs) in ours.iter().zip(&theirs) {
         ensure!(bare(ours) == bare(theirs), "llc lists `{theirs}`, and we decode `{ours}`");
     }

@@ -11,12 +11,15 @@ use std::fmt::Write;
 
 use anyhow::{Result, anyhow, ensure};
 use opsmith_harness::{Context, output, parallel, root};
-use opsmith_isa::terascale::{Feature, Opcode, Processor, Shader, assemble, encode};
+use opsmith_isa::terascale::{Feature, Opcode, Processor, Shader, Slots, assemble, encode};
 
 const PROCESSORS: [&str; 4] = ["r600", "rv770", "cypress", "cayman"];
 /// The programs whose bytes `BLESS=1` records for the file tests.
 const RECORDED: [&str; 5] =
     ["kernel array", "kernel shared-swap", "pixel loops", "pixel literals", "pixel dot-and-kill"];
+
+/// llc cannot select a few of the programs for each processor. More would leave too little checked.
+const MOST_REFUSED: usize = 3;
 
 /// What came of one program on one processor.
 #[derive(Default)]
@@ -31,7 +34,7 @@ fn compile(context: &Context, name: &str, text: &str, processor: Processor) -> R
     std::fs::write(&path, text)?;
     let llc = |kind: &str| {
         let flags = ["-mtriple=r600".to_owned(), format!("-mcpu={processor}"), format!("-filetype={kind}")];
-        output(context.tool("llc-22")?.args(flags).arg(&path).args(["-o", "-"]))
+        output(context.tool("llc-22")?.args(flags).arg(&path).args(["-o", "-"]).env("LLVM_DISABLE_SYMBOLIZATION", "1"))
     };
     let listing = match llc("asm") {
         Err(error) if error.to_string().contains("Cannot select") => return Ok(None),
@@ -68,6 +71,11 @@ fn known_fault(name: &str, processor: Processor) -> Option<&'static str> {
         "pixel sin" | "pixel cos" if processor.has(Feature::TrigRadians) => {
             Some("llc scales turns by pi, and not by twice that")
         }
+        "pixel shl" | "pixel lshr" | "pixel ashr" | "pixel popcount" | "pixel leading-zeros" | "pixel field" | "pixel signed-field"
+            if Opcode::LshrInt.slots(processor) == Some(Slots::Trans) =>
+        {
+            Some("llc takes a shift to be in a vector slot")
+        }
         _ => None,
     }
 }
@@ -80,16 +88,17 @@ pub(crate) fn run(context: &Context) -> Result<()> {
     let (mut failures, mut seen) = (0, BTreeSet::new());
     for processor in Processor::all().filter(|it| context.full || PROCESSORS.contains(&it.name())) {
         let vertex = compile(context, "vertex", programs::VERTEX, processor)?;
-        let (vertex, computes) =
-            (&vertex.ok_or_else(|| anyhow!("llc refuses the vertex shader"))?.0, processor.has(Feature::Compute));
+        let (vertex, findings) = vertex.ok_or_else(|| anyhow!("llc refuses the vertex shader"))?;
+        let (vertex, computes) = (&vertex, processor.has(Feature::Compute));
+        seen.extend(findings.opcodes);
         let mut cases: Vec<(String, String, Run)> = Vec::new();
         for (body, right) in bodies.iter().zip(&right) {
-            let is_branchy = RECORDED.contains(&&*format!("pixel {}", body.name));
+            let is_recorded = RECORDED.contains(&&*format!("pixel {}", body.name));
             if computes {
                 let run = Box::new(move |shader: &Shader| programs::run_kernel(shader, body, right));
                 cases.push((format!("kernel {}", body.name), programs::kernel(body), run));
             }
-            if !body.needs_kernel() && (!computes || context.full || is_branchy) {
+            if !body.needs_kernel() && (!computes || context.full || is_recorded) {
                 let run = Box::new(move |shader: &Shader| programs::run_pixel_shader(vertex, shader, body, right));
                 cases.push((format!("pixel {}", body.name), programs::pixel_shader(body), run));
             }
@@ -130,6 +139,7 @@ pub(crate) fn run(context: &Context) -> Result<()> {
                 }
             }
         }
+        failures += usize::from(refused > MOST_REFUSED);
         println!(
             "{processor}: {passed} programs agree, {faulty} meet known faults of llc, llc refuses {refused}; {instructions} instructions"
         );

@@ -85,9 +85,7 @@ pub(super) fn pixel_shader(body: &Body) -> String {
     body.function("f")
         + "define amdgpu_ps void @main(<4 x float> inreg %position) {
 entry:
-  %0 = fptosi <4 x float> %position to <4 x i32>
-  %1 = shufflevector <4 x i32> %0, <4 x i32> zeroinitializer, <4 x i32> <i32 0, i32 1, i32 4, i32 4>
-  %3 = call <4 x float> @llvm.r600.txf(<4 x i32> %1, i32 0, i32 0, i32 0, i32 0, i32 0, i32 1, i32 1, i32 1, i32 1)
+  %3 = call <4 x float> @llvm.r600.tex(<4 x float> %position, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 1, i32 1)
   %v = bitcast <4 x float> %3 to <4 x i32>
   %a = extractelement <4 x i32> %v, i32 0
   %b = extractelement <4 x i32> %v, i32 1

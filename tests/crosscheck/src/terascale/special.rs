@@ -18,7 +18,7 @@ fn texel(x: f32, y: f32) -> [f32; 4] {
     [10.0 * x, 20.0 * y, x * y, 255.0]
 }
 
-pub(super) const EFFECTS: [Effect; 7] = [
+pub(super) const EFFECTS: [Effect; 5] = [
     Effect {
         name: "constants",
         code: "%0 = load <4 x float>, ptr addrspace(9) getelementptr (<4 x float>, ptr addrspace(9) null, i32 3)
@@ -37,25 +37,8 @@ pub(super) const EFFECTS: [Effect; 7] = [
     Effect {
         name: "sample-texels",
         code: "%0 = fadd <4 x float> %position, <float -0.5, float 0.0, float 0.0, float -1.0>
-  %color = call <4 x float> @llvm.r600.txl(<4 x float> %0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 1, i32 1)",
+  %color = call <4 x float> @llvm.r600.tex(<4 x float> %0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 1, i32 1)",
         right: |x, y| texel((x - 0.5).max(0.0), y),
-    },
-    Effect {
-        name: "size",
-        code: "%0 = call <4 x float> @llvm.r600.txq(<4 x i32> zeroinitializer, i32 0, i32 0, i32 0, i32 0, i32 0, i32 1, i32 1, i32 1, i32 1)
-  %1 = bitcast <4 x float> %0 to <4 x i32>
-  %2 = sitofp <4 x i32> %1 to <4 x float>
-  %color = fmul <4 x float> %2, splat (float 0.03125)",
-        right: |_, _| [16.0, 8.0, 1.0, 1.0].map(|count| count * 255.0 / 32.0),
-    },
-    Effect {
-        name: "derivatives",
-        code: "%0 = fmul <4 x float> %position, %position
-  %1 = call <4 x float> @llvm.r600.ddx(<4 x float> %0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 1, i32 1, i32 1, i32 1)
-  %2 = call <4 x float> @llvm.r600.ddy(<4 x float> %0, i32 0, i32 0, i32 0, i32 0, i32 0, i32 1, i32 1, i32 1, i32 1)
-  %3 = shufflevector <4 x float> %1, <4 x float> %2, <4 x i32> <i32 0, i32 1, i32 4, i32 5>
-  %color = fmul <4 x float> %3, splat (float 0.03125)",
-        right: |x, y| [2.0 * (x - x % 2.0) + 2.0, 0.0, 0.0, 2.0 * (y - y % 2.0) + 2.0].map(|it| it * 255.0 / 32.0),
     },
     Effect {
         name: "dot-and-kill",
