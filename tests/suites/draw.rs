@@ -76,7 +76,8 @@ fn draws(path: &Path) -> Result<()> {
     let (stages, scene) = (read(path)?, scene(&path.with_extension("json"))?);
     let refusals = fs::read_to_string("draw/terascale.txt")?;
     for processor in PROCESSORS.into_iter().chain(TERASCALE) {
-        let drawn = files(&stages, &scene, processor).and_then(|files| opsmith::draw_files(&files, &scene, &RunOptions::default()));
+        let drawn = files(&stages, &scene, processor)
+            .and_then(|files| opsmith::draw_files(&files, &scene, &RunOptions::default()));
         if let Some(cause) = refusal(&refusals, path, processor) {
             let error = drawn.err().ok_or_else(|| format!("{processor} draws it"))?.to_string();
             assert!(error.contains(cause), "{processor}: {error}");

@@ -71,7 +71,13 @@ fn known_fault(name: &str, processor: Processor) -> Option<&'static str> {
         "pixel sin" | "pixel cos" if processor.has(Feature::TrigRadians) => {
             Some("llc scales turns by pi, and not by twice that")
         }
-        "pixel shl" | "pixel lshr" | "pixel ashr" | "pixel popcount" | "pixel leading-zeros" | "pixel field" | "pixel signed-field"
+        "pixel shl"
+        | "pixel lshr"
+        | "pixel ashr"
+        | "pixel popcount"
+        | "pixel leading-zeros"
+        | "pixel field"
+        | "pixel signed-field"
             if Opcode::LshrInt.slots(processor) == Some(Slots::Trans) =>
         {
             Some("llc takes a shift to be in a vector slot")
