@@ -144,9 +144,11 @@ pub(super) fn contents(root: &Path) -> Result<Contents> {
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder)? {
             let path = entry?.path();
+            // A module may be called `target` too.
+            let is_build_folder = path.ends_with("target") && path.with_file_name("Cargo.toml").exists();
             if !path.is_dir() {
                 files.insert(path.strip_prefix(root)?.to_owned(), fs::read(&path)?);
-            } else if !path.ends_with("target") && !path.ends_with(".git") {
+            } else if !is_build_folder && !path.ends_with(".git") {
                 folders.push(path);
             }
         }
