@@ -143,6 +143,7 @@ fn by_opening(text: &str) -> Option<Language> {
     let is_opcode = |word: &str| word.strip_prefix("Op").is_some_and(|rest| rest.starts_with(char::is_uppercase));
     match (words.next()?, words.next().unwrap_or(""), words.next().unwrap_or("")) {
         ("#version", ..) | ("#", "version", _) => Some(Language::Glsl),
+        (".amdgcn_target", ..) => Some(Language::AmdAssembly),
         ("opsmith" | "opsmith-ir", ..) => Some(Language::Ir),
         ("target", "triple" | "datalayout", _) | ("source_filename" | "define" | "declare", ..) => Some(Language::Llvm),
         (name, "=", "type") if name.starts_with('%') => Some(Language::Llvm),

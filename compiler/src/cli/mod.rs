@@ -16,6 +16,8 @@ mod files;
 mod guard;
 mod help;
 mod hlsl;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod info;
 mod reading;
 mod run;

@@ -1,0 +1,93 @@
+//! The command's allocator. A block of a megabyte or more gets huge pages, where Linux has them to give.
+//!
+//! Touching small pages for the first time is a fifth of what `as` and `dis` spend on a large file.
+#![expect(unsafe_code, reason = "an allocator; docs/performance.md has its gain")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::ptr::null_mut;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+struct HugePages;
+
+#[global_allocator]
+static ALLOCATOR: HugePages = HugePages;
+
+/// The length of the mapping that a block has to itself, if it is large.
+fn mapped_length(size: usize, align: usize) -> Option<usize> {
+    (size >= HUGE_PAGE / 2 && align <= HUGE_PAGE).then(|| size.next_multiple_of(HUGE_PAGE))
+}
+
+/// Zeros that start at a multiple of a huge page, or null.
+#[cold]
+fn map(length: usize) -> *mut u8 {
+    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: the mapping is new, and only whole pages of it that lie outside the block are given back.
+    unsafe {
+        let whole = libc::mmap(null_mut(), length + HUGE_PAGE, access, kind, -1, 0);
+        if whole == libc::MAP_FAILED {
+            return null_mut();
+        }
+        let before = whole.addr().wrapping_neg() % HUGE_PAGE;
+        let block = whole.byte_add(before);
+        if before > 0 {
+            libc::munmap(whole, before);
+        }
+        libc::munmap(block.byte_add(length), HUGE_PAGE - before);
+        // If this fails, the pages are small.
+        libc::madvise(block, length, libc::MADV_HUGEPAGE);
+        block.cast()
+    }
+}
+
+// SAFETY: a block's layout tells whether it came from `map` or from `System`, and it goes back the same way.
+unsafe impl GlobalAlloc for HugePages {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        mapped_length(layout.size(), layout.align()).map_or_else(|| unsafe { System.alloc(layout) }, map)
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        mapped_length(layout.size(), layout.align()).map_or_else(|| unsafe { System.alloc_zeroed(layout) }, map)
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        match mapped_length(layout.size(), layout.align()) {
+            Some(length) => _ = unsafe { libc::munmap(block.cast(), length) },
+            None => unsafe { System.dealloc(block, layout) },
+        }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        match [layout.size(), size].map(|size| mapped_length(size, layout.align())) {
+            [None, None] => unsafe { System.realloc(block, layout, size) },
+            [old, new] if old == new => block,
+            _ => unsafe {
+                let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+                if !moved.is_null() {
+                    moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                    self.dealloc(block, layout);
+                }
+                moved
+            },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::HUGE_PAGE;
+
+    #[test]
+    fn a_block_keeps_its_contents_as_it_grows_large_and_shrinks_again() {
+        let mut bytes = vec![7_u8; 100];
+        for size in [HUGE_PAGE / 2, HUGE_PAGE, 3 * HUGE_PAGE + 1] {
+            bytes.reserve_exact(size - bytes.len());
+            assert_eq!(bytes.as_ptr().addr() % HUGE_PAGE, 0);
+            bytes.resize(size, 9);
+        }
+        bytes.truncate(101);
+        bytes.shrink_to_fit();
+        assert_eq!(bytes, [&[7; 100][..], &[9]].concat());
+        assert_eq!(vec![0_u8; HUGE_PAGE].last(), Some(&0));
+    }
+}
