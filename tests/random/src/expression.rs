@@ -181,7 +181,7 @@ impl Writer {
             },
             11 if ty != "i8" => {
                 let (float, own) = (self.float_type(), format!("f{}", width(ty)));
-                if self.rng.bool() {
+                if self.rng.bool() || self.is_modest && own == "f64" {
                     self.apply(ty, &["ftos"], float, 1, depth)
                 } else {
                     self.apply(ty, &["bitcast"], &own, 1, depth)
