@@ -7,6 +7,7 @@
 // > dmask:0x1 da
 // > image_sample_b_cl_o
 // > image_sample_d_cl_o
+// ! glc
 // $ compile %s --target gfx1010 --check-allocation --emit asm -o -
 // ! , [v
 // $ compile %s --target gfx1030 --check-allocation --emit asm -o -
