@@ -26,6 +26,7 @@ pub(super) fn compile(
 ) -> Result<(Output, Vec<(Varying, u8)>), Diagnostic> {
     crate::prepare::check_features(&module, processor)?;
     check_quads(&module, processor)?;
+    opsmith_backend::discards::defer(&mut module);
     let (entry, survey) = (&module.entry_points[0], Survey::of(&module));
     let tests_first = entry.modes.iter().any(|mode| ExecutionMode(mode.kind) == ExecutionMode::EarlyFragmentTests);
     let mut resources = Resources::new(processor, Stage::Fragment, &entry.name);
