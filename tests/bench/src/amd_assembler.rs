@@ -1,12 +1,15 @@
 //! `opsmith as` and `dis` beside llvm-mc and llvm-objdump, as whole processes on one large file.
 
 use std::fmt::Write;
+use std::process::Command;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use opsmith_harness::{Context, measure};
+use opsmith_harness::{Context, Measured, measure, output};
 use opsmith_isa::object::{CodeObject, SectionKind};
 
 const INSTRUCTIONS: usize = 200_000;
+const ROUNDS: usize = 8;
 const PROCESSOR: &str = "gfx1100";
 /// A label starts each run of so many instructions, and a branch to it ends the run.
 const BLOCK: usize = 25;
@@ -72,19 +75,32 @@ fn code(path: &std::path::Path) -> Result<Vec<u8>> {
     Ok(code.flat_map(|section| &object.image()[section.address as usize..][..section.size as usize]).copied().collect())
 }
 
+/// The best of each. They take turns, so that both meet the machine's quiet moments.
+fn in_turn(ours: &mut Command, theirs: &mut Command) -> Result<[Measured; 2]> {
+    let mut best = [measure(ours, 1)?, measure(theirs, 1)?];
+    for _ in 1..ROUNDS {
+        for (best, command) in best.iter_mut().zip([&mut *ours, &mut *theirs]) {
+            let start = Instant::now();
+            output(command)?;
+            best.time = best.time.min(start.elapsed());
+        }
+    }
+    Ok(best)
+}
+
 pub(crate) fn run(context: &Context) -> Result<()> {
     let [source, ours, theirs] = ["big.s", "ours.hsaco", "theirs.o"].map(|name| context.scratch(name));
     std::fs::write(&source, program()?)?;
     let llvm_mc = ["-triple=amdgcn-amd-amdhsa", "-mcpu", PROCESSOR, "-filetype=obj"];
-    let assembling = [
-        measure(context.opsmith()?.arg("as").arg(&source).arg("-o").arg(&ours), 10)?,
-        measure(context.tool("llvm-mc-22")?.args(llvm_mc).arg(&source).arg("-o").arg(&theirs), 2)?,
-    ];
+    let assembling = in_turn(
+        context.opsmith()?.arg("as").arg(&source).arg("-o").arg(&ours),
+        context.tool("llvm-mc-22")?.args(llvm_mc).arg(&source).arg("-o").arg(&theirs),
+    )?;
     ensure!(code(&ours)? == code(&theirs)?, "the two assemblers made different code");
-    let printing = [
-        measure(context.opsmith()?.arg("dis").arg(&ours), 10)?,
-        measure(context.tool("llvm-objdump-22")?.args(["-d", "--no-show-raw-insn"]).arg(&ours), 2)?,
-    ];
+    let printing = in_turn(
+        context.opsmith()?.arg("dis").arg(&ours),
+        context.tool("llvm-objdump-22")?.args(["-d", "--no-show-raw-insn"]).arg(&ours),
+    )?;
     println!("{INSTRUCTIONS} instructions for {PROCESSOR}; the best time of a whole process, and its peak memory");
     for (command, peer, [ours, theirs]) in [("as", "llvm-mc", assembling), ("dis", "llvm-objdump", printing)] {
         let [our_time, their_time] = [ours, theirs].map(|it| it.time.as_secs_f64() * 1e3);
