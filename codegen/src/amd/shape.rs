@@ -281,6 +281,8 @@ impl<'a> Builder<'a> {
         let from_companion = |bit, to| self.borrowed(&companion, bit, code_bit(to));
         let mut segments = match modifiers {
             Some("float_modifiers") => vec![from_companion(0, "NEG"), from_companion(1, "ABS")],
+            // A layout with a bit for the absolute value is that of a float, whose lowest bit negates.
+            Some(_) if self.shape.form == Form::Sdwa && from_companion(1, "ABS").is_some() => Vec::new(),
             Some(_) if self.shape.form == Form::Sdwa => vec![from_companion(4, "SEXT").or(from_companion(0, "SEXT"))],
             _ => Vec::new(),
         };
