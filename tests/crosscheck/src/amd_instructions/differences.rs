@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use half::f16;
 use opsmith_isa::{Feature, Target};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +48,28 @@ fn is_literal_respelled(ours: &str, theirs: &str) -> bool {
     ours.contains("lit") && hex_digits(ours) == hex_digits(theirs).or(theirs.contains('0').then_some("0"))
 }
 
+/// A word without its modifiers, and without `lit()`.
+fn bare(word: &str) -> &str {
+    word.rsplit('(').next().unwrap_or(word).trim_start_matches("-|").trim_matches(['|', ')'])
+}
+
+/// Whether LLVM prints the 16 bits of what we print as a float.
+fn is_float_in_hex(ours: &str, theirs: &str) -> bool {
+    let bits = hex_digits(theirs).and_then(|digits| u16::from_str_radix(digits, 16).ok());
+    let value = bare(ours).parse::<f32>().ok().filter(|_| ours.contains('.'));
+    value
+        .zip(bits)
+        .is_some_and(|(value, bits)| [f16::from_f32(value).to_bits(), (value.to_bits() >> 16) as u16].contains(&bits))
+}
+
+fn is_suffixed(ours: &str, theirs: &str) -> bool {
+    matches!(ours.strip_prefix(theirs), Some("_e64" | "_sdwa"))
+}
+
+fn first_vgpr(word: &str) -> Option<u8> {
+    word.strip_prefix('v')?.trim_start_matches('[').split(':').next()?.parse().ok()
+}
+
 fn has_tuple(line: &str, prefix: &str, dwords: u16) -> bool {
     (0..256).any(|first| line.contains(&format!("{prefix}[{first}:{}]", first + dwords - 1)))
 }
@@ -56,12 +79,30 @@ fn words(text: &str) -> Vec<&str> {
 }
 
 impl Finding {
-    /// Whether each word of our text is LLVM's, or differs from it in the given way.
+    /// Whether a word of our text differs from LLVM's in the given way, and any other only as a constant or a suffix may.
     fn differs_only(&self, way: fn(&str, &str) -> bool) -> bool {
         let (ours, theirs) = (words(&self.line), words(&self.theirs));
-        ours != theirs
-            && ours.len() == theirs.len()
-            && ours.iter().zip(theirs).all(|(&ours, theirs)| ours == theirs || way(ours, theirs))
+        let mut pairs = ours.iter().zip(&theirs).filter(|(ours, theirs)| ours != theirs);
+        let ways = [way, is_float_in_hex, is_literal_respelled, is_suffixed];
+        ours.len() == theirs.len()
+            && pairs.clone().any(|(ours, theirs)| way(ours, theirs))
+            && pairs.all(|(ours, theirs)| ways.iter().any(|way| way(ours, theirs)))
+    }
+
+    /// How many more words LLVM's instruction has than ours.
+    fn growth(&self) -> isize {
+        words(&self.theirs).len() as isize - words(&self.ours).len() as isize
+    }
+
+    /// Whether a number has `neg()` or bars around it.
+    fn modifies_a_constant(&self) -> bool {
+        let is_number = |word: &str| bare(word).trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
+        words(&self.line).into_iter().any(|word| (word.starts_with("neg(") || word.contains('|')) && is_number(word))
+    }
+
+    /// Whether the usual text has a `vcc` that the line lacks.
+    fn omits_vcc(&self) -> bool {
+        self.meaning.as_ref().is_some_and(|meaning| meaning.matches(" vcc").count() > self.line.matches("vcc").count())
     }
 
     /// The words of the line, after the mnemonic, that its usual text lacks.
@@ -80,6 +121,10 @@ impl Finding {
 
     fn mentions(&self, texts: &[&str]) -> bool {
         texts.iter().any(|text| self.line.contains(text))
+    }
+
+    fn they_say(&self, texts: &[&str]) -> bool {
+        texts.iter().any(|text| self.theirs.contains(text))
     }
 
     fn we_say(&self, texts: &[&str]) -> bool {
@@ -114,10 +159,7 @@ const fn intended(kind: Kind, reason: &'static str, applies: fn(&Finding) -> boo
 pub(super) const DIFFERENCES: &[Difference] = &[
     // Where LLVM's text would assemble to other bytes, ours does not.
     intended(Kind::Text, "an inline float in a 16-bit integer operand is printed as a float, not as hex", |it| {
-        it.differs_only(|ours, theirs| {
-            ours.contains('.') && hex_digits(theirs).is_some_and(|digits| digits.len() == 4)
-                || is_literal_respelled(ours, theirs)
-        })
+        it.differs_only(is_float_in_hex)
     }),
     intended(Kind::Text, "an inline float that fills both halves of v_pk_fmac_f16 is printed in hex", |it| {
         it.mentions(&["v_pk_fmac_f16"])
@@ -132,21 +174,40 @@ pub(super) const DIFFERENCES: &[Difference] = &[
             && !it.line.contains('(')
     }),
     intended(Kind::Text, "a long form keeps its _e64 or _sdwa where a short one has the same text", |it| {
-        it.differs_only(|ours, theirs| matches!(ours.strip_prefix(theirs), Some("_e64" | "_sdwa")))
+        it.differs_only(is_suffixed)
     }),
     intended(Kind::Text, "a cascading hint keeps its name at every scope", |it| {
         it.differs_only(|ours, theirs| ours.contains("CASCADE") && theirs.contains("TH_ATOMIC_0x"))
     }),
     intended(Kind::Text, "an image address of 5 to 7 registers with no encoding of its own is printed as 8", |it| {
-        let rest = |text: &str| text.split_once("dim:").map(|(_, rest)| rest.to_owned());
-        it.mentions(&["image_"]) && has_tuple(&it.line, ", v", 8) && rest(&it.line) == rest(&it.theirs)
+        // LLVM then leaves the result at its narrowest too.
+        it.mentions(&["image_"])
+            && has_tuple(&it.line, ", v", 8)
+            && it.differs_only(|ours, theirs| first_vgpr(ours).is_some_and(|first| first_vgpr(theirs) == Some(first)))
     }),
     // LLVM's disassembler is wrong here: its own assembler takes our text, and gives these bytes.
-    intended(Kind::Text, "LLVM misprints the control, a constant or the vcc of a few DPP instructions", |it| {
-        let first_source = |text: &str| words(text).into_iter().take(3).collect::<String>();
+    intended(Kind::Text, "LLVM misprints the DPP control of v_fma_mix and of conversions to 8-bit floats", |it| {
+        let operands = |text| {
+            words(text)
+                .into_iter()
+                .take_while(|word| !word.starts_with(['q', 'r', '/']) && !word.starts_with("dpp8"))
+                .collect::<Vec<_>>()
+        };
+        let masks = |text: &str| text.find("row_mask").map(|at| text[at..].to_owned());
         it.mentions(&["_dpp "])
-            && it.mentions(&["v_fma_mix", "v_fmac_", "v_cvt_pk_bf8", "v_cvt_pk_fp8", "v_cndmask_b32"])
-            && first_source(&it.line) == first_source(&it.theirs)
+            && it.mentions(&["v_fma_mix", "v_cvt_pk_bf8", "v_cvt_pk_fp8"])
+            && operands(&it.line) == operands(&it.theirs)
+            && masks(&it.line) == masks(&it.theirs)
+    }),
+    intended(Kind::Text, "LLVM prints the code of an inline constant in v_fmac with DPP", |it| {
+        it.mentions(&["v_fmac_"])
+            && it.mentions(&["_dpp "])
+            && it.differs_only(|ours, theirs| {
+                bare(ours).parse::<f32>().is_ok() && hex_digits(theirs).is_some_and(|code| code.len() == 2)
+            })
+    }),
+    intended(Kind::Text, "LLVM prints the vcc of v_cndmask_b32_dpp within the modifiers of the source before", |it| {
+        it.mentions(&["v_cndmask_b32_dpp"]) && it.line.replace('|', "") == it.theirs.replace('|', "")
     }),
     intended(Kind::Text, "LLVM cannot decode a narrow matrix in the last registers, or three trap temporaries", |it| {
         it.mentions(&["f8f6f4"]) && it.line.split(' ').next() != it.theirs.split(' ').next()
@@ -155,16 +216,12 @@ pub(super) const DIFFERENCES: &[Difference] = &[
     intended(Kind::Text, "LLVM prints two spaces after tensor_stop", |it| {
         it.theirs.replace("tensor_stop  ", "tensor_stop ") == it.line
     }),
-    intended(Kind::Text, "LLVM does not print the sext() of v_pk_fmac_f16_sdwa", |it| {
-        it.mentions(&["v_pk_fmac_f16_sdwa"]) && it.mentions(&["sext("])
-    }),
-    intended(Kind::Bytes, "nor does it set that bit", |it| it.mentions(&["v_pk_fmac_f16"]) && it.mentions(&["sext("])),
     intended(
         Kind::Bytes,
         "lit() is always one word; LLVM makes it inline between bars, and two words where it can",
         |it| {
-            it.mentions(&["|lit("])
-                || it.mentions(&["lit("]) && it.target.has(Feature::Literal64) && it.theirs.len() > it.ours.len()
+            it.mentions(&["|lit("]) && it.growth() == -1
+                || it.mentions(&["lit("]) && it.target.has(Feature::Literal64) && it.growth() == 1
         },
     ),
     intended(Kind::Bytes, "before GFX8 an inline float is an f32, so the bits of an f16 go in a literal", |it| {
@@ -174,13 +231,17 @@ pub(super) const DIFFERENCES: &[Difference] = &[
         Kind::Bytes,
         "where no form is named, a modifier on a constant may be applied to it or be encoded",
         |it| {
-            it.mentions(&["neg(1.0)", "neg(2.0)", "|-", "-|2|"]) && it.ours.len() != it.theirs.len()
-                || it.mentions(&["v_cvt_f32_f16 "]) && it.mentions(&["|"])
+            let mnemonic = words(&it.line)[0];
+            it.modifies_a_constant()
+                && !["_e32", "_e64", "_dpp", "_sdwa"].iter().any(|suffix| mnemonic.ends_with(suffix))
         },
     ),
-    intended(Kind::OnlyWeAccept, "neg() and bars apply to any float constant", |it| {
-        it.mentions(&["neg(1.0)", "|-3.0|", "-|2|"]) && it.meaning.is_some()
-            || it.mentions(&["::"]) && it.mentions(&["neg(", "neg(-"]) && it.theirs.contains("invalid operand for")
+    intended(Kind::OnlyWeAccept, "halves of registers need no +real-true16", |it| {
+        !it.target.has(Feature::RealTrue16) && it.mentions(&[".l", ".h"]) && it.they_say(&["not valid for this GPU"])
+    }),
+    intended(Kind::OnlyWeAccept, "the vcc of a short form may be left out", Finding::omits_vcc),
+    intended(Kind::OnlyWeAccept, "op_sel need not repeat what the name of a half says", |it| {
+        it.meaning.is_some() && it.they_say(&["op_sel operand conflicts"])
     }),
     intended(Kind::OnlyWeAccept, "modifiers may come in any order", |it| {
         // These have another usual spelling, or are left out as defaults.
@@ -191,15 +252,21 @@ pub(super) const DIFFERENCES: &[Difference] = &[
                 || word.contains(":[")
                 || ["0", "1", "mul:1", "null", "noglc", "dim:2D"].contains(word)
         };
-        it.respelled().is_some_and(|words| words.iter().all(is_synonym))
+        it.they_say(&["valid operand"]) && it.respelled().is_some_and(|words| words.iter().all(is_synonym))
     }),
-    intended(Kind::OnlyWeAccept, "halves of registers need no +real-true16", |it| {
-        !it.target.has(Feature::RealTrue16)
-            && (it.mentions(&[".l", ".h"]) && it.theirs.contains("not valid for this GPU")
-                || it.target.has(Feature::True16)
-                    && it.mentions(&["16"])
-                    && it.mentions(&["op_sel:"])
-                    && it.theirs.contains("valid operand"))
+    intended(
+        Kind::OnlyWeAccept,
+        "neg() and bars apply to any float constant, and in a pair that only fits the long form",
+        |it| {
+            it.modifies_a_constant()
+                && (it.meaning.is_some() && (it.mentions(&["mk_f", "ak_f"]) || it.line.starts_with("s_"))
+                    || it.mentions(&["::"]) && it.they_say(&["invalid operand for", "one dst register must be even"]))
+        },
+    ),
+    intended(Kind::OnlyWeAccept, "a bf16 has the range of an f32, and an inline f16 may be given by its bits", |it| {
+        it.meaning.is_some()
+            && (it.mentions(&["bf16"]) && it.mentions(&["1e6", "1e-9"])
+                || it.mentions(&["_f16"]) && it.mentions(&["0x3c00"]))
     }),
     intended(
         Kind::OnlyWeAccept,
@@ -212,27 +279,49 @@ pub(super) const DIFFERENCES: &[Difference] = &[
         |it| it.theirs.contains("scc modifier") || has_tuple(&it.line, "ttmp", 3),
     ),
     intended(Kind::OnlyWeAccept, "every inline constant is one in a 16-bit operand too", |it| {
-        it.mentions(&["0.15915494"]) && it.mentions(&["i16", "u16", "b16", "v_ldexp_f16", "v_align"])
+        it.mentions(&["0.15915494"]) && it.mentions(&["i16", "u16", "b16", "_bf16 ", "v_ldexp_f16", "v_align"])
             || !it.target.has(Feature::_16BitInsts)
                 && it.mentions(&["v_cvt_f32_f16"])
                 && it.theirs.contains("literal operands")
     }),
-    intended(Kind::OnlyWeAccept, "what LLVM prints and cannot read is accepted", |it| {
-        it.mentions(&["f64"]) && it.mentions(&["|0x", "neg(0x", "|lit(", "neg(lit("])
-            || it.mentions(&["v_fmac_f16"]) && it.theirs.contains("op_sel operand conflicts")
-            || it.mentions(&["v_ldexp_f16", "v_cvt_f32_bf8", "v_cvt_f32_fp8", "v_cvt_pk_f32_"])
-                && it.mentions(&["sext("])
-            || it.mentions(&["TH_ATOMIC_NT_RETURN"]) && it.mentions(&["SCOPE_SYS"])
-            || it.mentions(&[" off,"]) && !it.mentions(&["dmask"]) && it.theirs.contains("atomic image dmask")
+    // LLVM prints these as we do, and cannot read them.
+    intended(Kind::OnlyWeAccept, "the literal of a double takes modifiers", |it| {
+        it.mentions(&["f64"])
+            && it.mentions(&["|0x", "neg(0x", "|lit(", "neg(lit("])
+            && it.they_say(&["invalid operand"])
+    }),
+    intended(Kind::OnlyWeAccept, "v_fmac_f16 takes the op_sel of its halves", |it| {
+        it.mentions(&["v_fmac_f16"]) && it.they_say(&["op_sel operand conflicts"])
+    }),
+    intended(Kind::OnlyWeAccept, "sext() applies to every integer source of SDWA", |it| {
+        it.mentions(&["v_ldexp_f16", "v_cvt_f32_bf8", "v_cvt_f32_fp8", "v_cvt_pk_f32_"])
+            && it.mentions(&["sext("])
+            && it.they_say(&["not a valid operand", "failed parsing operand"])
+    }),
+    intended(Kind::OnlyWeAccept, "a returning atomic may be non-temporal at system scope", |it| {
+        it.mentions(&["TH_ATOMIC_NT_RETURN scope:SCOPE_SYS"])
+            && it.they_say(&["scope and th combination", "not a valid operand"])
+    }),
+    intended(Kind::OnlyWeAccept, "a sample with no result needs no dmask", |it| {
+        it.mentions(&[" off,"]) && !it.mentions(&["dmask"]) && it.they_say(&["atomic image dmask"])
+    }),
+    intended(Kind::OnlyLlvmAccepts, "a modifier on a constant needs the long pair, which has no literal", |it| {
+        it.mentions(&["::"])
+            && it.modifies_a_constant()
+            && it.we_say(&["cannot be this literal"])
+            && it.meaning.is_some()
     }),
     // LLVM takes these, and makes something other than what they say.
     intended(Kind::OnlyLlvmAccepts, "a register whose code does not fit its field is refused; LLVM cuts it", |it| {
-        it.mentions(&["null", "scc", "vccz", "execz", "shared_", "private_", "pops_", "scratch_base"])
+        let names = ["null", "scc", "vccz", "execz", "shared_", "private_", "pops_", "scratch_base"];
+        let is_narrow = !it.we_say(&["vector", "inline"]) || it.mentions(&["v_cmp"]);
+        it.mentions(&names)
             && it.we_say(&[" must be ", "null here"])
+            && (is_narrow || it.meaning.is_some())
             && it.drops_a_word()
     }),
     intended(Kind::OnlyLlvmAccepts, "lit() is only for sources, and obeys the limits on literals", |it| {
-        it.mentions(&["lit("]) && it.drops_a_word()
+        it.mentions(&["lit("]) && it.we_say(&["literal", "must be a scalar register", "expected"]) && it.drops_a_word()
     }),
     intended(
         Kind::OnlyLlvmAccepts,
