@@ -30,7 +30,8 @@ pub(super) fn fetch(
     let length = |builder: &mut Builder, resources: &mut Resources| {
         builder.value(Op::WaveInput, Attribute::Index(resources.argument(Argument::Length(image))), Type::I32, &[])
     };
-    if opcode == Opcode::GetBufferResinfo && !opcode.is_on(processor) {
+    // Only some processors can ask a buffer for its length, and an argument is cheaper than a fetch.
+    if opcode == Opcode::GetBufferResinfo {
         return Ok(vec![length(builder, resources)]);
     } else if !opcode.is_on(processor) {
         return Err(refuse(&format!("`{}`", request.op)));
