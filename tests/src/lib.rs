@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// Compares `actual` with the file at `expectation`, or writes it there when `BLESS=1` is set.
-pub fn expect(expectation: &Path, actual: &str) -> datatest_stable::Result<()> {
+pub fn expect(expectation: &Path, actual: &str) -> Result<(), Box<dyn std::error::Error>> {
     if std::env::var_os("BLESS").is_some_and(|value| value == "1") {
         return Ok(std::fs::write(expectation, actual)?);
     }

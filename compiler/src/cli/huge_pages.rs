@@ -1,10 +1,12 @@
-//! The command's allocator. A block of a megabyte or more gets huge pages, where Linux has them to give.
+//! The command's allocator. Once it is enabled, a block of a megabyte or more gets huge pages, where Linux has them to give.
 //!
-//! Touching small pages for the first time is a fifth of what `as` and `dis` spend on a large file.
+//! Touching small pages for the first time is a fifth of what `as` and `dis` spend on a large file. A compilation, which
+//! grows and frees many such blocks, is faster with the system's allocator.
 #![expect(unsafe_code, reason = "an allocator; docs/performance.md has its gain")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -13,9 +15,25 @@ struct HugePages;
 #[global_allocator]
 static ALLOCATOR: HugePages = HugePages;
 
+/// Whether large blocks are mapped. The first of them settles that for good.
+static MAPS: AtomicU8 = AtomicU8::new(UNSETTLED);
+const UNSETTLED: u8 = 0;
+const YES: u8 = 1;
+const NO: u8 = 2;
+
+/// Settles [`MAPS`] unless that is done, and says what it is.
+fn settle(answer: u8) -> bool {
+    MAPS.compare_exchange(UNSETTLED, answer, Ordering::Relaxed, Ordering::Relaxed).err().unwrap_or(answer) == YES
+}
+
+/// Has no effect once a large block has been allocated.
+pub(super) fn enable() {
+    settle(YES);
+}
+
 /// The length of the mapping that a block has to itself, if it is large.
 fn mapped_length(size: usize, align: usize) -> Option<usize> {
-    (size >= HUGE_PAGE / 2 && align <= HUGE_PAGE).then(|| size.next_multiple_of(HUGE_PAGE))
+    (size >= HUGE_PAGE / 2 && align <= HUGE_PAGE && settle(NO)).then(|| size.next_multiple_of(HUGE_PAGE))
 }
 
 /// Zeros that start at a multiple of a huge page, or null.
@@ -40,7 +58,7 @@ fn map(length: usize) -> *mut u8 {
     }
 }
 
-// SAFETY: a block's layout tells whether it came from `map` or from `System`, and it goes back the same way.
+// SAFETY: a block's layout and `MAPS` tell whether it came from `map` or from `System`, and it goes back the same way.
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         mapped_length(layout.size(), layout.align()).map_or_else(|| unsafe { System.alloc(layout) }, map)
@@ -75,10 +93,11 @@ unsafe impl GlobalAlloc for HugePages {
 
 #[cfg(test)]
 mod tests {
-    use super::HUGE_PAGE;
+    use super::{HUGE_PAGE, enable};
 
     #[test]
     fn a_block_keeps_its_contents_as_it_grows_large_and_shrinks_again() {
+        enable();
         let mut bytes = vec![7_u8; 100];
         for size in [HUGE_PAGE / 2, HUGE_PAGE, 3 * HUGE_PAGE + 1] {
             bytes.reserve_exact(size - bytes.len());

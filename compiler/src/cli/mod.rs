@@ -157,6 +157,10 @@ pub(crate) fn main() -> ExitCode {
     opsmith_glsl::expect_trimming();
     guard::survive_large_files();
     let cli = parse();
+    #[cfg(target_os = "linux")]
+    if matches!(cli.command, Command::As(_) | Command::Dis(_)) {
+        huge_pages::enable();
+    }
     let console = std::sync::Arc::new(Console::new(cli.console));
     let result = batch::on_deep_stack(|| match &cli.command {
         Command::Compile(options) => compile::run(options, cli.recovery, &console),
