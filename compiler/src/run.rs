@@ -72,7 +72,7 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &RunOptions) -> Result<Draw
 pub fn draw_files(files: &[impl AsRef<[u8]>], scene: &Scene, options: &RunOptions) -> Result<Drawing> {
     match files {
         [pipeline] if !opsmith_isa::terascale::is_object(pipeline.as_ref()) => draw(pipeline.as_ref(), scene, options),
-        [first, second] => {
+        [first, second] if files.iter().all(|file| opsmith_isa::terascale::is_object(file.as_ref())) => {
             let stages = [first.as_ref(), second.as_ref()];
             opsmith_sim::terascale::draw(stages, scene, &options.for_simulator()).map_err(simulation_error)
         }

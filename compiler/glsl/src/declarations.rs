@@ -1,4 +1,4 @@
-//! Finds the varyings that have no `location`.
+//! Finds the varyings that have no `location`, and the resources that have no `binding`.
 
 use crate::tokens::{self, Kind};
 use crate::{Message, Severity, Stage, Unit, source_name};
@@ -35,11 +35,25 @@ pub(crate) fn warn_of_numbered_varyings(text: &str, unit: &Unit<'_>) -> Option<M
     Some(Message { severity: Severity::Warning, ..Message::error(file, line, text) })
 }
 
+/// Whether nothing of a stage's interface is left to be matched with another stage by name.
+pub(crate) fn are_all_numbered(text: &str) -> bool {
+    declarations(text).iter().all(|declaration| {
+        let storage = declaration.outer.iter().position(|word| matches!(*word, "in" | "out" | "uniform" | "buffer"));
+        match storage.map(|place| &declaration.outer[place..]) {
+            None | Some([_]) => true,
+            Some(["in" | "out", rest @ ..]) => declaration.has_location || rest.iter().any(|it| it.starts_with("gl_")),
+            Some(_) => declaration.has_binding,
+        }
+    })
+}
+
 #[derive(Default)]
 struct Declaration<'a> {
     /// The words and commas outside all brackets.
     outer: Vec<&'a str>,
     has_location: bool,
+    /// It has a binding, or is a block of push constants.
+    has_binding: bool,
     place: Option<(&'a str, u32)>,
 }
 
@@ -70,6 +84,8 @@ fn declarations(text: &str) -> Vec<Declaration<'_>> {
             }
             (_, ";") if depth == 0 => all.push(std::mem::take(&mut current)),
             (_, "=") if previous == "location" => current.has_location = true,
+            (_, "=") if previous == "binding" && depth > 0 => current.has_binding = true,
+            (_, "push_constant") if depth > 0 => current.has_binding = true,
             (Kind::Word, _) | (_, ",") if depth == 0 => {
                 current.place = current.place.or(file.map(|file| (file, line)));
                 current.outer.push(token.text);

@@ -60,11 +60,13 @@ pub struct Options {
     pub spirv_minor: u8,
     /// Replaces the version that the source states.
     pub version: Option<Version>,
+    /// The caller compares the stages' interfaces by location, so stages that number everything need not be linked.
+    pub caller_matches_locations: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { defines: Vec::new(), spirv_minor: 6, version: None }
+        Self { defines: Vec::new(), spirv_minor: 6, version: None, caller_matches_locations: false }
     }
 }
 
@@ -118,18 +120,23 @@ pub fn compile(units: &[Unit<'_>], options: &Options, includer: &mut Includer<'_
     }
     let Some(shaders) = shaders.into_iter().collect::<Option<Vec<_>>>() else { return Err(messages) };
 
-    let mut program = match Program::link(&shaders) {
-        Ok(program) => program,
-        Err(log) => {
-            log::read(&log, units.last().map_or("", |unit| unit.name), true, &mut messages);
-            return Err(messages);
-        }
-    };
+    // glslang wants names and types to agree too, and shows only one side if they do not.
+    let are_apart = options.caller_matches_locations && texts.iter().all(|text| declarations::are_all_numbered(text));
+    let linked_at_once = if are_apart { 1 } else { units.len().max(1) };
     let mut modules = Vec::new();
-    for unit in units {
-        let (words, log) = program.generate(unit.stage, &tokens::quotable(unit.name));
-        log::read(&log, unit.name, words.is_empty(), &mut messages);
-        modules.push(words);
+    for (shaders, units) in shaders.chunks(linked_at_once).zip(units.chunks(linked_at_once)) {
+        let mut program = match Program::link(shaders) {
+            Ok(program) => program,
+            Err(log) => {
+                log::read(&log, units.last().map_or("", |unit| unit.name), true, &mut messages);
+                return Err(messages);
+            }
+        };
+        for unit in units {
+            let (words, log) = program.generate(unit.stage, &tokens::quotable(unit.name));
+            log::read(&log, unit.name, words.is_empty(), &mut messages);
+            modules.push(words);
+        }
     }
     match messages.iter().any(|message| message.severity == Severity::Error) {
         true => Err(messages),

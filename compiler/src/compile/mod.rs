@@ -116,7 +116,8 @@ pub struct Resources {
     pub scratch_bytes: u32,
     /// Workgroup memory.
     pub lds_bytes: u32,
-    /// The occupancy, as registers, workgroup memory and the workgroup's size together limit it.
+    /// The occupancy, as registers, workgroup memory and the workgroup's size together limit it. For TeraScale, as
+    /// registers alone do.
     pub waves_per_simd: u32,
 }
 

@@ -4,7 +4,7 @@ use opsmith_glsl::{Includer, Message, Stage, Unit, source_name};
 use opsmith_ir::{Key, Type, TypeData};
 
 use super::{Include, ReadOptions, spirv};
-use crate::{Diagnostic, Module, Position, Result, Source};
+use crate::{Diagnostic, Module, Position, Result, Source, Target};
 
 /// One use of the front end, and the files that its messages may point into.
 struct FrontEnd<'a> {
@@ -25,6 +25,7 @@ impl FrontEnd<'_> {
         }
         let mut glsl = opsmith_glsl::Options::default();
         glsl.defines.clone_from(&self.options.defines);
+        glsl.caller_matches_locations = matches!(self.options.target, Some(Target::Amd(_) | Target::TeraScale(_)));
         glsl.spirv_minor = self.options.spirv_minor();
         glsl.version = self.options.glsl_version.as_deref().map(str::parse).transpose().map_err(Diagnostic::error)?;
         let result = step(&units, &glsl, &mut |include| {

@@ -51,7 +51,7 @@ pub(super) struct Options {
     /// Set a specialization constant
     #[arg(long, value_name = "ID=VALUE", value_parser = constant)]
     spec: Vec<(u32, Number)>,
-    /// The lanes in a wave: 32 by default from GFX10 on, and always 64 before
+    /// The lanes in a wave: 32 by default from GFX10 on, and always 64 on GFX6 to GFX9
     #[arg(long, value_name = "32|64", value_parser = parse_wave)]
     wave: Option<u32>,
     /// The extensions that SPIR-V output may use: +A,-B, all or khr
