@@ -1,7 +1,7 @@
 //! How many waves fit on a SIMD, and how many registers a kernel may take to let them.
 
+use crate::Target;
 use crate::object::{Field, most_numbered_sgprs, reserved_sgprs};
-use crate::{Generation, Target};
 
 /// A compute unit has this many barriers, and a workgroup of several waves takes one.
 const BARRIERS_PER_CU: u32 = 16;
@@ -40,18 +40,12 @@ pub struct Limits {
 /// The most that one kernel can have on `target`.
 pub fn limits(target: Target) -> Limits {
     let limits = target.processor.limits();
-    // The dispatcher's register for a wave's scratch: its width, and the bytes in its unit.
-    let (bits, unit) = match target.processor.generation() {
-        generation if generation >= Generation::Gfx12 => (18, 256),
-        Generation::Gfx11 => (15, 256),
-        _ => (13, 1024),
-    };
     Limits {
         lds_bytes: limits.lds_bytes,
         group_size: limits.max_workgroup_size,
         sgprs: most_numbered_sgprs(target, reserved_sgprs(target, true, true)),
         vgprs: limits.addressable_vgprs,
-        scratch_bytes: ((1 << bits) - 1) * unit / target.wave.lanes(),
+        scratch_bytes: limits.wave_scratch_bytes / target.wave.lanes(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Roughly how long instructions take, for a scheduler or an estimate. The figures are a model, not measurements.
 
 use crate::generated::timing::TIMINGS;
-use crate::{Generation, Opcode, Property, Target, Unit, WaveSize};
+use crate::{Opcode, Property, Target, Unit, WaveSize};
 
 /// One row of `grammars/amd/overlays/timing.json`: its processors, units, property, issue time and latency.
 pub(crate) struct Timing(pub u128, pub &'static [Unit], pub Option<Property>, pub u32, pub u32);
@@ -25,8 +25,7 @@ impl Cost {
         };
         let (issue, latency) = TIMINGS.iter().find(fits).map_or((1, 1), |row| (row.3, row.4));
         // RDNA's vector ALU has 32 lanes, and runs a wave64 instruction twice.
-        let twice =
-            unit == Unit::Valu && target.wave == WaveSize::Wave64 && processor.generation() >= Generation::Gfx10;
+        let twice = unit == Unit::Valu && target.wave == WaveSize::Wave64 && processor.supports_wave(WaveSize::Wave32);
         let second_pass = if twice { issue } else { 0 };
         Self { issue: issue + second_pass, latency: latency + second_pass }
     }

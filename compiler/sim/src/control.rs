@@ -1,6 +1,6 @@
 //! Branches, calls, waits, barriers and the hardware registers.
 
-use opsmith_isa::{HwReg, Opcode, Role, Waitcnt};
+use opsmith_isa::{Feature, HwReg, Opcode, Role, Waitcnt};
 
 use crate::error::{Result, fault};
 use crate::group::Context;
@@ -142,10 +142,7 @@ impl Op {
             SSetGprIdxMode => Self::Indexing { on: None, index: None, operands: Some(count) },
             SMemtime | SMemrealtime => Self::Clock(operands.place(Role::Sdst)?),
 
-            // From GFX11 on, message 3 frees the VGPRs of a wave that is about to end.
-            SSendmsg if immediate == 3 && operands.kernel.generation() >= opsmith_isa::Generation::Gfx11 => {
-                Self::Nothing
-            }
+            SSendmsg if immediate == 3 && operands.kernel.target.has(Feature::DeallocVgprsMessage) => Self::Nothing,
             // Hints, and waits that `hazard` follows or that only concern other waves' view of memory, which is coherent here.
             SNop | VNop | SClause | SDelayAlu | SWaitcntDepctr | SSetprio | SInstPrefetch | SVersion | SWakeup
             | SIcacheInv | SIncperflevel | SDecperflevel | SWaitcntVscnt | SWaitStorecnt | SWaitBvhcnt | SDcacheInv

@@ -1,6 +1,6 @@
 //! Moves between lanes: DPP, lane reads and writes, permutes and swizzles.
 
-use opsmith_isa::{DppCtrl, Form, Generation, Inst, Opcode, Role, Unit};
+use opsmith_isa::{DppCtrl, Feature, Form, Inst, Opcode, Role, Unit};
 
 use crate::error::{Result, fault};
 use crate::kernel::Kernel;
@@ -194,9 +194,8 @@ impl Op {
             }
             DsSwizzleB32 => (Pattern::Swizzle(inst.imm(Role::Offset) as u16), Role::Vaddr, or_zero),
             DsPermuteB32 | DsBpermuteB32 | DsBpermuteFiB32 => {
-                // GFX10 and GFX11 run a wave64 as two halves that cannot reach each other.
-                let halved = matches!(operands.kernel.generation(), Generation::Gfx10 | Generation::Gfx11);
-                let span = if halved { 32 } else { operands.kernel.lanes };
+                let span =
+                    if operands.kernel.target.has(Feature::WaveWidePermute) { operands.kernel.lanes } else { 32 };
                 let (address, offset) = (operands.read(Role::Vaddr)?, inst.imm(Role::Offset) as u64);
                 let fallback = Fallback { fetch_inactive: inst.opcode == DsBpermuteFiB32, zero: true };
                 (Pattern::Address { address, offset, span }, Role::Data0, fallback)

@@ -21,9 +21,7 @@ pub(crate) fn check(operands: &Operands) -> Result {
         (Opcode::VMadU64U32 | Opcode::VMadI64I32, _) if has(Feature::MadIntraFwdBug) && overlaps_a_source() => {
             "writes part of the result before it has read the sources, which must not overlap it"
         }
-        (Opcode::VLshlrevB64 | Opcode::VLshrrevB64 | Opcode::VAshrrevI64, _)
-            if has(Feature::LongShiftBug) && is_last_vgpr(Role::Src0) =>
-        {
+        (opcode, _) if has(Feature::LongShiftBug) && opcode.is(Property::LongShift) && is_last_vgpr(Role::Src0) => {
             "misreads the count of a 64-bit shift from the last VGPR that is allocated"
         }
         (opcode, Unit::Branch)

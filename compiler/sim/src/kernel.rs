@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use opsmith_isa::hazard::Tracker;
 use opsmith_isa::object::{Descriptor, Field, Input};
-use opsmith_isa::{Counter, Feature, Generation, Target, Waitcnt};
+use opsmith_isa::{Counter, Feature, Opcode, Target, Waitcnt};
 
 use crate::access;
 use crate::arguments::Launch;
@@ -33,7 +33,6 @@ pub(crate) struct Kernel {
     pub wgp_mode: bool,
     /// Where samples count: with the loads, if the two finish in one order.
     pub sample_queue: Queue,
-    generation: Generation,
     mode: Mode,
     /// The highest count of each [`Queue`]'s counter.
     counter_limits: [u64; Queue::COUNT],
@@ -43,7 +42,7 @@ pub(crate) struct Kernel {
 impl Kernel {
     pub(crate) fn new(descriptor: Descriptor, entry: u64) -> Result<Self> {
         let target = descriptor.target();
-        let (processor, generation) = (target.processor, target.processor.generation());
+        let processor = target.processor;
         if target.has(Feature::Gfx1250Insts) {
             return Err(fault!(Unsupported, "{processor} is not simulated"));
         }
@@ -74,6 +73,8 @@ impl Kernel {
         let vgprs = descriptor.accum_offset().unwrap_or(allocated).min(allocated);
         let agprs = descriptor.accum_offset().map_or(allocated, |_| allocated - vgprs).min(limits.addressable_agprs);
         let limit = |counter| u64::from(Waitcnt::max(counter, processor));
+        let is_unordered = Field::MemoryOrdered.exists_on(processor) && descriptor.get(Field::MemoryOrdered) == 0;
+        let counts_samples = is_unordered || processor.supports(Opcode::SWaitSamplecnt);
         Ok(Self {
             target,
             descriptor,
@@ -84,15 +85,10 @@ impl Kernel {
             agprs: agprs as usize,
             private_bytes,
             wgp_mode: descriptor.get(Field::WorkgroupProcessorMode) != 0,
-            sample_queue: match generation {
-                Generation::Gfx10 | Generation::Gfx11 if descriptor.get(Field::MemoryOrdered) == 0 => Queue::Sample,
-                _ if generation >= Generation::Gfx12 => Queue::Sample,
-                _ => Queue::Vector,
-            },
-            generation,
+            sample_queue: if counts_samples { Queue::Sample } else { Queue::Vector },
             mode: Mode {
                 register,
-                fixed_nan_rules: generation >= Generation::Gfx12,
+                fixed_nan_rules: !Field::IeeeMode.exists_on(processor),
                 short_trig_range: target.has(Feature::TrigReducedRange),
             },
             counter_limits: [
@@ -106,22 +102,14 @@ impl Kernel {
         })
     }
 
-    #[inline(always)]
-    pub(crate) fn generation(&self) -> Generation {
-        self.generation
-    }
-
-    pub(crate) fn m0_limits_lds(&self) -> bool {
-        (self.generation as u8) < Generation::Gfx9 as u8
-    }
-
     pub(crate) fn counter_limit(&self, queue: Queue) -> u64 {
         self.counter_limits[queue as usize]
     }
 
     /// Whether a queue's results reach their registers in order, so that one load may overwrite another's.
     pub(crate) fn writes_in_order(&self, queue: Queue) -> bool {
-        queue == Queue::Lds || matches!(queue, Queue::Vector | Queue::Sample) && self.generation < Generation::Gfx12
+        queue == Queue::Lds
+            || matches!(queue, Queue::Vector | Queue::Sample) && self.target.has(Feature::VmemWriteVgprInOrder)
     }
 
     pub(crate) fn wait_text(&self, queue: Queue, count: u64) -> String {
@@ -132,10 +120,10 @@ impl Kernel {
             Queue::Scalar => ("lgkmcnt", "kmcnt"),
             Queue::Export => ("expcnt", "expcnt"),
         };
-        if self.generation < Generation::Gfx12 {
-            format!("s_waitcnt {shared}({count})")
-        } else {
+        if self.target.processor.supports(Opcode::SWaitLoadcnt) {
             format!("s_wait_{own} {count}")
+        } else {
+            format!("s_waitcnt {shared}({count})")
         }
     }
 
@@ -155,9 +143,9 @@ impl Kernel {
         }
     }
 
-    /// What FLAT_SCRATCH must hold for a wave. Before GFX9 it is a size, and an offset in units of 256 bytes.
+    /// What FLAT_SCRATCH must hold for a wave: an address, or a size and an offset in units of 256 bytes.
     pub(crate) fn flat_scratch(&self, scratch_offset: u64) -> u64 {
-        if self.generation >= Generation::Gfx9 {
+        if self.target.has(Feature::FlatScratchAddress) {
             return SCRATCH_BASE + scratch_offset;
         }
         (QUEUE_SCRATCH_OFFSET + scratch_offset) >> 8 << 32 | self.private_bytes as u64
@@ -212,14 +200,14 @@ impl Kernel {
                 Input::DispatchPtr => launch.packet,
                 Input::QueuePtr => launch.queue,
                 Input::KernargSegmentPtr => launch.kernarg,
-                Input::FlatScratchInit if self.generation >= Generation::Gfx9 => SCRATCH_BASE,
+                Input::FlatScratchInit if self.target.has(Feature::FlatScratchAddress) => SCRATCH_BASE,
                 Input::FlatScratchInit => (self.private_bytes as u64) << 32 | QUEUE_SCRATCH_OFFSET,
                 Input::PrivateSegmentSize => self.private_bytes as u64,
                 Input::WorkgroupIdX => x,
                 Input::WorkgroupIdY => y,
                 Input::WorkgroupIdZ => z,
                 Input::WorkgroupInfo => {
-                    let position = if self.target.has(Feature::Gfx103Insts) { index << 20 } else { index << 6 };
+                    let position = if self.target.has(Feature::HighWaveIndex) { index << 20 } else { index << 6 };
                     u64::from(index == 0) << 31 | position | launch.items().div_ceil(self.lanes) as u64
                 }
                 Input::ScratchWaveOffset => scratch_offset,

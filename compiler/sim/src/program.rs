@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use opsmith_isa::hazard::Tracker;
-use opsmith_isa::object::{CodeObject, SectionKind};
+use opsmith_isa::object::{CodeObject, Field, SectionKind};
 use opsmith_isa::timing::Cost;
-use opsmith_isa::{Decoded, Generation, Inst, Opcode, Operand, Reg, RegFile, Role, Unit};
+use opsmith_isa::{Decoded, Inst, Opcode, Operand, Reg, RegFile, Role, Unit};
 
 use crate::error::{Result, fault};
 use crate::kernel::Kernel;
@@ -137,9 +137,12 @@ impl<'a> Program<'a> {
         Ok(Op { decoded, action, uses, filter, writes_exec, cost, transitions: RefCell::default() })
     }
 
-    /// Before GFX10, VCC, XNACK_MASK and FLAT_SCRATCH are the last SGPRs of the allocation, in that order from its end.
+    /// Where SGPRs are allocated, VCC, XNACK_MASK and FLAT_SCRATCH are the last of them, in that order from the end.
     fn count_sgprs(&mut self, inst: &Inst, uses: &[Use]) -> Result {
-        let generation = self.kernel.generation();
+        let processor = self.kernel.target.processor;
+        if !Field::GranulatedSgprCount.exists_on(processor) {
+            return Ok(());
+        }
         let [numbered, special] = &mut self.sgprs;
         for (_, operand) in inst.operands() {
             if let Operand::Reg(Reg { file: RegFile::Sgpr, index, dwords, .. }) = operand {
@@ -147,21 +150,16 @@ impl<'a> Program<'a> {
             }
         }
         for used in uses {
-            *special = match used.place {
+            let reach = match used.place {
                 Place::Scalar { slot, .. } if slot & !1 == VCC => 2,
-                Place::Scalar { slot: FLAT_SCRATCH.., .. } => {
-                    if generation < Generation::Gfx8 {
-                        4
-                    } else {
-                        6
-                    }
-                }
+                Place::Scalar { slot: FLAT_SCRATCH.., .. } if Field::ReserveXnackMask.exists_on(processor) => 6,
+                Place::Scalar { slot: FLAT_SCRATCH.., .. } => 4,
                 _ => 0,
-            }
-            .max(*special);
+            };
+            *special = reach.max(*special);
         }
         let allocated = self.kernel.descriptor.sgprs() as usize;
-        if generation < Generation::Gfx10 && *numbered + *special > allocated {
+        if *numbered + *special > allocated {
             return Err(fault!(
                 Register,
                 "{numbered} SGPRs and {special} special ones exceed the {allocated} that the kernel descriptor allocates"

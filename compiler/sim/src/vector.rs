@@ -1,6 +1,6 @@
 //! Vector arithmetic in all its forms: plain, SDWA, DPP, packed, mixed and dual.
 
-use opsmith_isa::{Feature, Form, Generation, Half, Implicit, Opcode, Role};
+use opsmith_isa::{Feature, Form, Half, Implicit, Opcode, Role};
 
 use crate::Nudge;
 use crate::alu::{self, Behaviour, Format, Function, Lane, Rounding, Shape, Type};
@@ -67,8 +67,7 @@ impl Op {
         }
         operands.inst = inst;
         let dpp = Dpp::of(&inst)?;
-        // Before GFX12, writing half a register reads the other half, even while a load has yet to fill it.
-        let halves_apart = operands.kernel.generation() >= Generation::Gfx12;
+        let halves_apart = operands.kernel.target.has(Feature::IndependentHalves);
         for Part { sources, flags_in, destination, flags_out, .. } in &parts {
             for source in sources {
                 operands.note(Use { half: source.half(), ..Use::read(source.place) });
@@ -310,11 +309,11 @@ fn is_inline_half(bits: u64, operands: &Operands) -> bool {
         && opsmith_isa::is_inline(bits, opsmith_isa::Type::F16, operands.kernel.target.processor)
 }
 
-/// Whether a 16-bit result zeroes the rest of its register. GFX9 keeps it for the instructions that are new there.
+/// Whether a 16-bit result zeroes the rest of its register.
 fn clears_high_half(operands: &Operands) -> bool {
     let (target, opcode) = (operands.kernel.target, operands.inst.opcode);
-    if operands.kernel.generation() != Generation::Gfx9 {
-        return !target.has(Feature::Gfx10Insts);
+    if !target.has(Feature::OldShortResultsClear) {
+        return target.has(Feature::ShortResultsClear);
     }
     let is_old = target.encoding(opcode, Form::E32).is_some() || opcode.name().contains("_legacy_");
     is_old && !matches!(opcode, Opcode::VMacF16 | Opcode::VMadakF16 | Opcode::VMadmkF16)

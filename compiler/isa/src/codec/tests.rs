@@ -114,6 +114,8 @@ fn a_load_into_registers_is_no_store_and_a_store_is_one() {
     let is_named = |opcode: &Opcode, verb: &str| opcode.name().split('_').skip(1).take(2).any(|word| word == verb);
     let loads = Opcode::all().filter(|opcode| is_named(opcode, "load") && !opcode.name().contains("lds"));
     assert_eq!(loads.filter(|opcode| opcode.is(Property::MayStore)).collect::<Vec<_>>(), []);
+    let samples = Opcode::all().filter(|opcode| opcode.is(Property::Sampler));
+    assert_eq!(samples.filter(|opcode| opcode.is(Property::MayStore)).collect::<Vec<_>>(), []);
     let stores = Opcode::all().filter(|opcode| is_named(opcode, "store"));
     assert_eq!(stores.filter(|opcode| !opcode.is(Property::MayStore)).collect::<Vec<_>>(), []);
 }

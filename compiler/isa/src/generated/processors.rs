@@ -93,6 +93,8 @@ pub enum Feature {
     BlockVgprCsr,
     /// `buffer-addresses`: A buffer access may take a 64-bit address for each lane.
     BufferAddresses,
+    /// `buffer-offsets-wrap`: A buffer access adds its constant to its offset in 32 bits.
+    BufferOffsetsWrap,
     /// `buffer-records-in-bytes`: A buffer's descriptor counts bytes, even where it has a stride.
     BufferRecordsInBytes,
     /// `bvh-dual-bvh-8-insts`: Has image_bvh_dual_intersect_ray and image_bvh8_intersect_ray instructions
@@ -121,6 +123,8 @@ pub enum Feature {
     CvtPknormVop3Insts,
     /// `d16-write-vgpr32`: D16 instructions potentially have 32-bit data dependencies
     D16WriteVgpr32,
+    /// `dealloc-vgprs-message`: Message 3 frees the vector registers of a wave that is about to end.
+    DeallocVgprsMessage,
     /// `default-component-broadcast`: BUFFER/IMAGE store instructions set unspecified components to x component (GFX12)
     DefaultComponentBroadcast,
     /// `default-component-zero`: BUFFER/IMAGE store instructions set unspecified components to zero (before GFX12)
@@ -199,8 +203,12 @@ pub enum Feature {
     FlatGlobalInsts,
     /// `flat-gvs-mode`: Have GVS addressing mode with flat_* instructions
     FlatGvsMode,
+    /// `flat-in-both-counters`: A flat access stays in the counters of both memories until it is over. Earlier it leaves at once that of a memory which it does not reach.
+    FlatInBothCounters,
     /// `flat-inst-offsets`: Flat instructions have immediate offset addressing mode
     FlatInstOffsets,
+    /// `flat-scratch-address`: FLAT_SCRATCH holds an address, not a size and an offset.
+    FlatScratchAddress,
     /// `flat-scratch-insts`: Have scratch_* flat memory instructions
     FlatScratchInsts,
     /// `flat-segment-offset-bug`: GFX10 bug where inst_offset is ignored when flat instructions access global memory
@@ -277,16 +285,24 @@ pub enum Feature {
     Gws,
     /// `half-rate-64-ops`: Most fp64 instructions are half rate instead of quarter
     HalfRate64Ops,
+    /// `high-wave-index`: The SGPR that tells of the workgroup has the wave's index at bit 20, not at bit 6.
+    HighWaveIndex,
     /// `ieee-minimum-maximum-insts`: Has v_minimum/maximum_f16/f32/f64, v_minimummaximum/maximumminimum_f16/f32 and v_pk_minimum/maximum_f16 instructions
     IeeeMinimumMaximumInsts,
+    /// `image-dim`: An image instruction states the image's shape, not just whether it has slices.
+    ImageDim,
     /// `image-gather4-d16-bug`: Image Gather4 D16 hardware bug
     ImageGather4D16Bug,
     /// `image-insts`: Support image instructions
     ImageInsts,
     /// `image-store-d16-bug`: Image Store D16 hardware bug
     ImageStoreD16Bug,
+    /// `image-stores-need-unorm`: An image store or atomic must say that its coordinates count texels.
+    ImageStoresNeedUnorm,
     /// `images-1d-as-2d`: A 1D image is described and addressed as a 2D image of one row.
     Images1dAs2d,
+    /// `independent-halves`: Writing half of a register does not read the other half, which a load may still be filling.
+    IndependentHalves,
     /// `inst-fwd-prefetch-bug`: S_INST_PREFETCH instruction causes shader to hang
     InstFwdPrefetchBug,
     /// `int-clamp-insts`: Support clamp for integer destination
@@ -365,6 +381,8 @@ pub enum Feature {
     Minimum3Maximum3Pkf16,
     /// `movrel`: Has v_movrel*_b32 instructions
     Movrel,
+    /// `msaa-load-as-sample`: image_msaa_load counts as a sample does, not as a load.
+    MsaaLoadAsSample,
     /// `msaa-load-dst-sel-bug`: MSAA loads not honoring dst_sel bug
     MsaaLoadDstSelBug,
     /// `negative-scratch-offset-bug`: Negative immediate offsets in scratch instructions with an SGPR offset page fault on GFX9
@@ -383,6 +401,8 @@ pub enum Feature {
     NsaToVmemBug,
     /// `offset-3f-bug`: Branch offset of 3f hardware bug
     Offset3fBug,
+    /// `old-short-results-clear`: A 16-bit result zeroes the rest of its register, unless the instruction is new with GFX9 or accumulates.
+    OldShortResultsClear,
     /// `optional-export-space`: A vertex needs no parameter, and a fragment shader that drops nothing needs no export space.
     OptionalExportSpace,
     /// `packed-fp32-ops`: Support packed fp32 instructions
@@ -477,12 +497,16 @@ pub enum Feature {
     ShaderCyclesHiLoRegisters,
     /// `shader-cycles-register`: Has SHADER_CYCLES hardware register
     ShaderCyclesRegister,
+    /// `short-results-clear`: A 16-bit result zeroes the rest of its register.
+    ShortResultsClear,
     /// `si-scheduler`: Enable SI Machine Scheduler
     SiScheduler,
     /// `smem-to-vector-write-hazard`: s_load_dword followed by v_cmp page faults
     SmemToVectorWriteHazard,
     /// `southern-islands`: SOUTHERN_ISLANDS GPU generation
     SouthernIslands,
+    /// `specials-among-sgprs`: VCC and FLAT_SCRATCH are taken from the SGPRs that a kernel can address.
+    SpecialsAmongSgprs,
     /// `splat-packed-inline`: An inline constant of v_pk_fmac_f16 fills both halves.
     SplatPackedInline,
     /// `sramecc`: Enable SRAMECC
@@ -491,6 +515,8 @@ pub enum Feature {
     SrameccSupport,
     /// `store-repeats-first-channel`: A formatted store fills the channels that it lacks with its first, not with zero.
     StoreRepeatsFirstChannel,
+    /// `stride-in-data-format`: A buffer's descriptor that adds the lane to the index takes its data format for more bits of the stride.
+    StrideInDataFormat,
     /// `tanh-insts`: Has v_tanh_f32/f16 instructions
     TanhInsts,
     /// `tensor-cvt-lut-insts`: Has v_perm_pk16* instructions
@@ -572,7 +598,7 @@ pub enum Feature {
 }
 
 #[rustfmt::skip]
-pub(crate) static FEATURES: [FeatureRow; 281] = [
+pub(crate) static FEATURES: [FeatureRow; 294] = [
 FeatureRow(Feature::_1024AddressableVgprs, "1024-addressable-vgprs", Set(0x18000000000000)),
 FeatureRow(Feature::_16BitInsts, "16-bit-insts", Set(0x1ffffffffffe00)),
 FeatureRow(Feature::_45BitNumRecordsBufferResource, "45-bit-num-records-buffer-resource", Set(0x18000000000000)),
@@ -616,6 +642,7 @@ FeatureRow(Feature::Bf8CvtScaleInsts, "bf8-cvt-scale-insts", Set(0x800000)),
 FeatureRow(Feature::Bitop3Insts, "bitop3-insts", Set(0x18000000800000)),
 FeatureRow(Feature::BlockVgprCsr, "block-vgpr-csr", Set(0x0)),
 FeatureRow(Feature::BufferAddresses, "buffer-addresses", Set(0x1ff)),
+FeatureRow(Feature::BufferOffsetsWrap, "buffer-offsets-wrap", Set(0x1fffffffffc000)),
 FeatureRow(Feature::BufferRecordsInBytes, "buffer-records-in-bytes", Set(0x3e00)),
 FeatureRow(Feature::BvhDualBvh8Insts, "bvh-dual-bvh-8-insts", Set(0x7000000000000)),
 FeatureRow(Feature::CiInsts, "ci-insts", Set(0x1ffffffffffff8)),
@@ -630,6 +657,7 @@ FeatureRow(Feature::CvtPkF16F32Inst, "cvt-pk-f16-f32-inst", Set(0x18000000800000
 FeatureRow(Feature::CvtPknormVop2Insts, "cvt-pknorm-vop2-insts", Set(0x1fffffffffffff)),
 FeatureRow(Feature::CvtPknormVop3Insts, "cvt-pknorm-vop3-insts", Set(0x1fffffffffc000)),
 FeatureRow(Feature::D16WriteVgpr32, "d16-write-vgpr32", Set(0x1fff8000000000)),
+FeatureRow(Feature::DeallocVgprsMessage, "dealloc-vgprs-message", Set(0x1fff8000000000)),
 FeatureRow(Feature::DefaultComponentBroadcast, "default-component-broadcast", Set(0x1f000000000000)),
 FeatureRow(Feature::DefaultComponentZero, "default-component-zero", Set(0xffffffffffff)),
 FeatureRow(Feature::DlInsts, "dl-insts", Set(0x1ffffffed60000)),
@@ -669,7 +697,9 @@ FeatureRow(Feature::FlatBufferGlobalFaddF64Inst, "flat-buffer-global-fadd-f64-in
 FeatureRow(Feature::FlatForGlobal, "flat-for-global", Set(0x0)),
 FeatureRow(Feature::FlatGlobalInsts, "flat-global-insts", Set(0x1fffffffffc000)),
 FeatureRow(Feature::FlatGvsMode, "flat-gvs-mode", Set(0x18000000000000)),
+FeatureRow(Feature::FlatInBothCounters, "flat-in-both-counters", Set(0x1ffffffc000000)),
 FeatureRow(Feature::FlatInstOffsets, "flat-inst-offsets", Set(0x1fffffffffc000)),
+FeatureRow(Feature::FlatScratchAddress, "flat-scratch-address", Set(0x1fffffffffc000)),
 FeatureRow(Feature::FlatScratchInsts, "flat-scratch-insts", Set(0x1fffffffffc000)),
 FeatureRow(Feature::FlatSegmentOffsetBug, "flat-segment-offset-bug", Set(0x203c000000)),
 FeatureRow(Feature::FmaMixBf16Insts, "fma-mix-bf16-insts", Set(0x18000000000000)),
@@ -708,11 +738,15 @@ FeatureRow(Feature::Gfx950Insts, "gfx950-insts", Set(0x800000)),
 FeatureRow(Feature::GloballyAddressableScratch, "globally-addressable-scratch", Set(0x18000000000000)),
 FeatureRow(Feature::Gws, "gws", Set(0xffffffffffff)),
 FeatureRow(Feature::HalfRate64Ops, "half-rate-64-ops", Set(0x60211)),
+FeatureRow(Feature::HighWaveIndex, "high-wave-index", Set(0x1fffdfc0000000)),
 FeatureRow(Feature::IeeeMinimumMaximumInsts, "ieee-minimum-maximum-insts", Set(0x1f000000000000)),
+FeatureRow(Feature::ImageDim, "image-dim", Set(0x1ffffffc000000)),
 FeatureRow(Feature::ImageGather4D16Bug, "image-gather4-d16-bug", Set(0x12fe000)),
 FeatureRow(Feature::ImageInsts, "image-insts", Set(0x7fffffd3fffff)),
 FeatureRow(Feature::ImageStoreD16Bug, "image-store-d16-bug", Set(0x2000)),
+FeatureRow(Feature::ImageStoresNeedUnorm, "image-stores-need-unorm", Set(0x3ffffff)),
 FeatureRow(Feature::Images1dAs2d, "images-1d-as-2d", Set(0x3ffc000)),
+FeatureRow(Feature::IndependentHalves, "independent-halves", Set(0x1f000000000000)),
 FeatureRow(Feature::InstFwdPrefetchBug, "inst-fwd-prefetch-bug", Set(0x203c000000)),
 FeatureRow(Feature::IntClampInsts, "int-clamp-insts", Set(0x1ffffffffffe00)),
 FeatureRow(Feature::IntegerGatherOffset, "integer-gather-offset", Set(0x3fff)),
@@ -752,6 +786,7 @@ FeatureRow(Feature::Minimum3Maximum3F16, "minimum3-maximum3-f16", Set(0x1f000000
 FeatureRow(Feature::Minimum3Maximum3F32, "minimum3-maximum3-f32", Set(0x1f000000800000)),
 FeatureRow(Feature::Minimum3Maximum3Pkf16, "minimum3-maximum3-pkf16", Set(0x18000000800000)),
 FeatureRow(Feature::Movrel, "movrel", Set(0x1ffffffc003fff)),
+FeatureRow(Feature::MsaaLoadAsSample, "msaa-load-as-sample", Set(0x1f000000000000)),
 FeatureRow(Feature::MsaaLoadDstSelBug, "msaa-load-dst-sel-bug", Set(0x878000000000)),
 FeatureRow(Feature::NegativeScratchOffsetBug, "negative-scratch-offset-bug", Set(0x3ffc000)),
 FeatureRow(Feature::NegativeUnalignedScratchOffsetBug, "negative-unaligned-scratch-offset-bug", Set(0x203c000000)),
@@ -761,6 +796,7 @@ FeatureRow(Feature::NsaClauseBug, "nsa-clause-bug", Set(0x203c000000)),
 FeatureRow(Feature::NsaEncoding, "nsa-encoding", Set(0x7fffffc000000)),
 FeatureRow(Feature::NsaToVmemBug, "nsa-to-vmem-bug", Set(0x203c000000)),
 FeatureRow(Feature::Offset3fBug, "offset-3f-bug", Set(0x203c000000)),
+FeatureRow(Feature::OldShortResultsClear, "old-short-results-clear", Set(0x3ffc000)),
 FeatureRow(Feature::OptionalExportSpace, "optional-export-space", Set(0x1ffffffc000000)),
 FeatureRow(Feature::PackedFp32Ops, "packed-fp32-ops", Set(0x18000002d00000)),
 FeatureRow(Feature::PackedPrimitiveInputs, "packed-primitive-inputs", Set(0x1f000000000000)),
@@ -808,13 +844,16 @@ FeatureRow(Feature::SetregVgprMsbFixup, "setreg-vgpr-msb-fixup", Set(0x800000000
 FeatureRow(Feature::SgprInitBug, "sgpr-init-bug", Set(0x1400)),
 FeatureRow(Feature::ShaderCyclesHiLoRegisters, "shader-cycles-hi-lo-registers", Set(0x1f000000000000)),
 FeatureRow(Feature::ShaderCyclesRegister, "shader-cycles-register", Set(0xffdfc0000000)),
+FeatureRow(Feature::ShortResultsClear, "short-results-clear", Set(0x3fff)),
 FeatureRow(Feature::SiScheduler, "si-scheduler", Set(0x0)),
 FeatureRow(Feature::SmemToVectorWriteHazard, "smem-to-vector-write-hazard", Set(0x203c000000)),
 FeatureRow(Feature::SouthernIslands, "southern-islands", Set(0x7)),
+FeatureRow(Feature::SpecialsAmongSgprs, "specials-among-sgprs", Set(0x1ff)),
 FeatureRow(Feature::SplatPackedInline, "splat-packed-inline", Set(0x1fff8000000000)),
 FeatureRow(Feature::Sramecc, "sramecc", Set(0x0)),
 FeatureRow(Feature::SrameccSupport, "sramecc-support", Set(0x18000002d60000)),
 FeatureRow(Feature::StoreRepeatsFirstChannel, "store-repeats-first-channel", Set(0x1f000000000000)),
+FeatureRow(Feature::StrideInDataFormat, "stride-in-data-format", Set(0x3fffe00)),
 FeatureRow(Feature::TanhInsts, "tanh-insts", Set(0x18000000000000)),
 FeatureRow(Feature::TensorCvtLutInsts, "tensor-cvt-lut-insts", Set(0x18000000000000)),
 FeatureRow(Feature::Tgsplit, "tgsplit", Set(0x0)),
@@ -906,26 +945,27 @@ ProcessorRow { name: "gfx1151", aliases: &[], version: (11, 5, 1), elf_machine: 
 ProcessorRow { name: "gfx1152", aliases: &[], version: (11, 5, 2), elf_machine: Some(85), reviewed: true, waves: [true, true], limits: 11 },
 ProcessorRow { name: "gfx1153", aliases: &[], version: (11, 5, 3), elf_machine: Some(88), reviewed: true, waves: [true, true], limits: 11 },
 ProcessorRow { name: "gfx11-generic", aliases: &[], version: (11, 0, 0), elf_machine: Some(84), reviewed: true, waves: [true, true], limits: 11 },
-ProcessorRow { name: "gfx1200", aliases: &[], version: (12, 0, 0), elf_machine: Some(72), reviewed: true, waves: [true, true], limits: 10 },
-ProcessorRow { name: "gfx1201", aliases: &[], version: (12, 0, 1), elf_machine: Some(78), reviewed: true, waves: [true, true], limits: 10 },
-ProcessorRow { name: "gfx12-generic", aliases: &[], version: (12, 0, 0), elf_machine: Some(89), reviewed: true, waves: [true, true], limits: 10 },
-ProcessorRow { name: "gfx1250", aliases: &[], version: (12, 5, 0), elf_machine: Some(73), reviewed: false, waves: [true, false], limits: 12 },
-ProcessorRow { name: "gfx1251", aliases: &[], version: (12, 5, 1), elf_machine: Some(90), reviewed: false, waves: [true, false], limits: 12 },
+ProcessorRow { name: "gfx1200", aliases: &[], version: (12, 0, 0), elf_machine: Some(72), reviewed: true, waves: [true, true], limits: 12 },
+ProcessorRow { name: "gfx1201", aliases: &[], version: (12, 0, 1), elf_machine: Some(78), reviewed: true, waves: [true, true], limits: 12 },
+ProcessorRow { name: "gfx12-generic", aliases: &[], version: (12, 0, 0), elf_machine: Some(89), reviewed: true, waves: [true, true], limits: 12 },
+ProcessorRow { name: "gfx1250", aliases: &[], version: (12, 5, 0), elf_machine: Some(73), reviewed: false, waves: [true, false], limits: 13 },
+ProcessorRow { name: "gfx1251", aliases: &[], version: (12, 5, 1), elf_machine: Some(90), reviewed: false, waves: [true, false], limits: 13 },
 ];
 
 #[rustfmt::skip]
-pub(crate) static LIMITS: [Limits; 13] = [
-Limits { addressable_agprs: 0, addressable_sgprs: 104, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 112, lds_bytes: 32768, lds_bytes_per_cu: 65536, lds_granule: 256, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 104, nsa_max_size: 0, physical_sgprs: 512, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 8, simds_per_cu: 4, ttmps: 12, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 104, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 112, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 104, nsa_max_size: 0, physical_sgprs: 512, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 8, simds_per_cu: 4, ttmps: 12, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 112, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 12, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 96, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 112, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 12, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 256, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 256, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 8, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [512, 512], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 2, vgpr_encoding_granule: [8, 8], vgpr_granule: [8, 8], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 256, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 163840, lds_bytes_per_cu: 163840, lds_granule: 1280, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 8, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [512, 512], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 2, vgpr_encoding_granule: [8, 8], vgpr_granule: [8, 8], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 63, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 63, max_user_sgprs: 16, max_waves_per_simd: 20, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1024, 512], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [8, 4], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 63, max_user_sgprs: 16, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 13, physical_sgprs: 2560, physical_vgprs: [1024, 512], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [16, 8], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 32, max_user_sgprs: 16, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1536, 768], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [24, 12], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 32, max_user_sgprs: 16, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1024, 512], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [16, 8], vgpr_tuple_end: 256 },
-Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 327680, lds_bytes_per_cu: 327680, lds_granule: 2048, max_clause: 32, max_user_sgprs: 32, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1024, 512], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 2, vgpr_encoding_granule: [16, 8], vgpr_granule: [16, 8], vgpr_tuple_end: 1024 },
+pub(crate) static LIMITS: [Limits; 14] = [
+Limits { addressable_agprs: 0, addressable_sgprs: 104, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 112, lds_bytes: 32768, lds_bytes_per_cu: 65536, lds_granule: 256, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 104, nsa_max_size: 0, physical_sgprs: 512, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 8, simds_per_cu: 4, ttmps: 12, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 0, addressable_sgprs: 104, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 112, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 104, nsa_max_size: 0, physical_sgprs: 512, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 8, simds_per_cu: 4, ttmps: 12, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 0, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 112, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 12, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 0, addressable_sgprs: 96, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 112, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 12, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 0, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 256, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 10, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [256, 256], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [4, 4], vgpr_granule: [4, 4], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 256, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 8, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [512, 512], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 2, vgpr_encoding_granule: [8, 8], vgpr_granule: [8, 8], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 256, addressable_sgprs: 102, addressable_vgprs: 256, constant_bus: 1, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 163840, lds_bytes_per_cu: 163840, lds_granule: 1280, max_clause: 0, max_user_sgprs: 16, max_waves_per_simd: 8, max_workgroup_size: 1024, named_sgprs: 102, nsa_max_size: 0, physical_sgprs: 800, physical_vgprs: [512, 512], sgpr_encoding_granule: 8, sgpr_granule: 16, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 2, vgpr_encoding_granule: [8, 8], vgpr_granule: [8, 8], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 63, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 63, max_user_sgprs: 16, max_waves_per_simd: 20, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1024, 512], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [8, 4], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 63, max_user_sgprs: 16, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 13, physical_sgprs: 2560, physical_vgprs: [1024, 512], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [16, 8], vgpr_tuple_end: 256, wave_scratch_bytes: 8387584 },
+Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 32, max_user_sgprs: 16, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1536, 768], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [24, 12], vgpr_tuple_end: 256, wave_scratch_bytes: 8388352 },
+Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 32, max_user_sgprs: 16, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1024, 512], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [16, 8], vgpr_tuple_end: 256, wave_scratch_bytes: 8388352 },
+Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 65536, lds_bytes_per_cu: 65536, lds_granule: 512, max_clause: 32, max_user_sgprs: 16, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1536, 768], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 2, ttmps: 16, vgpr_alignment: 1, vgpr_encoding_granule: [8, 4], vgpr_granule: [24, 12], vgpr_tuple_end: 256, wave_scratch_bytes: 67108608 },
+Limits { addressable_agprs: 0, addressable_sgprs: 106, addressable_vgprs: 256, constant_bus: 2, faulty_branch_offset: 0, first_ttmp: 108, lds_bytes: 327680, lds_bytes_per_cu: 327680, lds_granule: 2048, max_clause: 32, max_user_sgprs: 32, max_waves_per_simd: 16, max_workgroup_size: 1024, named_sgprs: 106, nsa_max_size: 5, physical_sgprs: 2560, physical_vgprs: [1024, 512], sgpr_encoding_granule: 8, sgpr_granule: 128, simds_per_cu: 4, ttmps: 16, vgpr_alignment: 2, vgpr_encoding_granule: [16, 8], vgpr_granule: [16, 8], vgpr_tuple_end: 1024, wave_scratch_bytes: 67108608 },
 ];

@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use super::Registers;
 use crate::{
-    DepCtr, Form, Generation, HwReg, Implicit, Inst, Opcode, Operand, Property, Role, Special, Target, Unit, Waitcnt,
+    DepCtr, Feature, Form, HwReg, Implicit, Inst, Opcode, Operand, Property, Role, Special, Target, Unit, Waitcnt,
 };
 
 pub(crate) struct View<'a> {
@@ -77,9 +77,9 @@ impl<'a> View<'a> {
 
     fn implicit(&self, set: Implicit) -> Registers {
         let vcc = Registers::of(Special::vcc(self.target.wave).into());
-        // The tables give the union over all processors and variants, and the LDS lost its limit in m0 with GFX9.
+        // The tables give the union over all processors and variants.
         let ignores_m0 = match self.unit {
-            Unit::Lds => self.target.processor.generation() >= Generation::Gfx9 && !self.gds(),
+            Unit::Lds => !self.target.has(Feature::LdsLimitInM0) && !self.gds(),
             Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch => !self.to_lds(),
             _ => false,
         };

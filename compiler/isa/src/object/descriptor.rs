@@ -2,7 +2,7 @@
 
 use super::generated::{FIELDS, PLACES};
 use super::{Field, Input, InputLayout, Inputs};
-use crate::{Feature, Generation, Processor, Setting, Target, WaveSize};
+use crate::{Feature, Processor, Setting, Target, WaveSize};
 
 /// AGPRs that share a file with VGPRs start at a multiple of this.
 const ACCUM_GRANULE: u32 = 4;
@@ -119,11 +119,10 @@ impl Default for FloatMode {
 /// The SGPRs after the numbered ones that hold VCC, XNACK_MASK and FLAT_SCRATCH. Each one needs room for those
 /// before it too.
 pub(crate) fn reserved_sgprs(target: Target, vcc: bool, flat_scratch: bool) -> u32 {
-    let generation = target.processor.generation();
     let flat_scratch = flat_scratch || target.has(Feature::ArchitectedFlatScratch);
     match (flat_scratch, may_replay(target)) {
-        _ if generation >= Generation::Gfx10 => 2 * u32::from(vcc),
-        (true, _) if generation >= Generation::Gfx8 => 6,
+        _ if !Field::GranulatedSgprCount.exists_on(target.processor) => 2 * u32::from(vcc),
+        (true, _) if Field::ReserveXnackMask.exists_on(target.processor) => 6,
         (true, _) | (_, true) => 4,
         _ => 2 * u32::from(vcc),
     }
@@ -429,7 +428,7 @@ pub(crate) fn most_numbered_sgprs(target: Target, reserved: u32) -> u32 {
     let addressable = target.processor.limits().addressable_sgprs;
     if target.has(Feature::SgprInitBug) {
         SGPRS_WITH_INIT_BUG - reserved
-    } else if target.processor.generation() < Generation::Gfx8 {
+    } else if target.has(Feature::SpecialsAmongSgprs) {
         addressable - reserved
     } else {
         addressable

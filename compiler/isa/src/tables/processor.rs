@@ -95,6 +95,7 @@ pub struct Limits {
     /// The most instructions that one `s_clause` covers, or 0 if there is no such instruction.
     pub max_clause: u32,
     pub(crate) faulty_branch_offset: u32,
+    pub(crate) wave_scratch_bytes: u32,
     pub(crate) named_sgprs: u32,
     /// A tuple that starts among the addressable vector registers may reach this far.
     pub(crate) vgpr_tuple_end: u32,

@@ -1,6 +1,6 @@
 //! From a vector memory instruction's operands to a place in one of the memories.
 
-use opsmith_isa::{Feature, Generation, Role, Unit};
+use opsmith_isa::{Feature, Role, Unit};
 
 use super::buffer::{Descriptor, Element};
 use super::transfer::{Kind, Transfer};
@@ -104,7 +104,7 @@ impl Addressing {
         if let Some(stride) = transfer.pair_stride {
             offsets = [Role::Offset0, Role::Offset1].map(|role| inst.imm(role) * i64::from(stride * size)).into();
         }
-        if space == Space::Lds && operands.kernel.m0_limits_lds() {
+        if space == Space::Lds && operands.kernel.target.has(Feature::LdsLimitInM0) {
             operands.note(Use::read(Place::M0));
         }
         let scalar = operands.read(if operands.has(Role::Soffset) { Role::Soffset } else { Role::Saddr })?;
@@ -128,14 +128,13 @@ impl Addressing {
         wave: &Wave,
         context: &Context,
     ) -> Result<Location> {
-        let generation = context.kernel.generation();
+        let has = |feature| context.kernel.target.has(feature);
         let vector = wave.read(self.vector, lane).defined("the address")?;
         let sum = vector.wrapping_add(*scalar).wrapping_add_signed(offset);
         match (self.space, descriptor) {
             (Space::Lds, _) => {
-                // GFX6 checks the register against the bounds before it adds the offset.
-                let at = if generation == Generation::Gfx6 { sum } else { sum & ones(32) };
-                if context.kernel.m0_limits_lds() {
+                let at = if has(Feature::LdsOffsetsWrap) { sum & ones(32) } else { sum };
+                if has(Feature::LdsLimitInM0) {
                     let limit = wave.scalar(Place::M0).defined("m0, which limits LDS addresses,")?;
                     if at + u64::from(self.size) > limit {
                         return Err(fault!(Memory, "LDS offset {at} is past the limit of {limit} in m0"));
@@ -153,7 +152,7 @@ impl Addressing {
             }
             (Space::Buffer { index, addr64, .. }, Some(descriptor)) => {
                 let index = index.map(|index| wave.read(index, lane).defined("the index")).transpose()?;
-                let wraps = generation >= Generation::Gfx9;
+                let wraps = has(Feature::BufferOffsetsWrap);
                 let offset =
                     if addr64 { offset as u64 } else { (vector + offset as u64) & ones(if wraps { 32 } else { 64 }) };
                 let element = Element { index, offset, scalar_offset: scalar & ones(32), size: self.size.into() };

@@ -1,7 +1,7 @@
 //! Buffer descriptors.
 
 use opsmith_isa::resource::{self, Field, RangeCheck};
-use opsmith_isa::{Feature, Generation, Target};
+use opsmith_isa::{Feature, Target};
 
 use crate::descriptors;
 use crate::error::{Result, fault};
@@ -41,9 +41,9 @@ impl Descriptor {
             .with(Field::BufferIndexStride, (target.wave.lanes().ilog2() - 3).into())
             .with(Field::BufferAddsLane, 1)
             .with(Field::BufferRangeCheck, RangeCheck::Nothing.code());
-        // Where lanes are added, GFX8 and GFX9 take the data format for more bits of the stride.
-        let extends_stride = target.processor.generation() >= Generation::Gfx8;
-        if extends_stride { words.with(Field::BufferDataFormat, 0) } else { words }.words.map(u64::from)
+        let words =
+            if target.has(Feature::StrideInDataFormat) { words.with(Field::BufferDataFormat, 0) } else { words };
+        words.words.map(u64::from)
     }
 
     pub(super) fn read(wave: &Wave, place: Place, target: Target) -> Result<Self> {

@@ -1,7 +1,7 @@
 //! The data registers of an image or formatted buffer instruction, and the queue that it counts in.
 
 use half::f16;
-use opsmith_isa::{Feature, Generation, Half, Role};
+use opsmith_isa::{Feature, Half, Role};
 use opsmith_job::Numeric;
 
 use crate::error::{Result, fault};
@@ -111,7 +111,7 @@ impl Channels {
         }
         let ticket = issue(wave);
         wave.waits.expect(ticket, Use::write(self.result), exec, address, kernel)?;
-        if kernel.generation() == Generation::Gfx6 && self.data != Place::NONE {
+        if kernel.target.has(Feature::LateStoreData) && self.data != Place::NONE {
             let read = wave.waits.issue(Queue::Export, kernel);
             wave.waits.hold([read, ticket], Use::read(self.data), exec, address);
         }

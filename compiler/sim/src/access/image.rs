@@ -1,6 +1,6 @@
 //! The image instructions. Their names are regular, so they are read, not listed.
 
-use opsmith_isa::{Feature, Generation, Half, Role};
+use opsmith_isa::{Feature, Half, Role};
 use opsmith_job::{Dimension, Numeric};
 
 use super::channels::Channels;
@@ -40,7 +40,7 @@ pub(crate) struct Image {
     action: Action,
     image: Place,
     sampler: Place,
-    /// From GFX10 on the instruction states the shape. Before, it states only whether there are slices.
+    /// An instruction that does not state the shape states only whether there are slices.
     shape: Option<Shape>,
     has_slices: bool,
     unnormalized: bool,
@@ -57,7 +57,7 @@ struct Bound {
 
 impl Image {
     pub(crate) fn prepare(operands: &mut Operands) -> Result<Self> {
-        let (inst, generation) = (operands.inst, operands.kernel.generation());
+        let (inst, target) = (operands.inst, operands.kernel.target);
         let (words, mask) = (inst.opcode.name().split('_').collect::<Vec<_>>(), inst.imm(Role::Dmask) as u64);
         let channel = mask.trailing_zeros() as usize & 3;
         let (action, suffixes): (_, &[&str]) = match &words[1..] {
@@ -87,7 +87,7 @@ impl Image {
             return Err(fault!(Unsupported, "the `lwe` modifier is not simulated"));
         } else if matches!(action, Action::Store | Action::Atomic(..))
             && !unnormalized
-            && generation < Generation::Gfx10
+            && target.has(Feature::ImageStoresNeedUnorm)
         {
             return Err(fault!(Object, "a store or an atomic needs `unorm`"));
         }
@@ -96,7 +96,7 @@ impl Image {
             action,
             image: operands.read(Role::Srsrc)?,
             sampler: operands.read(Role::Ssamp)?,
-            shape: (generation >= Generation::Gfx10).then(|| Shape::of_dim(inst.imm(Role::Dim) as u64)).transpose()?,
+            shape: target.has(Feature::ImageDim).then(|| Shape::of_dim(inst.imm(Role::Dim) as u64)).transpose()?,
             has_slices: inst.flag(Role::Da),
             unnormalized,
             address,
@@ -125,7 +125,7 @@ impl Image {
             }
         }
         let is_sample = self.has_sampler()
-            || matches!(self.action, Action::LoadSamples(_)) && kernel.generation() >= Generation::Gfx12;
+            || matches!(self.action, Action::LoadSamples(_)) && kernel.target.has(Feature::MsaaLoadAsSample);
         self.channels.count(wave, context, |wave| match is_sample {
             true => wave.waits.issue_sample(kernel),
             false => wave.waits.issue(Queue::Vector, kernel),

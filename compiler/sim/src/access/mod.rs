@@ -9,7 +9,7 @@ mod image_address;
 mod scalar;
 mod transfer;
 
-use opsmith_isa::{Feature, Generation, Half, Role, Setting, Unit};
+use opsmith_isa::{Feature, Half, Role, Setting, Unit};
 
 use self::address::{Addressing, Location, Space};
 pub(crate) use self::buffer::Descriptor;
@@ -170,8 +170,7 @@ impl Op {
         let (exec, space) = (wave.exec(), self.addressing.space);
         let half = self.transfer.half.filter(|_| self.other_half.is_none());
         let result = Use { half, ..Use::write(self.result) };
-        // Before GFX10 a flat instruction leaves at once the queue of a memory that it does not reach.
-        let flat_in_both = space == Space::Flat && (exec == 0 || kernel.target.has(Feature::Gfx10Insts));
+        let flat_in_both = space == Space::Flat && (exec == 0 || kernel.target.has(Feature::FlatInBothCounters));
         if space == Space::Lds || reach.lds.is_some() || flat_in_both {
             let ticket = reach.lds.unwrap_or_else(|| wave.waits.issue(Queue::Lds, kernel));
             wave.waits.expect(ticket, result, reach.lds_lanes, address, kernel)?;
@@ -180,7 +179,7 @@ impl Op {
         if reaches_memory && (self.result != Place::NONE || !kernel.target.has(Feature::Vscnt)) {
             let ticket = wave.waits.issue(Queue::Vector, kernel);
             wave.waits.expect(ticket, result, exec & !reach.lds_lanes, address, kernel)?;
-            if kernel.generation() == Generation::Gfx6 && self.data[0] != Place::NONE {
+            if kernel.target.has(Feature::LateStoreData) && self.data[0] != Place::NONE {
                 let read = wave.waits.issue(Queue::Export, kernel);
                 self.data.iter().for_each(|&data| wave.waits.hold([read, ticket], Use::read(data), exec, address));
             }

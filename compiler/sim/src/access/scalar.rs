@@ -1,6 +1,6 @@
 //! Scalar loads.
 
-use opsmith_isa::{Generation, Operand, Role};
+use opsmith_isa::{Operand, Role};
 
 use super::Descriptor;
 use super::transfer::{Kind, Transfer};
@@ -33,10 +33,11 @@ impl ScalarLoad {
             Some(Operand::Literal(word)) => word.into(),
             _ => inst.imm(Role::Offset),
         };
+        let field = operands.kernel.target.encodings(inst.opcode).find_map(|encoding| encoding.operand(Role::Offset));
         Ok(Self {
             base: operands.read(Role::Sbase)?,
             register_offset: operands.read(Role::Soffset)?,
-            offset: offset * if operands.kernel.generation() < Generation::Gfx8 { 4 } else { 1 },
+            offset: offset * field.map_or(1, |field| i64::from(field.scale())),
             size,
             signed,
             result: operands.place(Role::Sdst)?,

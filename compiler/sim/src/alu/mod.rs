@@ -10,7 +10,7 @@ mod integer;
 mod lane;
 mod softfloat;
 
-use opsmith_isa::{Half, Inst, Role};
+use opsmith_isa::{Half, Inst, Property, Role};
 
 pub(crate) use self::float::{maximum_number, minimum_number};
 pub(crate) use self::lane::{Compute, Function, Lane, Type};
@@ -70,7 +70,7 @@ impl Behaviour {
             output_scale: [0, 1, 2, -1][inst.imm(Role::Omod) as usize & 3],
             variant: 0,
         };
-        let shape = if name.starts_with("v_pk_") { Shape::Packed } else { Shape::Plain };
+        let shape = if inst.opcode.is(Property::Packed) { Shape::Packed } else { Shape::Plain };
         Self { function, roles: &[Role::Src0, Role::Src1, Role::Src2], flag_role: None, sets_flag: false, shape }
     }
 

@@ -2,9 +2,7 @@
 
 use std::collections::VecDeque;
 
-use opsmith_isa::terascale::{
-    Alu, Cf, Feature, Generation, Group, Location, Omod, Opcode, Predicate, Processor, Property, Window,
-};
+use opsmith_isa::terascale::{Alu, Cf, Feature, Group, Location, Omod, Opcode, Predicate, Processor, Property, Window};
 
 use super::across::Across;
 use super::bindings::Memory;
@@ -179,7 +177,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// What the address register becomes. Before Evergreen it has four channels, and only x indexes registers.
+    /// What the address register becomes. Of its channels only x is kept.
     fn loaded_address(
         &self,
         alu: &Alu,
@@ -188,15 +186,14 @@ impl Machine<'_> {
         lanes: u64,
         clause: &Clause,
     ) -> Result<Option<(Column, Opcode)>> {
-        match self.processor.generation() {
-            Generation::Cayman if alu.dst.gpr != 0 => Err(fault!(Unsupported, "the index registers are not simulated")),
-            Generation::R600 | Generation::R700 if slot != 0 && alu.opcode != Opcode::MovaGprInt => Ok(None),
-            _ => {
-                let mut address = clause.address.map_or(UNDEFINED, |(address, _)| address);
-                Lanes(lanes).for_each(|lane| address[lane] = result[lane]);
-                Ok(Some((address, alu.opcode)))
-            }
+        if self.processor.has(Feature::AddressDestinations) && alu.dst.gpr != 0 {
+            return Err(fault!(Unsupported, "the index registers are not simulated"));
+        } else if self.processor.has(Feature::AddressChannels) && slot != 0 && alu.opcode != Opcode::MovaGprInt {
+            return Ok(None);
         }
+        let mut address = clause.address.map_or(UNDEFINED, |(address, _)| address);
+        Lanes(lanes).for_each(|lane| address[lane] = result[lane]);
+        Ok(Some((address, alu.opcode)))
     }
 
     fn write_back(

@@ -91,8 +91,7 @@ impl Selector<'_> {
         };
         let access = match opcode.access_bytes() {
             _ if opcode.is(Property::Atomic) => Access::Atomic,
-            // LLVM's records say that a sample may store.
-            _ if opcode.is(Property::Sampler) || !opcode.is(Property::MayStore) => Access::Load,
+            _ if !opcode.is(Property::MayStore) => Access::Load,
             Some(4..) => Access::Store,
             _ => Access::NarrowStore,
         };
