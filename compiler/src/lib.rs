@@ -56,12 +56,17 @@ pub use module::Module;
 /// # Ok::<(), opsmith::ir::Diagnostic>(())
 /// ```
 pub use opsmith_ir as ir;
+/// AMD instructions and files: `opsmith-isa`, which [`Target`] and [`Argument`] draw on.
+pub use opsmith_isa as isa;
 pub use opsmith_isa::object::{Argument, ArgumentKind};
+/// What [`simulate`], [`draw`] and [`Module::run`] take and give.
 pub use opsmith_job as job;
 pub use opsmith_opt::{Observer, Pass};
+/// The SPIR-V tools: `opsmith-spirv`, which also reflects on a [`Compiled`] SPIR-V module.
+pub use opsmith_spirv as spirv;
 pub use opsmith_to_amd::Options as AmdOptions;
 pub use read::{Include, Includer, ReadOptions, preprocess};
-pub use run::{Drawing, Nudge, Picture, RunOptions, draw, draw_files, simulate, trace};
+pub use run::{Drawing, Nudge, Picture, RunOptions, draw, simulate, trace};
 pub use source::{Language, Source};
 pub use target::Target;
 

@@ -1,5 +1,6 @@
 //! Running a job with no GPU: a module on the interpreter, or AMD code on the simulator.
 
+use opsmith_isa::terascale;
 use opsmith_job::{Job, Outcome, Scene};
 pub use opsmith_sim::{Drawing, Nudge, Picture};
 
@@ -63,24 +64,20 @@ pub fn trace(
     opsmith_sim::trace(code_object, job, &options.for_simulator(), wave, line).map_err(simulation_error)
 }
 
-/// Draws a scene with a pipeline that [`Module::link`] made, on the simulator.
-pub fn draw(pipeline: &[u8], scene: &Scene, options: &RunOptions) -> Result<Drawing> {
-    opsmith_sim::draw(pipeline, scene, &options.for_simulator()).map_err(simulation_error)
-}
-
-/// Like [`draw`], with all the files of a pipeline: one from GFX6 on, and for TeraScale one a stage, in any order.
-pub fn draw_files(files: &[impl AsRef<[u8]>], scene: &Scene, options: &RunOptions) -> Result<Drawing> {
-    match files {
-        [pipeline] if !opsmith_isa::terascale::is_object(pipeline.as_ref()) => draw(pipeline.as_ref(), scene, options),
-        [first, second] if files.iter().all(|file| opsmith_isa::terascale::is_object(file.as_ref())) => {
-            let stages = [first.as_ref(), second.as_ref()];
-            opsmith_sim::terascale::draw(stages, scene, &options.for_simulator()).map_err(simulation_error)
+/// Draws a scene on the simulator, with the files that [`Module::link`] made for an AMD processor, in any order.
+pub fn draw(pipeline: &[impl AsRef<[u8]>], scene: &Scene, options: &RunOptions) -> Result<Drawing> {
+    let (files, options): (Vec<&[u8]>, _) = (pipeline.iter().map(AsRef::as_ref).collect(), options.for_simulator());
+    let drawing = match files[..] {
+        [file] if !terascale::is_object(file) => opsmith_sim::draw(file, scene, &options),
+        [first, second] if terascale::is_object(first) && terascale::is_object(second) => {
+            opsmith_sim::terascale::draw([first, second], scene, &options)
         }
-        _ => Err(Diagnostic::error(
-            "a pipeline is one file from GFX6 on, and for TeraScale a vertex and a fragment shader",
-        )
-        .into()),
-    }
+        _ => {
+            let message = "a pipeline is one file from GFX6 on, and for TeraScale a vertex and a fragment shader";
+            return Err(Diagnostic::error(message).into());
+        }
+    };
+    drawing.map_err(simulation_error)
 }
 
 impl RunOptions {

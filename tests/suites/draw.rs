@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use datatest_stable::Result;
 use opsmith::job::{Job, Numeric, Outcome, Scene};
-use opsmith::{CompileOptions, Module, ReadOptions, RunOptions, Source, Target};
+use opsmith::{CompileOptions, Compiled, Module, ReadOptions, RunOptions, Source};
 
 /// Between them, these have each way of passing vertices and inputs, and of reaching scratch.
 const PROCESSORS: [&str; 4] = ["gfx600", "gfx1030", "gfx1100", "gfx1200"];
@@ -26,18 +26,10 @@ fn read(path: &Path) -> Result<Vec<Module>> {
     Ok(Module::read_linked(&[&vertex?, &fragment?], &ReadOptions::default())?)
 }
 
-fn link(stages: &[Module], scene: &Scene, processor: &str) -> opsmith::Result<Vec<u8>> {
-    Ok(files(stages, scene, processor)?.remove(0))
-}
-
-fn files(stages: &[Module], scene: &Scene, processor: &str) -> opsmith::Result<Vec<Vec<u8>>> {
+fn link(stages: &[Module], scene: &Scene, processor: &str) -> opsmith::Result<Vec<Compiled>> {
     let mut options = CompileOptions::default();
     options.amd.pipeline = scene.pipeline.clone().unwrap_or_default();
-    let files = match processor.parse()? {
-        target @ Target::TeraScale(_) => Module::link_stages(stages.to_vec(), &target, &options)?,
-        target => vec![Module::link(stages.to_vec(), &target, &options)?],
-    };
-    Ok(files.into_iter().map(|file| file.bytes).collect())
+    Module::link(stages.to_vec(), &processor.parse()?, &options)
 }
 
 /// Why a processor must refuse a scene, if a line of the list says so.
@@ -76,8 +68,8 @@ fn draws(path: &Path) -> Result<()> {
     let (stages, scene) = (read(path)?, scene(&path.with_extension("json"))?);
     let refusals = fs::read_to_string("draw/terascale.txt")?;
     for processor in PROCESSORS.into_iter().chain(TERASCALE) {
-        let drawn = files(&stages, &scene, processor)
-            .and_then(|files| opsmith::draw_files(&files, &scene, &RunOptions::default()));
+        let drawn =
+            link(&stages, &scene, processor).and_then(|files| opsmith::draw(&files, &scene, &RunOptions::default()));
         if let Some(cause) = refusal(&refusals, path, processor) {
             let error = drawn.err().ok_or_else(|| format!("{processor} draws it"))?.to_string();
             assert!(error.contains(cause), "{processor}: {error}");
@@ -131,10 +123,10 @@ fn is_caught(path: &Path) -> Result<()> {
         let [processor, old, new] = line.split('|').map(str::trim).collect::<Vec<_>>()[..] else {
             return Err(line.into());
         };
-        let pipeline = link(&stages, &scene, processor)?;
+        let pipeline = link(&stages, &scene, processor)?.remove(0).bytes;
         let text = opsmith_isa::dis::disassemble(&pipeline, &Default::default())?;
         let draw = |bytes: &[u8]| {
-            opsmith::draw(bytes, &scene, &RunOptions::default()).map(|it| it.pictures).map_err(|it| it.to_string())
+            opsmith::draw(&[bytes], &scene, &RunOptions::default()).map(|it| it.pictures).map_err(|it| it.to_string())
         };
         let assembled = |text: &str| {
             opsmith_isa::asm::assemble(text, &Default::default()).map(|it| it.bytes).map_err(|it| it.to_string())

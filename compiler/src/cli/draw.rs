@@ -1,16 +1,14 @@
 //! `opsmith draw`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use opsmith::job::{Pipeline, Scene};
-use opsmith::{CompileOptions, Diagnostic, Language, Module, Picture, RunOptions, Source, Target};
+use opsmith::job::Scene;
+use opsmith::{CompileOptions, Diagnostic, Language, Module, RunOptions, Source, Target};
 
-use super::console::Console;
-use super::files::{self, Contents};
-use super::reading;
-use super::{Failure, Result, StatsFormat, parse_target, parse_wave};
+use super::console::{self, Console};
+use super::{Failure, Result, StatsFormat, files, jobs, parse_target, parse_wave, reading};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -51,20 +49,13 @@ pub(super) struct Options {
     reading: reading::Options,
 }
 
-pub(super) fn read_pipeline(path: &Path, console: &Console) -> Result<Pipeline> {
-    let source = console.read(path)?;
-    Pipeline::parse(&source.text()).map_err(|error| Failure::from(error).in_file(source.name()))
-}
-
-fn read_scene(path: &Path, console: &Console) -> Result<Scene> {
-    let (source, folder) = (console.read(path)?, path.parent().unwrap_or(Path::new("")));
-    let scene = Scene::parse(&source.text(), |name| std::fs::read(folder.join(name)));
-    scene.map_err(|error| Failure::from(error).in_file(source.name()))
-}
-
 pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let sources = options.inputs.iter().map(|path| console.read(path)).collect::<opsmith::Result<Vec<_>>>()?;
-    let scene = options.scene.as_ref().map_or_else(|| Ok(Scene::default()), |path| read_scene(path, console))?;
+    let mut inputs: Vec<_> = options.inputs.iter().chain(&options.pipeline).cloned().collect();
+    let scene = match &options.scene {
+        Some(path) => jobs::read(path, &mut inputs, console, |text, open| Scene::parse(text, open))?,
+        None => Scene::default(),
+    };
     let binaries = if sources.iter().all(|source| source.language() == Ok(Language::AmdObject)) {
         if options.target.is_some() || options.wave.is_some() || options.pipeline.is_some() {
             return Err(Failure::usage("--target, --wave and --pipeline are for sources; a binary has its own"));
@@ -75,30 +66,37 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     };
     let mut run = RunOptions::default();
     run.step_limit = options.step_limit;
-    let drawing = opsmith::draw_files(&binaries, &scene, &run)?;
+    let drawing = opsmith::draw(&binaries, &scene, &run)?;
     let mut warnings: Vec<_> = drawing.outcome.warnings.iter().map(Diagnostic::warning).collect();
     if drawing.pictures.is_empty() {
         warnings.push(Diagnostic::warning("the fragment shader writes no colour, so there is no picture"));
     }
     console.warn(&warnings)?;
 
-    let name = |(place, picture): (usize, &Picture)| match place {
-        0 => options.output.clone(),
-        _ => options.output.with_extension(format!("{}.png", picture.location)),
-    };
-    let count = if files::is_standard_stream(&options.output) { 1 } else { usize::MAX };
-    let paths: Vec<_> = drawing.pictures.iter().enumerate().map(name).take(count).collect();
-    let inputs = options.inputs.iter().chain(&options.scene).chain(&options.pipeline);
-    files::protect(inputs.map(PathBuf::as_path), paths.iter().map(PathBuf::as_path))?;
-    for (path, picture) in paths.iter().zip(&drawing.pictures) {
-        write_png(path, picture.size, &picture.pixels)?;
+    let is_printed = files::is_standard_stream(&options.output);
+    let mut outputs = jobs::results(&drawing.outcome, &scene.resources, options.out.as_deref())?;
+    for (place, picture) in drawing.pictures.iter().enumerate().take(if is_printed { 1 } else { usize::MAX }) {
+        let path = match place {
+            0 => options.output.clone(),
+            _ => options.output.with_extension(format!("{}.png", picture.location)),
+        };
+        outputs.push((path, jobs::png(picture.size, &picture.pixels)?.into()));
     }
-    super::run::deliver(&drawing.outcome, &scene.resources, options.out.as_deref(), options.stats)
+    jobs::write(&outputs, &inputs)?;
+    match options.stats {
+        Some(StatsFormat::Json) if is_printed => console::print(jobs::stats(&drawing.outcome)),
+        Some(StatsFormat::Json) => files::print(&jobs::stats(&drawing.outcome))?,
+        None => {}
+    }
+    Ok(())
 }
 
 impl Options {
     fn compile(&self, sources: &[Arc<Source>], scene: &Scene, console: &Arc<Console>) -> Result<Vec<Vec<u8>>> {
         let mut target = self.target.clone().map_or_else(|| "gfx1100".parse(), Ok)?;
+        if let Target::Spirv(_) = target {
+            return Err(Failure::usage(format!("the simulator draws with AMD code, and {target} is no AMD processor")));
+        }
         if let Some(lanes) = self.wave {
             target = target.with_wave_size(lanes)?;
         }
@@ -107,24 +105,8 @@ impl Options {
             self.reading.apply(&sources, Some(&target), console, |it| Module::read_linked(&sources, it))?;
         stages.iter().try_for_each(|stage| console.warn(stage.warnings()))?;
         let (mut options, stated) =
-            (CompileOptions::default(), self.pipeline.as_ref().map(|path| read_pipeline(path, console)));
+            (CompileOptions::default(), self.pipeline.as_ref().map(|path| jobs::read_pipeline(path, console)));
         options.amd.pipeline = stated.transpose()?.or_else(|| scene.pipeline.clone()).unwrap_or_default();
-        let files = match target {
-            Target::TeraScale(_) => Module::link_stages(stages, &target, &options)?,
-            _ => vec![Module::link(stages, &target, &options)?],
-        };
-        Ok(files.into_iter().map(|file| file.bytes).collect())
+        Ok(Module::link(stages, &target, &options)?.into_iter().map(|file| file.bytes).collect())
     }
-}
-
-pub(super) fn write_png(path: &Path, [width, height]: [u32; 2], pixels: &[[u8; 4]]) -> Result {
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, width, height);
-    encoder.set_color(png::ColorType::Rgba);
-    let encoded = encoder.write_header().and_then(|mut writer| {
-        writer.write_image_data(pixels.as_flattened())?;
-        writer.finish()
-    });
-    encoded.map_err(Diagnostic::error)?;
-    files::write(path, Contents::Binary(&bytes))
 }

@@ -19,6 +19,7 @@ mod hlsl;
 #[cfg(target_os = "linux")]
 mod huge_pages;
 mod info;
+mod jobs;
 mod reading;
 mod run;
 mod spelling;

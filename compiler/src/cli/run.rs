@@ -1,17 +1,14 @@
 //! `opsmith run`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use opsmith::job::{Dimension, Job, Outcome};
+use opsmith::job::Job;
 use opsmith::{Diagnostic, Language, Nudge, RunOptions};
 
 use super::console::Console;
-use super::draw::write_png;
-use super::files::{self, Contents};
-use super::reading;
-use super::{Failure, Result, StatsFormat, parse_wave};
+use super::{Failure, Result, StatsFormat, files, jobs, parse_wave, reading};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  opsmith run blur.comp --job job.json --out results")]
@@ -52,10 +49,8 @@ enum Direction {
 
 pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let source = console.read(&options.input)?;
-    let job_source = console.read(&options.job)?;
-    let folder = options.job.parent().unwrap_or(Path::new(""));
-    let job = Job::parse(&job_source.text(), |name| std::fs::read(folder.join(name)));
-    let job = job.map_err(|error| Failure::from(error).in_file(job_source.name()))?;
+    let mut inputs = vec![options.input.clone()];
+    let job = jobs::read(&options.job, &mut inputs, console, |text, open| Job::parse(text, open))?;
     let mut run = RunOptions::default();
     run.wave_size = options.wave;
     run.step_limit = options.step_limit;
@@ -86,23 +81,6 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let warnings: Vec<_> =
         outcome.warnings.iter().map(|text| Diagnostic::warning(text).in_file(source.name())).collect();
     console.warn(&warnings)?;
-    deliver(&outcome, &job, options.out.as_deref(), options.stats)
-}
-
-/// Writes the buffers and images, and prints the figures, if they are wanted.
-pub(super) fn deliver(outcome: &Outcome, job: &Job, folder: Option<&Path>, stats: Option<StatsFormat>) -> Result {
-    if let Some(folder) = folder {
-        files::create_folder(folder)?;
-        for (index, bytes) in &outcome.buffers {
-            files::write(&folder.join(format!("arg{index}.bin")), Contents::Binary(bytes))?;
-            if let Some(image) = job.args[*index].image().filter(|image| image.dimension != Dimension::Buffer) {
-                let ([width, height, slices], pixels) = (image.extent(0), image.pixels(bytes).collect::<Vec<_>>());
-                write_png(&folder.join(format!("arg{index}.png")), [width, height * slices], &pixels)?;
-            }
-        }
-    }
-    match stats {
-        Some(StatsFormat::Json) => files::print(&format!("{}\n", serde_json::json!(outcome.stats))),
-        None => Ok(()),
-    }
+    jobs::write(&jobs::results(&outcome, &job, options.out.as_deref())?, &inputs)?;
+    options.stats.map_or(Ok(()), |_| files::print(&jobs::stats(&outcome)))
 }

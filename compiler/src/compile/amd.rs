@@ -5,8 +5,8 @@ use opsmith_isa::object::Kernel;
 use opsmith_isa::{Target, occupancy};
 
 use super::stages::{self, Stages};
-use super::{CompileOptions, Compiled, EntryPoint, Resources, SourceLine};
-use crate::{Diagnostic, Error, Module, Result};
+use super::{CompileOptions, Compiled, EntryPoint, Resources, SourceLine, check_output};
+use crate::{Module, Result};
 
 pub(super) fn compile(mut module: Module, target: Target, options: &CompileOptions) -> Result<Compiled> {
     if stages::is_graphics(&module) {
@@ -25,12 +25,6 @@ pub(super) fn pipeline(modules: Vec<Module>, target: Target, options: &CompileOp
     checked(output.map_err(|refusals| stages.refusal(refusals))?, target, options, stages.owners())
 }
 
-pub(super) fn invalid_output(problems: &[impl std::fmt::Display]) -> Error {
-    let report =
-        |problem| Diagnostic::error(format!("internal error, please report it: the output is invalid: {problem}"));
-    problems.iter().map(report).collect()
-}
-
 fn settings(options: &CompileOptions) -> opsmith_to_amd::Options {
     let mut settings = options.amd.clone();
     (settings.keep_positions, settings.observer) = (options.debug_info, options.observer.clone());
@@ -44,11 +38,9 @@ fn checked<'a>(
     options: &CompileOptions,
     owners: impl Iterator<Item = &'a Module>,
 ) -> Result<Compiled> {
-    let problems = opsmith_isa::validate(&output.bytes);
-    if !problems.is_empty() {
-        return Err(invalid_output(&problems));
-    }
+    check_output(&opsmith_isa::validate(&output.bytes))?;
     let entry_points = output.kernels.into_iter().zip(owners).map(|((kernel, report), owner)| EntryPoint {
+        module: owner.name.clone(),
         lines: lines(&report.positions, owner, options),
         ..reflect(kernel, report.instructions, target)
     });
@@ -69,11 +61,10 @@ fn reflect(kernel: Kernel, instructions: usize, target: Target) -> EntryPoint {
         name,
         group_size,
         instructions,
-        alu_groups: None,
         code_bytes: size_of_val(&code[..]),
         resources: Some(resources),
         arguments,
-        lines: Vec::new(),
+        ..EntryPoint::default()
     }
 }
 

@@ -59,15 +59,21 @@ impl CompileOptions {
 }
 
 /// A checked binary, and what a runtime needs to know about it.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Compiled {
     /// A SPIR-V module, a loadable HSA code object, or the ELF file of a PAL pipeline or of a TeraScale shader.
     pub bytes: Vec<u8>,
-    /// What it can start.
+    /// What it can start. In a pipeline the vertex shader comes first.
     pub entry_points: Vec<EntryPoint>,
     /// What compiling warned of.
     pub warnings: Vec<Diagnostic>,
+}
+
+impl AsRef<[u8]> for Compiled {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 /// One entry point of a binary.
@@ -76,6 +82,8 @@ pub struct Compiled {
 pub struct EntryPoint {
     /// Its name.
     pub name: String,
+    /// The name of the [`Module`] that it came from.
+    pub module: String,
     /// The size of its workgroups, if that is fixed.
     pub group_size: Option<[u32; 3]>,
     /// How many instructions it has.
@@ -138,25 +146,32 @@ impl Module {
         compiled.map_err(|error| error.in_file(&name))
     }
 
-    /// Compiles a vertex and a fragment shader to one PAL pipeline for an AMD processor. Their interfaces are matched,
-    /// and what the fragment shader does not read is not computed.
-    pub fn link(stages: Vec<Self>, target: &Target, options: &CompileOptions) -> Result<Compiled> {
-        let Target::Amd(processor) = target else {
-            return Err(
-                Diagnostic::error(format!("{target} has a file for each stage, and none for a pipeline")).into()
-            );
+    /// Compiles the stages of one pipeline, and gives its files: one from GFX6 on, and otherwise one for each of
+    /// `stages`, in their order. For machine code the interfaces are matched, and what the fragment shader does not
+    /// read is not computed.
+    ///
+    /// ```
+    /// # #[cfg(feature = "glsl")] {
+    /// use opsmith::{Module, Source};
+    ///
+    /// let vertex = Source::new("a.vert", "void main() { gl_Position = gl_Vertex; }");
+    /// let fragment = Source::new("a.frag", "void main() { gl_FragColor = vec4(1.0); }");
+    /// let stages = Module::read_linked(&[&vertex, &fragment], &Default::default())?;
+    /// for (target, count) in [("gfx1100", 1), ("r600", 2), ("vulkan1.3", 2)] {
+    ///     assert_eq!(Module::link(stages.clone(), &target.parse()?, &Default::default())?.len(), count);
+    /// }
+    /// # }
+    /// # Ok::<(), opsmith::Error>(())
+    /// ```
+    pub fn link(stages: Vec<Self>, target: &Target, options: &CompileOptions) -> Result<Vec<Compiled>> {
+        let prepare = |stages: Vec<Self>| -> Result<Vec<_>> {
+            stages.into_iter().map(|stage| stage.prepare(target, options)).collect()
         };
-        let stages = stages.into_iter().map(|stage| stage.prepare(target, options)).collect::<Result<_>>()?;
-        amd::pipeline(stages, *processor, options)
-    }
-
-    /// Like [`Self::link`], for the TeraScale processors, which have a file for each stage. Gives them in the same order.
-    pub fn link_stages(stages: Vec<Self>, target: &Target, options: &CompileOptions) -> Result<Vec<Compiled>> {
-        let Target::TeraScale(processor) = target else {
-            return Err(Diagnostic::error(format!("{target} is no TeraScale processor")).into());
-        };
-        let stages = stages.into_iter().map(|stage| stage.prepare(target, options)).collect::<Result<Vec<_>>>()?;
-        terascale::compile(&stages, *processor, options)
+        match target {
+            Target::Spirv(_) => stages.into_iter().map(|stage| stage.into_compiled(target, options)).collect(),
+            Target::Amd(processor) => Ok(vec![amd::pipeline(prepare(stages)?, *processor, options)?]),
+            Target::TeraScale(processor) => terascale::compile(&prepare(stages)?, *processor, options),
+        }
     }
 
     /// The module as the back end for `target` would get it: specialized and optimized.
@@ -189,4 +204,11 @@ impl Module {
         let error = Diagnostic::error(format!("there is no entry point `{name}`; the module has {known}"));
         Err(error.in_file(&self.name).into())
     }
+}
+
+/// Passes a binary of ours in which its validator found no `problems`.
+fn check_output(problems: &[impl std::fmt::Display]) -> Result<()> {
+    let report =
+        |problem| Diagnostic::error(format!("internal error, please report it: the output is invalid: {problem}"));
+    if problems.is_empty() { Ok(()) } else { Err(problems.iter().map(report).collect()) }
 }

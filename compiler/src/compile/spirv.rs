@@ -21,6 +21,7 @@ pub(super) fn compile(mut module: Module, target: &Target, options: &CompileOpti
     let fixed = |axis| module.ir.pool.bits(axis).map(|bits| bits as u32);
     let describe = |entry: &opsmith_ir::EntryPoint| EntryPoint {
         name: entry.name.clone(),
+        module: module.name.clone(),
         group_size: entry.workgroup_size.and_then(|[x, y, z]| Some([fixed(x)?, fixed(y)?, fixed(z)?])),
         instructions: output.instructions,
         code_bytes: bytes.len(),

@@ -4,7 +4,7 @@ use opsmith_isa::terascale::{Feature, Processor};
 use opsmith_to_terascale::{Options, Output};
 
 use super::stages::{self, Stages};
-use super::{CompileOptions, Compiled, EntryPoint, Resources, amd};
+use super::{CompileOptions, Compiled, EntryPoint, Resources, amd, check_output};
 use crate::{Diagnostic, Error, Module, Result};
 
 /// Compiles a compute shader, or the stages of one pipeline, to a file for each of `modules`.
@@ -21,7 +21,7 @@ pub(super) fn compile(modules: &[Module], processor: Processor, options: &Compil
         diagnostics[0].notes.extend(capable.map(|name| format!("{name} is the first processor that it compiles for")));
         diagnostics.into_iter().collect::<Error>()
     })?;
-    outputs.into_iter().map(checked).collect()
+    outputs.into_iter().zip(modules).map(|(output, module)| checked(output, module)).collect()
 }
 
 fn attempt(modules: &[Module], processor: Processor, options: &CompileOptions) -> Result<Vec<Output>> {
@@ -63,15 +63,12 @@ fn first_capable(modules: &[Module], refusing: Processor, options: &CompileOptio
     newer.into_iter().find(|&processor| takes(opsmith_isa::Target::new(processor))).map(|processor| processor.name())
 }
 
-fn checked(
-    Output { shader, instructions, alu_groups, gprs, lds_bytes, waves_per_simd, .. }: Output,
-) -> Result<Compiled> {
-    let problems = shader.validate();
-    if !problems.is_empty() {
-        return Err(amd::invalid_output(&problems));
-    }
+fn checked(output: Output, module: &Module) -> Result<Compiled> {
+    let Output { shader, instructions, alu_groups, gprs, lds_bytes, waves_per_simd, .. } = output;
+    check_output(&shader.validate())?;
     let entry = EntryPoint {
         name: shader.meta.entry.clone(),
+        module: module.name.clone(),
         group_size: shader.meta.group_size,
         instructions,
         alu_groups: Some(alu_groups),

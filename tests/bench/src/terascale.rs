@@ -107,7 +107,7 @@ pub(crate) fn time(context: &Context) -> Result<()> {
             let start = Instant::now();
             let stages =
                 sources.iter().map(|it| Module::read(it, &ReadOptions::default())).collect::<Result<_, _>>()?;
-            Module::link_stages(stages, &target, &CompileOptions::default())?;
+            Module::link(stages, &target, &CompileOptions::default())?;
             best = best.min(start.elapsed());
         }
         let mut command = context.opsmith()?;

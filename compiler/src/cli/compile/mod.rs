@@ -222,7 +222,7 @@ impl Options {
         options.prefix_map.clone_from(&self.prefix_map);
         let amd = &mut options.amd;
         if let Some(path) = &self.pipeline {
-            amd.pipeline = super::draw::read_pipeline(path, console)?;
+            amd.pipeline = super::jobs::read_pipeline(path, console)?;
         }
         (amd.robust_buffers, amd.check_allocation) = (self.robust_buffers, self.check_allocation);
         (amd.max_vgprs, amd.max_sgprs, amd.min_waves) = (self.max_vgprs, self.max_sgprs, self.min_waves);

@@ -30,12 +30,8 @@ impl Options {
 
     /// Writes one output, after its depfile: a build that is cut short between the two then makes it again.
     pub(super) fn write(&self, output: &Path, bytes: &[u8], inputs: &[&Path], included: &[PathBuf]) -> Result {
-        let depfile = self.depfile.path(output);
-        let all = inputs.iter().copied().chain(included.iter().map(PathBuf::as_path));
-        files::protect(all, [output].into_iter().chain(depfile.as_deref()))?;
-        if let Some(path) = depfile {
-            files::write(&path, Contents::Text(&self.depfile.rule(output, inputs, included)))?;
-        }
+        files::protect(inputs.iter().copied().chain(included.iter().map(PathBuf::as_path)), [output])?;
+        self.depfile.write(output, inputs, included)?;
         match self.emit {
             Emit::Binary => files::write(output, Contents::Binary(bytes)),
             _ => files::write(output, Contents::Text(&String::from_utf8_lossy(bytes))),
@@ -51,10 +47,10 @@ fn words(mut bytes: Vec<u8>) -> String {
 }
 
 /// One line of JSON. A figure that the target lacks is null.
-pub(super) fn stats(input: &str, entry: &EntryPoint, time: Duration) -> String {
+pub(super) fn stats(entry: &EntryPoint, time: Duration) -> String {
     let resources = entry.resources.as_ref();
     let mut figures = serde_json::json!({
-        "input": input,
+        "input": entry.module,
         "entry": entry.name,
         "compile_ms": time.as_micros() as f64 / 1000.0,
         "instructions": entry.instructions,

@@ -17,7 +17,7 @@ pub(super) struct Task<'a> {
 impl Options {
     /// Whether all inputs make one file, which is named after the first.
     pub(super) fn is_one_pipeline(&self) -> bool {
-        let is_code = matches!(self.emit, Emit::Binary | Emit::Asm | Emit::Num | Emit::C);
+        let is_code = !matches!(self.emit, Emit::Ir | Emit::Preprocessed);
         self.link && self.inputs.len() > 1 && is_code && matches!(self.target, Target::Amd(_))
     }
 
@@ -60,6 +60,9 @@ impl Options {
             }
             if files::is_standard_stream(&output) && self.depfile.follows_output() {
                 return Err(Failure::usage("-MD names its file after the output, which has no name; add -MF FILE"));
+            }
+            if self.depfile.depfile_path.as_ref() == Some(&output) && self.emit != Emit::Dependencies {
+                return Err(Failure::usage(format!("the output and its depfile are both `{}`", output.display())));
             }
             tasks.push(Task { input, output });
         }

@@ -1,6 +1,5 @@
 //! One input or one pipeline, from its files to its outputs.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,10 +8,9 @@ use opsmith::{Language, Module, Observer, Source, Target};
 use super::output::stats;
 use super::tasks::Task;
 use super::{Emit, Options};
-use crate::cli::Result;
 use crate::cli::batch::Report;
 use crate::cli::console::Console;
-use crate::cli::files::{self, Contents};
+use crate::cli::{Result, files};
 
 impl Options {
     /// Compiles one input, or the stages of one pipeline. Nothing is written unless all of them compile.
@@ -26,47 +24,40 @@ impl Options {
     ) -> Result {
         let sources = tasks.iter().map(|task| console.read(task.input)).collect::<opsmith::Result<Vec<_>>>()?;
         let sources: Vec<_> = sources.iter().map(Arc::as_ref).collect();
-        if let Emit::Preprocessed | Emit::Dependencies = self.emit {
-            return tasks
-                .iter()
-                .zip(sources)
-                .try_for_each(|(task, source)| self.preprocess(task, source, target, console, report));
+        match self.emit {
+            Emit::Dependencies => return self.list_dependencies(tasks, &sources, target, console, report),
+            Emit::Preprocessed => {
+                let mut pairs = tasks.iter().zip(sources);
+                return pairs.try_for_each(|(task, source)| self.preprocess(task, source, target, console, report));
+            }
+            _ => {}
         }
         let mut options = self.for_library(console)?;
         options.observer = observer;
 
         let start = Instant::now();
-        let (modules, included) = self.reading.apply(&sources, Some(target), console, |reading| match sources[..] {
-            [source] => Ok(vec![Module::read(source, reading)?]),
-            _ => Module::read_linked(&sources, reading),
-        })?;
-        let reading_time = start.elapsed() / modules.len() as u32;
-        let (mut outputs, mut figures) = (Vec::new(), String::new());
+        let (mut modules, included) =
+            self.reading.apply(&sources, Some(target), console, |reading| match sources[..] {
+                [source] => Ok(vec![Module::read(source, reading)?]),
+                _ => Module::read_linked(&sources, reading),
+            })?;
         report.diagnostics.extend(modules.iter().flat_map(Module::warnings).cloned());
-        let mut modules = modules.into_iter();
-        while let Some(module) = modules.next() {
-            if self.emit == Emit::Ir {
+        let (mut outputs, mut figures) = (Vec::new(), String::new());
+        if self.emit == Emit::Ir {
+            for module in modules {
                 outputs.push(module.prepare(target, &options)?.to_string().into_bytes());
-                continue;
             }
-            let is_linked = self.is_one_pipeline() || self.link && matches!(target, Target::TeraScale(_));
-            let mut stages = vec![module];
-            if is_linked {
-                stages.extend(&mut modules);
-            }
-            let (names, start): (Vec<_>, _) =
-                (stages.iter().map(|stage| stage.name().to_owned()).collect(), Instant::now());
-            let files = match target {
-                Target::TeraScale(_) => Module::link_stages(stages, target, &options)?,
-                _ if is_linked => vec![Module::link(stages, target, &options)?],
-                _ => vec![stages.remove(0).into_compiled(target, &options)?],
+        } else {
+            let files = match modules.len() {
+                1 => vec![modules.remove(0).into_compiled(target, &options)?],
+                _ => Module::link(modules, target, &options)?,
             };
-            let time = reading_time + start.elapsed() / files.len() as u32;
-            for (name, compiled) in names.iter().zip(files) {
+            let time = start.elapsed() / files.len() as u32;
+            for mut compiled in files {
                 if self.stats.is_some() {
-                    figures.extend(compiled.entry_points.iter().map(|entry| stats(name, entry, time)));
+                    figures.extend(compiled.entry_points.iter().map(|entry| stats(entry, time)));
                 }
-                report.diagnostics.extend(compiled.warnings.iter().map(|warning| warning.clone().in_file(name)));
+                report.diagnostics.append(&mut compiled.warnings);
                 outputs.push(self.render(compiled, console)?);
             }
         }
@@ -77,7 +68,7 @@ impl Options {
         tasks.iter().zip(&outputs).try_for_each(|(task, bytes)| self.write(&task.output, bytes, &inputs, &included))
     }
 
-    /// Does `-E` or `-M`, which print unless they are told where to write.
+    /// Does `-E`, which prints unless it is told where to write.
     fn preprocess(
         &self,
         task: &Task<'_>,
@@ -86,22 +77,40 @@ impl Options {
         console: &Arc<Console>,
         report: &mut Report,
     ) -> Result {
-        let (mut text, included) = self.reading.apply(&[source], Some(target), console, |reading| {
-            let includes_nothing = self.emit == Emit::Dependencies && reading.language_of(source)? != Language::Glsl;
-            if includes_nothing { Ok(String::new()) } else { opsmith::preprocess(source, reading) }
-        })?;
+        let (text, included) =
+            self.reading.apply(&[source], Some(target), console, |reading| opsmith::preprocess(source, reading))?;
         let inputs = self.dependencies(std::slice::from_ref(task));
-        if self.emit == Emit::Dependencies {
-            text = self.depfile.rule(&task.output, &inputs, &included);
-            // As with glslc, the output is what the rule is about, and -MF says where the rule goes.
-            if let Some(path) = self.depfile.path(&task.output) {
-                files::protect(inputs.iter().copied().chain(included.iter().map(PathBuf::as_path)), [path.as_path()])?;
-                return files::write(&path, Contents::Text(&text));
-            }
-        } else if self.output.is_some() || self.out_dir.is_some() {
+        if self.output.is_some() || self.out_dir.is_some() {
             return self.write(&task.output, text.as_bytes(), &inputs, &included);
         }
         report.printed += &text;
+        self.depfile.write(&task.output, &inputs, &included)
+    }
+
+    /// Does `-M`. As with glslc, the output is what the rule is about, and `-MF` says where the rule goes.
+    fn list_dependencies(
+        &self,
+        tasks: &[Task<'_>],
+        sources: &[&Source],
+        target: &Target,
+        console: &Arc<Console>,
+        report: &mut Report,
+    ) -> Result {
+        let ((), included) = self.reading.apply(sources, Some(target), console, |reading| {
+            for source in sources {
+                if reading.language_of(source)? == Language::Glsl {
+                    opsmith::preprocess(source, reading)?;
+                }
+            }
+            Ok(())
+        })?;
+        let inputs = self.dependencies(tasks);
+        for task in if self.is_one_pipeline() { &tasks[..1] } else { tasks } {
+            match self.depfile.path(&task.output) {
+                Some(_) => self.depfile.write(&task.output, &inputs, &included)?,
+                None => report.printed += &self.depfile.rule(&task.output, &inputs, &included),
+            }
+        }
         Ok(())
     }
 }

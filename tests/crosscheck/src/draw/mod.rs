@@ -112,11 +112,11 @@ impl Case {
     fn link(&self, modules: &[Module], target: &Target) -> Result<Vec<u8>> {
         let mut options = CompileOptions::default();
         (options.amd.pipeline, options.amd.check_allocation) = (self.scene.pipeline.clone().unwrap_or_default(), true);
-        Ok(Module::link(modules.to_vec(), target, &options)?.bytes)
+        Ok(Module::link(modules.to_vec(), target, &options)?.remove(0).bytes)
     }
 
     fn simulate(&self, pipeline: &[u8]) -> Result<Results> {
-        let drawing = opsmith::draw(pipeline, &self.scene, &RunOptions::default())?;
+        let drawing = opsmith::draw(&[pipeline], &self.scene, &RunOptions::default())?;
         let pictures =
             drawing.pictures.into_iter().map(|it| (format!("target{}", it.location), it.pixels.into_flattened()));
         Ok(pictures.chain(named(drawing.outcome)?).collect())
