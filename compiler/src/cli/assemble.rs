@@ -7,7 +7,7 @@ use opsmith::{Diagnostic, Language, Source, Target};
 
 use super::console::Console;
 use super::files::{self, Contents};
-use super::{Result, parse_target};
+use super::{Result, parse_target, reading};
 
 #[derive(Args)]
 #[command(
@@ -49,13 +49,13 @@ pub(super) fn run(options: &Options, console: &Console) -> Result {
             super::terascale::assemble(&source, target, options.raw)
         }
         _ if is_amd => amd(&source, options, console),
-        _ => spirv(&source, options, console),
+        _ => spirv(&source, options),
     };
-    let bytes = bytes.map_err(|failure| failure.in_file(source.name()))?;
+    let bytes = bytes.map_err(|failure| reading::blame_language(failure, &source))?;
     files::write(&options.output, Contents::Binary(&bytes))
 }
 
-fn spirv(source: &Source, options: &Options, _console: &Console) -> Result<Vec<u8>> {
+fn spirv(source: &Source, options: &Options) -> Result<Vec<u8>> {
     if opsmith_spirv::is_binary(source.bytes()) {
         return Err(Diagnostic::error("this is already a SPIR-V binary").with_note("`opsmith dis` prints it").into());
     }

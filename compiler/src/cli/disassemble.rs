@@ -8,7 +8,7 @@ use opsmith::{Diagnostic, Language, Source, Target};
 
 use super::console::Console;
 use super::files::{self, Contents};
-use super::{Result, parse_target};
+use super::{Result, parse_target, reading};
 
 #[derive(Args)]
 #[command(
@@ -60,8 +60,8 @@ pub(super) fn run(options: &Options, console: &Console) -> Result {
     files::protect([options.input.as_path()], [options.output.as_path()])?;
     let source = console.read(&options.input)?;
     let is_amd = options.raw || source.language() == Ok(Language::AmdObject);
-    let disassemble = if is_amd { amd } else { spirv };
-    let text = disassemble(&source, options, console).map_err(|failure| failure.in_file(source.name()))?;
+    let text = if is_amd { amd(&source, options) } else { spirv(&source, options, console) };
+    let text = text.map_err(|failure| reading::blame_language(failure, &source))?;
     files::write(&options.output, Contents::Text(&text))
 }
 
@@ -77,7 +77,7 @@ fn spirv(source: &Source, options: &Options, console: &Console) -> Result<String
     Ok(opsmith_spirv::disassemble(&opsmith_spirv::Module::parse(&words)?, &printing))
 }
 
-fn amd(source: &Source, options: &Options, _console: &Console) -> Result<String> {
+fn amd(source: &Source, options: &Options) -> Result<String> {
     if super::terascale::is_meant(source, options.target.as_ref()) {
         let numbers = options.show_encoding || options.offsets;
         return super::terascale::disassemble(source, options.target.as_ref(), options.raw, numbers);

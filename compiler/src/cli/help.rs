@@ -35,27 +35,32 @@ pub(super) fn manual() -> Result {
     files::print(&page().map_err(Diagnostic::error)?)
 }
 
-type Part = fn(&Man, &mut dyn std::io::Write) -> std::io::Result<()>;
-
 /// One page, with a section for each command.
 fn page() -> std::io::Result<String> {
-    let render = |command: &Command, parts: &[Part]| {
-        let (man, mut text) = (Man::new(command.clone()), Vec::new());
-        parts.iter().try_for_each(|part| part(&man, &mut text))?;
-        // Examples keep their lines.
-        let examples = command.get_after_help().map(|help| help.to_string().replace('-', "\\-"));
-        let examples = examples.map_or(String::new(), |examples| format!(".PP\n.nf\n{examples}\n.fi\n"));
-        Ok::<_, std::io::Error>(format!("{}{examples}", String::from_utf8_lossy(&text)))
+    let verbatim = |text: &str| format!(".PP\n.nf\n{}\n.fi\n", text.replace('-', "\\-"));
+    // The generator's own synopsis would list every flag, without its value.
+    let body = |mut command: Command| {
+        let usage = verbatim(command.render_usage().to_string().trim_start_matches("Usage: "));
+        let examples = command.get_after_help().map_or(String::new(), |help| verbatim(&help.to_string()));
+        let options = part(&command, Man::render_options_section)?;
+        Ok::<_, std::io::Error>(format!(".SH SYNOPSIS\n{usage}{options}{examples}"))
     };
-    let root = Cli::command().disable_help_subcommand(true);
-    let opening =
-        [Man::render_title, Man::render_name_section, Man::render_synopsis_section, Man::render_options_section];
-    let mut page = render(&root, &opening)?;
-    for command in root.get_subcommands() {
+    let root = || Cli::command().disable_help_subcommand(true);
+    let mut page = part(&root(), Man::render_title)? + &part(&root(), Man::render_name_section)? + &body(root())?;
+    for command in root().get_subcommands() {
         let name = format!("opsmith {}", command.get_name());
-        let command = command.clone().bin_name(&name).disable_help_flag(true);
-        let parts = [Man::render_description_section, Man::render_synopsis_section, Man::render_options_section];
-        page += &format!(".SH \"{}\"\n{}", name.to_uppercase(), render(&command, &parts)?.replace("\n.SH ", "\n.SS "));
+        let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+        let body = body(command.clone().bin_name(&name).disable_help_flag(true))?;
+        page += &format!(".SH \"{}\"\n{about}{}", name.to_uppercase(), format!("\n{body}").replace("\n.SH ", "\n.SS "));
     }
     Ok(page)
+}
+
+fn part(
+    command: &Command,
+    render: fn(&Man, &mut dyn std::io::Write) -> std::io::Result<()>,
+) -> std::io::Result<String> {
+    let mut text = Vec::new();
+    render(&Man::new(command.clone()), &mut text)?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }

@@ -25,9 +25,9 @@ pub(super) struct Options {
 
 pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let source = console.read(&options.input)?;
-    let text = match source.language() {
-        Ok(Language::Spirv | Language::SpirvAssembly) => spirv::info::run(&source, options.json),
-        Ok(Language::AmdObject | Language::AmdAssembly) => amd(&source, options, console),
+    let text = match options.reading.language_of(&source) {
+        Some(Language::Spirv | Language::SpirvAssembly) => spirv::info::run(&source, options.json),
+        Some(Language::AmdObject | Language::AmdAssembly) => amd(&source, options, console),
         _ => source_code(&source, options, console),
     };
     files::print(&text.map_err(|failure| failure.in_file(source.name()))?)
@@ -49,10 +49,9 @@ fn amd(source: &Source, options: &Options, console: &Console) -> Result<String> 
     if super::terascale::is_meant(source, None) {
         return super::terascale::info(source, options.json);
     }
-    let info = super::amd::read(source, None, console)?.info();
-    Ok(if options.json {
-        serde_json::to_string_pretty(&info).map_err(Diagnostic::error)? + "\n"
-    } else {
-        info.to_string()
-    })
+    show(&super::amd::read(source, None, console)?.info(), options.json)
+}
+
+pub(super) fn show(info: &(impl serde::Serialize + ToString), json: bool) -> Result<String> {
+    Ok(if json { serde_json::to_string_pretty(info).map_err(Diagnostic::error)? + "\n" } else { info.to_string() })
 }

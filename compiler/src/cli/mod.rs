@@ -46,7 +46,7 @@ Examples:
 `-` is standard input or output. The exit status is 1 if the input was refused, and 2 for wrong usage.";
 
 #[derive(Parser)]
-#[command(name = "opsmith", version, about, after_help = EXAMPLES)]
+#[command(name = "opsmith", version, about, after_help = EXAMPLES, args_override_self = true)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

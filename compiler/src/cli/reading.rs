@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use clap::{Args, ValueEnum};
 use opsmith::hlsl::{RegisterClass, Shift};
-use opsmith::{Includer, Language, Module, ReadOptions, Source, Target, ir};
+use opsmith::{Diagnostic, Includer, Language, Module, ReadOptions, Source, Target, ir};
 
 use super::console::Console;
-use super::{Result, guard};
+use super::{Failure, Result, guard};
 
 #[derive(Args, Clone)]
 #[group(skip)]
@@ -44,6 +44,9 @@ pub(super) struct Options {
     /// Set HLSL's DXIL validator version
     #[arg(long, value_name = "MAJOR.MINOR")]
     validator_version: Option<ir::Version>,
+    /// What the flags of glslc become that change nothing here
+    #[arg(long = "as-usual", hide = true)]
+    _as_usual: bool,
 }
 
 fn number_or_all(text: &str) -> Result<Option<u32>, &'static str> {
@@ -89,13 +92,42 @@ enum StageName {
 
 fn define(text: &str) -> Result<(String, String), &'static str> {
     let (name, replacement) = text.split_once('=').unwrap_or((text, "1"));
-    if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || text.contains('\n') {
-        return Err("expected NAME or NAME=TEXT, on one line");
+    let word = name.split_once('(').filter(|_| name.ends_with(')')).map_or(name, |(word, _)| word);
+    let is_identifier =
+        word.starts_with(|c: char| !c.is_ascii_digit()) && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_identifier || text.contains(['\n', '\r']) {
+        return Err("expected NAME or NAME=TEXT on one line, with a name of letters, digits and `_`");
     }
     Ok((name.to_owned(), replacement.to_owned()))
 }
 
+/// Where `failure` comes of giving source code to a command that takes none, says that instead.
+pub(super) fn blame_language(failure: Failure, source: &Source) -> Failure {
+    match (&failure, source.language()) {
+        (Failure::Refused(_), Ok(language @ (Language::Glsl | Language::Wgsl | Language::Llvm | Language::Ir))) => {
+            let error = Diagnostic::error(format!("this is {language}, which `opsmith compile` takes"));
+            error.with_note("with `--emit asm` it writes assembly").in_file(source.name()).into()
+        }
+        _ => failure.in_file(source.name()),
+    }
+}
+
 impl Options {
+    fn language(&self) -> Option<Language> {
+        self.language.map(|language| match language {
+            LanguageName::Glsl => Language::Glsl,
+            LanguageName::Wgsl => Language::Wgsl,
+            LanguageName::Llvm => Language::Llvm,
+            LanguageName::Spvasm => Language::SpirvAssembly,
+            LanguageName::Ir => Language::Ir,
+        })
+    }
+
+    /// What `-x` says, or else what `source` looks like.
+    pub(super) fn language_of(&self, source: &Source) -> Option<Language> {
+        self.language().or_else(|| source.language().ok())
+    }
+
     /// Reads one source, and reports its warnings.
     pub(super) fn read(&self, source: &Source, target: Option<&Target>, console: &Arc<Console>) -> Result<Module> {
         let (module, _) = self.apply(&[source], target, console, |options| Module::read(source, options))?;
@@ -141,13 +173,7 @@ impl Options {
         }));
         options.defines.clone_from(&self.defines);
         options.glsl_version.clone_from(&self.glsl_version);
-        options.language = self.language.map(|language| match language {
-            LanguageName::Glsl => Language::Glsl,
-            LanguageName::Wgsl => Language::Wgsl,
-            LanguageName::Llvm => Language::Llvm,
-            LanguageName::Spvasm => Language::SpirvAssembly,
-            LanguageName::Ir => Language::Ir,
-        });
+        options.language = self.language();
         options.stage = self.stage.map(|stage| match stage {
             StageName::Vert => ir::Stage::Vertex,
             StageName::Tesc => ir::Stage::TessellationControl,
@@ -173,7 +199,7 @@ impl Options {
         ];
         for (class, numbers) in shifts {
             for &[by, space] in numbers.as_chunks().0 {
-                let by = by.ok_or_else(|| super::Failure::usage("a shift is a number; only its space may be `all`"))?;
+                let by = by.ok_or_else(|| Failure::usage("a shift is a number; only its space may be `all`"))?;
                 options.register_shifts.push(Shift { class, space, by });
             }
         }

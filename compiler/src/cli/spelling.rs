@@ -2,31 +2,33 @@
 
 use std::ffi::OsString;
 
-/// Whole arguments. Those with no respelling ask for what opsmith does anyway.
-const RESPELLED: [(&str, Option<&str>); 17] = [
-    ("--target-env=vulkan", Some("--target=vulkan1.0")),
-    ("--no-color", Some("--color=never")),
-    ("-E", Some("--emit=preprocessed")),
-    ("-M", Some("--emit=dependencies")),
-    ("-MM", Some("--emit=dependencies")),
-    ("-MD", Some("--depfile")),
-    ("-MMD", Some("--depfile")),
-    ("-MP", Some("--depfile-phony")),
-    ("-O", Some("-O2")),
-    ("-Os", Some("-O2")),
-    ("-S", Some("--emit=asm")),
-    ("-Werror", Some("--deny-warnings")),
-    ("-mfmt=bin", None),
-    ("-c", None),
-    ("-fauto-bind-uniforms", None),
-    ("-fauto-map-locations", None),
-    ("-fpreserve-bindings", None),
+/// Whole arguments. Those that ask for what opsmith does anyway become a flag too: if one were dropped, a flag before
+/// it that lacks its value would take an input for that.
+const RESPELLED: [(&str, &str); 17] = [
+    ("--target-env=vulkan", "--target=vulkan1.0"),
+    ("--no-color", "--color=never"),
+    ("-E", "--emit=preprocessed"),
+    ("-M", "--emit=dependencies"),
+    ("-MM", "--emit=dependencies"),
+    ("-MD", "--depfile"),
+    ("-MMD", "--depfile"),
+    ("-MP", "--depfile-phony"),
+    ("-O", "-O2"),
+    ("-Os", "-O2"),
+    ("-S", "--emit=asm"),
+    ("-Werror", "--deny-warnings"),
+    ("-mfmt=bin", "--as-usual"),
+    ("-c", "--as-usual"),
+    ("-fauto-bind-uniforms", "--as-usual"),
+    ("-fauto-map-locations", "--as-usual"),
+    ("-fpreserve-bindings", "--as-usual"),
 ];
 
 /// Flags with a value, which may be joined to them.
-const RENAMED: [(&str, &str); 9] = [
+const RENAMED: [(&str, &str); 10] = [
     ("--target-env", "--target"),
     ("-MF", "--depfile-path"),
+    ("-MQ", "--depfile-target"),
     ("-MT", "--depfile-target"),
     ("-fdebug-prefix-map", "--prefix-map"),
     ("-ffile-prefix-map", "--prefix-map"),
@@ -40,16 +42,17 @@ pub(super) fn standardize(arguments: impl Iterator<Item = OsString>) -> Vec<OsSt
     let mut past_flags = false;
     let respell = |argument: OsString| {
         past_flags |= argument == "--";
-        let Some(text) = argument.to_str().filter(|_| !past_flags) else { return Some(argument) };
+        let Some(text) = argument.to_str().filter(|_| !past_flags) else { return argument };
         if let Some((_, ours)) = RESPELLED.iter().find(|(foreign, _)| *foreign == text) {
-            return ours.map(OsString::from);
+            return OsString::from(ours);
         }
-        Some(match RENAMED.iter().find_map(|(foreign, ours)| Some((ours, text.strip_prefix(foreign)?))) {
+        match RENAMED.iter().find_map(|(foreign, ours)| Some((ours, text.strip_prefix(foreign)?))) {
             Some((ours, "")) => ours.into(),
             Some((ours, value)) => format!("{ours}={}", value.strip_prefix('=').unwrap_or(value)).into(),
-            None if text.starts_with("-fvk-") => format!("-{text}").into(),
+            // DXC's shifts are ours but for a dash, and any other is then refused by its whole name.
+            None if text.starts_with("-f") => format!("-{text}").into(),
             None => argument,
-        })
+        }
     };
-    arguments.filter_map(respell).collect()
+    arguments.map(respell).collect()
 }

@@ -65,18 +65,16 @@ pub(super) fn disassemble(source: &Source, target: Option<&Target>, raw: bool, n
     Ok(text.map_err(Diagnostic::error)?)
 }
 
-pub(super) fn validate(source: &Source, target: Option<&Target>) -> Result {
-    let problems: Vec<_> = if source.language() == Ok(Language::AmdObject) {
+pub(super) fn problems(source: &Source, target: Option<&Target>) -> Result<Vec<Diagnostic>> {
+    Ok(if source.language() == Ok(Language::AmdObject) {
         open(source, target)?.validate().iter().map(Diagnostic::error).collect()
     } else {
         let assembly = parse(source, target)?;
         assembly.shader.validate().into_iter().map(|error| diagnostic(assembly.locate(error))).collect()
-    };
-    if problems.is_empty() { Ok(()) } else { Err(problems.into_iter().collect::<opsmith::Error>().into()) }
+    })
 }
 
 pub(super) fn info(source: &Source, json: bool) -> Result<String> {
     let shader = if terascale::is_object(source.bytes()) { open(source, None)? } else { parse(source, None)?.shader };
-    let info = shader.info().map_err(Diagnostic::error)?;
-    Ok(if json { serde_json::to_string_pretty(&info).map_err(Diagnostic::error)? + "\n" } else { info.to_string() })
+    super::info::show(&shader.info().map_err(Diagnostic::error)?, json)
 }

@@ -26,11 +26,11 @@ pub(super) struct Options {
 
 pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
     let source = console.read(&options.input)?;
-    let checked = match source.language() {
-        Ok(Language::Spirv | Language::SpirvAssembly) => {
+    let checked = match options.reading.language_of(&source) {
+        Some(Language::Spirv | Language::SpirvAssembly) => {
             spirv::validate::run(&source, options.target.as_ref(), &options.spirv, console)
         }
-        Ok(Language::AmdObject | Language::AmdAssembly) => amd(&source, options, console),
+        Some(Language::AmdObject | Language::AmdAssembly) => amd(&source, options, console),
         _ => options.reading.read(&source, options.target.as_ref(), console).map(drop),
     };
     checked.map_err(|failure| failure.in_file(source.name()))
@@ -38,12 +38,12 @@ pub(super) fn run(options: &Options, console: &Arc<Console>) -> Result {
 
 fn amd(source: &Source, options: &Options, console: &Console) -> Result {
     if super::terascale::is_meant(source, options.target.as_ref()) {
-        return super::terascale::validate(source, options.target.as_ref());
+        return refuse_any(super::terascale::problems(source, options.target.as_ref())?);
     }
     let problems = super::amd::read(source, options.target.as_ref(), console)?.validate();
-    if problems.is_empty() {
-        Ok(())
-    } else {
-        Err(problems.iter().map(Diagnostic::error).collect::<opsmith::Error>().into())
-    }
+    refuse_any(problems.iter().map(Diagnostic::error).collect())
+}
+
+fn refuse_any(problems: Vec<Diagnostic>) -> Result {
+    if problems.is_empty() { Ok(()) } else { Err(problems.into_iter().collect::<opsmith::Error>().into()) }
 }

@@ -56,12 +56,12 @@ pub(super) struct Options {
     wave: Option<u32>,
     /// The extensions that SPIR-V output may use: +A,-B, all or khr
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
-    spirv_ext: Option<String>,
+    spirv_ext: Vec<String>,
     /// For Vulkan: the version of SPIR-V, such as spv1.4, in place of the one that the target implies
     #[arg(long, value_name = "VERSION")]
     target_spv: Option<String>,
     /// -O0 turns optimization off; any other level is the default
-    #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level", value_parser = clap::value_parser!(u8).range(..=3))]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
     level: Option<u8>,
     /// Keep line information, and with --emit asm show the source beside the code
     #[arg(short = 'g')]
@@ -189,8 +189,9 @@ impl Options {
         if let Some(lanes) = self.wave {
             target = target.with_wave_size(lanes)?;
         }
-        if let Some(list) = &self.spirv_ext {
-            target = target.with_spirv_extensions(list).map_err(|error| Failure::usage(super::message_of(&error)))?;
+        if !self.spirv_ext.is_empty() {
+            let list = self.spirv_ext.join(",");
+            target = target.with_spirv_extensions(&list).map_err(|error| Failure::usage(super::message_of(&error)))?;
         }
         Ok(target)
     }
