@@ -87,6 +87,11 @@ impl Diagnostic {
         Self { position: position.into(), ..self }
     }
 
+    /// Drops a place in a SPIR-V binary, and keeps any other.
+    pub(crate) fn without_word(self) -> Self {
+        Self { position: self.position.filter(|position| !matches!(position, Position::Word { .. })), ..self }
+    }
+
     /// Adds a note.
     #[must_use]
     pub fn with_note(mut self, note: impl fmt::Display) -> Self {

@@ -27,6 +27,7 @@
 mod compile;
 mod diagnostic;
 mod foreign;
+mod language;
 mod module;
 mod read;
 mod run;
@@ -35,6 +36,7 @@ mod target;
 
 pub use compile::{CompileOptions, Compiled, EntryPoint, Resources, SourceLine};
 pub use diagnostic::{Diagnostic, Error, Position, Result, Severity};
+pub use language::Language;
 pub use module::Module;
 /// The IR, for programs that build it or run passes of their own. [`Module::from_ir`] takes the result.
 ///
@@ -67,7 +69,7 @@ pub use opsmith_spirv as spirv;
 pub use opsmith_to_amd::Options as AmdOptions;
 pub use read::{Include, Includer, ReadOptions, preprocess};
 pub use run::{Drawing, Nudge, Picture, RunOptions, draw, simulate, trace};
-pub use source::{Language, Source};
+pub use source::Source;
 pub use target::Target;
 
 /// HLSL's registers, and how they become bindings.

@@ -11,6 +11,8 @@ pub struct Module {
     pub(crate) hlsl_resources: Vec<crate::hlsl::Resource>,
     /// What lets the module be described, but neither compiled nor run.
     pub(crate) obstacles: Vec<Diagnostic>,
+    /// Whether it came through SPIR-V that the user has never seen, so that an offset into that says nothing.
+    pub(crate) is_translated: bool,
 }
 
 impl Module {
@@ -33,7 +35,14 @@ impl Module {
     }
 
     pub(crate) fn new(name: &str, ir: opsmith_ir::Module) -> Self {
-        Self { name: name.to_owned(), ir, warnings: Vec::new(), hlsl_resources: Vec::new(), obstacles: Vec::new() }
+        Self {
+            name: name.to_owned(),
+            ir,
+            warnings: Vec::new(),
+            hlsl_resources: Vec::new(),
+            obstacles: Vec::new(),
+            is_translated: false,
+        }
     }
 
     /// The name of its source.
@@ -67,7 +76,8 @@ impl Module {
 
     /// A stage's refusal of this module.
     pub(crate) fn refusal(&self, diagnostic: opsmith_ir::Diagnostic) -> Error {
-        Diagnostic::from_ir(diagnostic, &self.ir.files).in_file(&self.name).into()
+        let diagnostic = Diagnostic::from_ir(diagnostic, &self.ir.files).in_file(&self.name);
+        if self.is_translated { diagnostic.without_word() } else { diagnostic }.into()
     }
 }
 

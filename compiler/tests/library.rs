@@ -170,7 +170,10 @@ fn contents_tell_the_language_before_the_extension() {
     assert_eq!(language("a.s", b"; SPIR-V\nOpCapability Shader\n"), Ok(Language::SpirvAssembly));
     assert_eq!(language("a.ir", b"; ModuleID\nsource_filename = \"a\"\n"), Ok(Language::Llvm));
     assert_eq!(language("-", b"@compute @workgroup_size(1) fn main() {}"), Ok(Language::Wgsl));
-    for (bytes, remedy) in [(&b"BC\xc0\xde"[..], "llvm-dis a.ll"), (b"DXBC", "-emit-llvm")] {
+    assert_eq!(language("a.wgsl", b"// Was [numthreads(8, 8, 1)]\n"), Ok(Language::Wgsl));
+    for (bytes, remedy) in
+        [(&b"BC\xc0\xde"[..], "llvm-dis a.ll"), (b"DXBC", "-emit-llvm"), (b"\x7fELF", "not for an AMD")]
+    {
         assert!(language("a.ll", bytes).is_err_and(|message| message.contains(remedy)));
     }
 }

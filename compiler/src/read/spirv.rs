@@ -36,21 +36,16 @@ fn validate(module: &opsmith_spirv::Module) -> Result<(), opsmith_spirv::Error> 
     opsmith_spirv::validate(module, &opsmith_spirv::Target::universal(Version::LATEST), &options).map(drop)
 }
 
-#[cfg(any(feature = "glsl", feature = "wgsl"))]
-fn words(name: &str, words: &[u32]) -> Result<Module> {
-    checked(name, opsmith_from_spirv::read(&opsmith_spirv::Module::parse(words)?))
-}
-
 fn checked(name: &str, ir: Result<opsmith_ir::Module, opsmith_ir::Diagnostic>) -> Result<Module> {
     Module::from_ir(name, ir.map_err(|refusal| Diagnostic::from_ir(refusal, &[]))?)
 }
 
 /// Reads what glslang or naga wrote. The user has never seen those words, so an offset into them is dropped.
 #[cfg(any(feature = "glsl", feature = "wgsl"))]
-pub(super) fn generated(name: &str, generated: &[u32]) -> Result<Module> {
-    let without_offset = |diagnostic: &Diagnostic| match diagnostic.position {
-        Some(crate::Position::Word { .. }) => diagnostic.clone().at(None).in_file(name),
-        _ => diagnostic.clone().in_file(name),
-    };
-    words(name, generated).map_err(|error| error.diagnostics().iter().map(without_offset).collect())
+pub(super) fn generated(name: &str, words: &[u32]) -> Result<Module> {
+    let read = || -> Result<_> { checked(name, opsmith_from_spirv::read(&opsmith_spirv::Module::parse(words)?)) };
+    match read() {
+        Ok(module) => Ok(Module { is_translated: true, ..module }),
+        Err(error) => Err(error.diagnostics().iter().map(|it| it.clone().without_word().in_file(name)).collect()),
+    }
 }
