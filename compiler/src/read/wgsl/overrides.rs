@@ -63,9 +63,9 @@ pub(super) fn rewrite(text: &str, module: &naga::Module) -> Result<String> {
             return Err(Diagnostic::error(message).at(position(span, &text)).into());
         }
         let declaration = span.to_range().and_then(|range| text.get(range.start..)).unwrap_or_default();
-        let initializer =
-            declaration.split(';').next().and_then(|rest| rest.split_once('=')).unwrap_or_default().1.to_owned();
-        _ = writeln!(text, "fn {PREFIX}{name}() -> {ty} {{ return {initializer}\n; }}");
+        let declaration = statement(declaration);
+        let initializer = declaration.split_once('=').unwrap_or_default().1;
+        _ = writeln!(text, "fn {PREFIX}{name}() -> {ty} {{ return {initializer}; }}");
         replacements.push((name, format!("{PREFIX}{name}()")));
     }
     let extended = parse(&text)?.0;
@@ -89,6 +89,31 @@ pub(super) fn rewrite(text: &str, module: &naga::Module) -> Result<String> {
         text.replace_range(start..end, replacement);
     }
     Ok(text)
+}
+
+/// What comes before the first semicolon, with a space for each comment.
+fn statement(mut rest: &str) -> String {
+    const LINE_BREAKS: [char; 7] = ['\n', '\x0b', '\x0c', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+    let (mut statement, mut depth) = (String::new(), 0);
+    while let Some(next) = rest.chars().next() {
+        let (length, kept) = match rest.get(..2) {
+            Some("/*") => {
+                depth += 1;
+                (2, ' ')
+            }
+            Some("*/") if depth > 0 => {
+                depth -= 1;
+                (2, ' ')
+            }
+            _ if depth > 0 => (next.len_utf8(), ' '),
+            Some("//") => (rest.find(LINE_BREAKS).unwrap_or(rest.len()), ' '),
+            _ if next == ';' => break,
+            _ => (next.len_utf8(), next),
+        };
+        statement.push(kept);
+        rest = &rest[length..];
+    }
+    statement
 }
 
 /// Leaves `module` with no trace of its overrides.
