@@ -1,6 +1,7 @@
 //! opsmith in other people's builds: under Ninja, as a dependency, and installed.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
@@ -37,12 +38,27 @@ pub(crate) fn ninja(context: &Context) -> Result<()> {
     Ok(())
 }
 
-/// Cargo, unoptimized and with one folder for all that these checks build.
+/// One folder for all that these checks build.
+fn target_folder() -> PathBuf {
+    root().join("target/outside/builds")
+}
+
+/// Cargo, with the same unoptimized profile inside the workspace and out, so that glslang is built once.
 fn cargo(folder: &Path, command: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(folder).args(command.split(' '));
-    cargo.env("CARGO_TARGET_DIR", root().join("target/outside")).env("CARGO_PROFILE_DEV_DEBUG", "false");
+    cargo.current_dir(folder).args(command.split(' ')).arg("--quiet").env("CARGO_TARGET_DIR", target_folder());
+    cargo.args(["--config=profile.dev.debug=false", "--config=profile.dev.incremental=false"]);
+    cargo.args(OPTIMIZED.map(|name| format!("--config=profile.dev.package.{name}.opt-level=0")));
     cargo
+}
+
+/// The dependencies of `opsmith` that the workspace optimizes even for tests.
+const OPTIMIZED: [&str; 5] = ["glslang-sys", "memchr", "proc-macro2", "serde_json", "syn"];
+
+/// The packages that `cargo tree` lists with these arguments.
+fn dependencies(folder: &Path, arguments: &str) -> Result<BTreeSet<String>> {
+    let tree = text(&mut cargo(folder, &format!("tree --prefix none {arguments}")))?;
+    Ok(tree.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
 }
 
 fn only_in_full(context: &Context) -> Result<()> {
@@ -57,24 +73,43 @@ pub(crate) fn build_script(context: &Context) -> Result<()> {
     Ok(())
 }
 
-const USES: [(&str, &str, &str); 3] = [
-    (
-        "opsmith-spirv",
-        "compiler/spirv",
-        r#"opsmith_spirv::assemble("OpCapability Shader", &Default::default()).unwrap()"#,
-    ),
-    ("opsmith-isa", "compiler/isa", r#"opsmith_isa::parse("s_endpgm", "gfx900".parse().unwrap()).unwrap()"#),
-    ("opsmith", "compiler", r#""gfx900".parse::<opsmith::Target>().unwrap()"#),
-];
+/// The text of a program, which is type-checked here too so that a change of API shows at once.
+macro_rules! program {
+    ($($body:tt)*) => {{
+        let _: fn() = || { $($body)* };
+        stringify!(fn main() { $($body)* })
+    }};
+}
 
 /// A new project uses each library alone, with a C compiler that always fails.
 pub(crate) fn libraries(context: &Context) -> Result<()> {
     only_in_full(context)?;
-    for (name, path, expression) in USES {
+    let spirv = program! {
+        let words = opsmith_spirv::assemble("OpCapability Shader", &Default::default()).unwrap();
+        assert_eq!(words[5..], [0x0002_0011, 1]);
+    };
+    let isa = program! {
+        let (target, mut bytes) = ("gfx900".parse().unwrap(), Vec::new());
+        opsmith_isa::encode(&opsmith_isa::parse("s_endpgm", target).unwrap(), target).unwrap().append_to(&mut bytes);
+        assert_eq!(bytes, [0, 0, 0x81, 0xbf]);
+    };
+    let whole = program! {
+        let source = opsmith::Source::new("a.ll", "define spir_kernel void @a() {\nret void\n}");
+        let module = opsmith::Module::read(&source, &Default::default()).unwrap();
+        let code = module.compile(&"gfx900".parse().unwrap(), &Default::default()).unwrap();
+        assert!(code.disassemble().unwrap().contains("s_endpgm"));
+    };
+    let uses = [
+        ("opsmith-spirv", "compiler/spirv", spirv),
+        ("opsmith-isa", "compiler/isa", isa),
+        ("opsmith", "compiler", whole),
+    ];
+    for (name, path, program) in uses {
         let project = context.scratch(format!("uses-{name}"));
         output(cargo(&context.scratch(""), "new --vcs none").arg(&project))?;
         output(cargo(&project, "add --no-default-features --path").arg(root().join(path)))?;
-        std::fs::write(project.join("src/main.rs"), format!("fn main() {{ _ = {expression}; }}"))?;
+        ensure!(!dependencies(&project, "--edges normal,build")?.contains("cc"), "{name} depends on a C compiler");
+        std::fs::write(project.join("src/main.rs"), program)?;
         output(cargo(&project, "run").envs([("CC", "false"), ("CXX", "false")]))?;
         println!("{name} works alone, with no C or C++");
     }
@@ -88,33 +123,33 @@ pub(crate) fn install(context: &Context) -> Result<()> {
     std::fs::create_dir(&empty)?;
     let works = |way: &str, mut install: Command| {
         output(install.arg("--root").arg(context.scratch(way)))?;
-        let mut opsmith = Command::new(context.scratch(way).join("bin/opsmith"));
-        output(
-            opsmith
-                .current_dir(&empty)
-                .args(["compile", "--target", "gfx1100"])
-                .arg(root().join("examples/saxpy.comp")),
-        )?;
-        std::fs::remove_file(empty.join("saxpy.comp.hsaco"))?;
-        println!("installed from {way}, it compiles the README's example");
+        let opsmith = |arguments: &str, example: &str| {
+            let mut command = Command::new(context.scratch(way).join("bin/opsmith"));
+            output(command.current_dir(&empty).args(arguments.split(' ')).arg(root().join("examples").join(example)))
+        };
+        opsmith(&format!("compile --target gfx1100 -o {way}.hsaco"), "saxpy.comp")?;
+        opsmith(&format!("run {way}.hsaco --out {way} --job"), "saxpy.json")?;
+        let expected = [10.5f32, 21.0, 31.5, 42.0].map(f32::to_le_bytes);
+        ensure!(std::fs::read(empty.join(way).join("arg1.bin"))? == expected.as_flattened(), "its result is wrong");
+        println!("installed from {way}, it compiles and runs the README's example");
         anyhow::Ok(())
     };
     let mut from_git = cargo(&empty, "install --debug --locked opsmith --git");
     from_git.arg(format!("file://{}", root().canonicalize()?.display()));
     works("git", from_git)?;
 
-    let tree = text(&mut cargo(root(), "tree -p opsmith -e normal --prefix none --format {p}"))?;
-    let mut names: Vec<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
+    let mut names = dependencies(root(), "--package opsmith --edges normal")?;
     names.retain(|name| name.starts_with("opsmith"));
-    names.sort_unstable();
-    names.dedup();
-    output(cargo(root(), "package --allow-dirty --no-verify").args(names.iter().flat_map(|name| ["-p", name])))?;
+    output(
+        cargo(root(), "package --allow-dirty --no-verify").args(names.iter().flat_map(|name| ["-p", name.as_str()])),
+    )?;
     let unpacked = |name: &str| context.scratch(format!("{name}-{}", env!("CARGO_PKG_VERSION")));
     let mut from_packages = cargo(&empty, "install --debug --path");
     from_packages.arg(unpacked("opsmith"));
-    for name in names {
-        let archive = root().join(format!("target/outside/package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
-        output(Command::new("tar").arg("-xf").arg(archive).arg("-C").arg(context.scratch("")))?;
+    for name in &names {
+        let archive = target_folder().join(format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
+        // Packaged files all have one old date, by which Cargo would take an earlier build for fresh.
+        output(Command::new("tar").arg("-xmf").arg(archive).arg("-C").arg(context.scratch("")))?;
         for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
             ensure!(unpacked(name).join(licence).is_file(), "{name} is packaged without {licence}");
         }
