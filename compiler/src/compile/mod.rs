@@ -148,7 +148,7 @@ impl Module {
 
     /// Compiles the stages of one pipeline, and gives its files: one from GFX6 on, and otherwise one for each of
     /// `stages`, in their order. For machine code the interfaces are matched, and what the fragment shader does not
-    /// read is not computed.
+    /// read is not computed. A lone module may hold both shaders, and then gives TeraScale a file for each.
     ///
     /// ```
     /// # #[cfg(feature = "glsl")] {
@@ -170,7 +170,9 @@ impl Module {
         match target {
             Target::Spirv(_) => stages.into_iter().map(|stage| stage.into_compiled(target, options)).collect(),
             Target::Amd(processor) => Ok(vec![amd::pipeline(prepare(stages)?, *processor, options)?]),
-            Target::TeraScale(processor) => terascale::compile(&prepare(stages)?, *processor, options),
+            Target::TeraScale(processor) => {
+                terascale::compile(&terascale::split(prepare(stages)?), *processor, options)
+            }
         }
     }
 

@@ -24,6 +24,17 @@ pub(super) fn compile(modules: &[Module], processor: Processor, options: &Compil
     outputs.into_iter().zip(modules).map(|(output, module)| checked(output, module)).collect()
 }
 
+/// A lone module with several entry points becomes a module for each.
+pub(super) fn split(modules: Vec<Module>) -> Vec<Module> {
+    let [module] = &modules[..] else { return modules };
+    let alone = |entry: &opsmith_ir::EntryPoint| {
+        let mut alone = module.clone();
+        alone.ir.entry_points = vec![entry.clone()];
+        alone
+    };
+    if module.ir.entry_points.len() > 1 { module.ir.entry_points.iter().map(alone).collect() } else { modules }
+}
+
 fn attempt(modules: &[Module], processor: Processor, options: &CompileOptions) -> Result<Vec<Output>> {
     let mut settings = Options::default();
     (settings.robust_buffers, settings.check_allocation) = (options.amd.robust_buffers, options.amd.check_allocation);
