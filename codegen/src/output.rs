@@ -9,7 +9,7 @@ use proc_macro2::TokenStream;
 use crate::{Error, Result};
 
 /// One Rust file under construction.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct File {
     path: PathBuf,
     text: String,
@@ -61,10 +61,31 @@ impl File {
         self
     }
 
+    /// Appends a table whose length is part of its type, so that reading it needs no pointer, and often no check.
+    pub(crate) fn array(&mut self, name: &str, ty: &str, rows: impl IntoIterator<Item = String>) -> &mut Self {
+        let rows: Vec<_> = rows.into_iter().collect();
+        self.table(&format!("pub(crate) static {name}: [{ty}; {}] = ", rows.len()), rows)
+    }
+
     /// Appends text that is already laid out.
     pub fn raw(&mut self, text: &str) -> &mut Self {
         self.text.push_str(text);
         self
+    }
+}
+
+/// The Rust for a slice of these expressions.
+pub(crate) fn slice(items: impl IntoIterator<Item = String>) -> String {
+    format!("&[{}]", Vec::from_iter(items).join(", "))
+}
+
+/// Refuses a name from which no Rust name can be made by a change of case.
+pub(crate) fn check_snake_case(name: &str) -> Result<(), String> {
+    let is_word = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+    if is_word && name.starts_with(|first: char| first.is_ascii_lowercase()) {
+        Ok(())
+    } else {
+        Err(format!("`{name}` is not a lower-case identifier"))
     }
 }
 

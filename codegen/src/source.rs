@@ -1,5 +1,6 @@
-//! Input files as text, and positions in them.
+//! Input files as text, positions in them, and the header that our JSON files share.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +8,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::{Error, Result};
+
+/// The version of the format that each of our JSON files states.
+pub(crate) const FORMAT: u32 = 1;
 
 /// The text of one input file.
 #[derive(Debug, Clone)]
@@ -67,6 +71,48 @@ impl Source {
     /// Parses one value that [`Self::json`] left raw.
     pub fn row<'a, T: Deserialize<'a>>(&self, row: &'a RawValue) -> Result<T> {
         self.parse(row.get())
+    }
+
+    /// Refuses a file that states another version of the format.
+    pub(crate) fn check_format(&self, stated: u32) -> Result<()> {
+        if stated == FORMAT {
+            return Ok(());
+        }
+        let key = &self.text[self.text.find("\"format\"").unwrap_or(0)..];
+        Err(self.error(key, format!("this is format {stated}, and this generator reads format {FORMAT}")))
+    }
+
+    /// What an overlay has beside its header: the `format`, and an optional `about` for people.
+    pub(crate) fn members(&self, known: &[&str]) -> Result<BTreeMap<String, &RawValue>> {
+        let mut members: BTreeMap<String, &RawValue> = self.json()?;
+        let unstated = || Error::at(&self.path, 1, format!("it must say \"format\": {FORMAT}"));
+        self.check_format(self.row(members.remove("format").ok_or_else(unstated)?)?)?;
+        members.remove("about");
+        match members.iter().find(|(name, _)| !known.contains(&name.as_str())) {
+            Some((name, value)) => {
+                Err(self.error(value.get(), format!("unknown table {name:?}; expected one of {known:?}")))
+            }
+            None => Ok(members),
+        }
+    }
+
+    /// The rows of each table of an overlay that must have just these.
+    pub(crate) fn tables<const N: usize>(&self, names: [&str; N]) -> Result<[Vec<&RawValue>; N]> {
+        let (members, mut tables) = (self.members(&names)?, [const { Vec::new() }; N]);
+        for (table, name) in tables.iter_mut().zip(names) {
+            let missing = || Error::at(&self.path, 1, format!("the table {name:?} is missing"));
+            *table = self.row(members.get(name).ok_or_else(missing)?)?;
+        }
+        Ok(tables)
+    }
+
+    /// Parses and checks each row of a table. A failure is reported on its line.
+    pub(crate) fn rows<'a, R: Deserialize<'a>, T>(
+        &self,
+        table: &[&'a RawValue],
+        mut check: impl FnMut(R) -> Result<T, String>,
+    ) -> Result<Vec<T>> {
+        table.iter().map(|raw| check(self.row(raw)?).map_err(|cause| self.error(raw.get(), cause))).collect()
     }
 
     fn parse<'a, T: Deserialize<'a>>(&self, part: &'a str) -> Result<T> {

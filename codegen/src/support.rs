@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::amd::ProcessorSet;
 use crate::rules::Survey;
+use crate::source::FORMAT;
 use crate::update::files_under;
-use crate::{Error, Model, Output, Result, Source};
+use crate::{Model, Output, Result, Source};
 
 /// Where [`Recorded`] is kept.
 pub const RECORD: &str = "docs/support.json";
 const PAGE: &str = "docs/support.md";
-const FORMAT: u32 = 1;
 
 /// Processors that share their tables and their back end.
 #[derive(Debug)]
@@ -99,12 +99,9 @@ pub struct Recorded {
 impl Recorded {
     /// Reads the record under `root`.
     pub fn read(root: &Path) -> Result<Self> {
-        let recorded: Self = Source::read(root, RECORD)?.json()?;
-        if recorded.format == FORMAT {
-            Ok(recorded)
-        } else {
-            Err(Error::at(RECORD, 1, format!("only format {FORMAT} is known")))
-        }
+        let source = Source::read(root, RECORD)?;
+        let recorded: Self = source.json()?;
+        source.check_format(recorded.format).map(|()| recorded)
     }
 
     /// Takes stock anew. `simulated` has a line for each processor: its name, then the opcodes that the simulator runs.

@@ -74,8 +74,7 @@ pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
         Set::Amd { records, release, .. } => amd::update(root, &from_records(records, release.as_deref())?)?,
         Set::Terascale { opcodes, records, release } => {
             let file = File::open(records).with_context(|| records.display().to_string())?;
-            let release = release.clone().or_else(|| version_in_name(records));
-            let release = release.context("name LLVM's version, as in `--release 22.1.8`")?;
+            let release = llvm_release(release.as_deref(), records, version_in_name)?;
             amd::import_terascale(root, &Source::read(Path::new(""), opcodes)?, records, file, &release)?
         }
     };
@@ -88,6 +87,12 @@ pub(crate) fn run(root: &Path, options: &Options) -> Result<()> {
         Format::Json => update.report.to_json(),
     };
     crate::print(&report)
+}
+
+/// The release that was given, or else the one that `find` makes of the input's path.
+fn llvm_release(given: Option<&str>, path: &Path, find: impl Fn(&Path) -> Option<String>) -> Result<String> {
+    let release = given.map(str::to_owned).or_else(|| find(path));
+    release.with_context(|| format!("{}: name LLVM's version, as in `--release 22.1.8`", path.display()))
 }
 
 /// The first run of numbers with dots between them.
@@ -112,9 +117,7 @@ fn git_tag(folder: &Path) -> Option<String> {
 }
 
 fn from_records(path: &Path, release: Option<&str>) -> Result<Output> {
-    let release = release.map(str::to_owned).or_else(|| version_in_name(path));
-    let release =
-        release.with_context(|| format!("{}: name LLVM's version, as in `--release 22.1.8`", path.display()))?;
+    let release = llvm_release(release, path, version_in_name)?;
     if path == Path::new("-") {
         return Ok(amd::import(Path::new("<stdin>"), std::io::stdin(), &release)?);
     }
@@ -136,9 +139,7 @@ fn from_source_tree(tree: &Path, release: Option<&str>, tblgen: Option<&Path>) -
     let llvm = llvm.with_context(|| {
         format!("{}: this is no LLVM source tree, since it has no {}", tree.display(), main.display())
     })?;
-    let release = release.map(str::to_owned).or_else(|| version_of_tree(&llvm));
-    let release =
-        release.with_context(|| format!("{}: name LLVM's version, as in `--release 22.1.8`", tree.display()))?;
+    let release = llvm_release(release, tree, |_| version_of_tree(&llvm))?;
     let names = [format!("llvm-tblgen-{}", release.split('.').next().unwrap_or_default()), "llvm-tblgen".to_owned()];
     let installed =
         || names.iter().map(PathBuf::from).find(|name| Command::new(name).arg("--version").output().is_ok());

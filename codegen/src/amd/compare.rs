@@ -22,7 +22,7 @@ fn opcodes_overlay() -> String {
 }
 
 /// One release, without overlays.
-struct Release {
+struct Imported {
     tables: Tables,
     processors: Processors,
     /// Who meets each condition.
@@ -34,7 +34,7 @@ struct Release {
     opcodes: BTreeMap<String, Vec<usize>>,
 }
 
-impl Release {
+impl Imported {
     fn read(open: &dyn Fn(&str) -> Result<Source>) -> Result<Self> {
         let tables = Tables::read(open)?;
         let processors = Processors::new(&tables)?;
@@ -125,7 +125,6 @@ impl Release {
     fn processor_items(&self) -> Vec<Item> {
         let item = |(index, processor): (usize, &super::Processor)| {
             let features = self.processors.features.values().filter(|feature| feature.processors.contains(index));
-
             Item {
                 name: processor.name.clone(),
                 aliases: processor.aliases.clone(),
@@ -190,22 +189,15 @@ pub fn update(root: &Path, tables: &Output) -> Result<Update> {
     let path_of = |name: &str| format!("{}/{name}", tables::FOLDER);
     let name_of = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
     let texts: BTreeMap<_, _> = tables.files().map(|(path, text)| (name_of(path), text)).collect();
-    let new = Release::read(&|name| Ok(Source::new(path_of(name), texts[name])))?;
+    let new = Imported::read(&|name| Ok(Source::new(path_of(name), texts[name])))?;
     new.check_distinct(root)?;
-    let old = Release::read(&|name| Source::read(root, path_of(name)));
+    let old = Imported::read(&|name| Source::read(root, path_of(name)));
     let from = old.as_ref().ok().map(|old| old.tables.manifest.release.clone());
     let report = Report::new("LLVM's AMDGPU records", from, new.tables.manifest.release.clone());
     let mut files: BTreeMap<_, _> = texts.into_iter().map(|(name, text)| (name, text.into())).collect();
     // Records come without their licence.
     files.extend(std::fs::read(root.join(path_of(LICENSE))).map(|text| (LICENSE.to_owned(), text)));
-    let mut draft = Draft {
-        report,
-        folder: tables::FOLDER,
-        files,
-        package: "compiler/isa",
-        remedies: Vec::new(),
-        stand_ins: Vec::new(),
-    };
+    let mut draft = Draft::new(report, tables::FOLDER, files, "compiler/isa");
     match &old {
         Ok(old) => compare_releases(old, &new, &mut draft),
         Err(error) => draft.report.tasks.push(Task::new(format!("Nothing was compared, since {error}"))),
@@ -219,7 +211,7 @@ pub fn update(root: &Path, tables: &Output) -> Result<Update> {
     draft.complete(root)
 }
 
-fn compare_releases(old: &Release, new: &Release, draft: &mut Draft) {
+fn compare_releases(old: &Imported, new: &Imported, draft: &mut Draft) {
     let changes = &mut draft.report.changes;
     let common = compare("processor", "", &old.processor_items(), &new.processor_items(), changes);
     compare("feature", "", &old.feature_items(), &new.feature_items(), changes);
@@ -240,7 +232,7 @@ fn compare_releases(old: &Release, new: &Release, draft: &mut Draft) {
         }
     }
     compare("other spelling", "", &old.alias_items(), &new.alias_items(), changes);
-    let words = |release: &Release| release.tables.traits.iter().flatten().cloned().collect::<BTreeSet<_>>();
+    let words = |release: &Imported| release.tables.traits.iter().flatten().cloned().collect::<BTreeSet<_>>();
     let unheard: Vec<_> = words(new).difference(&words(old)).cloned().collect();
     if !unheard.is_empty() {
         let text = format!(
@@ -252,10 +244,10 @@ fn compare_releases(old: &Release, new: &Release, draft: &mut Draft) {
 }
 
 /// The differences of one opcode, each with the processors that it holds for.
-fn compare_opcode(sides: [(&Release, &Vec<usize>); 2], name: &str, common: &[(usize, usize)]) -> Vec<Change> {
+fn compare_opcode(sides: [(&Imported, &Vec<usize>); 2], name: &str, common: &[(usize, usize)]) -> Vec<Change> {
     let mut groups: BTreeMap<[Vec<usize>; 2], ProcessorSet> = BTreeMap::new();
     for &(before, after) in common {
-        let on = |(release, rows): (&Release, &Vec<usize>), processor| {
+        let on = |(release, rows): (&Imported, &Vec<usize>), processor| {
             rows.iter().copied().filter(|&row| release.having(row).contains(processor)).collect()
         };
         *groups.entry([on(sides[0], before), on(sides[1], after)]).or_default() |= ProcessorSet::from_iter([after]);
@@ -274,7 +266,7 @@ fn compare_opcode(sides: [(&Release, &Vec<usize>); 2], name: &str, common: &[(us
 }
 
 /// The other names that an opcode gains or loses, on whichever processors: a new one may have its own for an old opcode.
-fn compare_mnemonics(sides: [(&Release, &Vec<usize>); 2], names: [&String; 2]) -> Vec<Change> {
+fn compare_mnemonics(sides: [(&Imported, &Vec<usize>); 2], names: [&String; 2]) -> Vec<Change> {
     let mnemonics = sides.map(|(release, rows)| release.mnemonics(rows));
     let mut changes = Vec::new();
     for (side, verb) in [(1, "is now"), (0, "is no longer")] {
@@ -291,7 +283,7 @@ fn compare_mnemonics(sides: [(&Release, &Vec<usize>); 2], names: [&String; 2]) -
 }
 
 /// The differences between an opcode's old and new rows on one processor.
-fn compare_rows(sides: [(&Release, &Vec<usize>); 2]) -> Vec<(Difference, String)> {
+fn compare_rows(sides: [(&Imported, &Vec<usize>); 2]) -> Vec<(Difference, String)> {
     match sides.map(|(_, rows)| rows.is_empty()) {
         [true, true] => return Vec::new(),
         [true, false] => return vec![(Difference::Changed, "it is new".into())],
@@ -304,7 +296,7 @@ fn compare_rows(sides: [(&Release, &Vec<usize>); 2]) -> Vec<(Difference, String)
     let kept = sides.map(|(release, rows)| {
         (release, rows.iter().filter(|&&row| is_kept(&release.spelling(row))).collect::<Vec<_>>())
     });
-    let gather = |aspect: &str, words: fn(&Release, &tables::Instruction) -> Vec<String>| {
+    let gather = |aspect: &str, words: fn(&Imported, &tables::Instruction) -> Vec<String>| {
         let [before, after] = kept.each_ref().map(|(release, rows)| {
             rows.iter().flat_map(|&&row| words(release, &release.tables.instructions[row])).collect::<BTreeSet<_>>()
         });
@@ -322,7 +314,7 @@ fn compare_rows(sides: [(&Release, &Vec<usize>); 2]) -> Vec<(Difference, String)
 }
 
 /// A processor's record has no ELF number, and nothing in it says whether the overlays know all its hazards.
-fn ask_about_processors(root: &Path, old: Option<&Release>, new: &Release, report: &mut Report) -> Result<()> {
+fn ask_about_processors(root: &Path, old: Option<&Imported>, new: &Imported, report: &mut Report) -> Result<()> {
     let path = format!("{}/processors.json", overlay::FOLDER);
     let rows = Rows::<Value>::read(&Source::read(root, &path)?)?;
     for (index, processor) in new.processors.list.iter().enumerate() {

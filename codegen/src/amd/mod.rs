@@ -4,9 +4,12 @@
 
 mod compare;
 mod condition;
+mod corrections;
 mod emit;
+pub(crate) mod hardware;
 mod import;
 mod instructions;
+mod interner;
 mod names;
 mod operand;
 mod overlay;
@@ -18,23 +21,24 @@ pub mod terascale;
 mod vocabulary;
 
 use std::collections::BTreeMap;
-use std::hash::Hash;
 use std::path::Path;
 
 pub use self::compare::update;
 pub use self::condition::ProcessorSet;
 pub use self::import::{import, import_terascale};
-use self::instructions::Instructions;
 pub use self::instructions::Opcode;
+use self::instructions::{Instructions, Row};
+use self::interner::Interner;
 pub use self::operand::Operand;
-pub use self::overlay::matches_any;
-use self::overlay::{Context, Release};
+use self::overlay::Context;
+pub(crate) use self::overlay::matches_any;
 use self::processors::Processors;
 pub use self::processors::{Feature, Processor};
-use self::shape::Form;
+use self::shape::{Form, Shape};
 pub use self::signature::Class;
 use self::tables::Tables;
 use self::vocabulary::Vocabulary;
+use crate::release::Release;
 use crate::{Error, Output, Result, Source};
 
 /// What `grammars/amd` says, checked.
@@ -56,7 +60,7 @@ impl Model {
     pub fn read_with(open: &dyn Fn(&str) -> Result<Source>) -> Result<Self> {
         let table_path = |name: &str| format!("{}/{name}", tables::FOLDER);
         let tables = Tables::read(&|name| open(&table_path(name)))?;
-        let release = Release::parse(&tables.manifest.release)
+        let release = Release::within(&tables.manifest.release)
             .ok_or_else(|| Error::in_file(table_path(tables::MANIFEST), "the release holds no version"))?;
         let context = Context { open, tables: &tables, release: &release, processors: &Processors::new(&tables)? };
         let processors = Processors::with_overlays(context)?;
@@ -85,7 +89,7 @@ impl Model {
 
     /// Whether something that is marked `since` a release, such as `22`, is still to come.
     pub fn is_dormant(&self, since: &str) -> bool {
-        Release::parse(since) > Release::parse(&self.release)
+        Release::within(since) > Release::within(&self.release)
     }
 
     /// Every processor. Its position is its index in a [`ProcessorSet`], and its `index()` in `opsmith-isa`.
@@ -139,79 +143,21 @@ impl Model {
     }
 
     /// Every encoding of an opcode.
-    pub fn encodings<'a>(&'a self, opcode: &Opcode) -> impl Iterator<Item = Encoding<'a>> + use<'a> {
-        self.instructions.rows[opcode.rows.clone()].iter().map(|row| {
-            let shape = &self.instructions.shapes[row.shape];
-            Encoding {
-                mnemonic: &row.mnemonic,
-                processors: row.availability.processors(),
-                size: shape.size,
-                bits: row.bits & shape.mask,
-                mask: shape.mask,
-                operands: &shape.operands,
-                form: shape.form,
-            }
-        })
+    fn encodings<'a>(&'a self, opcode: &Opcode) -> impl Iterator<Item = (&'a Row, &'a Shape)> + use<'a> {
+        self.instructions.rows[opcode.rows.clone()].iter().map(|row| (row, &self.instructions.shapes[row.shape]))
     }
 
     /// The operands of an opcode's most general plain form on a processor, one for each role that any of its
     /// addressing variants has.
     pub fn operands<'a>(&'a self, opcode: &Opcode, processor: usize) -> Option<Vec<&'a Operand>> {
-        let plain = || self.encodings(opcode).filter(|row| row.processors.contains(processor) && row.form <= Form::E64);
-        let form = plain().map(|row| row.form).max()?;
+        let own = || self.encodings(opcode).filter(|(row, _)| row.availability.processors().contains(processor));
+        let form = own().map(|(_, shape)| shape.form).filter(|&form| form <= Form::E64).max()?;
         let mut operands: Vec<&Operand> = Vec::new();
-        for operand in plain().filter(|row| row.form == form).flat_map(|row| row.operands) {
+        for operand in own().filter(|(_, shape)| shape.form == form).flat_map(|(_, shape)| &shape.operands) {
             if operands.iter().all(|known| known.role != operand.role) {
                 operands.push(operand);
             }
         }
         Some(operands)
-    }
-}
-
-/// One way to encode an opcode.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub struct Encoding<'a> {
-    /// How it is spelled.
-    pub mnemonic: &'a str,
-    /// Those that have it.
-    pub processors: ProcessorSet,
-    /// Its length in bytes, without a literal.
-    pub size: u8,
-    /// The values of the bits that identify it.
-    pub bits: u128,
-    /// Which bits identify it.
-    pub mask: u128,
-    /// Its operands, in the order of the text.
-    pub operands: &'a [Operand],
-    form: Form,
-}
-
-impl Encoding<'_> {
-    /// Its variant of `Form`.
-    pub fn form(&self) -> String {
-        format!("{:?}", self.form)
-    }
-}
-
-/// Numbers distinct values in the order in which they first come.
-struct Interner<T> {
-    items: Vec<T>,
-    indices: rustc_hash::FxHashMap<T, usize>,
-}
-
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        Self { items: Vec::new(), indices: Default::default() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Interner<T> {
-    fn index(&mut self, item: T) -> usize {
-        *self.indices.entry(item).or_insert_with_key(|item| {
-            self.items.push(item.clone());
-            self.items.len() - 1
-        })
     }
 }

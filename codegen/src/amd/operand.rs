@@ -66,16 +66,6 @@ impl Operand {
     pub fn is_field(&self) -> bool {
         self.kind == Kind::Field
     }
-
-    /// Whether it can be negated.
-    pub fn takes_neg(&self) -> bool {
-        self.covers("NEG")
-    }
-
-    /// Whether its absolute value can be taken.
-    pub fn takes_abs(&self) -> bool {
-        self.covers("ABS")
-    }
 }
 
 /// How a field is written. These are the variants of `Style` in `opsmith-isa`.

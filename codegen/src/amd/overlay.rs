@@ -11,21 +11,10 @@ use super::condition::{self, ProcessorSet};
 use super::processors::Processors;
 use super::signature::Signature;
 use super::tables::{Rows, Tables};
+use crate::release::Release;
 use crate::{Error, Result, Source};
 
 pub(super) const FOLDER: &str = "grammars/amd/overlays";
-
-/// The numbers of a release's name, which order releases.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Release(Vec<u32>);
-
-impl Release {
-    /// Reads `22`, `22.1.8` or `llvm-22.1.8`.
-    pub(super) fn parse(name: &str) -> Option<Self> {
-        let numbers: Vec<_> = name.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect();
-        (!numbers.is_empty()).then_some(Self(numbers))
-    }
-}
 
 /// What entries are read against.
 #[derive(Clone, Copy)]
@@ -107,7 +96,7 @@ impl<T: DeserializeOwned> Overlay<T> {
             if reasons == Reasons::Required && common.reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
                 return Err("this entry needs a `reason`".into());
             }
-            let since = common.since.map(|since| Release::parse(&since).ok_or(format!("`{since}` is not a release")));
+            let since = common.since.map(|since| Release::parse(&since));
             let dormant = since.transpose()?.is_some_and(|since| since > *context.release);
             let on = if dormant {
                 ProcessorSet::EMPTY
@@ -170,7 +159,7 @@ fn select_traits(tables: &Tables, text: &str) -> Result<Vec<bool>, String> {
 }
 
 /// Whether `name` matches one of the patterns and none of those that start with `!`. A `*` stands for any text.
-pub fn matches_any(patterns: &str, name: &str) -> bool {
+pub(crate) fn matches_any(patterns: &str, name: &str) -> bool {
     let mut matched = false;
     for pattern in patterns.split(' ') {
         match pattern.strip_prefix('!') {

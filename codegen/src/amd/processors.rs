@@ -68,6 +68,11 @@ impl Availability {
     pub(super) fn processors(self) -> ProcessorSet {
         self.wave32 | self.wave64
     }
+
+    /// Whether some processor has both in one wave size.
+    pub(super) fn meets(self, other: Self) -> bool {
+        !(self.wave32 & other.wave32 | self.wave64 & other.wave64).is_empty()
+    }
 }
 
 #[derive(Debug)]

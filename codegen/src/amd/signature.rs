@@ -144,7 +144,7 @@ impl Class {
         Ok(class)
     }
 
-    fn bit(word: &str) -> u16 {
+    pub(super) fn bit(word: &str) -> u16 {
         CLASS_FLAGS.iter().position(|&flag| flag == word).map_or(0, |index| 1 << index)
     }
 

@@ -1,18 +1,16 @@
 //! The imported tables: their rows as they are stored, and their reader, which checks each on its own.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use sha2::{Digest, Sha256};
 
 use super::signature::{Layout, Signature};
+use crate::release::sha256;
 use crate::{Error, Result, Source};
 
-pub(super) const FORMAT_VERSION: u32 = 1;
 pub(super) const FOLDER: &str = "grammars/amd/llvm";
 pub(super) const MANIFEST: &str = "release.json";
 pub(super) const FEATURES: &str = "features.json";
@@ -37,6 +35,25 @@ pub(super) struct Manifest {
     /// Of the uncompressed records.
     pub sha256: String,
     pub files: BTreeMap<String, String>,
+}
+
+impl Manifest {
+    pub(super) fn read(open: &dyn Fn(&str) -> Result<Source>) -> Result<Self> {
+        let source = open(MANIFEST)?;
+        let manifest: Self = source.json()?;
+        source.check_format(manifest.format).map(|()| manifest)
+    }
+
+    /// The imported file `name`, unless it was edited.
+    pub(super) fn checked(&self, source: Source, name: &str) -> Result<Source> {
+        // A checkout may have turned the line ends into CRLF.
+        let is_intact = |sum: &String| *sum == sha256(source.text()) || *sum == sha256(source.text().replace('\r', ""));
+        if self.files.get(name).is_some_and(|sum| !is_intact(sum)) {
+            let cause = "this imported file was edited; import it again, and put corrections in an overlay";
+            return Err(Error::in_file(source.path(), cause));
+        }
+        Ok(source)
+    }
 }
 
 /// Name, implied features, description.
@@ -104,7 +121,7 @@ impl<T> Rows<T> {
             rows: Vec<&'a RawValue>,
         }
         let stored: Stored = source.json()?;
-        check_version(source, stored.format)?;
+        source.check_format(stored.format)?;
         let (text, mut line, mut counted) = (source.text(), 1, 0);
         let mut rows = Vec::with_capacity(stored.rows.len());
         for row in stored.rows {
@@ -136,13 +153,6 @@ impl<T> std::ops::Index<usize> for Rows<T> {
 
     fn index(&self, index: usize) -> &T {
         &self.rows[index].1
-    }
-}
-
-fn check_version(source: &Source, format: u32) -> Result<()> {
-    match format {
-        FORMAT_VERSION => Ok(()),
-        _ => Err(Error::at(source.path(), 1, format!("this is format {format}; only {FORMAT_VERSION} is known"))),
     }
 }
 
@@ -199,20 +209,8 @@ fn shared<T: DeserializeOwned, U>(
 impl Tables {
     /// Reads the files that `open` gives by name.
     pub(super) fn read(open: &dyn Fn(&str) -> Result<Source>) -> Result<Self> {
-        let source = open(MANIFEST)?;
-        let manifest: Manifest = source.json()?;
-        check_version(&source, manifest.format)?;
-        let open = |name: &str| {
-            let source = open(name)?;
-            // A checkout may have turned the line ends into CRLF.
-            let is_intact =
-                |sum: &String| *sum == sha256(source.text()) || *sum == sha256(&source.text().replace('\r', ""));
-            if manifest.files.get(name).is_some_and(|sum| !is_intact(sum)) {
-                let cause = "this imported file was edited; import it again, and put corrections in an overlay";
-                return Err(Error::in_file(source.path(), cause));
-            }
-            Ok(source)
-        };
+        let manifest = Manifest::read(open)?;
+        let open = |name: &str| manifest.checked(open(name)?, name);
         let (condition_names, conditions) = shared(&open, CONDITIONS, Ok)?;
         let (layout_names, layouts) = shared(&open, LAYOUTS, |row| Layout::parse(&row))?;
         let (signature_names, signatures) = shared(&open, SIGNATURES, |row| Signature::parse(&row))?;
@@ -252,15 +250,4 @@ impl Tables {
 
 pub(super) fn parse_hex(text: &str) -> Result<u128, String> {
     u128::from_str_radix(text, 16).map_err(|_| format!("`{text}` is not a hexadecimal number"))
-}
-
-pub(super) fn sha256(text: &str) -> String {
-    hex(&Sha256::digest(text))
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _ = write!(text, "{byte:02x}");
-        text
-    })
 }

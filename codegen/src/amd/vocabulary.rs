@@ -10,6 +10,7 @@ use super::overlay::{Context, Entry, Overlay, Reasons};
 use super::signature::{CLASS_FLAGS, Segment};
 use super::tables::parse_hex;
 use crate::Result;
+use crate::output::check_snake_case;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -95,14 +96,6 @@ fn each<T: serde::de::DeserializeOwned>(
     overlay.check_used()
 }
 
-fn check_static_name(name: &str) -> Result<(), String> {
-    let is_plain = name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-    match is_plain && name.starts_with(|c: char| c.is_ascii_lowercase()) {
-        true => Ok(()),
-        false => Err(format!("`{name}` is not snake_case")),
-    }
-}
-
 impl Vocabulary {
     pub(super) fn read(context: Context) -> Result<Self> {
         let mut this =
@@ -151,7 +144,7 @@ impl Vocabulary {
 
     fn add_symbols(&mut self, entry: &Entry<SymbolEntry>) -> Result<(), String> {
         let SymbolEntry { set, prefix, names, pair } = &entry.value;
-        check_static_name(set)?;
+        check_snake_case(set)?;
         let symbols = self.symbols.entry(set.clone()).or_default();
         let mut next = 0_u16;
         for word in names.split_whitespace().filter(|_| !entry.dormant) {
@@ -172,7 +165,7 @@ impl Vocabulary {
 
     fn add_part(&mut self, entry: &Entry<PartEntry>) -> Result<(), String> {
         let PartEntry { name, bits } = &entry.value;
-        check_static_name(name)?;
+        check_snake_case(name)?;
         let segment = |text| Segment::parse(text).ok_or_else(|| format!("`{text}` is not [FIRST-LAST]@POSITION"));
         let segments = bits.split_whitespace().map(segment).collect::<Result<_, _>>()?;
         let places = self.parts.entry(name.clone()).or_default();

@@ -10,11 +10,11 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::output::check_snake_case;
 use crate::{Output, Result, Source};
 pub use signature::{Scalar, ScalarSet, Signature, Slot, Variable};
 
 const GRAMMAR: &str = "grammars/ir/operations.json";
-const FORMAT: u32 = 1;
 
 /// What `grammars/ir` says, checked.
 #[derive(Debug)]
@@ -141,16 +141,6 @@ enum Variation {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct RawGrammar<'a> {
-    #[serde(borrow)]
-    format: &'a RawValue,
-    groups: Vec<RawGroup<'a>>,
-    flags: Vec<&'a RawValue>,
-    builtins: Vec<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct RawGroup<'a> {
     title: String,
     #[serde(borrow)]
@@ -165,21 +155,19 @@ impl Model {
 
     /// Checks the text of a grammar.
     pub fn parse(source: &Source) -> Result<Self> {
-        let raw: RawGrammar = source.json()?;
-        if source.row::<u32>(raw.format)? != FORMAT {
-            return Err(source.error(raw.format.get(), format!("this generator reads format {FORMAT}")));
-        }
-        if let Some(extra) = raw.flags.get(u32::BITS as usize) {
+        let [raw_groups, flags, builtins] = source.tables(["groups", "flags", "builtins"])?;
+        if let Some(extra) = flags.get(u32::BITS as usize) {
             return Err(source.error(extra.get(), "an instruction has room for 32 flags"));
         }
         let mut names = BTreeSet::new();
         let mut groups = Vec::new();
-        for group in raw.groups {
+        for group in raw_groups {
+            let group: RawGroup = source.row(group)?;
             let operations = named_rows(source, &group.operations, &mut names, |row: &Operation| &row.name)?;
             groups.push(Group { title: group.title, operations });
         }
-        let flags = named_rows(source, &raw.flags, &mut BTreeSet::new(), |row: &Flag| &row.name)?;
-        let builtins = named_rows(source, &raw.builtins, &mut BTreeSet::new(), |row: &Builtin| &row.name)?;
+        let flags = named_rows(source, &flags, &mut BTreeSet::new(), |row: &Flag| &row.name)?;
+        let builtins = named_rows(source, &builtins, &mut BTreeSet::new(), |row: &Builtin| &row.name)?;
         Ok(Self { groups, flags, builtins })
     }
 
@@ -213,17 +201,12 @@ fn named_rows<'a, T: Deserialize<'a>>(
     taken: &mut BTreeSet<String>,
     name_of: impl Fn(&T) -> &String,
 ) -> Result<Vec<T>> {
-    let parse = |raw: &&'a RawValue| {
-        let row = source.row(raw)?;
+    source.rows(rows, |row: T| {
         let name = name_of(&row);
-        let is_word = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-        if !is_word || !name.starts_with(|first: char| first.is_ascii_lowercase()) {
-            return Err(source.error(raw.get(), format!("`{name}` is not a lower-case identifier")));
-        }
+        check_snake_case(name)?;
         if !taken.insert(name.replace('_', "")) {
-            return Err(source.error(raw.get(), format!("`{name}` is defined twice")));
+            return Err(format!("`{name}` is defined twice"));
         }
         Ok(row)
-    };
-    rows.iter().map(parse).collect()
+    })
 }

@@ -97,7 +97,10 @@ impl<'a> Formula<'a> {
                 "exact" => clear = "Flags::FLOAT",
                 "unfused" => clear = "Flags::FUSE",
                 _ if self.ir.flags().any(|flag| flag == modifier) => {
-                    set = format!("Flags::{}", modifier.to_shouty_snake_case())
+                    if set != "Flags::NONE" {
+                        return Err(format!("`{word}` can be given only one flag"));
+                    }
+                    set = format!("Flags::{}", modifier.to_shouty_snake_case());
                 }
                 _ if SCOPES.contains(&modifier) => {
                     argument = Some(format!("Scope::{}", modifier.to_upper_camel_case()))

@@ -13,11 +13,10 @@ use serde_json::value::RawValue;
 use crate::{File, Output, Result, Source, ir, spirv};
 
 const FOLDER: &str = "grammars/library";
-const FORMAT: u32 = 1;
 
 /// The tables of functions, checked against the IR.
 #[derive(Debug)]
-pub struct Model {
+pub(crate) struct Model {
     tables: Vec<Table>,
 }
 
@@ -63,8 +62,8 @@ enum Widen {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct RawTable<'a> {
+    format: u32,
     #[serde(borrow)]
-    format: &'a RawValue,
     groups: Vec<RawGroup<'a>>,
     /// What `$` stands for, in a name and in its formula.
     #[serde(default)]
@@ -105,17 +104,13 @@ struct Row {
 
 impl Model {
     /// Reads and checks the tables under `root`.
-    pub fn read(root: &Path, ir: &ir::Model, spirv: &spirv::Model) -> Result<Self> {
-        Self::parse(&Source::read_all(root, FOLDER, ".json")?, ir, spirv)
-    }
-
-    /// Checks tables that are already in memory.
-    pub fn parse(sources: &[Source], ir: &ir::Model, spirv: &spirv::Model) -> Result<Self> {
+    pub(crate) fn read(root: &Path, ir: &ir::Model, spirv: &spirv::Model) -> Result<Self> {
+        let sources = Source::read_all(root, FOLDER, ".json")?;
         Ok(Self { tables: sources.iter().map(|source| table(source, ir, spirv)).collect::<Result<_>>()? })
     }
 
     /// Adds the Rust tables and their reference page.
-    pub fn emit(&self, output: &mut Output) -> Result<()> {
+    pub(crate) fn emit(&self, output: &mut Output) {
         let mut file = File::new("compiler/library/src/generated/mod.rs", FOLDER);
         file.raw("\nuse opsmith_ir::{Builtin, Flags, Op, Scope, Type};\n\n");
         file.raw("use crate::formula::{Action as A, Helper, Input as I, Step, Wanted as W};\n");
@@ -149,15 +144,12 @@ impl Model {
         }
         output.add(file);
         output.add_text("docs/intrinsics.md", page);
-        Ok(())
     }
 }
 
 fn table(source: &Source, ir: &ir::Model, spirv: &spirv::Model) -> Result<Table> {
     let raw: RawTable<'_> = source.json()?;
-    if source.row::<u32>(raw.format)? != FORMAT {
-        return Err(source.error(raw.format.get(), format!("only format {FORMAT} is known")));
-    }
+    source.check_format(raw.format)?;
     let name = source.path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let mut table = Table { name, groups: Vec::new(), functions: BTreeMap::new() };
     for group in raw.groups {

@@ -10,17 +10,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
+use crate::release::Release;
 use crate::{Output, Result, Source, ir, spirv};
 use formula::Formula;
 
 const OVERLAY: &str = "grammars/ir/spirv.json";
-const FORMAT: u32 = 1;
 
 /// What the overlay says, checked against both grammars. SPIR-V names are kept as Rust paths.
 #[derive(Debug, Default)]
-pub struct Model {
+pub(crate) struct Model {
     values: Vec<Value>,
     atomics: Vec<Pair>,
     reductions: Vec<Pair>,
@@ -110,45 +109,28 @@ enum Effect {
     Converge,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Tables<'a> {
-    #[serde(borrow)]
-    format: &'a RawValue,
-    values: Vec<&'a RawValue>,
-    atomics: Vec<&'a RawValue>,
-    reductions: Vec<&'a RawValue>,
-    builtins: Vec<&'a RawValue>,
-    stages: Vec<&'a RawValue>,
-    scopes: Vec<&'a RawValue>,
-    spaces: Vec<&'a RawValue>,
-    effects: Vec<&'a RawValue>,
-}
-
 impl Model {
     /// Reads and checks the overlay under `root`.
-    pub fn read(root: &Path, ir: &ir::Model, spirv: &spirv::Model) -> Result<Self> {
+    pub(crate) fn read(root: &Path, ir: &ir::Model, spirv: &spirv::Model) -> Result<Self> {
         let source = Source::read(root, OVERLAY)?;
-        let tables: Tables = source.json()?;
-        if source.row::<u32>(tables.format)? != FORMAT {
-            return Err(source.error(tables.format.get(), format!("this generator reads format {FORMAT}")));
-        }
+        let names = ["values", "atomics", "reductions", "effects", "builtins", "stages", "scopes", "spaces"];
+        let [values, atomics, reductions, effects, enums @ ..] = source.tables(names)?;
         let mut checker = Checker { ir, spirv, taken: BTreeSet::new() };
         let mut model = Self {
-            values: rows(&source, &tables.values, |row| checker.value(row))?.into_iter().flatten().collect(),
-            atomics: rows(&source, &tables.atomics, |row| checker.operation(row))?,
-            reductions: rows(&source, &tables.reductions, |row| checker.operation(row))?,
-            effects: rows(&source, &tables.effects, |row| checker.effects(row))?,
+            values: source.rows(&values, |row| checker.value(row))?.into_iter().flatten().collect(),
+            atomics: source.rows(&atomics, |row| checker.operation(row))?,
+            reductions: source.rows(&reductions, |row| checker.operation(row))?,
+            effects: source.rows(&effects, |row| checker.effects(row))?,
             enums: Vec::new(),
         };
-        for (kind, table) in ENUMS.iter().zip([tables.builtins, tables.stages, tables.scopes, tables.spaces]) {
-            model.enums.push((kind, rows(&source, &table, |row| checker.enumerant(kind, row))?));
+        for (kind, table) in ENUMS.iter().zip(enums) {
+            model.enums.push((kind, source.rows(&table, |row| checker.enumerant(kind, row))?));
         }
         Ok(model)
     }
 
     /// Adds the tables of the SPIR-V front end and back end to `output`.
-    pub fn emit(&self, output: &mut Output) {
+    pub(crate) fn emit(&self, output: &mut Output) {
         output.add(emit::front_end(self));
         output.add(emit::back_end(self));
     }
@@ -161,14 +143,6 @@ impl Model {
             is_scoped: value.row.scoped,
         })
     }
-}
-
-fn rows<'a, R: Deserialize<'a>, T>(
-    source: &Source,
-    table: &[&'a RawValue],
-    mut check: impl FnMut(R) -> Result<T, String>,
-) -> Result<Vec<T>> {
-    table.iter().map(|raw| check(source.row(raw)?).map_err(|cause| source.error(raw.get(), cause))).collect()
 }
 
 struct Checker<'a> {
@@ -190,8 +164,9 @@ impl<'a> Checker<'a> {
     }
 
     fn value(&mut self, row: ValueRow) -> Result<Option<Value>, String> {
-        let numbers = |release: &str| release.split('.').map(|part| part.parse().unwrap_or(0)).collect::<Vec<u32>>();
-        if row.since.as_deref().is_some_and(|since| numbers(since) > numbers(&self.spirv.release)) {
+        if let Some(since) = &row.since
+            && Release::parse(since)? > Release::parse(&self.spirv.release)?
+        {
             return Ok(None);
         }
         let (set, name) = match row.spirv.split_once(' ') {

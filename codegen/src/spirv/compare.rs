@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::import::MANIFEST;
 use super::model::{Enumerant, Instruction, InstructionSet, Kind, Model, Operand, Quantity, Requirements};
-use super::{FOLDER, Import, KHRONOS, MANIFEST};
+use super::{FOLDER, Import, KHRONOS};
 use crate::update::{Change, Difference, Draft, Item, Report, Task, Update, compare};
 use crate::{Result, Source};
 
@@ -22,14 +23,7 @@ impl Import {
             .extend(new.unknown_fields.iter().map(|field| Task::new(format!("Decide whether this matters: {field}"))));
         let manifest = self.manifest().into_bytes();
         let files = self.files.into_iter().chain([(MANIFEST.to_owned(), manifest)]).collect();
-        let draft = Draft {
-            report,
-            folder: KHRONOS,
-            files,
-            package: "compiler/spirv",
-            remedies: Vec::new(),
-            stand_ins: Vec::new(),
-        };
+        let draft = Draft::new(report, KHRONOS, files, "compiler/spirv");
         let sets = Source::read(root, sets_path()).and_then(|source| source.json::<Value>())?;
         let mut comparison = Comparison { draft, new: &new, sets };
         match &old {

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::{GRAMMAR_SUFFIX, KHRONOS};
+use crate::release::{Release, sha256};
+use crate::source::FORMAT;
 use crate::{Error, Result, Source};
 
 /// The name of the file that records the release, its origin and the checksums.
-pub const MANIFEST: &str = "release.json";
+pub(super) const MANIFEST: &str = "release.json";
 
 pub(super) const CORE: &str = "spirv.core.grammar.json";
 pub(super) const REGISTRY: &str = "spir-v.xml";
 const LICENSE: &str = "LICENSE";
-const FORMAT: u32 = 1;
 
 /// The imported files of one release.
 #[derive(Debug, Clone)]
@@ -46,7 +46,7 @@ impl Import {
         let grammars = grammars.ok_or_else(|| Error::in_file(folder, format!("found no {CORE} here")))?;
         let release = release.map(str::to_owned);
         let release = release.ok_or_else(|| Error::in_file(folder, "name its release, as in `--release 1.4.350.0`"))?;
-        release_key(&release).map_err(|cause| Error::in_file(folder, cause))?;
+        Release::parse(&release).map_err(|cause| Error::in_file(folder, cause))?;
 
         let mut files = BTreeMap::new();
         for name in names_in(&grammars)?.into_iter().filter(|name| name.ends_with(GRAMMAR_SUFFIX)) {
@@ -67,10 +67,8 @@ impl Import {
         let folder = PathBuf::from(KHRONOS);
         let source = Source::read(root, folder.join(MANIFEST))?;
         let manifest: Manifest = source.json()?;
-        if manifest.format != FORMAT {
-            return Err(Error::in_file(source.path(), format!("format {} is not {FORMAT}", manifest.format)));
-        }
-        release_key(&manifest.release).map_err(|cause| Error::in_file(source.path(), cause))?;
+        source.check_format(manifest.format)?;
+        Release::parse(&manifest.release).map_err(|cause| Error::in_file(source.path(), cause))?;
         let stray = |name: &String| name.ends_with(GRAMMAR_SUFFIX) && !manifest.sha256.contains_key(name);
         if let Some(name) = names_in(&root.join(KHRONOS))?.into_iter().find(stray) {
             return Err(Error::in_file(folder.join(name), "it was not imported; a fragment goes one folder up"));
@@ -78,7 +76,7 @@ impl Import {
         let mut files = BTreeMap::new();
         for (name, expected) in manifest.sha256 {
             let bytes = read(&root.join(KHRONOS).join(&name))?;
-            if checksum(&bytes) != expected {
+            if sha256(&bytes) != expected {
                 let cause = "it was edited after its import; import it again, and correct it in corrections.json";
                 return Err(Error::in_file(folder.join(name), cause));
             }
@@ -96,13 +94,12 @@ impl Import {
         }
     }
 
-    /// The text of [`MANIFEST`].
-    pub fn manifest(&self) -> String {
+    pub(super) fn manifest(&self) -> String {
         let manifest = Manifest {
             format: FORMAT,
             release: self.release.clone(),
             origin: "https://github.com/KhronosGroup/SPIRV-Headers".to_owned(),
-            sha256: self.files.iter().map(|(name, bytes)| (name.clone(), checksum(bytes))).collect(),
+            sha256: self.files.iter().map(|(name, bytes)| (name.clone(), sha256(bytes))).collect(),
         };
         serde_json::to_string_pretty(&manifest).expect("a manifest is strings and numbers") + "\n"
     }
@@ -113,12 +110,6 @@ impl Import {
     }
 }
 
-/// The numbers of a release, which order releases.
-pub(super) fn release_key(release: &str) -> Result<Vec<u32>, String> {
-    let numbers: Result<_, _> = release.split('.').map(str::parse).collect();
-    numbers.map_err(|_| format!("{release:?} is not a release such as \"1.4.350.0\""))
-}
-
 fn names_in(folder: &Path) -> Result<Vec<String>> {
     let list = || std::fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name().display().to_string())).collect();
     let names: std::io::Result<_> = list();
@@ -127,8 +118,4 @@ fn names_in(folder: &Path) -> Result<Vec<String>> {
 
 fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|error| Error::in_file(path, error))
-}
-
-fn checksum(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -11,7 +11,7 @@ mod overlay;
 
 use std::path::Path;
 
-pub use import::{Import, MANIFEST};
+pub use import::Import;
 pub use model::{
     Category, Enumerant, Instruction, InstructionSet, Kind, Model, Operand, Place, Quantity, Requirements, Version,
 };
@@ -21,7 +21,7 @@ use crate::{Output, Result, Source};
 /// The folder of the overlays and of vendors' fragments.
 pub const FOLDER: &str = "grammars/spirv";
 /// The folder of the imported files.
-pub const KHRONOS: &str = "grammars/spirv/khronos";
+const KHRONOS: &str = "grammars/spirv/khronos";
 
 const GRAMMAR_SUFFIX: &str = ".grammar.json";
 
@@ -39,7 +39,7 @@ impl Model {
     }
 
     /// Reads `import` alone. Its extended sets have no names, so it can be compared but not emitted.
-    pub fn without_overlays(import: &Import) -> Result<Self> {
+    fn without_overlays(import: &Import) -> Result<Self> {
         grammar::read(import, Vec::new())
     }
 

@@ -16,6 +16,7 @@ pub(crate) use compare::{Item, compare};
 pub(crate) use folder::files_under;
 pub use report::{Break, Change, Difference, Mention, Report, Task};
 
+use crate::release::Release;
 use crate::{Error, Model, Result};
 
 /// A release that was read and checked, and is ready to replace the imported one.
@@ -31,10 +32,10 @@ pub struct Update {
 pub(crate) struct Draft {
     pub(crate) report: Report,
     /// The imported folder, and its new files by name.
-    pub(crate) folder: &'static str,
-    pub(crate) files: BTreeMap<String, Vec<u8>>,
+    folder: &'static str,
+    files: BTreeMap<String, Vec<u8>>,
     /// The folder of the crate whose public names are generated from it.
-    pub(crate) package: &'static str,
+    package: &'static str,
     /// Overlay entries that keep an old Rust name, each with the item's name. Only those that are needed are shown.
     pub(crate) remedies: Vec<(String, Task)>,
     /// Rows that stand in for what a person must supply, so that the trial gets further: file, table and row.
@@ -42,6 +43,15 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
+    pub(crate) fn new(
+        report: Report,
+        folder: &'static str,
+        files: BTreeMap<String, Vec<u8>>,
+        package: &'static str,
+    ) -> Self {
+        Self { report, folder, files, package, remedies: Vec::new(), stand_ins: Vec::new() }
+    }
+
     /// Tries `regen` on a copy of the grammars, and finishes the report with what that shows.
     pub(crate) fn complete(mut self, root: &Path) -> Result<Update> {
         let copy = tempfile::tempdir().map_err(|error| Error::in_file(std::env::temp_dir(), error))?;
@@ -60,8 +70,7 @@ impl Draft {
             }
         }
         // Going back to an older release takes names away by its nature.
-        let numbers = |release: &str| release.split('.').map(|number| number.parse::<u32>().ok()).collect::<Vec<_>>();
-        if report.from.as_deref().is_none_or(|from| numbers(from) <= numbers(&report.to)) {
+        if report.from.as_deref().and_then(Release::within) <= Release::within(&report.to) {
             report.tasks.extend(self.remedies.into_iter().map(|(_, task)| task));
         }
         report.mentions = mentions::find(root, self.folder, self.package, report);

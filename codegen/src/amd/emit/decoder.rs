@@ -7,6 +7,7 @@ use quote::quote;
 use rustc_hash::FxHashMap;
 
 use super::numbers;
+use crate::amd::instructions::Row;
 use crate::amd::{Model, ProcessorSet};
 use crate::{File, Result};
 
@@ -82,7 +83,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         let members: ProcessorSet =
             (0..roots.len()).filter(|&index| model.processors()[index].generation == generation).collect();
         let own = rows.iter().filter(|(_, row)| !(row.availability.processors() & members).is_empty());
-        let pattern = |&(index, row): &(usize, &crate::amd::instructions::Row)| Pattern {
+        let pattern = |&(index, row): &(usize, &Row)| Pattern {
             row: index,
             mask: instructions.shapes[row.shape].mask as u32,
             bits: row.bits as u32,

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use quote::quote;
 
 use super::opcodes::Implicit;
-use super::{array, numbers, operands, set};
+use super::{numbers, operands, set};
 use crate::amd::instructions::{Instructions, Row};
 use crate::amd::operand::Kind;
 use crate::amd::processors::Availability;
@@ -57,23 +57,23 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         }
         listing.push(text + "])");
     }
-    array(file, "LISTING", "Listed", listing);
+    file.array("LISTING", "Listed", listing);
     file.raw(&format!("pub(crate) const ROW_COUNT: usize = {index};\n"));
 
     let row = |(Availability { wave32, wave64, true16 }, has_rival): &_| {
         format!("Availability([{}, {}], {true16}, {has_rival})", set(*wave32), set(*wave64))
     };
-    array(file, "AVAILABILITIES", "Availability", availabilities.items.iter().map(row));
+    file.array("AVAILABILITIES", "Availability", availabilities.items.iter().map(row));
     let rows = shapes
         .items
         .iter()
         .map(|(layout, syntax, operands, implicit)| format!("Shape({layout}, {syntax}, &{operands:?}, {implicit:?})"));
-    array(file, "SHAPES", "Shape", rows);
+    file.array("SHAPES", "Shape", rows);
     let rows = layouts.items.iter().map(|(form, format, size, suffix, [mask, ignored, bits])| {
         format!("Layout(F::{form:?}, M::{format}, {size}, {suffix:?}, [{mask:#x}, {ignored:#x}, {bits:#x}])")
     });
-    array(file, "LAYOUTS", "Layout", rows);
-    array(file, "SYNTAXES", "&[Piece]", syntaxes.items.iter().map(|syntax| format!("&{syntax:?}")));
+    file.array("LAYOUTS", "Layout", rows);
+    file.array("SYNTAXES", "&[Piece]", syntaxes.items.iter().map(|syntax| format!("&{syntax:?}")));
     operands::emit(&all_operands.items, file);
     emit_dual_halves(model, file);
     emit_mnemonics(model, &spellings, file)
@@ -92,7 +92,7 @@ fn emit_dual_halves(model: &Model, file: &mut File) {
     }
     let rows =
         halves.iter().map(|(opcode, [first, second])| format!("(O::{opcode}, [{}, {}])", set(*first), set(*second)));
-    array(file, "DUAL_HALVES", "(O, [Set; 2])", rows);
+    file.array("DUAL_HALVES", "(O, [Set; 2])", rows);
 }
 
 /// Whether an encoder, which takes the first row that fits, might find an earlier one for what this row decodes to.
@@ -105,8 +105,8 @@ fn has_rival(instructions: &Instructions, index: usize) -> bool {
         registers.any(|register| b.operands.iter().all(|other| other.role != register.role))
     };
     instructions.rows[instructions.opcodes[row.opcode].rows.start..index].iter().any(|earlier| {
-        let (a, b, other) = (row.availability, earlier.availability, &instructions.shapes[earlier.shape]);
-        !(a.wave32 & b.wave32 | a.wave64 & b.wave64).is_empty()
+        let other = &instructions.shapes[earlier.shape];
+        row.availability.meets(earlier.availability)
             && (other.form, &other.partner) == (shape.form, &shape.partner)
             && !needs_more(shape, other)
             && !needs_more(other, shape)
@@ -144,7 +144,7 @@ fn emit_mnemonics(model: &Model, spellings: &[&[Row]], file: &mut File) -> Resul
         }
     }
     let rows = aliases.iter().map(|(alias, start, on)| format!("Alias({alias:?}, {start}, {})", set(*on)));
-    array(file, "ALIASES", "Alias", rows);
+    file.array("ALIASES", "Alias", rows);
 
     let entries = aliases.iter().enumerate().rev().map(|(index, &(alias, ..))| (alias, index));
     let entries = entries.chain(runs.iter().map(|&(mnemonic, start, _)| (mnemonic, aliases.len() + start)));

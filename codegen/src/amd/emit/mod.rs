@@ -10,8 +10,9 @@ mod symbols;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::signature::{CLASS_FLAGS, Segment};
+use super::signature::Segment;
 use super::{Model, ProcessorSet};
+use crate::output::slice;
 use crate::{File, Output, Result};
 
 type Emitter = fn(&Model, &mut File) -> Result<()>;
@@ -60,27 +61,13 @@ fn set(processors: ProcessorSet) -> String {
     format!("Set({:#x})", processors.bits())
 }
 
-fn list<T>(items: impl IntoIterator<Item = T>, text: impl FnMut(T) -> String) -> String {
-    format!("&[{}]", items.into_iter().map(text).collect::<Vec<_>>().join(", "))
-}
-
-/// A table whose length is part of its type, so that reading it needs no pointer, and often no check.
-fn array(file: &mut File, name: &str, ty: &str, rows: impl IntoIterator<Item = String>) {
-    let rows: Vec<_> = rows.into_iter().collect();
-    file.table(&format!("pub(crate) static {name}: [{ty}; {}] = ", rows.len()), rows);
-}
-
 /// The runs are cut so that each lies within 64 aligned bits of the instruction.
 fn segments(segments: &[Segment]) -> String {
     let pieces = segments.iter().flat_map(|&Segment { first, length, position }| {
         let head = length.min(64 - position % 64);
         [(first, head, position), (first + head, length - head, position + head)]
     });
-    list(pieces.filter(|&(_, length, _)| length > 0), |piece| format!("bits{piece:?}"))
-}
-
-fn class_flag(word: &str) -> u16 {
-    CLASS_FLAGS.iter().position(|&flag| flag == word).map_or(0, |index| 1 << index)
+    slice(pieces.filter(|&(_, length, _)| length > 0).map(|piece| format!("bits{piece:?}")))
 }
 
 /// Rows of sixteen numbers.

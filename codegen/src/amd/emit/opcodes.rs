@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use quote::{format_ident, quote};
 
-use super::{array, enumeration, member_enumeration, set};
+use super::{enumeration, member_enumeration, set};
 use crate::amd::shape::Form;
 use crate::amd::tables::ImageRow;
 use crate::amd::{Interner, Model, Opcode};
@@ -54,7 +54,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     let row = |opcode: &Opcode| {
         let has = |index: &usize| opcode.properties.contains(&instructions.properties[*index].name);
         let properties: u64 = (0..instructions.properties.len()).filter(has).map(|index| 1 << index).sum();
-        let forms = || model.encodings(opcode).map(|encoding| encoding.form);
+        let forms = || model.encodings(opcode).map(|(_, shape)| shape.form);
         let form = forms().filter(|&form| form <= Form::E64).max().or(forms().min()).unwrap_or(Form::Native);
         let commuted = opcode.commuted.as_ref().and_then(|name| model.opcode(name));
         let image = |ImageRow { extra, gradients, g16, coordinates, lod }| {
@@ -75,7 +75,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         let commuted = commuted.map_or("None".into(), |other| format!("Some(O::{})", other.variant));
         format!("(O::{}, {:?}, {}, {commuted})", opcode.variant, opcode.name, facts.index(shared))
     };
-    array(file, "OPCODES", "(O, &str, u16, Option<O>)", model.opcodes().iter().map(row));
-    array(file, "FACTS", "Facts", facts.items);
+    file.array("OPCODES", "(O, &str, u16, Option<O>)", model.opcodes().iter().map(row));
+    file.array("FACTS", "Facts", facts.items);
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use heck::ToUpperCamelCase;
 
-use super::{array, segments, set};
+use super::{segments, set};
 use crate::File;
 use crate::amd::operand::Field;
 use crate::amd::{Interner, Operand};
@@ -34,7 +34,7 @@ pub(super) fn emit(operands: &[&Operand], file: &mut File) {
             operand.implied,
         )
     });
-    array(file, "OPERANDS", "OperandInfo", rows);
+    file.array("OPERANDS", "OperandInfo", rows);
     for (index, variants) in fields.items.iter().enumerate() {
         file.table(&format!("const FIELDS_{index}: &[Field] = &"), variants.iter().map(field));
     }

@@ -1,10 +1,13 @@
 //! `Feature`, and the tables of features, processors and limits.
 
+use std::collections::BTreeMap;
+
 use quote::quote;
 
-use super::{array, enumeration, list, set};
-use crate::amd::processors::Limit;
+use super::{enumeration, set};
+use crate::amd::processors::{Feature, Limit};
 use crate::amd::{Interner, Model};
+use crate::output::slice;
 use crate::{File, Result};
 
 pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
@@ -17,17 +20,17 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         (feature.variant.as_str(), format!("`{}`: {doc}", feature.name))
     });
     file.items(enumeration("Feature", "Something that a processor has or lacks.", variants))?;
-    let row = |feature: &crate::amd::Feature| {
+    let row = |feature: &Feature| {
         format!("FeatureRow(Feature::{}, {:?}, {})", feature.variant, feature.name, set(feature.processors))
     };
-    array(file, "FEATURES", "FeatureRow", model.features().map(row));
+    file.array("FEATURES", "FeatureRow", model.features().map(row));
 
     let (mut limits, [wave32, wave64]) = (Interner::default(), model.processors.wave_sizes());
     let rows = model.processors().iter().enumerate().map(|(index, processor)| {
         format!(
             "ProcessorRow {{ name: {:?}, aliases: {}, version: ({}, {}, {}), elf_machine: {:?}, reviewed: {}, waves: {:?}, limits: {} }}",
             processor.name,
-            list(&processor.aliases, |alias| format!("{alias:?}")),
+            slice(processor.aliases.iter().map(|alias| format!("{alias:?}"))),
             processor.generation,
             processor.revision.0,
             processor.revision.1,
@@ -37,14 +40,14 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
             limits.index(&processor.limits),
         )
     });
-    array(file, "PROCESSORS", "ProcessorRow", rows);
-    let row = |limits: &&std::collections::BTreeMap<String, Limit>| {
+    file.array("PROCESSORS", "ProcessorRow", rows);
+    let row = |limits: &&BTreeMap<String, Limit>| {
         let field = |(name, limit): (&String, &Limit)| match limit {
             Limit::One(value) => format!("{name}: {value}"),
             Limit::ByWave(values) => format!("{name}: {values:?}"),
         };
         format!("Limits {{ {} }}", limits.iter().map(field).collect::<Vec<_>>().join(", "))
     };
-    array(file, "LIMITS", "Limits", limits.items.iter().map(row));
+    file.array("LIMITS", "Limits", limits.items.iter().map(row));
     Ok(())
 }

@@ -3,13 +3,14 @@
 use proc_macro2::Literal;
 use quote::{format_ident, quote};
 
-use super::{array, class_flag, enumeration, list, member_enumeration, segments, set};
+use super::{enumeration, member_enumeration, segments, set};
 use crate::amd::Model;
 use crate::amd::names::variant;
 use crate::amd::operand::{CODE_BITS, code_bit};
 use crate::amd::shape::MAX_OPERANDS;
-use crate::amd::signature::CLASS_FLAGS;
+use crate::amd::signature::{CLASS_FLAGS, Class};
 use crate::amd::vocabulary::{Constant, Special, Symbol, Widths};
+use crate::output::slice;
 use crate::{File, Result};
 
 pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
@@ -18,7 +19,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     })?;
     let constant = |name: &str, bits: u16| (format_ident!("{}", name.to_uppercase()), Literal::u16_unsuffixed(bits));
     let (classes, class_bits): (Vec<_>, Vec<_>) =
-        CLASS_FLAGS.iter().map(|name| constant(name, class_flag(name))).unzip();
+        CLASS_FLAGS.iter().map(|name| constant(name, Class::bit(name))).unzip();
     let (codes, code_bits): (Vec<_>, Vec<_>) = CODE_BITS.iter().map(|name| constant(name, 1 << code_bit(name))).unzip();
     file.items(quote! {
         pub(crate) const MAX_OPERANDS: usize = #MAX_OPERANDS;
@@ -32,7 +33,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
     })?;
     let roles = &model.instructions.roles;
     file.items(member_enumeration("Role", "What an operand is for, in every generation and form.", roles))?;
-    array(file, "ROLES", "(Role, u8)", roles.iter().map(|role| format!("(Role::{}, {})", role.name, role.default)));
+    file.array("ROLES", "(Role, u8)", roles.iter().map(|role| format!("(Role::{}, {})", role.name, role.default)));
     emit_specials(model, file)?;
     emit_constants(model, file);
 
@@ -48,7 +49,7 @@ pub(super) fn emit(model: &Model, file: &mut File) -> Result<()> {
         "\n#[rustfmt::skip]\npub(crate) mod parts {\n    use super::{Part, Set};\n    use crate::tables::bits;\n\n",
     );
     for (name, places) in &model.vocabulary.parts {
-        let places = list(places, |(on, bits)| format!("({}, {})", set(*on), segments(bits)));
+        let places = slice(places.iter().map(|(on, bits)| format!("({}, {})", set(*on), segments(bits))));
         file.raw(&format!("    pub(crate) const {}: Part = Part({name:?}, {places});\n", name.to_uppercase()));
     }
     file.raw("}\n");
@@ -62,7 +63,7 @@ fn emit_specials(model: &Model, file: &mut File) -> Result<()> {
         specials.iter().filter_map(|(special, _)| Some((rust_name(special), special.doc.clone()?))).collect();
     let variants = declared.iter().map(|(name, doc)| (name.as_str(), doc.clone()));
     file.items(enumeration("Special", "A register that has a name, not a number.", variants))?;
-    array(file, "SPECIAL_VARIANTS", "Special", declared.iter().map(|(name, _)| format!("Special::{name}")));
+    file.array("SPECIAL_VARIANTS", "Special", declared.iter().map(|(name, _)| format!("Special::{name}")));
     let rows = specials.iter().map(|(special, on)| {
         let widths = match special.bits {
             Widths::One => 1,
@@ -76,11 +77,11 @@ fn emit_specials(model: &Model, file: &mut File) -> Result<()> {
             special.name,
             special.text.as_ref().unwrap_or(&special.name),
             special.code,
-            class_flag(special.class.as_deref().unwrap_or("sgpr")),
+            Class::bit(special.class.as_deref().unwrap_or("sgpr")),
             set(*on),
         )
     });
-    array(file, "SPECIALS", "SpecialRow", rows);
+    file.array("SPECIALS", "SpecialRow", rows);
     let moved =
         |(special, _): &(Special, _)| Some(format!("(Special::{}, {:?})", rust_name(special), special.hwreg.as_ref()?));
     file.table("pub(crate) static MOVED_SPECIALS: &[(Special, &str)] = &", specials.iter().filter_map(moved));

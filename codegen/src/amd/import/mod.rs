@@ -10,7 +10,7 @@ mod processors;
 mod records;
 mod terascale;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::Path;
 
@@ -18,7 +18,9 @@ use serde::Serialize;
 
 use self::records::Records;
 pub use self::terascale::import_terascale;
-use super::tables::{self, AliasRow, FORMAT_VERSION, InstructionRow, Manifest, SignatureRow, Tables};
+use super::tables::{self, AliasRow, InstructionRow, Manifest, SignatureRow, Tables};
+use crate::release::{Release, sha256};
+use crate::source::FORMAT;
 use crate::{Error, Output, Result, Source};
 
 const ORIGIN: &str = "llvm-tblgen --print-records llvm/lib/Target/AMDGPU/AMDGPU.td";
@@ -27,7 +29,7 @@ const ORIGIN: &str = "llvm-tblgen --print-records llvm/lib/Target/AMDGPU/AMDGPU.
 ///
 /// `release` is LLVM's version, such as `22.1.8`.
 pub fn import(path: &Path, input: impl Read, release: &str) -> Result<Output> {
-    if super::overlay::Release::parse(release).is_none() {
+    if Release::within(release).is_none() {
         return Err(Error::in_file(
             path,
             format!("the release `{release}` must hold LLVM's version, as `22.1.8` does"),
@@ -67,20 +69,31 @@ pub fn import(path: &Path, input: impl Read, release: &str) -> Result<Output> {
     files.insert(tables::SIGNATURES, signatures.table());
     files.insert(tables::TRAITS, traits.table());
 
-    let manifest = Manifest {
-        format: FORMAT_VERSION,
-        release: release.into(),
-        origin: ORIGIN.into(),
-        unread_flags: instructions::unread_flags(&records),
-        sha256: records.sha256,
-        files: files.iter().map(|(&name, text)| (name.into(), tables::sha256(text))).collect(),
-    };
-    files.insert(tables::MANIFEST, serde_json::to_string_pretty(&manifest).expect("the manifest is plain data") + "\n");
+    add_manifest(&mut files, release, ORIGIN, records.sha256.clone(), instructions::unread_flags(&records));
     let path_of = |name: &str| format!("{}/{name}", tables::FOLDER);
     Tables::read(&|name| Ok(Source::new(path_of(name), files[name].as_str())))?;
     let mut output = Output::default();
     files.iter().for_each(|(name, text)| output.add_text(path_of(name), text.clone()));
     Ok(output)
+}
+
+/// Records the release and the files' checksums. `inputs` is the checksum of what they were made from.
+fn add_manifest(
+    files: &mut BTreeMap<&str, String>,
+    release: &str,
+    origin: &str,
+    inputs: String,
+    unread_flags: Vec<String>,
+) {
+    let manifest = Manifest {
+        format: FORMAT,
+        release: release.into(),
+        origin: origin.into(),
+        unread_flags,
+        sha256: inputs,
+        files: files.iter().map(|(&name, text)| (name.into(), sha256(text))).collect(),
+    };
+    files.insert(tables::MANIFEST, serde_json::to_string_pretty(&manifest).expect("the manifest is plain data") + "\n");
 }
 
 fn json(value: &impl Serialize) -> String {
@@ -90,14 +103,14 @@ fn json(value: &impl Serialize) -> String {
 /// A file with one row a line.
 fn table(rows: impl IntoIterator<Item = impl Serialize>) -> String {
     let rows: Vec<_> = rows.into_iter().map(|row| json(&row)).collect();
-    format!("{{\"format\": {FORMAT_VERSION}, \"rows\": [\n{}\n]}}\n", rows.join(",\n"))
+    format!("{{\"format\": {FORMAT}, \"rows\": [\n{}\n]}}\n", rows.join(",\n"))
 }
 
 /// Parts that many rows share. Each is named by a hash of its content, so that an update renames nothing else.
 struct Shared<T> {
     prefix: char,
     names: BTreeMap<T, String>,
-    taken: std::collections::BTreeSet<String>,
+    taken: BTreeSet<String>,
 }
 
 impl<T: Ord + Serialize> Shared<T> {
@@ -107,7 +120,7 @@ impl<T: Ord + Serialize> Shared<T> {
 
     fn name(&mut self, part: T) -> String {
         let fresh = |part: &T| {
-            let hash = tables::sha256(&json(part));
+            let hash = sha256(json(part));
             let mut names = (5..=hash.len()).map(|digits| format!("{}{}", self.prefix, &hash[..digits]));
             names.find(|name| self.taken.insert(name.clone())).expect("different parts have different hashes")
         };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use crate::release::hex;
 use crate::{Error, Result};
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
@@ -133,7 +134,7 @@ impl Records {
             }
             pending.drain(..pending.len() - rest.len());
         }
-        records.sha256 = crate::amd::tables::hex(&hasher.finalize());
+        records.sha256 = hex(&hasher.finalize());
         Ok(records)
     }
 

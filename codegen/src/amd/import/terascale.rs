@@ -5,9 +5,10 @@ use std::io::Read;
 use std::path::Path;
 
 use super::records::{Record, Records};
-use super::table;
-use crate::amd::tables::{self, FORMAT_VERSION, Manifest, ProcessorRow};
+use super::{add_manifest, table};
+use crate::amd::tables::{self, ProcessorRow};
 use crate::amd::terascale::{GENERATIONS, IMPORTED, Imported, OpcodeRow};
+use crate::release::sha256;
 use crate::update::{Draft, Item, Report, Update, compare};
 use crate::{Error, Result, Source};
 
@@ -32,15 +33,7 @@ pub fn import_terascale(root: &Path, list: &Source, path: &Path, records: impl R
     };
     let processors = records.of_class("Processor").map(processor).collect::<Result<Vec<_>>>()?;
     let mut files = BTreeMap::from([(tables::OPCODES, table(opcodes(list)?)), (tables::PROCESSORS, table(processors))]);
-    let manifest = Manifest {
-        format: FORMAT_VERSION,
-        release: release.into(),
-        origin: ORIGIN.into(),
-        unread_flags: Vec::new(),
-        sha256: format!("{} {}", tables::sha256(list.text()), records.sha256),
-        files: files.iter().map(|(&name, text)| (name.into(), tables::sha256(text))).collect(),
-    };
-    files.insert(tables::MANIFEST, serde_json::to_string_pretty(&manifest).expect("the manifest is plain data") + "\n");
+    add_manifest(&mut files, release, ORIGIN, format!("{} {}", sha256(list.text()), records.sha256), Vec::new());
 
     let new = Imported::read(&|name| Ok(Source::new(format!("{IMPORTED}/{name}"), files[name].as_str())))?;
     let old = Imported::read(&|name| Source::read(root, format!("{IMPORTED}/{name}"))).ok();
@@ -50,8 +43,7 @@ pub fn import_terascale(root: &Path, list: &Source, path: &Path, records: impl R
         compare("processor", "", &processor_items(&old), &processor_items(&new), &mut report.changes);
     }
     let files = files.into_iter().map(|(name, text)| (name.to_owned(), text.into())).collect();
-    Draft { report, folder: IMPORTED, files, package: "compiler/isa", remedies: Vec::new(), stand_ins: Vec::new() }
-        .complete(root)
+    Draft::new(report, IMPORTED, files, "compiler/isa").complete(root)
 }
 
 fn opcodes(list: &Source) -> Result<Vec<OpcodeRow>> {

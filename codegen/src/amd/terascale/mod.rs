@@ -19,7 +19,7 @@ use self::opcodes::Opcodes;
 use self::vocabulary::Vocabulary;
 use super::condition::{Expression, ProcessorSet};
 use super::tables::{self, Manifest, ProcessorRow, Rows};
-use crate::{Error, Output, Result, Source};
+use crate::{Output, Result, Source};
 
 pub(super) const IMPORTED: &str = "grammars/terascale/imported";
 const OVERLAYS: &str = "grammars/terascale/overlays";
@@ -39,17 +39,8 @@ pub(super) struct Imported {
 
 impl Imported {
     pub(super) fn read(open: &dyn Fn(&str) -> Result<Source>) -> Result<Self> {
-        let manifest: Manifest = open(tables::MANIFEST)?.json()?;
-        let checked = |name: &str| {
-            let source = open(name)?;
-            if manifest.files.get(name) != Some(&tables::sha256(&source.text().replace("\r\n", "\n"))) {
-                return Err(Error::in_file(
-                    source.path(),
-                    "this was edited since its import; correct it in an overlay",
-                ));
-            }
-            Ok(source)
-        };
+        let manifest = Manifest::read(open)?;
+        let checked = |name: &str| manifest.checked(open(name)?, name);
         let opcodes = Rows::read(&checked(tables::OPCODES)?)?;
         Ok(Self { opcodes, processors: Rows::read(&checked(tables::PROCESSORS)?)?, release: manifest.release })
     }

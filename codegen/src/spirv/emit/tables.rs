@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Emitter, file};
 use crate::File;
+use crate::output::slice;
 use crate::spirv::model::{Instruction, Model, Operand, Quantity, Requirements, Version};
 use crate::spirv::overlay::Api;
 
@@ -43,19 +44,19 @@ pub(super) fn emit(emitter: &Emitter) -> File {
 
     tables.kinds(&mut file);
     tables.instructions(&mut file);
-    rows(&mut file, "EXTENSIONS", "&str", model.extensions.iter().map(|name| format!("{name:?}")));
-    rows(&mut file, "GENERATORS", "(u16, &str)", model.generators.iter().map(|row| format!("{row:?}")));
+    file.array("EXTENSIONS", "&str", model.extensions.iter().map(|name| format!("{name:?}")));
+    file.array("GENERATORS", "(u16, &str)", model.generators.iter().map(|row| format!("{row:?}")));
     let targets = model.facts.targets.iter().map(|target| {
         let api = match target.api {
             Api::Vulkan(api) => format!("Api::Vulkan({})", version(api)),
             Api::OpenCl(api) => format!("Api::OpenCl({})", version(api)),
         };
         let includes =
-            list(target.includes.iter().map(|index| format!("Extension::{}", emitter.extensions[*index as usize])));
+            slice(target.includes.iter().map(|index| format!("Extension::{}", emitter.extensions[*index as usize])));
         let (name, version) = (&target.name, version(target.version));
         format!("NamedTarget {{ name: {name:?}, api: {api}, version: {version}, includes: {includes} }}")
     });
-    rows(&mut file, "TARGETS", "NamedTarget", targets);
+    file.array("TARGETS", "NamedTarget", targets);
     syntax(model, &mut file);
     file.raw("\n").raw(&tables.shared.text);
     file
@@ -67,9 +68,9 @@ fn syntax(model: &Model, file: &mut File) {
         let size = format!("width: {}, fraction: {}", float.width, float.fraction);
         format!("FloatFormat {{ name: {:?}, {size}, encoding: {encoding:?}, finite: {} }}", float.name, float.finite)
     });
-    rows(file, "FLOATS", "FloatFormat", floats);
-    rows(file, "RESULT_NAMES", "(u32, &str)", syntax.results.iter().map(|row| format!("{row:?}")));
-    rows(file, "BUILT_IN_NAMES", "(u32, &str)", syntax.built_ins.iter().map(|row| format!("{row:?}")));
+    file.array("FLOATS", "FloatFormat", floats);
+    file.array("RESULT_NAMES", "(u32, &str)", syntax.results.iter().map(|row| format!("{row:?}")));
+    file.array("BUILT_IN_NAMES", "(u32, &str)", syntax.built_ins.iter().map(|row| format!("{row:?}")));
 }
 
 impl Tables<'_> {
@@ -91,11 +92,11 @@ impl Tables<'_> {
                     (self.operands(&user, &item.parameters), self.needs(&user, &item.requirements));
                 format!("enumerant({:?}, {}, {parameters}, {needs}){}", item.name, item.value, aliases(&item.aliases))
             });
-            rows(file, &table, "Enumerant", enumerants);
-            let bases = list(kind.bases.iter().map(|base| format!("Kind::{}", emitter.kind(base).constant)));
+            file.array(&table, "Enumerant", enumerants);
+            let bases = slice(kind.bases.iter().map(|base| format!("Kind::{}", emitter.kind(base).constant)));
             kinds.push(format!("kind(Kind::{constant}, {:?}, &{table}, {bases})", kind.split_name().1));
         }
-        rows(file, "KINDS", "KindInfo", kinds);
+        file.array("KINDS", "KindInfo", kinds);
     }
 
     fn instructions(&mut self, file: &mut File) {
@@ -112,14 +113,14 @@ impl Tables<'_> {
                 format!("instruction({name:?}, {opcode}, {class:?}, {operands}, {needs}){extras}")
             };
             let table = if set.import_name.is_empty() { "CORE".to_owned() } else { format!("I_{}", set.rust_name) };
-            rows(file, &table, "InstructionInfo", set.instructions.iter().map(row));
+            file.array(&table, "InstructionInfo", set.instructions.iter().map(row));
         }
         let sets = model.sets.iter().map(|set| {
             let (name, flags) = (&set.import_name, (set.any_revision, set.printed_by_number));
             let flags = format!("any_revision: {}, printed_by_number: {}", flags.0, flags.1);
             format!("SetInfo {{ import_name: {name:?}, instructions: &I_{}, {flags} }}", set.rust_name)
         });
-        rows(file, "SETS", "SetInfo", sets);
+        file.array("SETS", "SetInfo", sets);
     }
 
     fn operands(&mut self, user: &str, operands: &[Operand]) -> String {
@@ -139,7 +140,7 @@ impl Tables<'_> {
             let parameters = if kind.has_parameters { ".with_parameters()" } else { "" };
             format!("{function}(Kind::{}, {name:?}){parameters}", kind.constant)
         };
-        let value = list(operands.iter().map(operand));
+        let value = slice(operands.iter().map(operand));
         self.shared.intern(format!("O_{user}"), "&[OperandInfo]", value)
     }
 
@@ -153,23 +154,14 @@ impl Tables<'_> {
         let extensions = needs.extensions.iter().flat_map(|name| self.emitter.model.extensions.binary_search(name));
         let value = format!(
             "&needs({}, {}, {}, {}, {})",
-            list(capabilities.map(|value| format!("Capability({value})"))),
-            list(extensions.map(|index| format!("Extension::{}", self.emitter.extensions[index]))),
+            slice(capabilities.map(|value| format!("Capability({value})"))),
+            slice(extensions.map(|index| format!("Extension::{}", self.emitter.extensions[index]))),
             optional(needs.version),
             optional(needs.last_version),
             needs.provisional,
         );
         self.shared.intern(format!("R_{user}"), "&Requirements", value)
     }
-}
-
-pub(super) fn rows(file: &mut File, name: &str, ty: &str, rows: impl IntoIterator<Item = String>) {
-    let rows: Vec<_> = rows.into_iter().collect();
-    file.table(&format!("pub(crate) static {name}: [{ty}; {}] = ", rows.len()), rows);
-}
-
-pub(super) fn list(items: impl Iterator<Item = String>) -> String {
-    format!("&[{}]", items.collect::<Vec<_>>().join(", "))
 }
 
 fn aliases(aliases: &[String]) -> String {

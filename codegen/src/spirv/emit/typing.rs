@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::tables::{list, rows};
 use super::{Emitter, file};
 use crate::File;
+use crate::output::slice;
 use crate::spirv::model::Model;
 
 /// The name of each instruction's signature by its set and opcode, and the declarations of those names.
 pub(super) fn signatures(model: &Model) -> (FxHashMap<(&str, u32), String>, String) {
     let (mut users, mut names, mut text) = (FxHashMap::default(), FxHashMap::default(), String::new());
     for ((set, opcode), signature) in &model.facts.typing.instructions {
-        let (checks, vulkan) = (list(signature.checks.iter().cloned()), list(signature.vulkan.iter().cloned()));
+        let (checks, vulkan) = (slice(signature.checks.iter().cloned()), slice(signature.vulkan.iter().cloned()));
         let stages = signature.stages.map_or("Stages::ALL".to_owned(), |stages| format!("Stages({stages:#x})"));
         let name = names.entry(format!("signature({checks}, {vulkan}, {stages})")).or_insert_with_key(|value| {
             text += &format!("pub(crate) static {set}_{opcode}: Signature = {value};\n");
@@ -27,15 +27,15 @@ pub(super) fn emit(emitter: &Emitter) -> File {
     let mut file = file("typing");
     file.raw("\nuse crate::Kind;\nuse crate::validate::signature::{Test::*, *};\n\n").raw(&signatures(emitter.model).1);
     let built_ins = typing.built_ins.iter().map(|(value, (checks, input, output))| {
-        format!("({value}, {}, Stages({input:#x}), Stages({output:#x}))", list(checks.iter().cloned()))
+        format!("({value}, {}, Stages({input:#x}), Stages({output:#x}))", slice(checks.iter().cloned()))
     });
-    rows(&mut file, "BUILT_INS", "(u32, &[Check], Stages, Stages)", built_ins);
+    file.array("BUILT_INS", "(u32, &[Check], Stages, Stages)", built_ins);
     let stages = typing.stages.iter().map(|((kind, value), stages)| {
         format!("(Kind::{}, {value}, Stages({stages:#x}))", emitter.kind(kind).constant)
     });
-    rows(&mut file, "STAGES", "(Kind, u32, Stages)", stages);
+    file.array("STAGES", "(Kind, u32, Stages)", stages);
     let choices = typing.mode_choices.iter();
     let choices = choices.map(|(stages, modes, required)| format!("(Stages({stages:#x}), &{modes:?}, {required})"));
-    rows(&mut file, "MODE_CHOICES", "(Stages, &[u32], bool)", choices);
+    file.array("MODE_CHOICES", "(Stages, &[u32], bool)", choices);
     file
 }

@@ -19,11 +19,9 @@ pub(super) use environments::{Api, NamedTarget};
 pub(super) use groups::Group;
 
 use super::FOLDER;
-use super::import::release_key;
 use super::model::{Model, Place};
+use crate::release::Release;
 use crate::{Error, Result, Source};
-
-const FORMAT: &str = "1";
 
 /// What the overlays add to the model for the emitters alone.
 #[derive(Debug, Default)]
@@ -35,7 +33,7 @@ pub(super) struct Facts {
 }
 
 pub(super) fn apply(model: &mut Model, root: &Path) -> Result<()> {
-    let release = release_key(&model.release).map_err(|cause| Error::in_file(FOLDER, cause))?;
+    let release = Release::parse(&model.release).map_err(|cause| Error::in_file(FOLDER, cause))?;
     let open = |name: &str, tables: &[&str]| Overlay::read(root, name, tables, &release);
     corrections::name_sets(model, &open("sets.json", &["sets"])?)?;
     corrections::correct(model, &open("corrections.json", &["corrections", "extensions"])?)?;
@@ -50,7 +48,7 @@ pub(super) fn apply(model: &mut Model, root: &Path) -> Result<()> {
 /// One overlay file: a format version, and tables of rows.
 struct Overlay {
     source: Arc<Source>,
-    release: Vec<u32>,
+    release: Release,
 }
 
 struct Row<T> {
@@ -61,18 +59,10 @@ struct Row<T> {
 }
 
 impl Overlay {
-    fn read(root: &Path, name: &str, tables: &[&str], release: &[u32]) -> Result<Self> {
+    fn read(root: &Path, name: &str, tables: &[&str], release: &Release) -> Result<Self> {
         let source = Source::read(root, format!("{FOLDER}/{name}"))?;
-        let fields: BTreeMap<String, &RawValue> = source.json()?;
-        if fields.get("format").is_none_or(|format| format.get() != FORMAT) {
-            return Err(Error::at(source.path(), 1, format!("it must say \"format\": {FORMAT}")));
-        }
-        if let Some((name, value)) =
-            fields.iter().find(|(name, _)| *name != "format" && !tables.contains(&name.as_str()))
-        {
-            return Err(source.error(value.get(), format!("unknown table {name:?}; expected one of {tables:?}")));
-        }
-        Ok(Self { source: Arc::new(source), release: release.to_vec() })
+        source.members(tables)?;
+        Ok(Self { source: Arc::new(source), release: release.clone() })
     }
 
     /// Every row of `table`, dormant or not.
@@ -82,7 +72,7 @@ impl Overlay {
         let row = |raw: &RawValue| {
             let place = Place::new(&self.source, raw.get());
             let mut object: serde_json::Map<_, _> = self.source.row(raw)?;
-            let since = object.shift_remove("since").map(|since| release_key(since.as_str().unwrap_or_default()));
+            let since = object.shift_remove("since").map(|since| Release::parse(since.as_str().unwrap_or_default()));
             let dormant = since.transpose().map_err(|cause| place.error(cause))?.is_some_and(|key| key > self.release);
             let value = serde_json::from_value(object.into()).map_err(|cause| place.error(cause))?;
             Ok(Row { value, place, dormant })

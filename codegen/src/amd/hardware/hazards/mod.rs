@@ -2,32 +2,22 @@
 
 mod pattern;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use heck::ToUpperCamelCase;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use self::pattern::Patterns;
-use crate::{Error, File, Output, Result, Source, amd};
+use super::sourced;
+use crate::{File, Result, Source, amd};
 
 const OVERLAY: &str = "grammars/amd/overlays/hazards.json";
-const FORMAT: u32 = 1;
 /// The tracker keeps a bit for each hazard, and two counts for each chain.
 const MAX_HAZARDS: usize = 64;
 const MAX_COUNTS: usize = 2;
 /// What one `s_nop` gives on every processor.
 const MAX_STATES: u8 = 8;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Overlay<'a> {
-    format: u32,
-    #[serde(borrow)]
-    classes: Vec<&'a RawValue>,
-    hazards: Vec<&'a RawValue>,
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -89,69 +79,39 @@ struct Step {
     at_once: bool,
 }
 
-/// The checked overlay, as rows of Rust.
-#[derive(Debug)]
-pub struct Model {
-    rows: Vec<String>,
-}
-
-impl Model {
-    /// Reads the overlay under `root`.
-    pub fn read(root: &Path, amd: &amd::Model) -> Result<Self> {
-        Self::parse(&Source::read(root, OVERLAY)?, amd)
-    }
-
-    /// Checks an overlay against the instruction tables.
-    pub fn parse(source: &Source, amd: &amd::Model) -> Result<Self> {
-        let overlay: Overlay = source.json()?;
-        if overlay.format != FORMAT {
-            return Err(Error::in_file(source.path(), format!("format {} is not {FORMAT}", overlay.format)));
+pub(super) fn read(root: &Path, amd: &amd::Model) -> Result<File> {
+    let source = Source::read(root, OVERLAY)?;
+    let [classes, hazards] = source.tables(["classes", "hazards"])?;
+    let (mut patterns, mut rows, mut names) = (Patterns::new(amd), Vec::new(), BTreeSet::new());
+    source.rows(&classes, |class: Class| patterns.define(&class.name, &class.is))?;
+    source.rows(&hazards, |entry: Entry| {
+        let named = |cause: &str| format!("hazard `{}`: {cause}", entry.name);
+        if !names.insert(entry.name.clone()) {
+            return Err(named("the name is taken"));
+        } else if rows.len() == MAX_HAZARDS {
+            return Err(named(&format!("the tracker has room for {MAX_HAZARDS} hazards")));
+        } else if !entry.since.as_ref().is_some_and(|since| amd.is_dormant(since)) {
+            rows.push(entry.row(amd, &patterns).map_err(|cause| named(&cause))?);
         }
-        let mut patterns = Patterns::new(amd);
-        for raw in overlay.classes {
-            let class: Class = source.row(raw)?;
-            patterns.define(&class.name, &class.is).map_err(|cause| source.error(raw.get(), cause))?;
-        }
-        let (mut rows, mut names) = (Vec::new(), Vec::new());
-        for raw in overlay.hazards {
-            let entry: Entry = source.row(raw)?;
-            let fail = |cause: &str| source.error(raw.get(), format!("hazard `{}`: {cause}", entry.name));
-            if names.contains(&entry.name) {
-                return Err(fail("the name is taken"));
-            } else if rows.len() == MAX_HAZARDS {
-                return Err(fail(&format!("the tracker has room for {MAX_HAZARDS} hazards")));
-            } else if !entry.since.as_ref().is_some_and(|since| amd.is_dormant(since)) {
-                rows.push(entry.row(amd, &patterns).map_err(|cause| fail(&cause))?);
-            }
-            names.push(entry.name);
-        }
-        Ok(Self { rows })
-    }
-
-    /// Adds the table.
-    pub fn emit(&self, output: &mut Output) {
-        let mut file = File::new("compiler/isa/src/generated/hazards.rs", OVERLAY);
-        file.raw(
-            "\n#![allow(unused_parens, clippy::double_parens, clippy::nonminimal_bool, clippy::redundant_closure)]\n",
-        );
-        file.raw("\nuse crate::hazard::{Fix, Hazard, Needs, Registers, Step, when};\n");
-        file.raw("use crate::{Opcode, Property, Role, Unit};\n");
-        file.table("pub(crate) static HAZARDS: &[Hazard] = &", &self.rows);
-        output.add(file);
-    }
+        Ok(())
+    })?;
+    let mut file = File::new("compiler/isa/src/generated/hazards.rs", OVERLAY);
+    file.raw("\n#![allow(unused_parens, clippy::double_parens, clippy::nonminimal_bool, clippy::redundant_closure)]\n");
+    file.raw("\nuse crate::hazard::{Fix, Hazard, Needs, Registers, Step, when};\n");
+    file.raw("use crate::{Opcode, Property, Role, Unit};\n");
+    file.table("pub(crate) static HAZARDS: &[Hazard] = &", rows);
+    Ok(file)
 }
 
 impl Entry {
     fn row(&self, amd: &amd::Model, patterns: &Patterns) -> Result<String, String> {
         let Self { name, reason, source, fix, .. } = self;
-        let processors = amd.select(&self.on)?.iter().fold(0u128, |bits, index| bits | 1 << index);
+        let processors = sourced(amd, &self.on, source)?.bits();
         let Some((victim, steps @ [.., last])) = self.steps.split_last() else {
             return Err("it needs at least two steps".into());
         };
-        if processors == 0 {
-            return Err(format!("no processor is `{}`", self.on));
-        } else if reason.is_empty() || source.is_empty() {
-            return Err("it needs a reason and a source".into());
+        if reason.is_empty() {
+            return Err("it needs a reason".into());
         } else if *victim != (Step { pattern: victim.pattern.clone(), ..Step::default() }) {
             return Err("the last step takes only `match`".into());
         } else if !fix.ends(last) {

@@ -5,22 +5,11 @@ use std::path::Path;
 use heck::ToUpperCamelCase;
 use quote::{format_ident, quote};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use crate::{File, Output, Result, Source};
+use crate::output::check_snake_case;
+use crate::{File, Result, Source};
 
-const PATH: &str = "grammars/amd/overlays/pipeline.json";
-const FORMAT: u32 = 1;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Overlay<'a> {
-    format: u32,
-    #[serde(rename = "about")]
-    _about: String,
-    #[serde(borrow)]
-    registers: Vec<&'a RawValue>,
-}
+const OVERLAY: &str = "grammars/amd/overlays/pipeline.json";
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,29 +32,20 @@ struct Setting {
     doc: String,
 }
 
+pub(super) fn read(root: &Path) -> Result<File> {
+    let (source, mut pipeline) = (Source::read(root, OVERLAY)?, Pipeline::default());
+    let [registers] = source.tables(["registers"])?;
+    source.rows(&registers, |register| pipeline.add(register))?;
+    pipeline.emit()
+}
+
 /// Each register, with its offset.
-#[derive(Debug, Default)]
-pub struct Model {
+#[derive(Default)]
+struct Pipeline {
     registers: Vec<(u16, Register)>,
 }
 
-impl Model {
-    /// Reads and checks the overlay under `root`.
-    pub fn read(root: &Path) -> Result<Self> {
-        let source = Source::read(root, PATH)?;
-        let overlay: Overlay = source.json()?;
-        if overlay.format != FORMAT {
-            return Err(
-                source.error(source.text(), format!("format {} is not the known one, {FORMAT}", overlay.format))
-            );
-        }
-        let mut model = Self::default();
-        for row in overlay.registers {
-            model.add(source.row(row)?).map_err(|cause| source.error(row.get(), cause))?;
-        }
-        Ok(model)
-    }
-
+impl Pipeline {
     fn add(&mut self, register: Register) -> Result<(), String> {
         let at = register.at.strip_prefix("0x").and_then(|digits| u16::from_str_radix(digits, 16).ok());
         let at = at.ok_or_else(|| format!("`{}` is not a hexadecimal offset of 16 bits", register.at))?;
@@ -74,11 +54,7 @@ impl Model {
         }
         let mut taken = 0u32;
         for Setting { name, bits: [low, width], .. } in &register.settings {
-            if !name.starts_with(|c: char| c.is_ascii_lowercase())
-                || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-            {
-                return Err(format!("`{name}` is not a name in snake case"));
-            }
+            check_snake_case(name)?;
             if *width == 0 || u32::from(*low) + u32::from(*width) > u32::BITS {
                 return Err(format!("`{name}` does not lie within 32 bits"));
             }
@@ -92,8 +68,7 @@ impl Model {
         Ok(())
     }
 
-    /// Adds the table to `output`.
-    pub fn emit(&self, output: &mut Output) -> Result<()> {
+    fn emit(&self) -> Result<File> {
         let settings = || {
             self.registers.iter().flat_map(|(at, register)| register.settings.iter().map(move |it| (at, register, it)))
         };
@@ -105,7 +80,7 @@ impl Model {
             );
             quote! { #[doc = #doc] #name }
         });
-        let mut file = File::new("compiler/isa/src/object/generated/pipeline.rs", PATH);
+        let mut file = File::new("compiler/isa/src/object/generated/pipeline.rs", OVERLAY);
         file.items(quote! {
             use crate::object::pal::Place;
             #[doc = " A field of a register that a pipeline sets, or an array of such fields."]
@@ -123,7 +98,6 @@ impl Model {
             "pub(super) static NAMES: &[(u32, &str)] = &",
             self.registers.iter().map(|(at, it)| format!("({at:#x}, {:?})", it.name)),
         );
-        output.add(file);
-        Ok(())
+        Ok(file)
     }
 }
