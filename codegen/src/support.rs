@@ -23,6 +23,8 @@ const PAGE: &str = "docs/support.md";
 /// Processors that share their tables and their back end.
 #[derive(Debug)]
 struct Family<'a> {
+    /// What it is, and where its tables come from.
+    title: String,
     /// The folder of its rules.
     rules: &'static str,
     /// The hand-written code that emits its instructions.
@@ -56,12 +58,14 @@ fn families(model: &Model) -> [Family<'_>; 2] {
     });
     [
         Family {
+            title: "TeraScale, from Mesa's r600 driver".into(),
             rules: "terascale",
             emitters: &["compiler/to-terascale/src"],
             processors: terascale.collect(),
             opcodes: model.terascale.opcodes().iter().map(|it| (&*it.name, &*it.variant, it.processors)).collect(),
         },
         Family {
+            title: format!("GFX6 and later, from LLVM {}", model.amd.release()),
             rules: "amd",
             emitters: &["compiler/to-amd/src", "compiler/isa/src/hazard"],
             processors: later.collect(),
@@ -159,13 +163,10 @@ impl<'a> Support<'a> {
         Ok(Self { model, families, recorded, rules, selected })
     }
 
-    /// Each processor, with each opcode that it can encode and whether that is selected and whether simulated.
-    fn processors(&self) -> impl Iterator<Item = (&Processor<'a>, Vec<(&'a str, [bool; 2])>)> {
-        let all = self.families.iter().flat_map(|family| family.processors.iter().map(move |it| (family, it)));
-        all.map(|(family, processor)| {
-            let own = family.opcodes.iter().filter(|opcode| opcode.2.contains(processor.index));
-            (processor, own.map(|opcode| (opcode.0, self.marks(opcode.0, processor))).collect())
-        })
+    /// Each opcode that a processor can encode, and whether that is selected and whether simulated.
+    fn opcodes(&self, family: &Family<'a>, processor: &Processor) -> Vec<(&'a str, [bool; 2])> {
+        let own = family.opcodes.iter().filter(|opcode| opcode.2.contains(processor.index));
+        own.map(|opcode| (opcode.0, self.marks(opcode.0, processor))).collect()
     }
 
     fn marks(&self, opcode: &str, processor: &Processor) -> [bool; 2] {
@@ -180,8 +181,11 @@ impl<'a> Support<'a> {
 
     /// A Markdown table of the instructions of one processor, if there is one of that name.
     pub fn instructions(&self, name: &str) -> Option<String> {
-        let (_, opcodes) =
-            self.processors().find(|(it, _)| it.name == name || it.aliases.iter().any(|alias| alias == name))?;
+        let is_it = |it: &&Processor| it.name == name || it.aliases.iter().any(|alias| alias == name);
+        let opcodes = self
+            .families
+            .iter()
+            .find_map(|family| Some(self.opcodes(family, family.processors.iter().find(is_it)?)))?;
         let rows = opcodes.into_iter().map(|(opcode, marks)| {
             let [selected, simulated] = marks.map(|mark| if mark { "yes" } else { "" }.to_owned());
             vec![opcode.to_owned(), selected, simulated]
@@ -191,8 +195,16 @@ impl<'a> Support<'a> {
 
     /// Markdown tables of counts, for AMD's processors and for SPIR-V's instruction sets.
     pub fn summary(&self) -> String {
+        let families = self.families.iter().map(|family| format!("## {}\n\n{}\n", family.title, self.counts(family)));
+        let (families, release) = (families.collect::<String>(), &self.model.spirv.release);
+        format!("{families}## SPIR-V, from SPIRV-Headers {release}\n\n{}", self.spirv_counts())
+    }
+
+    /// Processors whose counts agree share a row.
+    fn counts(&self, family: &Family<'a>) -> String {
         let mut groups: Vec<(Vec<&str>, Vec<String>)> = Vec::new();
-        for (processor, opcodes) in self.processors() {
+        for processor in &family.processors {
+            let opcodes = self.opcodes(family, processor);
             let count = |holds: fn([bool; 2]) -> bool| opcodes.iter().filter(|it| holds(it.1)).count().to_string();
             let cells = vec![
                 processor.generation.clone(),
@@ -207,8 +219,10 @@ impl<'a> Support<'a> {
             }
         }
         let rows = groups.into_iter().map(|(names, cells)| cells.into_iter().chain([names.join(" ")]).collect());
-        let amd = table(&["Generation", "Encoded", "Selected", "Simulated", "Selected only", "Processors"], rows);
+        table(&["Generation", "Encoded", "Selected", "Simulated", "Selected only", "Processors"], rows)
+    }
 
+    fn spirv_counts(&self) -> String {
         let named: BTreeSet<_> =
             self.rules.iter().filter(|rule| rule.folder == "spirv").flat_map(|rule| &rule.names).collect();
         let rows = self.model.spirv.all_sets().map(|set| {
@@ -218,12 +232,7 @@ impl<'a> Support<'a> {
             let name = if set.import_name.is_empty() { "Core".to_owned() } else { set.import_name.replace('|', "\\|") };
             vec![name, set.instructions.len().to_string(), selected.count().to_string()]
         });
-        let spirv = table(&["Set", "Encoded", "Selected by a rule"], rows);
-        format!(
-            "## AMD, from LLVM {}\n\n{amd}\n## SPIR-V, from SPIRV-Headers {}\n\n{spirv}",
-            self.model.amd.release(),
-            self.model.spirv.release
-        )
+        table(&["Set", "Encoded", "Selected by a rule"], rows)
     }
 
     /// Adds docs/support.md to `output`.

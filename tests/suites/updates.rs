@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use made_up::{AMD_RELEASE, Outcome, SPIRV_RELEASE, add_row, edit_core, find};
 use opsmith_codegen::update::Update;
-use opsmith_codegen::{Model, Output, amd, spirv};
+use opsmith_codegen::{Model, Output, Source, amd, spirv};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -188,6 +188,20 @@ fn a_made_up_amd_processor_and_instruction_reach_the_selector() -> Outcome {
     std::fs::copy("updates/amd/made-up.rules", tree.path("grammars/rules/amd/made-up.rules"))?;
     let rust = tree.generated()?;
     assert!(rust.contains("\"gfx1109\"") && rust.contains("made-up.rules:") && rust.contains("Opcode::VMadeUpB32"));
+    Ok(())
+}
+
+#[test]
+fn a_terascale_import_keeps_the_licences() -> Outcome {
+    let (tree, folder) = (Tree::new()?, "grammars/terascale/imported");
+    let columns = "unit name sources r600 r700 evergreen cayman slots_r600 slots_r700 slots_evergreen slots_cayman";
+    let list =
+        Source::new("list.tsv", format!("{columns}\nalu ADD 2 0x0 0x0 0x0 0x0 any any any any").replace(' ', "\t"));
+    let records = "def FeatureR600 {\t// SubtargetFeature\n  string Name = \"r600\";\n}\n";
+    amd::import_terascale(tree.0.path(), &list, Path::new("records"), records.as_bytes(), AMD_RELEASE)?
+        .write(tree.0.path())?;
+    assert!(std::fs::read_to_string(tree.path(folder).join("release.json"))?.contains(AMD_RELEASE));
+    assert!(["LICENSE-LLVM", "LICENSE-MESA"].iter().all(|name| tree.path(folder).join(name).is_file()));
     Ok(())
 }
 

@@ -15,8 +15,6 @@ use super::tables::{self, LayoutRow, Rows, SignatureRow, Tables};
 use crate::update::{Change, Difference, Draft, Item, Report, Task, Update, compare};
 use crate::{Output, Result, Source};
 
-const LICENSE: &str = "LICENSE";
-
 fn opcodes_overlay() -> String {
     format!("{}/opcodes.json", overlay::FOLDER)
 }
@@ -194,9 +192,7 @@ pub fn update(root: &Path, tables: &Output) -> Result<Update> {
     let old = Imported::read(&|name| Source::read(root, path_of(name)));
     let from = old.as_ref().ok().map(|old| old.tables.manifest.release.clone());
     let report = Report::new("LLVM's AMDGPU records", from, new.tables.manifest.release.clone());
-    let mut files: BTreeMap<_, _> = texts.into_iter().map(|(name, text)| (name, text.into())).collect();
-    // Records come without their licence.
-    files.extend(std::fs::read(root.join(path_of(LICENSE))).map(|text| (LICENSE.to_owned(), text)));
+    let files = texts.into_iter().map(|(name, text)| (name, text.into())).collect();
     let mut draft = Draft::new(report, tables::FOLDER, files, "compiler/isa");
     match &old {
         Ok(old) => compare_releases(old, &new, &mut draft),

@@ -54,6 +54,7 @@ impl Draft {
 
     /// Tries `regen` on a copy of the grammars, and finishes the report with what that shows.
     pub(crate) fn complete(mut self, root: &Path) -> Result<Update> {
+        self.keep_licences(root).map_err(|error| Error::in_file(self.folder, error))?;
         let copy = tempfile::tempdir().map_err(|error| Error::in_file(std::env::temp_dir(), error))?;
         self.fill(root, copy.path()).map_err(|error| Error::in_file(folder::GRAMMARS, error))?;
         let report = &mut self.report;
@@ -75,6 +76,17 @@ impl Draft {
         }
         report.mentions = mentions::find(root, self.folder, self.package, report);
         Ok(Update { report: self.report, folder: self.folder, files: self.files })
+    }
+
+    /// A release may come without its licences, as LLVM's records do.
+    fn keep_licences(&mut self, root: &Path) -> std::io::Result<()> {
+        for path in folder::files_under(root, self.folder) {
+            let name = path.file_name().unwrap_or_default().display().to_string();
+            if name.starts_with("LICENSE") && !self.files.contains_key(&name) {
+                self.files.insert(name, std::fs::read(root.join(path))?);
+            }
+        }
+        Ok(())
     }
 
     fn fill(&self, root: &Path, copy: &Path) -> std::io::Result<()> {
