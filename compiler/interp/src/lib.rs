@@ -62,8 +62,7 @@ pub fn run(module: &Module, job: &Job, options: &Options) -> Result<Outcome, Dia
     let (program, mut memory) = Program::new(&module, entry, job, group_size(&module, entry, job)?, options)?;
     let mut waves: Vec<_> = (0..program.subgroup_count()).map(|index| Wave::new(&program, index)).collect();
     let mut stats = Stats::default();
-    let [width, height, depth] = job.groups;
-    for group in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
+    for group in job.group_ids() {
         memory.start_workgroup();
         waves.iter_mut().for_each(|wave| wave.start(group));
         stats.waves += waves.len() as u64;

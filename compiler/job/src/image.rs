@@ -1,14 +1,10 @@
-//! Images and samplers, as a job describes them.
+//! Images, as a job describes them.
 
-use serde::Deserialize;
-
-use crate::{Compare, MAX_ARG_BYTES, Numeric, Slot, TexelFormat, sample_offsets};
+use crate::{MAX_ARG_BYTES, Numeric, Sampler, Slot, TexelFormat, places, sample_offsets};
 
 /// The limits that AMD's descriptors have on every generation.
-const MAX_SIDE: u32 = 1 << 14;
+pub(crate) const MAX_SIDE: u32 = 1 << 14;
 const MAX_SLICES: u32 = 1 << 13;
-/// The most that a level of detail or its bias may be.
-const MAX_LOD: f32 = 15.0;
 
 /// What a shader reaches through a descriptor: an image, a sampler or both.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -59,8 +55,17 @@ pub struct Image {
 impl Image {
     /// An image of one level, which is no array.
     pub fn new(format: TexelFormat, dimension: Dimension, size: [u32; 3]) -> Self {
-        let (is_depth, layers, first_level, first_layer) = Default::default();
-        Self { format, is_depth, dimension, size, layers, levels: 1, samples: 1, first_level, first_layer }
+        Self {
+            format,
+            is_depth: false,
+            dimension,
+            size,
+            layers: None,
+            levels: 1,
+            samples: 1,
+            first_level: 0,
+            first_layer: 0,
+        }
     }
 
     /// How many slices a layer is.
@@ -81,7 +86,7 @@ impl Image {
     }
 
     /// How many levels there are down to one texel.
-    pub fn most_levels(&self) -> u32 {
+    pub(crate) fn most_levels(&self) -> u32 {
         self.size.into_iter().fold(1, u32::max).ilog2() + 1
     }
 
@@ -165,88 +170,4 @@ impl Image {
             [red, green, blue, format.channel(3).map_or(u8::MAX, |_| alpha)]
         })
     }
-}
-
-fn places([xs, ys, zs]: [std::ops::Range<u32>; 3]) -> impl Iterator<Item = [u32; 3]> {
-    zs.flat_map(move |z| ys.clone().map(move |y| (y, z))).flat_map(move |(y, z)| xs.clone().map(move |x| [x, y, z]))
-}
-
-/// How an image is filtered. The meanings are Vulkan's.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct Sampler {
-    /// The filter where a texel is larger than a pixel.
-    pub mag_filter: Filter,
-    /// The filter where it is smaller.
-    pub min_filter: Filter,
-    /// The filter between levels.
-    pub level_filter: Filter,
-    /// What lies outside the image, along each axis.
-    pub wrap: [Wrap; 3],
-    /// The colour for [`Wrap::ClampToBorder`].
-    pub border: Border,
-    /// When a reference passes against a texel.
-    pub compare: Compare,
-    /// What is added to the level of detail.
-    pub lod_bias: f32,
-    /// The least level of detail.
-    pub min_lod: f32,
-    /// The greatest.
-    pub max_lod: f32,
-    /// Whether coordinates count texels.
-    pub unnormalized: bool,
-}
-
-impl Default for Sampler {
-    fn default() -> Self {
-        let (mag_filter, min_filter, level_filter, wrap, border, lod_bias, min_lod, unnormalized) = Default::default();
-        let (compare, max_lod) = (Compare::LessOrEqual, MAX_LOD);
-        Self { mag_filter, min_filter, level_filter, wrap, border, compare, lod_bias, min_lod, max_lod, unnormalized }
-    }
-}
-
-impl Sampler {
-    pub(crate) fn check(&self) -> Result<(), String> {
-        if !(-MAX_LOD..=MAX_LOD).contains(&self.lod_bias) {
-            Err(format!("\"lod_bias\" must be from -{MAX_LOD} to {MAX_LOD}"))
-        } else if !(0.0..=self.max_lod).contains(&self.min_lod) {
-            Err("\"min_lod\" must be from 0 to \"max_lod\"".into())
-        } else {
-            Ok(())
-        }
-    }
-}
-
-/// A filter.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "the names are Vulkan's")]
-pub enum Filter {
-    Nearest,
-    #[default]
-    Linear,
-}
-
-/// What a coordinate outside an image reaches.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "the names are Vulkan's")]
-pub enum Wrap {
-    #[default]
-    Repeat,
-    MirroredRepeat,
-    ClampToEdge,
-    ClampToBorder,
-    MirrorClampToEdge,
-}
-
-/// The colour around an image.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "the names are Vulkan's")]
-pub enum Border {
-    #[default]
-    TransparentBlack,
-    OpaqueBlack,
-    OpaqueWhite,
 }

@@ -1,4 +1,4 @@
-//! What to run a compute program on, and what came of it. The interpreter and the simulator share these types.
+//! What to run a compute program on or to draw, and what came of it. The interpreter and the simulator share these types.
 //!
 //! # Invariants
 //! - A [`Job`] that [`Job::parse`] returns has passed [`Job::check`].
@@ -11,25 +11,29 @@
 //! # Ok::<(), opsmith_job::Error>(())
 //! ```
 
+mod error;
 mod image;
+mod json;
 mod number;
 mod outcome;
 mod pipeline;
 mod read;
 mod read_image;
+mod sampler;
 mod scene;
 mod texel;
 
-pub use image::{Border, Dimension, Filter, Handle, Image, Sampler, Wrap};
+pub use error::Error;
+pub use image::{Dimension, Handle, Image};
 pub use number::{Number, Scalar};
 pub use outcome::{Outcome, Stats};
 pub use pipeline::{Attribute, Pipeline, VertexBuffer};
-pub use read::Error;
+pub use sampler::{Border, Filter, Sampler, Wrap};
 pub use scene::{Blend, Compare, Cull, Scene, Topology, sample_offsets};
 pub use texel::{Channel, Numeric, TexelFormat};
 
 /// The most bytes that one argument may have: shaders learn a buffer's size as 32 bits.
-pub const MAX_ARG_BYTES: u64 = u32::MAX as u64;
+const MAX_ARG_BYTES: u64 = u32::MAX as u64;
 
 /// One dispatch of a compute program.
 #[derive(Debug, Clone, PartialEq)]
@@ -171,6 +175,13 @@ impl Job {
         Self { entry: None, groups, group_size: None, spec: Vec::new(), args: Vec::new() }
     }
 
+    /// The id of each workgroup, in the order in which they run: x counts fastest.
+    pub fn group_ids(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
+        // The other axes of an empty grid may be too long to walk.
+        let sides = if self.groups.contains(&0) { [0; 3] } else { self.groups };
+        places(sides.map(|side| 0..side))
+    }
+
     /// The index of the argument in a slot. One with no `element` is element 0.
     pub fn bound(&self, set: u32, binding: u32, element: u32) -> Option<usize> {
         self.elements(set, binding).find(|&(at, _)| at == element).map(|(_, index)| index)
@@ -191,7 +202,7 @@ impl Job {
 
     /// Checks that the arguments agree with each other. Only a job built in code needs this.
     pub fn check(&self) -> Result<(), Error> {
-        self.conflict().map_or(Ok(()), |(index, cause)| Err(Error::new(format!("argument {index}: {cause}"))))
+        self.conflict().map_or(Ok(()), |(index, cause)| Err(Error::new(cause).of_argument(index)))
     }
 
     /// The first argument that is at odds with another, and why.
@@ -225,4 +236,9 @@ impl Job {
         }
         None
     }
+}
+
+/// Each place in a box, with x counting fastest.
+fn places([xs, ys, zs]: [std::ops::Range<u32>; 3]) -> impl Iterator<Item = [u32; 3]> {
+    zs.flat_map(move |z| ys.clone().map(move |y| (y, z))).flat_map(move |(y, z)| xs.clone().map(move |x| [x, y, z]))
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::read::Reader;
+use crate::json::Reader;
 use crate::{Error, Numeric, TexelFormat, sample_offsets};
 
 /// The most vertex buffers, and the most attributes.
@@ -68,13 +68,14 @@ impl VertexBuffer {
 impl Pipeline {
     /// Reads a pipeline file.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        Self::read(&Reader { text }, text)
+        let pipeline = Self::read(&Reader { text }, text)?;
+        pipeline.check().map(|()| pipeline)
     }
 
+    /// Leaves [`Self::check`] to the caller.
     pub(crate) fn read<'a>(reader: &Reader<'a>, part: &'a str) -> Result<Self, Error> {
         reader.check_format(part, "pipeline")?;
-        let pipeline: Self = reader.json(part)?;
-        pipeline.check().map(|()| pipeline)
+        reader.json(part)
     }
 
     /// Refuses what no hardware takes.

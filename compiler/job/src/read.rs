@@ -6,41 +6,13 @@ use std::{fmt, io};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::json::Reader;
 use crate::read_image::{Png, Texels};
-use crate::{Address, Arg, ArgKind, Dimension, Handle, Image, Job, MAX_ARG_BYTES, Number, Scalar, Slot, TexelFormat};
+use crate::{
+    Address, Arg, ArgKind, Dimension, Error, Handle, Image, Job, MAX_ARG_BYTES, Number, Scalar, Slot, TexelFormat,
+};
 
-/// The version of the format, which a job may state as `"format"`.
-const FORMAT: u32 = 1;
 const ONE_CONTENT: &str = "give exactly one of \"data\", \"file\" and \"size\"";
-
-/// Why a job was refused.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Error {
-    /// The cause, without the position.
-    pub message: String,
-    /// The line and the column in characters, both counted from 1, if the job came from text.
-    pub position: Option<(usize, usize)>,
-    /// The same place as a byte offset into the text.
-    pub offset: Option<usize>,
-}
-
-impl Error {
-    pub(crate) fn new(message: String) -> Self {
-        Self { message, position: None, offset: None }
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((line, column)) = self.position {
-            write!(f, "line {line}, column {column}: ")?;
-        }
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 // Numbers stay raw: that keeps their position, and serde_json's own floats may be off by an ulp.
 #[derive(Deserialize)]
@@ -56,13 +28,6 @@ struct RawJob<'a> {
     spec: BTreeMap<String, &'a RawValue>,
     #[serde(default)]
     args: Vec<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an object")]
-struct Version<'a> {
-    #[serde(borrow)]
-    format: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -92,7 +57,7 @@ struct RawArg<'a> {
 
 impl Job {
     /// Reads a job from JSON. `read_file` is given each file's name as the job spells it.
-    pub fn parse(text: &str, mut read_file: impl FnMut(&str) -> io::Result<Vec<u8>>) -> Result<Self, Error> {
+    pub fn parse(text: &str, read_file: impl FnMut(&str) -> io::Result<Vec<u8>>) -> Result<Self, Error> {
         let reader = Reader { text };
         reader.check_format(text, "job")?;
         let raw: RawJob = reader.json(text)?;
@@ -109,57 +74,11 @@ impl Job {
             job.spec.push((id.parse().map_err(cause)?, reader.number(value)?));
         }
         job.spec.sort_by_key(|&(id, _)| id);
-        for (index, arg) in raw.args.iter().enumerate() {
-            let named = |error: Error| Error { message: format!("argument {index}: {}", error.message), ..error };
-            job.args.push(reader.arg(arg, &mut read_file).map_err(named)?);
-        }
-        match job.conflict() {
-            Some((index, cause)) => Err(reader.error(raw.args[index], format!("argument {index}: {cause}"))),
-            None => Ok(job),
-        }
+        reader.add_args(&mut job, &raw.args, read_file).map(|()| job)
     }
-}
-
-pub(crate) struct Reader<'a> {
-    pub(crate) text: &'a str,
 }
 
 impl<'a> Reader<'a> {
-    pub(crate) fn error(&self, at: &RawValue, message: String) -> Error {
-        self.error_at(self.offset_of(at.get()), message)
-    }
-
-    /// Refuses another version of the format, before its fields can cause stranger errors.
-    pub(crate) fn check_format(&self, part: &'a str, what: &str) -> Result<(), Error> {
-        match self.json::<Version>(part)?.format {
-            Some(format) if self.json::<u32>(format.get())? != FORMAT => {
-                Err(self.error(format, format!("the {what} has format {format}, and this version reads {FORMAT}")))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn offset_of(&self, part: &str) -> usize {
-        part.as_ptr().addr() - self.text.as_ptr().addr()
-    }
-
-    fn error_at(&self, offset: usize, message: String) -> Error {
-        let before = &self.text[..self.text.floor_char_boundary(offset)];
-        let line = 1 + before.matches('\n').count();
-        let column = 1 + before.chars().rev().take_while(|&c| c != '\n').count();
-        Error { message, position: Some((line, column)), offset: Some(before.len()) }
-    }
-
-    /// Parses `part`, a slice of the text.
-    pub(crate) fn json<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T, Error> {
-        serde_json::from_str(part).map_err(|error| {
-            let lines: usize = part.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            let message = error.to_string();
-            let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-            self.error_at(self.offset_of(part) + lines + error.column().saturating_sub(1), cause.into())
-        })
-    }
-
     fn dimensions(&self, raw: &'a RawValue, name: &str) -> Result<[u32; 3], Error> {
         match self.json::<Vec<u32>>(raw.get())?[..] {
             [x] => Ok([x, 1, 1]),
@@ -171,6 +90,19 @@ impl<'a> Reader<'a> {
 
     fn number(&self, raw: &RawValue) -> Result<Number, Error> {
         Number::parse(raw.get().trim_matches('"')).ok_or_else(|| self.error(raw, format!("{raw} is not a number")))
+    }
+
+    /// Gives a job its arguments, and checks them against each other.
+    pub(crate) fn add_args(
+        &self,
+        job: &mut Job,
+        args: &[&'a RawValue],
+        mut read_file: impl FnMut(&str) -> io::Result<Vec<u8>>,
+    ) -> Result<(), Error> {
+        for (index, arg) in args.iter().enumerate() {
+            job.args.push(self.arg(arg, &mut read_file).map_err(|error| error.of_argument(index))?);
+        }
+        job.conflict().map_or(Ok(()), |(index, cause)| Err(self.error(args[index], cause).of_argument(index)))
     }
 
     pub(crate) fn arg(
@@ -276,6 +208,13 @@ mod tests {
         assert_eq!(job.args[2], Arg::new(ArgKind::Buffer(None), [0, 0]));
         assert_eq!(job.args[3], Arg::new(ArgKind::ByValue, [0xFE, 0xFF]));
         assert_eq!(job.args[4].kind, ArgKind::Local(64));
+    }
+
+    #[test]
+    fn workgroups_count_x_first_and_an_empty_grid_ends_at_once() {
+        let ids: Vec<_> = Job::new([2, 1, 2]).group_ids().collect();
+        assert_eq!(ids, [[0, 0, 0], [1, 0, 0], [0, 0, 1], [1, 0, 1]]);
+        assert_eq!(Job::new([0, u32::MAX, u32::MAX]).group_ids().next(), None);
     }
 
     #[test]

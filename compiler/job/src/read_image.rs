@@ -5,7 +5,7 @@ use std::io::Cursor;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::read::Reader;
+use crate::json::Reader;
 use crate::{Border, Compare, Dimension, Error, Filter, Image, Numeric, Sampler, TexelFormat, Wrap};
 
 /// The most bytes that a PNG file may unpack to.

@@ -5,7 +5,8 @@ use std::io;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::read::Reader;
+use crate::image::MAX_SIDE;
+use crate::json::Reader;
 use crate::{ArgKind, Error, Job, Pipeline};
 
 /// The most samples that a picture may have in all.
@@ -135,21 +136,20 @@ struct RawScene<'a> {
 
 impl Default for Scene {
     fn default() -> Self {
-        let (pipeline, topology, vertex_buffers, indices, vertex_count, cull, depth_test, blend) = Default::default();
         Self {
             size: [512; 2],
             clear: [0.0, 0.0, 0.0, 1.0],
-            pipeline,
-            topology,
-            vertex_buffers,
-            indices,
-            vertex_count,
+            pipeline: None,
+            topology: Topology::default(),
+            vertex_buffers: Vec::new(),
+            indices: None,
+            vertex_count: None,
             first_vertex: 0,
             instance_count: 1,
             first_instance: 0,
-            cull,
-            depth_test,
-            blend,
+            cull: Cull::default(),
+            depth_test: Compare::default(),
+            blend: Blend::default(),
             resources: Job::new([1; 3]),
         }
     }
@@ -161,10 +161,14 @@ impl Scene {
         let (reader, usual) = (Reader { text }, Self::default());
         reader.check_format(text, "scene")?;
         let raw: RawScene = reader.json(text)?;
+        let pipeline = |raw| {
+            let pipeline = Pipeline::read(&reader, RawValue::get(raw))?;
+            pipeline.check().map(|()| pipeline).map_err(|error| reader.error(raw, error.message))
+        };
         let mut scene = Self {
             size: raw.size.map_or(Ok(usual.size), |size| reader.json(size.get()))?,
             clear: raw.clear.unwrap_or(usual.clear),
-            pipeline: raw.pipeline.map(|pipeline| Pipeline::read(&reader, pipeline.get())).transpose()?,
+            pipeline: raw.pipeline.map(pipeline).transpose()?,
             topology: raw.topology,
             indices: raw.indices,
             vertex_count: raw.vertex_count,
@@ -191,25 +195,19 @@ impl Scene {
             }
             scene.vertex_buffers.push((binding, arg.bytes));
         }
-        for arg in &raw.args {
-            scene.resources.args.push(reader.arg(arg, &mut read_file)?);
-        }
-        match scene.resources.conflict() {
-            Some((index, cause)) => Err(reader.error(raw.args[index], format!("argument {index}: {cause}"))),
-            None => Ok(scene),
-        }
+        reader.add_args(&mut scene.resources, &raw.args, read_file).map(|()| scene)
     }
 
     /// Refuses a picture that is empty, or too large with so many samples in a pixel.
     pub fn check_size(&self, samples: u32) -> Result<(), Error> {
         let [width, height] = self.size;
-        if self.size.iter().all(|side| (1..=16384).contains(side))
+        if self.size.iter().all(|side| (1..=MAX_SIDE).contains(side))
             && u64::from(width * height) * u64::from(samples) <= MAX_SAMPLES
         {
             return Ok(());
         }
         Err(Error::new(format!(
-            "a picture of {width} by {height} is empty, or over the limits of 16384 a side and {MAX_SAMPLES} samples"
+            "a picture of {width} by {height} is empty, or over the limits of {MAX_SIDE} a side and {MAX_SAMPLES} samples"
         )))
     }
 }
@@ -228,7 +226,8 @@ mod tests {
             (r#"{"topology": "lines"}"#.to_owned(), "unknown variant `lines`"),
             (r#"{"format": 2, "mesh": 1}"#.to_owned(), "the scene has format 2"),
             (r#"{"vertex_buffers": [{"size": 4}, {"binding": 0, "size": 4}]}"#.to_owned(), "a \"binding\" of its own"),
-            (r#"{"pipeline": {"samples": 3}}"#.to_owned(), "must be 1, 2, 4 or 8"),
+            (r#"{"pipeline": {"samples": 3}}"#.to_owned(), "column 14: \"samples\" is 3, and must be 1, 2, 4 or 8"),
+            (r#"{"args": [{"size": 4}, {"binding": 1}]}"#.to_owned(), "column 24: argument 1: give exactly one of"),
             (r#"{"pipeline": {"targets": ["r8g8b8_unorm"]}}"#.to_owned(), "cannot be the format of a target"),
             (attribute(r#"{"location": 0, "format": "r32_unorm"}"#), "\"r32_unorm\" is not a supported format"),
             (attribute(r#"{"location": 0, "format": "r16_uint", "offset": 1}"#), "multiples of 2"),

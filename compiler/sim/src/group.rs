@@ -102,8 +102,7 @@ pub(crate) fn dispatch(bytes: &[u8], job: &Job, options: &Options, trace: Option
     }
 
     let mut machine = Machine { trace, ..Machine::new(&kernel, &object, &image, memory, options) };
-    let [width, height, depth] = if total == 0 { [0; 3] } else { job.groups };
-    for group in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
+    for group in job.group_ids() {
         machine.run_group(&launch, group, waves)?;
     }
     Ok(machine.outcome())

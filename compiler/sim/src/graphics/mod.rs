@@ -80,10 +80,7 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing
     }
 
     let (mut outcome, more) = (vertices.machine.outcome(), fragments.runner.machine.outcome());
-    outcome.stats.waves += more.stats.waves;
-    outcome.stats.instructions += more.stats.instructions;
-    outcome.stats.memory_operations += more.stats.memory_operations;
-    outcome.stats.cycles = outcome.stats.cycles.zip(more.stats.cycles).map(|(a, b)| a + b);
+    outcome.stats += more.stats;
     // A parameter is always stored whole, whichever of its channels mean something.
     outcome.warnings.retain(|warning| !warning.contains(driver::RING_NAME));
     outcome.warnings.extend(more.warnings);

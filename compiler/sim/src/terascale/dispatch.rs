@@ -31,8 +31,7 @@ pub(crate) fn dispatch(file: &[u8], job: &Job, options: &Options, trace: Option<
     }
     let mut machine = Machine::new(&shader, Bindings::new(&shader, job, arguments, &[], &mut memory)?, options)?;
     machine.trace = trace.map(|Trace { wave, line }| Trace { wave, line });
-    let [width, height, depth] = job.groups;
-    for id in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
+    for id in job.group_ids() {
         machine.start_group(lds_bytes);
         let waves = start_waves(&mut machine, id, size)?;
         run_group(&mut machine, waves, id, &mut memory)?;

@@ -288,10 +288,8 @@ impl<'a> Machine<'a> {
 
     /// Adds the work that was done, and the warnings.
     pub(super) fn report(&self, outcome: &mut Outcome) {
-        outcome.stats.waves += self.stats.waves;
-        outcome.stats.instructions += self.stats.instructions;
-        outcome.stats.memory_operations += self.stats.memory_operations;
-        *outcome.stats.alu_groups.get_or_insert(0) += self.stats.alu_groups.unwrap_or(0);
+        outcome.stats += self.stats;
+        outcome.stats.alu_groups.get_or_insert(0);
         outcome.warnings.extend(self.warnings.iter().map(|(&at, text)| format!("`{}` at {at}: {text}", self.text(at))));
     }
 }
