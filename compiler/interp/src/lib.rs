@@ -6,6 +6,7 @@
 //! - Memory is bytes. Each variable and buffer has a gap around it, and an access there is an error.
 //! - What pure operations compute comes from [`opsmith_ir::eval`]. Whatever is undefined is zero.
 
+mod bind;
 mod execute;
 mod image;
 mod memory;

@@ -1,17 +1,15 @@
-//! What is fixed for a whole run: registers, addresses, constants and arguments.
-
-use std::collections::BTreeMap;
+//! What is fixed for a whole run: registers, addresses and constants.
 
 use opsmith_ir::eval::{self, FloatModes, Leaves};
 use opsmith_ir::{
-    AddressSpace, Addressing, Arena, Attribute, Binding, Constant, Diagnostic, EntryPoint, Function, FunctionId,
-    Global, GlobalId, Inst, Linkage, Module, Op, Type, TypeData, Value,
+    AddressSpace, Addressing, Arena, Attribute, Constant, Diagnostic, EntryPoint, Function, FunctionId, Global,
+    GlobalId, Inst, Linkage, Module, Op, Type, TypeData, Value,
 };
-use opsmith_job::{ArgKind, Job};
+use opsmith_job::Job;
 use rustc_hash::FxHashMap;
 
 use crate::memory::{Memory, Shape, Sharing};
-use crate::{Options, execute, image, refusal};
+use crate::{Options, execute, refusal};
 
 /// The most leaves that one value may have, and that all the registers of a workgroup may have.
 const MAX_LEAVES: usize = 1 << 20;
@@ -45,7 +43,7 @@ pub(crate) struct Program<'a> {
     pub outside_texel: u64,
 }
 
-fn describe(kind: &str, name: Option<&String>) -> String {
+pub(crate) fn describe(kind: &str, name: Option<&String>) -> String {
     name.map_or_else(|| format!("a {kind}"), |name| format!("the {kind} `{name}`"))
 }
 
@@ -57,13 +55,21 @@ impl<'a> Program<'a> {
         group_size: [u32; 3],
         options: &'a Options,
     ) -> Result<(Self, Memory), Diagnostic> {
-        let (registers, register_count, variables, shapes, constants, arguments, buffers, outside_texel) =
-            Default::default();
-        let modes = FloatModes(entry.float_controls);
-        #[rustfmt::skip]
         let mut program = Self {
-            module, entry, job, options, modes, group_size, registers, register_count, variables, shapes, constants, arguments,
-            buffers, outside_texel,
+            module,
+            entry,
+            job,
+            options,
+            modes: FloatModes(entry.float_controls),
+            group_size,
+            registers: Arena::default(),
+            register_count: 0,
+            variables: FxHashMap::default(),
+            shapes: FxHashMap::default(),
+            constants: Vec::new(),
+            arguments: Vec::new(),
+            buffers: Vec::new(),
+            outside_texel: 0,
         };
         let mut memory = Memory::new(program.invocations());
         program.prepare(&mut memory).map_err(refusal)?;
@@ -87,25 +93,12 @@ impl<'a> Program<'a> {
         if pool.addressing != Addressing::Physical32 {
             memory.end = memory.end.max(7 << 32);
         }
-        let mut buffers = Vec::new();
-        for (index, arg) in self.job.args.iter().enumerate() {
-            let (name, sharing) = match arg.kind {
-                ArgKind::Buffer(_) => (format!("the buffer of argument {index}"), Sharing::Dispatch(Some(index))),
-                ArgKind::Handle(_) => (format!("the image of argument {index}"), Sharing::Dispatch(Some(index))),
-                _ => ("the push constants".to_owned(), Sharing::Dispatch(None)),
-            };
-            buffers.push(memory.add(name, arg.bytes.len() as u64, sharing)?);
-        }
-        let contents: Vec<_> =
-            self.job.args.iter().map(|arg| arg.bytes_with_addresses(|index| buffers[index])).collect();
-        self.bind_arguments(&contents, &buffers, &own_copies, memory)?;
-        buffers.iter().zip(contents).for_each(|(&address, bytes)| memory.initialize(address, bytes));
+        self.bind_job(&own_copies, memory)?;
         for (id, global) in module.globals.iter() {
             if globals[id] == 0 {
-                globals[id] = self.bind_resource(global, &buffers, memory)?;
+                globals[id] = self.bind_resource(global, memory)?;
             }
         }
-        self.buffers = buffers;
         self.outside_texel = memory.add("a texel outside its image".to_owned(), 8, Sharing::Dispatch(None))?;
         for value in pool.constants() {
             let leaves = self.constant(value, &globals, memory);
@@ -186,119 +179,6 @@ impl<'a> Program<'a> {
             memory.add(describe("variable", global.name.as_ref()), size(global), sharing)
         };
         globals.iter().map(place).collect()
-    }
-
-    /// The address of each kernel argument that is workgroup memory or the kernel's own copy, and 0 for the rest.
-    fn place_argument_variables(&self, memory: &mut Memory) -> Result<Vec<u64>, String> {
-        let details = &self.module.functions[self.entry.function].parameter_details;
-        let place = |(index, arg): (usize, &opsmith_job::Arg)| match (arg.kind, details.get(index)) {
-            (ArgKind::Local(size), _) => memory.add(format!("argument {index}"), size.into(), Sharing::Workgroup),
-            (ArgKind::ByValue, Some(details)) if details.by_value => {
-                let declared = details.pointee.map_or(0, |pointee| self.module.pool.layout(pointee.ty).size);
-                memory.add(
-                    format!("argument {index}"),
-                    (arg.bytes.len() as u64).max(declared.into()),
-                    Sharing::Invocation,
-                )
-            }
-            _ => Ok(0),
-        };
-        self.job.args.iter().enumerate().map(place).collect()
-    }
-
-    fn bind_arguments(
-        &mut self,
-        contents: &[Vec<u8>],
-        buffers: &[u64],
-        own: &[u64],
-        memory: &mut Memory,
-    ) -> Result<(), String> {
-        let (pool, function) = (&self.module.pool, &self.module.functions[self.entry.function]);
-        let parameters = function.parameters(Function::BODY);
-        if parameters.len() > contents.len() {
-            let (name, wanted, given) = (&self.entry.name, parameters.len(), contents.len());
-            return Err(format!("`{name}` takes {wanted} arguments, and the job gives {given}"));
-        }
-        for (index, (&parameter, arg)) in parameters.iter().zip(&self.job.args).enumerate() {
-            let ty = function.type_of(pool, parameter);
-            let (shape, space) = (Shape::of(pool, ty), pool.space(ty));
-            let mut leaves = Leaves::new();
-            match arg.kind {
-                ArgKind::Buffer(_) if space.is_some_and(|space| space != AddressSpace::Workgroup) => {
-                    leaves.push(buffers[index])
-                }
-                ArgKind::Local(_) | ArgKind::ByValue if own[index] != 0 && space.is_some() => {
-                    memory.initialize(own[index], contents[index].clone());
-                    leaves.push(own[index]);
-                }
-                ArgKind::ByValue if contents[index].len() as u64 >= shape.extent => {
-                    shape.read(&contents[index], &mut leaves)
-                }
-                _ => {
-                    let ty = opsmith_ir::text::type_name(pool, ty);
-                    return Err(format!("argument {index} of the job does not suit a parameter of type {ty}"));
-                }
-            }
-            self.arguments.push(leaves);
-        }
-        Ok(())
-    }
-
-    fn bind_resource(&self, global: &Global, buffers: &[u64], memory: &mut Memory) -> Result<u64, String> {
-        let name = describe("global", global.name.as_ref());
-        let lack = match (global.space, global.binding) {
-            (AddressSpace::PushConstant, _) => {
-                match self.job.args.iter().position(|arg| arg.kind == ArgKind::PushConstants) {
-                    Some(index) => return Ok(buffers[index]),
-                    None => "the job has no push constants".to_owned(),
-                }
-            }
-            (AddressSpace::Storage | AddressSpace::Uniform | AddressSpace::Handle, Some(Binding { set, binding })) => {
-                let (pool, place) = (&self.module.pool, format!("set {set}, binding {binding}"));
-                let is_array = matches!(pool[global.ty], TypeData::Array { .. });
-                let ty = pool.declared_element(global.ty, 0).filter(|_| is_array).unwrap_or(global.ty);
-                let mut elements = BTreeMap::new();
-                for (element, index) in self.job.elements(set, binding) {
-                    elements.insert(element.into(), self.bind_element(ty, index, buffers, &place, memory)?);
-                }
-                let kind = if global.space == AddressSpace::Handle { "image or sampler" } else { "buffer" };
-                let lack = format!("the job has no {kind} for {place}");
-                match elements.get(&0) {
-                    _ if is_array => return memory.add(lack, 0, Sharing::Descriptors(elements)),
-                    Some(&address) => return Ok(address),
-                    None => lack,
-                }
-            }
-            (space, _) => format!("a job cannot provide {name}, which is in the `{space}` space"),
-        };
-        memory.add(lack, 0, Sharing::Absent)
-    }
-
-    /// The address at which a shader finds an argument, as a buffer or a handle of type `ty`.
-    fn bind_element(
-        &self,
-        ty: Type,
-        index: usize,
-        buffers: &[u64],
-        place: &str,
-        memory: &mut Memory,
-    ) -> Result<u64, String> {
-        let (pool, arg) = (&self.module.pool, &self.job.args[index]);
-        let wanted = match pool.is_handle(ty) {
-            true => image::mismatch(pool[ty], arg.handle()),
-            false if arg.is_buffer() => return Ok(buffers[index]),
-            false => Some("a buffer".to_owned()),
-        };
-        if let Some(wanted) = wanted {
-            return memory.add(
-                format!("the shader uses {wanted} at {place}, which argument {index} is not"),
-                0,
-                Sharing::Absent,
-            );
-        }
-        let address = memory.add(format!("the handle at {place}"), 8, Sharing::Dispatch(None))?;
-        memory.initialize(address, image::handles(index).to_le_bytes().into());
-        Ok(address)
     }
 
     pub(crate) fn constant_leaves(&self, value: Value) -> Option<&[u64]> {
