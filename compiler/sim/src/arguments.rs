@@ -1,30 +1,17 @@
-//! What a runtime does before a dispatch: it allocates the job's buffers, and fills the kernarg segment and the packet.
+//! Allocates a job's buffers, and writes the arguments that a kernel's or a stage's metadata asks for.
 
 use opsmith_isa::Target;
-use opsmith_isa::object::{Argument, ArgumentKind, Field, KernelMetadata};
+use opsmith_isa::object::{Argument, ArgumentKind, KernelMetadata};
 use opsmith_job::{ArgKind, Dimension, Job};
 
-use crate::descriptors;
 use crate::error::{Result, fault};
-use crate::kernel::Kernel;
-use crate::memory::{Memory, PRIVATE_APERTURE, Region, SHARED_APERTURE};
+use crate::memory::{Memory, Region};
 use crate::value::Bytes;
+use crate::{descriptors, job};
 
 /// Runtimes allocate the kernarg segment in blocks of this size, and LLVM's loads may reach into the last one.
 const KERNARG_BLOCK: usize = 64;
 const MAX_KERNARG_BYTES: u32 = 1 << 20;
-
-/// A dispatch, as its waves see it.
-pub(crate) struct Launch {
-    pub groups: [u32; 3],
-    pub group_size: [u32; 3],
-    pub lds_bytes: usize,
-    pub kernarg: u64,
-    pub packet: u64,
-    pub queue: u64,
-    /// The dwords of the kernarg segment that arrive in SGPRs.
-    pub preloaded: Vec<u64>,
-}
 
 /// The state while the arguments are being bound.
 struct Binder<'a> {
@@ -39,83 +26,16 @@ struct Binder<'a> {
     lds_bytes: usize,
 }
 
-impl Launch {
-    pub(crate) fn new(kernel: &Kernel, metadata: &KernelMetadata, job: &Job, memory: &mut Memory) -> Result<Self> {
-        job.check().map_err(|error| fault!(Job, "{error}"))?;
-        let group_size = group_size(kernel, metadata, job)?;
-        let fixed_lds = kernel.descriptor.get(Field::GroupSegmentFixedSize) as usize;
-        let mut binder = Binder::new(kernel.target, job, metadata, memory, fixed_lds)?;
-        let mut kernarg = binder.explicit_arguments()?;
-        let (lds_bytes, limit) = (binder.lds_bytes, kernel.target.processor.limits().lds_bytes);
-        if lds_bytes > limit as usize {
-            return Err(fault!(
-                Job,
-                "a workgroup needs {lds_bytes} bytes of LDS, and {} has {limit}",
-                kernel.target.processor
-            ));
-        }
-
-        let mut queue = Bytes::undefined(256);
-        queue.write(0x40, &(PRIVATE_APERTURE | SHARED_APERTURE >> 32).to_le_bytes());
-        let queue = memory.add_constant("the queue", queue)?;
-        let mut launch =
-            Self { groups: job.groups, group_size, lds_bytes, kernarg: 0, packet: 0, queue, preloaded: Vec::new() };
-        for argument in metadata.args.iter().filter(|argument| argument.kind.is_hidden()) {
-            let mut bytes = launch.hidden(argument.kind, fixed_lds).to_le_bytes().to_vec();
-            bytes.resize(argument.size as usize, 0);
-            kernarg.write(argument.offset as usize, &bytes);
-        }
-        let [first, count] = [Field::UserSgprKernargPreloadOffset, Field::UserSgprKernargPreloadLength]
-            .map(|field| kernel.descriptor.get(field));
-        let preloaded = (first..first + count).take_while(|&dword| kernarg.holds(4 * u64::from(dword), 4));
-        launch.preloaded = preloaded.map(|dword| kernarg.load(4 * dword as usize, 4).bits).collect();
-        launch.kernarg = memory.add_constant("the kernarg segment", kernarg)?;
-        launch.packet = memory.add_constant("the dispatch packet", launch.dispatch_packet(kernel)?)?;
-        Ok(launch)
-    }
-
-    /// The work-items in a workgroup.
-    pub(crate) fn items(&self) -> usize {
-        self.group_size.iter().map(|&size| size as usize).product()
-    }
-
-    fn dimensions(&self) -> u16 {
-        (1..3).rfind(|&axis| self.groups[axis] > 1 || self.group_size[axis] > 1).map_or(1, |axis| axis as u16 + 1)
-    }
-
-    fn hidden(&self, kind: ArgumentKind, fixed_lds: usize) -> u64 {
-        match kind {
-            ArgumentKind::HiddenBlockCountX => self.groups[0].into(),
-            ArgumentKind::HiddenBlockCountY => self.groups[1].into(),
-            ArgumentKind::HiddenBlockCountZ => self.groups[2].into(),
-            ArgumentKind::HiddenGroupSizeX => self.group_size[0].into(),
-            ArgumentKind::HiddenGroupSizeY => self.group_size[1].into(),
-            ArgumentKind::HiddenGroupSizeZ => self.group_size[2].into(),
-            ArgumentKind::HiddenGridDims => self.dimensions().into(),
-            ArgumentKind::HiddenDynamicLdsSize => (self.lds_bytes - fixed_lds) as u64,
-            ArgumentKind::HiddenPrivateBase => PRIVATE_APERTURE >> 32,
-            ArgumentKind::HiddenSharedBase => SHARED_APERTURE >> 32,
-            ArgumentKind::HiddenQueuePtr => self.queue,
-            _ => 0,
-        }
-    }
-
-    /// An `hsa_kernel_dispatch_packet_t`.
-    fn dispatch_packet(&self, kernel: &Kernel) -> Result<Bytes> {
-        const KERNEL_DISPATCH: u16 = 2;
-        let [x, y, z] = self.group_size.map(|size| size as u16);
-        let mut packet: Vec<u8> =
-            [KERNEL_DISPATCH, self.dimensions(), x, y, z, 0].into_iter().flat_map(u16::to_le_bytes).collect();
-        for (groups, size) in self.groups.into_iter().zip(self.group_size) {
-            let items = groups
-                .checked_mul(size)
-                .ok_or_else(|| fault!(Job, "{groups} workgroups of {size} overflow the 32 bits of a grid's size"))?;
-            packet.extend(items.to_le_bytes());
-        }
-        packet.extend([kernel.private_bytes as u32, self.lds_bytes as u32].into_iter().flat_map(u32::to_le_bytes));
-        packet.extend([0, self.kernarg, 0, 0].into_iter().flat_map(u64::to_le_bytes));
-        Ok(Bytes::known(packet))
-    }
+/// Allocates a job's buffers. Gives the kernarg segment without its hidden arguments, and a workgroup's bytes of LDS.
+pub(crate) fn bind_kernel(
+    target: Target,
+    metadata: &KernelMetadata,
+    job: &Job,
+    memory: &mut Memory,
+    fixed_lds: usize,
+) -> Result<(Bytes, usize)> {
+    let mut binder = Binder::new(target, job, metadata, memory, fixed_lds)?;
+    Ok((binder.explicit_arguments()?, binder.lds_bytes))
 }
 
 /// Allocates a job's buffers once, and gives the address of each graphics stage's arguments.
@@ -125,7 +45,6 @@ pub(crate) fn bind_stages(
     job: &Job,
     memory: &mut Memory,
 ) -> Result<[u64; 2]> {
-    job.check().map_err(|error| fault!(Job, "{error}"))?;
     let (mut binder, mut addresses) = (Binder::new(target, job, &stages[0], memory, 0)?, [0; 2]);
     for (metadata, address) in stages.iter().zip(&mut addresses) {
         (binder.metadata, binder.source) = (metadata, "scene");
@@ -133,23 +52,6 @@ pub(crate) fn bind_stages(
         *address = binder.memory.add_constant("a stage's arguments", arguments)?;
     }
     Ok(addresses)
-}
-
-fn group_size(kernel: &Kernel, metadata: &KernelMetadata, job: &Job) -> Result<[u32; 3]> {
-    let size = match (job.group_size, metadata.reqd_workgroup_size) {
-        (Some(given), Some(required)) if given != required => {
-            return Err(fault!(Job, "the job's \"group_size\" is {given:?}, and the kernel requires {required:?}"));
-        }
-        (Some(size), _) | (_, Some(size)) => size,
-        (None, None) => {
-            return Err(fault!(Job, "the kernel has no fixed workgroup size, so the job needs a \"group_size\""));
-        }
-    };
-    let limit = metadata.max_flat_workgroup_size.min(kernel.target.processor.limits().max_workgroup_size);
-    if !(1..=limit).contains(&size.into_iter().fold(1, u32::saturating_mul)) {
-        return Err(fault!(Job, "a workgroup of {size:?} is outside the kernel's limit of 1 to {limit} work-items"));
-    }
-    Ok(size)
 }
 
 /// The set and binding in a name such as `set0_binding1`.
@@ -166,17 +68,17 @@ impl<'a> Binder<'a> {
         memory: &'a mut Memory,
         lds_bytes: usize,
     ) -> Result<Self> {
+        job.check().map_err(|error| fault!(Job, "{error}"))?;
         let first = memory.regions.len();
         let addresses: Vec<_> = (0..job.args.len()).map(|index| Memory::base(first + index)).collect();
         for (index, arg) in job.args.iter().enumerate() {
-            let slot = arg.slot().map(|slot| format!(" (set {}, binding {})", slot.set, slot.binding));
             let bytes = if arg.is_buffer() || arg.handle().is_some() {
                 arg.bytes_with_addresses(|index| addresses[index])
             } else {
                 Vec::new()
             };
             memory.add(Region {
-                name: format!("argument {index}{}", slot.unwrap_or_default()),
+                name: job::argument_name(index, arg),
                 bytes: Bytes::known(bytes),
                 writable: true,
                 argument: arg.is_result().then_some(index),

@@ -3,7 +3,7 @@
 use opsmith_isa::{Feature, HwReg, Opcode, Role, Waitcnt};
 
 use crate::error::{Result, fault};
-use crate::group::Context;
+use crate::machine::Context;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::operand::{Operands, Use};
 use crate::value::Value;

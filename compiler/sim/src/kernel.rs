@@ -1,4 +1,4 @@
-//! A kernel's limits, and the state in which the dispatcher starts its waves.
+//! A kernel's limits, modes and names, as its descriptor and its processor set them.
 
 use std::rc::Rc;
 
@@ -6,12 +6,10 @@ use opsmith_isa::hazard::Tracker;
 use opsmith_isa::object::{Descriptor, Field, Input};
 use opsmith_isa::{Counter, Feature, Opcode, Target, Waitcnt};
 
-use crate::access;
-use crate::arguments::Launch;
 use crate::error::{Result, fault};
 use crate::memory::SCRATCH_BASE;
 use crate::mode::Mode;
-use crate::value::{Bytes, Value, ones};
+use crate::value::Bytes;
 use crate::waits::Queue;
 use crate::wave::{EXEC, FLAT_SCRATCH, M0, Place, TTMP, VCC, Wave};
 
@@ -19,6 +17,8 @@ use crate::wave::{EXEC, FLAT_SCRATCH, M0, Place, TTMP, VCC, Wave};
 const DYNAMIC_STACK_BYTES: usize = 16 << 10;
 /// The most private memory that any processor gives a lane.
 const MAX_PRIVATE_BYTES: usize = 2 << 20;
+/// Before GFX9, where the dispatch's scratch memory lies in that of all queues.
+pub(crate) const QUEUE_SCRATCH_OFFSET: u64 = 0x10000;
 
 pub(crate) struct Kernel {
     pub target: Target,
@@ -161,79 +161,4 @@ impl Kernel {
             (index as u64 + 1) * (self.private_bytes * self.lanes).next_multiple_of(1024).max(1024) as u64;
         wave
     }
-
-    /// Starts wave `index` of a workgroup. `number` counts it in the whole dispatch.
-    pub(crate) fn start_wave(&self, launch: &Launch, group: [u32; 3], index: usize, number: u64) -> Wave {
-        let mut wave = self.blank_wave(index, number);
-        self.set_scalars(&mut wave, launch, group, index);
-
-        let [width, height, _] = launch.group_size.map(u64::from);
-        let items = (index * self.lanes..launch.items()).take(self.lanes);
-        wave.set_scalar(Place::Scalar { slot: EXEC, dwords: 2 }, Value::known(ones(items.len() as u32)));
-        let (axes, packed) = (self.descriptor.workitem_id_axes().min(3) as usize, self.target.has(Feature::PackedTid));
-        for (lane, item) in items.map(|item| item as u64).enumerate() {
-            let ids = &[item % width, item / width % height, item / width / height][..axes];
-            let mut set = |index, id| wave.write(Place::Vector { index, dwords: 1 }, lane, Value::known(id));
-            if packed {
-                set(0, ids.iter().rfold(0, |all, id| all << 10 | id));
-            } else {
-                ids.iter().enumerate().for_each(|(axis, &id)| set(axis, id));
-            }
-        }
-        wave
-    }
-
-    fn set_scalars(&self, wave: &mut Wave, launch: &Launch, group: [u32; 3], index: usize) {
-        let (inputs, layout) = (self.descriptor.inputs(), self.descriptor.input_layout());
-        let (scratch_offset, [x, y, z], index) = (wave.scratch_offset, group.map(u64::from), index as u64);
-        let mut set = |slot, dwords, bits| wave.set_scalar(Place::Scalar { slot, dwords }, Value::known(bits));
-        let mut next_user = 0;
-        for (input, slot) in inputs.iter().filter_map(|input| Some((input, layout.sgpr(input)? as usize))) {
-            let dwords = input.width() as usize;
-            next_user += if input.is_user() { dwords } else { 0 };
-            let bits = match input {
-                Input::PrivateSegmentBuffer => {
-                    let words = access::Descriptor::for_scratch(SCRATCH_BASE, self.target);
-                    words.into_iter().enumerate().for_each(|(at, word)| set(slot + at, 1, word));
-                    continue;
-                }
-                Input::DispatchPtr => launch.packet,
-                Input::QueuePtr => launch.queue,
-                Input::KernargSegmentPtr => launch.kernarg,
-                Input::FlatScratchInit if self.target.has(Feature::FlatScratchAddress) => SCRATCH_BASE,
-                Input::FlatScratchInit => (self.private_bytes as u64) << 32 | QUEUE_SCRATCH_OFFSET,
-                Input::PrivateSegmentSize => self.private_bytes as u64,
-                Input::WorkgroupIdX => x,
-                Input::WorkgroupIdY => y,
-                Input::WorkgroupIdZ => z,
-                Input::WorkgroupInfo => {
-                    let position = if self.target.has(Feature::HighWaveIndex) { index << 20 } else { index << 6 };
-                    u64::from(index == 0) << 31 | position | launch.items().div_ceil(self.lanes) as u64
-                }
-                Input::ScratchWaveOffset => scratch_offset,
-                _ => 0,
-            };
-            set(slot, dwords, bits);
-        }
-        for (slot, &word) in (next_user..self.sgprs).zip(&launch.preloaded) {
-            set(slot, 1, word);
-        }
-        if self.target.has(Feature::ArchitectedFlatScratch) {
-            set(FLAT_SCRATCH, 2, self.flat_scratch(scratch_offset));
-        }
-        if self.target.has(Feature::ArchitectedSgprs) {
-            set(TTMP + 8, 1, index << 25);
-            if inputs.contains(Input::WorkgroupIdX) {
-                set(TTMP + 9, 1, x);
-            }
-            if inputs.contains(Input::WorkgroupIdZ) {
-                set(TTMP + 7, 1, z << 16 | y & ones(16));
-            } else if inputs.contains(Input::WorkgroupIdY) {
-                set(TTMP + 7, 1, y & ones(16));
-            }
-        }
-    }
 }
-
-/// Before GFX9, where the dispatch's scratch memory lies in that of all queues.
-const QUEUE_SCRATCH_OFFSET: u64 = 0x10000;

@@ -4,6 +4,15 @@
 //! wrong in silence: a missing wait or hazard gap, an undefined value that decides a branch or an address, an access
 //! out of bounds, a register that was not allocated.
 //!
+//! | Part | Module |
+//! |---|---|
+//! | What a runtime sets up | `kernel`, `arguments`, `descriptors`, `launch`, `memory` |
+//! | What starts waves | `dispatch`, `graphics` |
+//! | A wave and its steps | `wave`, `mode`, `machine`, `program`, `operand`, `trace` |
+//! | What instructions do | `control`, `scalar`, `vector`, `cross_lane`, `alu`, `access` |
+//! | What is checked and timed | `waits`, `errata`, `clock` |
+//! | Shared with TeraScale | `value`, `job`, `raster`, `texture` |
+//!
 //! # Invariants
 //! - Each instruction is decoded and prepared once. The registers that it runs on are those that are checked.
 //! - Memory operations take effect when they issue; `waits` records what the program may not yet rely on.
@@ -17,11 +26,14 @@ mod clock;
 mod control;
 mod cross_lane;
 mod descriptors;
+mod dispatch;
 mod errata;
 mod error;
 mod graphics;
-mod group;
+mod job;
 mod kernel;
+mod launch;
+mod machine;
 mod memory;
 mod mode;
 mod operand;
@@ -30,6 +42,7 @@ mod raster;
 mod scalar;
 pub mod terascale;
 mod texture;
+mod trace;
 mod value;
 mod vector;
 mod waits;
@@ -73,7 +86,7 @@ pub enum Nudge {
 
 /// Runs the job's kernel of an HSA code object, or a TeraScale compute shader.
 pub fn run(code_object: &[u8], job: &Job, options: &Options) -> Result<Outcome, Error> {
-    dispatch(code_object, job, options, None)
+    start(code_object, job, options, None)
 }
 
 /// Like [`run`], and gives `line` each instruction that one wave executes, with the registers that it writes.
@@ -86,14 +99,14 @@ pub fn trace(
     wave: u64,
     mut line: impl FnMut(&str),
 ) -> Result<Outcome, Error> {
-    dispatch(code_object, job, options, Some(group::Trace { wave, line: &mut line }))
+    start(code_object, job, options, Some(trace::Trace { wave, line: &mut line }))
 }
 
-fn dispatch(file: &[u8], job: &Job, options: &Options, trace: Option<group::Trace>) -> Result<Outcome, Error> {
+fn start(file: &[u8], job: &Job, options: &Options, trace: Option<trace::Trace>) -> Result<Outcome, Error> {
     if opsmith_isa::terascale::is_object(file) {
         terascale::dispatch(file, job, options, trace)
     } else {
-        group::dispatch(file, job, options, trace)
+        dispatch::dispatch(file, job, options, trace)
     }
 }
 

@@ -35,11 +35,6 @@ pub(crate) fn float(value: Value) -> f32 {
     f32::from_bits(value.bits as u32)
 }
 
-/// An `f32` that is defined.
-pub(crate) fn known(number: f32) -> Value {
-    Value::known(number.to_bits().into())
-}
-
 /// The lanes of a mask, from the lowest.
 pub(crate) struct Lanes(pub u64);
 
@@ -65,6 +60,16 @@ impl Value {
     #[inline(always)]
     pub(crate) const fn known(bits: u64) -> Self {
         Self { bits, undefined: 0 }
+    }
+
+    /// An `f32` that is defined.
+    pub(crate) const fn from_f32(number: f32) -> Self {
+        Self::known(number.to_bits() as u64)
+    }
+
+    /// The `f16` in the low bits, as an `f32` that is undefined if it was.
+    pub(crate) fn widened(self) -> Self {
+        Self { undefined: self.undefined, ..Self::from_f32(half::f16::from_bits(self.bits as u16).to_f32()) }
     }
 
     /// The `count` bits from bit `low` up.

@@ -16,6 +16,8 @@
 ; > 2.0: muladd_ieee r2.x, r2.x, 0.5, 10.0
 ; > r2.x = 41280000 41300000
 ; > "alu_groups":4
+; $1 run %t/again.elf --job saxpy.json --trace 9
+; > there is no wave 9 to trace: the dispatch has 1
 ; $ as %s --raw -o %t/bare
 ; $ dis %t/bare --raw --target cypress --offsets
 ; > ; 2.0

@@ -5,10 +5,10 @@ use opsmith_isa::{Feature, Half, Role};
 use opsmith_job::Numeric;
 
 use crate::error::{Result, fault};
-use crate::group::Context;
+use crate::machine::Context;
 use crate::operand::{Operands, Use};
 use crate::texture::Format;
-use crate::value::{Lanes, Value, float, known, ones, signed};
+use crate::value::{Lanes, Value, float, ones, signed};
 use crate::waits::{Queue, Ticket};
 use crate::wave::{Place, Wave};
 
@@ -87,7 +87,7 @@ impl Channels {
                 _ if self.packing == Packing::Dwords => whole,
                 Numeric::Uint => half,
                 Numeric::Sint => half.sign_extended(16).field(0, 32),
-                _ => Value { undefined: half.undefined, ..known(f16::from_bits(half.bits as u16).to_f32()) },
+                _ => half.widened(),
             });
         }
         let fill = channels.into_iter().flatten().next().filter(|_| self.repeats_first).unwrap_or(Value::ZERO);

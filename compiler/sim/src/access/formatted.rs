@@ -7,7 +7,7 @@ use super::buffer::{Descriptor, Element};
 use super::channels::Channels;
 use crate::descriptors;
 use crate::error::{Result, fault};
-use crate::group::Context;
+use crate::machine::Context;
 use crate::operand::Operands;
 use crate::texture::Format;
 use crate::value::{Lanes, Value, ones};

@@ -10,11 +10,11 @@ use super::{Location, load, store};
 use crate::alu::{Function, Lane, unsupported};
 use crate::descriptors::{self, Shape};
 use crate::error::{Result, fault};
-use crate::group::Context;
 use crate::kernel::Kernel;
+use crate::machine::Context;
 use crate::operand::Operands;
 use crate::texture::{Lookup, Surface, Texture, onto_face};
-use crate::value::{Lanes, MAX_LANES, Value, float, known, ones, signed};
+use crate::value::{Lanes, MAX_LANES, Value, float, ones, signed};
 use crate::waits::Queue;
 use crate::wave::{Place, Wave};
 
@@ -219,7 +219,7 @@ impl Image {
             results[lane] = match self.action {
                 _ if reader.undefined != 0 => continue,
                 Action::Gather(channel) => self.gather(&texture, lookup, channel, kernel),
-                Action::Lod => [texture.level(&lookup), lookup.lod + sampler.lod_bias, 0.0, 0.0].map(known),
+                Action::Lod => [texture.level(&lookup), lookup.lod + sampler.lod_bias, 0.0, 0.0].map(Value::from_f32),
                 _ => texture.sample(&lookup),
             };
         }

@@ -1,6 +1,5 @@
 //! Where the parts of an image instruction's address lie in its registers.
 
-use half::f16;
 use opsmith_isa::{Feature, Role};
 use opsmith_job::Dimension;
 
@@ -8,7 +7,7 @@ use crate::descriptors::Shape;
 use crate::error::{Result, fault};
 use crate::kernel::Kernel;
 use crate::operand::{Operands, Use};
-use crate::value::{Value, known};
+use crate::value::Value;
 use crate::wave::{Place, Wave};
 
 /// What an opcode's suffixes say, and the registers that the instruction names.
@@ -58,8 +57,7 @@ impl Part {
 
     pub(super) fn float(self, wave: &Wave, lane: usize) -> Value {
         let value = self.integer(wave, lane);
-        let widened = |_| Value { undefined: value.undefined, ..known(f16::from_bits(value.bits as u16).to_f32()) };
-        self.half.map_or(value, widened)
+        if self.half.is_some() { value.widened() } else { value }
     }
 }
 

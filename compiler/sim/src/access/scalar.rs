@@ -6,7 +6,7 @@ use super::Descriptor;
 use super::transfer::{Kind, Transfer};
 use crate::alu::unsupported;
 use crate::error::{Result, fault};
-use crate::group::Context;
+use crate::machine::Context;
 use crate::operand::{Operands, Use};
 use crate::value::{Value, ones};
 use crate::waits::Queue;

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use opsmith_isa::Feature;
 use opsmith_isa::object::pal::{PixelInput, Registers, Setting, export};
 
-use super::instructions::{Coefficients, Exported, multiply_add};
+use super::instructions::{Exported, multiply_add};
 use super::stage::{Runner, check_last, set_sgpr};
 use crate::error::{Result, fault};
-use crate::raster::{Framebuffer, Quad, Shading, Shape, Spot, Vertex};
-use crate::value::{Lanes, Value, float, known};
+use crate::raster::{Coefficients, Framebuffer, Quad, Shading, Shape, Spot, Vertex};
+use crate::value::{Lanes, Value, float};
 use crate::wave::{Place, Wave};
 
 /// Where in LDS the inputs are said to start. It is not 0, so that an M0 of 0 shows.
@@ -53,7 +53,7 @@ impl<'a> Fragments<'a> {
     }
 
     fn coefficients(&self, input: u32, vertices: [&Vertex; 3]) -> Coefficients {
-        let (registers, zero, one) = (self.registers, known(0.0), known(1.0));
+        let (registers, zero, one) = (self.registers, Value::from_f32(0.0), Value::from_f32(1.0));
         let is = |own, all| registers.element(own, input) != 0 && self.is_on(all);
         let parameter = registers.element(Setting::InputParameter, input) as usize;
         [0, 1, 2, 3].map(|channel| {
@@ -70,7 +70,11 @@ impl<'a> Fragments<'a> {
             } else {
                 // Without the flat bit even the first goes through arithmetic, which integers do not survive.
                 let start = if float(first).is_subnormal() { zero } else { first };
-                [start, multiply_add(first, known(-1.0), second), multiply_add(first, known(-1.0), third)]
+                [
+                    start,
+                    multiply_add(first, Value::from_f32(-1.0), second),
+                    multiply_add(first, Value::from_f32(-1.0), third),
+                ]
             }
         })
     }
@@ -141,7 +145,7 @@ impl<'a> Fragments<'a> {
             FixedPosition => return integer(pixel[1] << 16 | pixel[0]),
             LineStipple => return [Value::UNDEFINED; 3],
         };
-        floats.map(|it| known(it as f32))
+        floats.map(|it| Value::from_f32(it as f32))
     }
 
     /// Checks a wave's exports against the registers, and gives the lanes that are still alive.
@@ -190,10 +194,7 @@ impl<'a> Fragments<'a> {
             if self.registers.element(Setting::ColorFormat, exported.target) == export::HALVES {
                 let (low, high) = (color[0], color[if exported.is_compressed { 2 } else { 1 }]);
                 let halves = [low.field(0, 16), low.field(16, 16), high.field(0, 16), high.field(16, 16)];
-                color = halves.map(|it| Value {
-                    undefined: it.undefined,
-                    ..known(half::f16::from_bits(it.bits as u16).to_f32())
-                });
+                color = halves.map(Value::widened);
             }
             self.framebuffer.write(exported.target as usize, pixel, samples, color);
         }

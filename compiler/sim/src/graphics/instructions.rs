@@ -4,14 +4,12 @@ use opsmith_isa::{Opcode, Role};
 
 use crate::alu::{Format, Type, unsupported};
 use crate::error::{Result, fault};
-use crate::group::Context;
+use crate::machine::Context;
 use crate::operand::{Operands, Source, Use};
-use crate::value::{Lanes, Value, float, known, ones};
+use crate::raster::Coefficients;
+use crate::value::{Lanes, Value, float, ones};
 use crate::waits::Queue;
 use crate::wave::{EXEC, Place, Wave};
-
-/// For each channel of an input: its value at a primitive's first vertex, and its changes towards the other two.
-pub(super) type Coefficients = [[Value; 3]; 4];
 
 /// What passes between a wave of a graphics stage and the hardware around it.
 #[derive(Default)]
@@ -204,5 +202,5 @@ impl Port {
 
 pub(super) fn multiply_add(a: Value, b: Value, c: Value) -> Value {
     let undefined = if a.undefined | b.undefined | c.undefined == 0 { 0 } else { ones(32) };
-    Value { undefined, ..known((f64::from(float(a)) * f64::from(float(b)) + f64::from(float(c))) as f32) }
+    Value { undefined, ..Value::from_f32((f64::from(float(a)) * f64::from(float(b)) + f64::from(float(c))) as f32) }
 }

@@ -11,15 +11,15 @@ mod vertices;
 
 use opsmith_isa::object::CodeObject;
 use opsmith_isa::object::pal::{Interface, LoadedShader, Registers, Setting, Stage, UserData, VertexAttribute};
-use opsmith_job::{Scene, TexelFormat};
+use opsmith_job::Scene;
 
 pub(crate) use instructions::{Op, Port};
 
 use crate::error::{Result, fault};
-use crate::group::Machine;
 use crate::kernel::Kernel;
+use crate::machine::Machine;
 use crate::memory::Memory;
-use crate::raster::{Attribute, Clipping, Drawing, Framebuffer, Input, Shape};
+use crate::raster::{Attribute, Clipping, Drawing, Framebuffer, Input, Shape, target_format, texel_format};
 use crate::{Error, Options, arguments};
 use fragments::Fragments;
 use stage::{Runner, UserValues};
@@ -87,21 +87,16 @@ pub fn draw(pipeline: &[u8], scene: &Scene, options: &Options) -> Result<Drawing
     Ok(fragments.framebuffer.finish(outcome))
 }
 
-fn format(name: &str) -> Result<TexelFormat> {
-    name.parse().map_err(|cause| fault!(Object, "{cause}"))
-}
-
 fn attribute(stated: &VertexAttribute) -> Result<Attribute> {
     let &VertexAttribute { location, binding, offset, stride, per_instance, .. } = stated;
-    Ok(Attribute { location, binding, offset, stride, per_instance, format: format(&stated.format)? })
+    Ok(Attribute { location, binding, offset, stride, per_instance, format: texel_format(&stated.format)? })
 }
 
 fn framebuffer<'a>(scene: &'a Scene, interface: &Interface, registers: &Registers) -> Result<Framebuffer<'a>> {
     let mut outputs = Vec::new();
     for location in 0..8 {
         let channels @ 1.. = registers.element(Setting::TargetChannels, location) else { continue };
-        let name = interface.targets.get(&location).map_or("r8g8b8a8_unorm", String::as_str);
-        outputs.push((location, format(name)?, channels));
+        outputs.push((location, target_format(interface.targets.get(&location))?, channels));
     }
     Framebuffer::new(scene, interface.samples.max(1), &outputs)
 }

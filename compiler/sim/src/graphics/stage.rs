@@ -5,7 +5,7 @@ use opsmith_isa::object::pal::{Stage, UserData};
 
 use super::instructions::{Exported, Port};
 use crate::error::{Fault, Result, fault};
-use crate::group::Machine;
+use crate::machine::Machine;
 use crate::value::Value;
 use crate::wave::{EXEC, FLAT_SCRATCH, Place, State, Wave};
 

@@ -8,13 +8,14 @@ mod quad;
 mod shape;
 mod targets;
 
-use opsmith_job::Outcome;
+use opsmith_job::{Outcome, TexelFormat};
 
 pub(crate) use input::{Attribute, Batch, Input, MAX_VERTEX_BUFFERS, VertexBuffer};
 pub(crate) use quad::{Quad, Shading, Spot};
 pub(crate) use shape::{Clipping, Shape};
 pub(crate) use targets::Framebuffer;
 
+use crate::error::{Result, fault};
 use crate::value::Value;
 
 /// One colour target after a draw.
@@ -46,4 +47,17 @@ pub(crate) struct Vertex {
     pub point_size: f32,
     pub distances: [f32; 8],
     pub parameters: Vec<[Value; 4]>,
+}
+
+/// For each channel of a fragment's input: its value at the first vertex, and how much more it is at the other two.
+pub(crate) type Coefficients = [[Value; 3]; 4];
+
+/// A format that a binary names.
+pub(crate) fn texel_format(name: &str) -> Result<TexelFormat> {
+    name.parse().map_err(|cause| fault!(Object, "{cause}"))
+}
+
+/// The format of a colour target, which a binary may leave unnamed.
+pub(crate) fn target_format(name: Option<&String>) -> Result<TexelFormat> {
+    texel_format(name.map_or("r8g8b8a8_unorm", String::as_str))
 }

@@ -98,7 +98,7 @@ fn fill(
             Argument::Address(at) => memory.address(find(job, at, BUFFER)?).to_le_bytes().into(),
             Argument::Size(at) => (job.args[find(job, at, BUFFER)?].bytes.len() as u32).to_le_bytes().into(),
             Argument::Length(at) => {
-                let image = job.args[find(job, at, IMAGE)?].handle().and_then(|handle| handle.image);
+                let image = job.args[find(job, at, IMAGE)?].image();
                 let length = image.map_or(0, |it| it.layers.map_or(it.size[0], |layers| layers - it.first_layer));
                 length.to_le_bytes().into()
             }

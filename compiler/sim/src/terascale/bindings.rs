@@ -6,6 +6,7 @@ use opsmith_isa::terascale::{Content, Descriptor, Shader, Slot};
 use opsmith_job::{Dimension, Job, Outcome, Sampler};
 
 use crate::error::{Result, fault};
+use crate::job;
 use crate::raster::VertexBuffer;
 use crate::texture::{Format, Surface};
 use crate::value::Bytes;
@@ -48,9 +49,8 @@ impl Memory {
             end += gap + size;
         }
         for (index, arg) in job.args.iter().enumerate() {
-            let slot = arg.slot().map(|slot| format!(" (set {}, binding {})", slot.set, slot.binding));
             let bytes = Bytes::known(arg.bytes_with_addresses(|index| memory.address(index).into()));
-            memory.add(format!("argument {index}{}", slot.unwrap_or_default()), bytes);
+            memory.add(job::argument_name(index, arg), bytes);
         }
         Ok(memory)
     }
@@ -136,7 +136,7 @@ pub(super) fn find(job: &Job, Descriptor { set, binding, element }: Descriptor, 
     let arg = &job.args[index];
     let fits = match noun {
         BUFFER => arg.is_buffer(),
-        IMAGE => arg.handle().is_some_and(|handle| handle.image.is_some()),
+        IMAGE => arg.image().is_some(),
         _ => arg.handle().is_some(),
     };
     if fits { Ok(index) } else { Err(lack(arg.noun())) }
@@ -209,8 +209,7 @@ impl Bindings {
 
 fn image(job: &Job, index: usize) -> Result<Bound> {
     let lack = || fault!(Job, "argument {index} is no image that TeraScale reads");
-    let image =
-        job.args[index].handle().and_then(|handle| handle.image).filter(|it| it.format.bits() < 64).ok_or_else(lack)?;
+    let image = job.args[index].image().copied().filter(|it| it.format.bits() < 64).ok_or_else(lack)?;
     let (format, faces) = (Format::of(image.format), image.faces());
     if image.dimension == Dimension::Buffer {
         return Ok(Bound::Buffer(Buffer { stride: format.size(), format: Some(format), ..Buffer::of(index) }));

@@ -1,6 +1,6 @@
 //! Runs the workgroups of a compute shader, one after another.
 
-use opsmith_isa::terascale::{Location, Setting, Shader, Stage};
+use opsmith_isa::terascale::{Location, Setting, Stage};
 use opsmith_job::{Job, Outcome};
 
 use super::arguments;
@@ -9,9 +9,9 @@ use super::machine::Machine;
 use super::masks::Masks;
 use super::wave::{State, Wave};
 use crate::error::{Fault, Result, fault};
-use crate::group::Trace;
+use crate::trace::Trace;
 use crate::value::{Value, ones};
-use crate::{Error, Options, Site};
+use crate::{Error, Options, Site, job};
 
 /// The bytes of a control flow instruction.
 const WORD_BYTES: u64 = 8;
@@ -21,15 +21,14 @@ pub(crate) fn dispatch(file: &[u8], job: &Job, options: &Options, trace: Option<
     if let Some(entry) = job.entry.as_ref().filter(|&entry| *entry != shader.meta.entry) {
         return Err(fault!(Job, "there is no kernel `{entry}`; the file has `{}`", shader.meta.entry).into());
     }
-    let (size, mut memory) = (group_size(&shader, job)?, Memory::new(job)?);
-    let (mut lds_bytes, most) = (4 * shader.get(Setting::LdsDwords), shader.processor.limits().lds_bytes);
+    let limits = shader.processor.limits();
+    let (size, mut memory) = (job::group_size(job, shader.meta.group_size, limits.group_size)?, Memory::new(job)?);
+    let mut lds_bytes = 4 * shader.get(Setting::LdsDwords);
     let arguments = arguments::of_dispatch(&shader, job, size, &mut lds_bytes, &memory)?;
-    if lds_bytes > most {
-        return Err(
-            fault!(Job, "a workgroup needs {lds_bytes} bytes of LDS, and {} has {most}", shader.processor).into()
-        );
-    }
+    job::check_lds(lds_bytes as usize, shader.processor, limits.lds_bytes)?;
     let mut machine = Machine::new(&shader, Bindings::new(&shader, job, arguments, &[], &mut memory)?, options)?;
+    let waves = size.iter().product::<u32>().div_ceil(machine.lanes() as u32);
+    trace.iter().try_for_each(|trace| trace.check(job, waves.into()))?;
     machine.trace = trace.map(|Trace { wave, line }| Trace { wave, line });
     for id in job.group_ids() {
         machine.start_group(lds_bytes);
@@ -39,22 +38,6 @@ pub(crate) fn dispatch(file: &[u8], job: &Job, options: &Options, trace: Option<
     let mut outcome = memory.outcome(job);
     machine.report(&mut outcome);
     Ok(outcome)
-}
-
-fn group_size(shader: &Shader, job: &Job) -> Result<[u32; 3]> {
-    let limit = shader.processor.limits().group_size;
-    match (job.group_size, shader.meta.group_size) {
-        (Some(given), Some(required)) if given != required => {
-            Err(fault!(Job, "the job's \"group_size\" is {given:?}, and the kernel requires {required:?}"))
-        }
-        (Some(size), _) | (_, Some(size)) if (1..=limit).contains(&size.into_iter().fold(1, u32::saturating_mul)) => {
-            Ok(size)
-        }
-        (Some(size), _) | (_, Some(size)) => {
-            Err(fault!(Job, "a workgroup of {size:?} is outside the limit of 1 to {limit} work-items"))
-        }
-        (None, None) => Err(fault!(Job, "the kernel has no fixed workgroup size, so the job needs a \"group_size\"")),
-    }
 }
 
 /// A lane's id is in r0, and its workgroup's in r1.

@@ -10,7 +10,7 @@ use super::sample::Request;
 use super::wave::{UNDEFINED, Wave, register};
 use crate::error::{Result, fault};
 use crate::texture::Format;
-use crate::value::{Column, Lanes, Value, known};
+use crate::value::{Column, Lanes, Value};
 
 #[derive(Clone, Copy)]
 pub(super) enum Action {
@@ -38,7 +38,7 @@ pub(super) struct Fetched {
 
 impl Fetched {
     pub(super) fn new() -> Self {
-        Self { channels: [UNDEFINED; 4], one: known(1.0) }
+        Self { channels: [UNDEFINED; 4], one: Value::from_f32(1.0) }
     }
 
     pub(super) fn set(&mut self, lane: usize, values: [Value; 4]) {

@@ -8,10 +8,10 @@ use super::bindings::Memory;
 use super::machine::Machine;
 use super::masks::Masks;
 use super::operations::derived;
-use super::wave::{Coefficients, Wave, register};
+use super::wave::{Wave, register};
 use crate::error::{Result, fault};
-use crate::raster::{Framebuffer, Quad, Shading, Shape, Spot, Vertex};
-use crate::value::{Lanes, Value, float, known, ones};
+use crate::raster::{Coefficients, Framebuffer, Quad, Shading, Shape, Spot, Vertex};
+use crate::value::{Lanes, Value, float, ones};
 
 /// What an input that no parameter matches holds, by `in_default`.
 const DEFAULTS: [[f32; 4]; 4] = [[0.0; 4], [0.0, 0.0, 0.0, 1.0], [1.0, 1.0, 1.0, 0.0], [1.0; 4]];
@@ -166,7 +166,7 @@ impl<'a> Fragments<'a> {
         let mut wave = self.machine.start_wave(Masks::new(ones(4 * quads.len() as u32), valid), filled)?;
         for (lane, quad) in (0..4 * quads.len()).map(|lane| (lane, &quads[lane / 4])) {
             for (place, weight) in self.pairs.iter().flat_map(|pair| pair.at(quad, lane)).enumerate() {
-                wave.registers[register(place / 4, Chan::ALL[place % 4])][lane] = known(weight as f32);
+                wave.registers[register(place / 4, Chan::ALL[place % 4])][lane] = Value::from_f32(weight as f32);
             }
             for (gpr, (input, coefficients)) in interpolated.iter().zip(&inputs[lane / 4][..]).enumerate() {
                 let [i, j] = input.weighting.at(quad, lane);
@@ -186,14 +186,21 @@ impl<'a> Fragments<'a> {
         match made {
             Made::Position(spot) => {
                 let place = quad.place(lane, spot);
-                let (weights, [x, y]) = (quad.shape.at(place), place.map(|it| known(it as f32 / 16.0)));
-                let z =
-                    if self.machine.shader.get(Setting::ProvideZ) != 0 { known(weights.depth as f32) } else { none };
-                [x, y, z, known(weights.over_w[2].recip() as f32)]
+                let (weights, [x, y]) = (quad.shape.at(place), place.map(|it| Value::from_f32(it as f32 / 16.0)));
+                let z = if self.machine.shader.get(Setting::ProvideZ) != 0 {
+                    Value::from_f32(weights.depth as f32)
+                } else {
+                    none
+                };
+                [x, y, z, Value::from_f32(weights.over_w[2].recip() as f32)]
             }
             Made::Face(is_integer) => {
                 let is_front = quad.shape.faces_front;
-                let face = if is_integer { integer(is_front.into()) } else { known(if is_front { 1.0 } else { -1.0 }) };
+                let face = if is_integer {
+                    integer(is_front.into())
+                } else {
+                    Value::from_f32(if is_front { 1.0 } else { -1.0 })
+                };
                 let has_coverage = self.machine.processor.has(Feature::InterpInstructions);
                 [face, none, if has_coverage { integer(quad.covered[lane % 4].into()) } else { none }, none]
             }
@@ -241,10 +248,10 @@ impl Input {
     fn coefficients(&self, vertices: [&Vertex; 3]) -> Coefficients {
         [0, 1, 2, 3].map(|channel| {
             if let Some(sprite) = self.sprite.and_then(|places| SPRITES.get(places[channel] as usize)) {
-                return sprite.map(known);
+                return sprite.map(Value::from_f32);
             }
             let given = |vertex: &Vertex| {
-                self.parameter.map_or(known(self.default[channel]), |it| vertex.parameters[it][channel])
+                self.parameter.map_or(Value::from_f32(self.default[channel]), |it| vertex.parameters[it][channel])
             };
             let [first, second, third] = vertices.map(given);
             let more = |other: Value| derived(float(other) - float(first), &[first, other]);

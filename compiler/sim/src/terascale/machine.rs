@@ -15,7 +15,7 @@ use super::wave::{Exported, State, UNDEFINED, Wave};
 use super::writes::InFlight;
 use crate::Options;
 use crate::error::{Fault, Result, fault};
-use crate::group::Trace;
+use crate::trace::Trace;
 use crate::value::{Bytes, Column, Lanes};
 
 /// The control flow instructions that a wave runs before the next one has its turn.

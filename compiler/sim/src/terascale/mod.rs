@@ -1,6 +1,6 @@
 //! The simulator for TeraScale, from R600 to Cayman. [`crate::run`] takes its compute shaders too.
 //!
-//! It shares values, the rasterizer and the texture unit with the simulator for later processors, and nothing else.
+//! It shares values, the checks of a job, the rasterizer and the texture unit with the simulator for later processors, and nothing else.
 //!
 //! | Part | Module |
 //! |---|---|
@@ -33,12 +33,12 @@ mod wave;
 mod writes;
 
 use opsmith_isa::terascale::{Content, Opcode, Processor, Setting, Shader, Stage, Unit};
-use opsmith_job::{Scene, TexelFormat};
+use opsmith_job::Scene;
 
 pub(crate) use dispatch::dispatch;
 
 use crate::error::{Result, fault};
-use crate::raster::{Attribute, Clipping, Drawing, Framebuffer, Input, Shape};
+use crate::raster::{Attribute, Clipping, Drawing, Framebuffer, Input, Shape, target_format, texel_format};
 use crate::value::Lanes;
 use crate::{Error, Options};
 use bindings::{Bindings, Memory};
@@ -108,16 +108,12 @@ fn read(file: &[u8], stage: Stage) -> Result<Shader> {
     }
 }
 
-fn format(name: &str) -> Result<TexelFormat> {
-    name.parse().map_err(|cause| fault!(Object, "{cause}"))
-}
-
 fn attributes(shader: &Shader) -> Result<Vec<Attribute>> {
     let mut attributes = Vec::new();
     for bound in &shader.meta.bindings {
         let Content::VertexBuffer { binding, stride, per_instance } = bound.content else { continue };
         for stated in shader.meta.attributes.iter().filter(|stated| stated.binding == binding) {
-            let (location, offset, format) = (stated.location, stated.offset, format(&stated.format)?);
+            let (location, offset, format) = (stated.location, stated.offset, texel_format(&stated.format)?);
             attributes.push(Attribute { location, binding, offset, stride, per_instance, format });
         }
     }
@@ -128,7 +124,7 @@ fn attributes(shader: &Shader) -> Result<Vec<Attribute>> {
 fn framebuffer<'a>(shader: &Shader, scene: &'a Scene) -> Result<Framebuffer<'a>> {
     let output = |location: usize| {
         let stated = shader.meta.targets.iter().find(|target| target.0 as usize == location);
-        let format = format(stated.map_or("r8g8b8a8_unorm", |target| &target.1))?;
+        let format = target_format(stated.map(|target| &target.1))?;
         Ok((location as u32, format, shader.get(Setting::ColorMasks) >> (4 * location) & 15))
     };
     let outputs = Lanes(fragments::targets(shader)).map(output).collect::<Result<Vec<_>>>()?;

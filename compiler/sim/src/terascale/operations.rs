@@ -8,7 +8,7 @@ use opsmith_isa::terascale::{Alu, Feature, Omod, Opcode, Processor, Property};
 use super::clause::SLOTS;
 use super::wave::UNDEFINED;
 use crate::Nudge;
-use crate::value::{Column, Lanes, Value, float, known};
+use crate::value::{Column, Lanes, Value, float};
 
 const ALL: u32 = u32::MAX;
 
@@ -62,7 +62,10 @@ impl Mode {
 
 /// A float that is undefined if any bit that it came from is.
 pub(super) fn derived(number: f32, sources: &[Value]) -> Value {
-    Value { undefined: if sources.iter().any(|it| it.undefined != 0) { ALL.into() } else { 0 }, ..known(number) }
+    Value {
+        undefined: if sources.iter().any(|it| it.undefined != 0) { ALL.into() } else { 0 },
+        ..Value::from_f32(number)
+    }
 }
 
 /// One lane's sources: `a`, `b` and `c` as bits, and `x`, `y` and `z` as floats.

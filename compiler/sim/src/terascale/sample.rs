@@ -10,7 +10,7 @@ use super::operations::derived;
 use super::wave::{UNDEFINED, Wave};
 use crate::error::{Result, fault};
 use crate::texture::{Lookup, Surface, Texture, onto_face};
-use crate::value::{Bytes, Column, Lanes, Value, float, known};
+use crate::value::{Bytes, Column, Lanes, Value, float};
 
 /// In z, the layers of a cube array are so many faces apart.
 const FACES_APART: i32 = 8;
@@ -112,7 +112,7 @@ impl Machine<'_> {
                     texels
                 }
                 // The manuals have these two the other way round, and Mesa this way.
-                Request::Lod => [lookup.lod + sampler.lod_bias, texture.level(&lookup), 0.0, 0.0].map(known),
+                Request::Lod => [lookup.lod + sampler.lod_bias, texture.level(&lookup), 0.0, 0.0].map(Value::from_f32),
                 _ => texture.sample(&lookup),
             };
             fetched.set(lane, texel);

@@ -8,12 +8,10 @@ use opsmith_isa::terascale::{Chan, Export, Select};
 use super::clause::Clause;
 use super::masks::Masks;
 use crate::error::Result;
-use crate::value::{Column, MAX_LANES, Value, known};
+use crate::raster::Coefficients;
+use crate::value::{Column, MAX_LANES, Value};
 
 pub(super) const UNDEFINED: Column = [Value::UNDEFINED; MAX_LANES];
-
-/// For each channel of a fragment's input: its value at the first vertex, and how much more it is at the other two.
-pub(super) type Coefficients = [[Value; 3]; 4];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -68,7 +66,7 @@ impl Wave {
     pub(super) fn swizzled(&self, gpr: usize, selects: [Select; 4]) -> [Column; 4] {
         selects.map(|select| match select {
             Select::Zero => [Value::ZERO; MAX_LANES],
-            Select::One => [known(1.0); MAX_LANES],
+            Select::One => [Value::from_f32(1.0); MAX_LANES],
             _ => Chan::ALL.get(select as usize).map_or(UNDEFINED, |&chan| self.registers[register(gpr, chan)]),
         })
     }

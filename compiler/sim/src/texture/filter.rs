@@ -3,7 +3,7 @@
 use opsmith_job::{Border, Dimension, Filter, Numeric, Sampler, Wrap};
 
 use super::{Surface, cube, passes};
-use crate::value::{Bytes, Value, float, known, ones};
+use crate::value::{Bytes, Value, float, ones};
 
 /// A surface with its texels and a sampler.
 pub(crate) struct Texture<'a> {
@@ -127,7 +127,7 @@ impl Texture<'_> {
         if self.surface.format.numeric == Numeric::Unorm {
             reference = reference.clamp(0.0, 1.0);
         }
-        let result = known(passes(self.sampler.compare, reference, float(texel[0])).into());
+        let result = Value::from_f32(passes(self.sampler.compare, reference, float(texel[0])).into());
         [Value { undefined: texel[0].undefined, ..result }; 4]
     }
 
@@ -180,7 +180,10 @@ fn mix(share: f32, texel: impl Fn(u32) -> [Value; 4]) -> [Value; 4] {
         for (own, other) in mixed.iter_mut().zip(texel(1)) {
             let undefined = if own.undefined | other.undefined == 0 { 0 } else { ones(32) };
             let (from, to) = (float(*own), float(other));
-            *own = Value { undefined, ..known(if from == to { from } else { from * (1.0 - share) + to * share }) };
+            *own = Value {
+                undefined,
+                ..Value::from_f32(if from == to { from } else { from * (1.0 - share) + to * share })
+            };
         }
     }
     mixed

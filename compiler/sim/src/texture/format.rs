@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use half::f16;
 use opsmith_job::{Numeric, TexelFormat};
 
-use crate::value::{Bytes, Value, float, known, ones, signed};
+use crate::value::{Bytes, Value, float, ones, signed};
 
 /// Every sRGB format has channels of 8 bits.
 static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| std::array::from_fn(|code| from_srgb(code as f32 / 255.0)));
@@ -60,7 +60,7 @@ impl Format {
     }
 
     pub(crate) fn one(&self) -> Value {
-        if self.numeric.is_integer() { Value::known(1) } else { known(1.0) }
+        if self.numeric.is_integer() { Value::known(1) } else { Value::from_f32(1.0) }
     }
 
     /// What a shader sees of the stored channels.
