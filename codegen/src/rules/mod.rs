@@ -1,7 +1,7 @@
 //! The rule compiler. docs/rules.md describes the language.
 //!
-//! A folder of rules is parsed ([`parse`]), each rule is typed and turned into Rust ([`pattern`], [`body`]), the rules
-//! of each root operation are put in order ([`order`]), and the whole becomes one file ([`set`]).
+//! A folder of rules is parsed (`parse`), each rule is typed and turned into Rust (`pattern`, `body`), the rules
+//! of each root operation are put in order (`order`), and the whole becomes one file (`set`).
 
 mod body;
 mod condition;

@@ -1,10 +1,10 @@
 //! The SPIR-V back end of the opsmith GPU compiler: [`compile`] turns IR into a validated module.
 //!
-//! A shader's byte offsets first become access chains ([`pointers`]). Each function is then walked once: rules in
+//! A shader's byte offsets first become access chains (`pointers`). Each function is then walked once: rules in
 //! `grammars/rules/spirv` select what computes a value, and the rest is written here.
 //!
 //! # Invariants
-//! - SPIR-V tells apart what the IR does not: signedness, layout and pointees. Every value has a [`types::Form`] that
+//! - SPIR-V tells apart what the IR does not: signedness, layout and pointees. Every value has a `types::Form` that
 //!   says these, and is converted only where a use needs another.
 //! - No capability or extension is declared by hand, but for the environment's own: the tables say what is needed.
 //! - Emitting never stops halfway. The first refusal is kept, and returned in place of the module.

@@ -1,4 +1,4 @@
-//! The text form of a module, which docs/ir-text.md describes. What [`print`] writes, [`parse`] reads back.
+//! The text form of a module, which docs/ir-text.md describes. What [`print()`] writes, [`parse`] reads back.
 
 mod declarations;
 mod instructions;

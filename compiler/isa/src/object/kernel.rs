@@ -31,7 +31,7 @@ pub(crate) struct CodeEnd {
     pub(crate) processors: u128,
 }
 
-/// A kernel to [`write`]: its code, and what the code needs. Granules, reserved registers, padding, the descriptor
+/// A kernel to [`write()`]: its code, and what the code needs. Granules, reserved registers, padding, the descriptor
 /// and the metadata follow from it.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

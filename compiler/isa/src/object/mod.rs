@@ -1,7 +1,7 @@
 //! HSA code objects: the ELF files that ROCm loads.
 //!
-//! [`write`] makes one from [`Kernel`]s, and [`CodeObject::read`] takes one apart. No linker is needed: the assembler
-//! and [`write`] both fill a relocatable unit in memory, which is then laid out as `ld.lld -shared` would.
+//! [`write()`] makes one from [`Kernel`]s, and [`CodeObject::read`] takes one apart. No linker is needed: the assembler
+//! and [`write()`] both fill a relocatable unit in memory, which is then laid out as `ld.lld -shared` would.
 
 mod descriptor;
 mod dynamic;

@@ -16,7 +16,7 @@ pub fn print(inst: &Inst, target: Target, text: &mut String) {
     print_any(inst, target, text, None);
 }
 
-/// The same as [`print`], with `label` in place of a branch's offset or, in any other instruction, of its literal.
+/// The same as [`print()`], with `label` in place of a branch's offset or, in any other instruction, of its literal.
 pub fn print_with(inst: &Inst, target: Target, text: &mut String, label: &str) {
     print_any(inst, target, text, Some(label));
 }
@@ -29,7 +29,7 @@ fn print_any(inst: &Inst, target: Target, text: &mut String, label: Option<&str>
 }
 
 impl Decoded {
-    /// Appends its text. This is faster than [`print`], which has to find the encoding.
+    /// Appends its text. This is faster than [`print()`], which has to find the encoding.
     pub fn print(&self, target: Target, text: &mut String) {
         self.append(target, text, None);
     }
@@ -49,7 +49,7 @@ impl Decoded {
 }
 
 impl Inst {
-    /// Its text on a target, as [`print`] gives it.
+    /// Its text on a target, as [`print()`] gives it.
     pub fn display(&self, target: Target) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             let mut text = String::new();
