@@ -45,10 +45,16 @@ fn target_folder() -> PathBuf {
 
 /// Cargo, with the same unoptimized profile inside the workspace and out, so that glslang is built once.
 fn cargo(folder: &Path, command: &str) -> Command {
+    cargo_with(&[], folder, command)
+}
+
+/// The same, with more `--config` flags.
+fn cargo_with(config: &[String], folder: &Path, command: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(folder).args(command.split(' ')).arg("--quiet").env("CARGO_TARGET_DIR", target_folder());
+    cargo.current_dir(folder).arg("--quiet").env("CARGO_TARGET_DIR", target_folder());
     cargo.args(["--config=profile.dev.debug=false", "--config=profile.dev.incremental=false"]);
     cargo.args(OPTIMIZED.map(|name| format!("--config=profile.dev.package.{name}.opt-level=0")));
+    cargo.args(config).args(command.split(' '));
     cargo
 }
 
@@ -67,7 +73,10 @@ fn only_in_full(context: &Context) -> Result<()> {
 
 pub(crate) fn build_script(context: &Context) -> Result<()> {
     only_in_full(context)?;
-    let printed = text(&mut cargo(&root().join("examples/build-script"), "run"))?;
+    let example = root().join("examples/build-script");
+    // Any newer dependency of glslang's build would start that again.
+    std::fs::copy(root().join("Cargo.lock"), example.join("Cargo.lock"))?;
+    let printed = text(&mut cargo(&example, "run"))?;
     print!("{printed}");
     ensure!(printed.contains("[03, 02, 23, 07]"), "the program holds no SPIR-V");
     Ok(())
@@ -81,7 +90,7 @@ macro_rules! program {
     }};
 }
 
-/// A new project uses each library alone, with a C compiler that always fails.
+/// A new project uses each library alone, with the newest dependencies and a C compiler that always fails.
 pub(crate) fn libraries(context: &Context) -> Result<()> {
     only_in_full(context)?;
     let spirv = program! {
@@ -144,8 +153,7 @@ pub(crate) fn install(context: &Context) -> Result<()> {
         cargo(root(), "package --allow-dirty --no-verify").args(names.iter().flat_map(|name| ["-p", name.as_str()])),
     )?;
     let unpacked = |name: &str| context.scratch(format!("{name}-{}", env!("CARGO_PKG_VERSION")));
-    let mut from_packages = cargo(&empty, "install --debug --path");
-    from_packages.arg(unpacked("opsmith"));
+    let mut patches = Vec::new();
     for name in &names {
         let archive = target_folder().join(format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
         // Packaged files all have one old date, by which Cargo would take an earlier build for fresh.
@@ -154,8 +162,12 @@ pub(crate) fn install(context: &Context) -> Result<()> {
             ensure!(unpacked(name).join(licence).is_file(), "{name} is packaged without {licence}");
         }
         if name != "opsmith" {
-            from_packages.arg(format!("--config=patch.crates-io.{name}.path={:?}", unpacked(name)));
+            patches.push(format!("--config=patch.crates-io.{name}.path={:?}", unpacked(name)));
         }
     }
+    // The packaged lock file expects our crates in a registry. This points it at their folders, and keeps the rest.
+    output(&mut cargo_with(&patches, &unpacked("opsmith"), "tree"))?;
+    let mut from_packages = cargo_with(&patches, &empty, "install --debug --locked --path");
+    from_packages.arg(unpacked("opsmith"));
     works("packages", from_packages)
 }
