@@ -1,6 +1,6 @@
 //! Offsets of variables, and the bytes that they start with.
 
-use opsmith_ir::{AddressSpace, Constant, Diagnostic, Global, GlobalId, Pool, Position, Type, TypeData, Value};
+use opsmith_ir::{AddressSpace, Constant, Diagnostic, Global, GlobalId, Op, Pool, Position, Type, TypeData, Value};
 
 /// Takes whole dwords for a `ty` at `end`, and gives their offset. Large things get the alignment of the widest access.
 pub fn take(end: &mut u32, pool: &Pool, ty: Type, align: u32) -> u32 {
@@ -57,6 +57,7 @@ fn write_constant(pool: &Pool, ty: Type, value: Value, bytes: &mut [u8], positio
             bytes.iter_mut().take(4).for_each(|byte| *byte = u8::MAX);
         }
         Some(Constant::Zero | Constant::Undefined) => {}
+        Some(Constant::Expression { op: Op::IntToPtr, operands, .. }) if pool.bits(operands[0]) == Some(0) => {}
         Some(Constant::Scalar(bits)) => bytes
             .iter_mut()
             .zip(&bits.to_le_bytes()[..pool.layout(ty).size as usize])

@@ -63,6 +63,11 @@ impl Platform {
         })
     }
 
+    /// Whether `null` in this space is a real place. The pointer to nothing is then a cast of the generic `null`.
+    pub(crate) fn is_segment(self, space: AddressSpace) -> bool {
+        self == Self::Amd && matches!(space, AddressSpace::Workgroup | AddressSpace::Function)
+    }
+
     /// Whether its environment has vectors of this length. The others become arrays.
     pub(crate) fn has_vectors_of(self, len: u32) -> bool {
         matches!(len, 2..=4) || !self.is_hlsl() && matches!(len, 8 | 16)

@@ -297,6 +297,9 @@ impl<'c, 'a> Body<'c, 'a> {
         if from == to {
             return value;
         }
+        if self.cx.ir.pool.get(value) == Some(&opsmith_ir::Constant::Zero) {
+            return self.cx.ir.pool.zero(ty);
+        }
         if from != AddressSpace::Generic && to != AddressSpace::Generic {
             let generic = self.cx.ir.pool.pointer(AddressSpace::Generic);
             value = self.coerce(value, generic);
@@ -313,7 +316,7 @@ impl<'c, 'a> Body<'c, 'a> {
             syntax::Value::Bits(bits) => {
                 pool.scalar(ty, bits & u64::MAX.unbounded_shr(64 - self.cx.source.types.bits(operand.ty)))
             }
-            syntax::Value::Zero => pool.zero(ty),
+            syntax::Value::Zero => self.zero(operand.ty)?,
             syntax::Value::Undefined => pool.undefined(ty),
             syntax::Value::Symbol(symbol) => return self.symbol(symbol),
             syntax::Value::Expression(id) => {

@@ -1,13 +1,40 @@
 //! Vectors, arrays and structs as values.
 
-use opsmith_ir::{Attribute, Op, TypeData, Value};
+use opsmith_ir::{Attribute, Builder, Flags, Op, Type, TypeData, Value};
 use opsmith_library::Lanes;
 
 use super::Body;
 use crate::Result;
 use crate::syntax::{self, Operand, TypeId};
 
+/// The largest `zeroinitializer` that is spelled out element by element.
+const MAX_SPELLED_BYTES: u32 = 1 << 16;
+
 impl Body<'_, '_> {
+    /// `null` or `zeroinitializer`. Their pointers are address 0, where the IR's zero points to nothing.
+    pub(super) fn zero(&mut self, written: TypeId) -> Result<Value> {
+        match self.cx.info(written)? {
+            info if !info.has_segment_pointers => Ok(self.cx.ir.pool.zero(info.ir)),
+            info if info.size > MAX_SPELLED_BYTES => {
+                self.cx.refuse("a `zeroinitializer` of over 64 KiB that holds pointers to LDS or scratch")
+            }
+            info => Ok(self.zero_bits(info.ir)),
+        }
+    }
+
+    fn zero_bits(&mut self, ty: Type) -> Value {
+        let pool = &mut self.cx.ir.pool;
+        let (op, operands) = match (pool[ty], pool.element_count(ty)) {
+            (TypeData::Pointer(space), _) if self.cx.platform.is_segment(space) => (Op::IntToPtr, vec![pool.i32(0)]),
+            (TypeData::Array { .. } | TypeData::Struct(_), Some(count)) if pool.layout(ty).size > 0 => {
+                let types: Vec<_> = (0..count).filter_map(|index| pool.declared_element(ty, index)).collect();
+                (Op::Construct, types.into_iter().map(|element| self.zero_bits(element)).collect())
+            }
+            _ => return pool.zero(ty),
+        };
+        Builder { flags: Flags::NONE, ..self.build() }.typed(op, ty, &operands)
+    }
+
     pub(super) fn extract_element(&mut self, values: &[Value]) -> Value {
         let mut builder = self.build();
         let ty = builder.type_of(values[0]);
@@ -113,14 +140,12 @@ impl Body<'_, '_> {
 
     pub(super) fn bytes(&mut self, written: TypeId, text: &str) -> Result<Value> {
         let ty = self.cx.ty(written)?;
-        let parts: Vec<_> = syntax::unescape(text)
-            .into_iter()
-            .map(|byte| self.cx.ir.pool.scalar(opsmith_ir::Type::I8, byte.into()))
-            .collect();
+        let parts: Vec<_> =
+            syntax::unescape(text).into_iter().map(|byte| self.cx.ir.pool.scalar(Type::I8, byte.into())).collect();
         self.composite(written, ty, &parts)
     }
 
-    fn composite(&mut self, written: TypeId, ty: opsmith_ir::Type, parts: &[Value]) -> Result<Value> {
+    fn composite(&mut self, written: TypeId, ty: Type, parts: &[Value]) -> Result<Value> {
         let mut builder = self.build();
         let fits = |(index, part): (usize, &Value)| {
             builder.pool.declared_element(ty, index as u32).unwrap_or(ty) == builder.type_of(*part)

@@ -21,6 +21,8 @@ pub(super) struct TypeInfo {
     pub(super) align: u32,
     /// Whether, in a shader, it is or holds a pointer or a resource's handle. Those never reach memory.
     pub(super) has_handles: bool,
+    /// Whether it is or holds a pointer into AMD's LDS or scratch, where address 0 is a real place.
+    pub(super) has_segment_pointers: bool,
 }
 
 impl TypeInfo {
@@ -30,7 +32,7 @@ impl TypeInfo {
     }
 
     pub(super) fn plain(ir: Type, size: u32, align: u32) -> Self {
-        Self { ir, size, align, has_handles: false }
+        Self { ir, size, align, has_handles: false, has_segment_pointers: false }
     }
 }
 
@@ -117,7 +119,14 @@ impl Context<'_> {
         let stated =
             self.layout.pointer_bits.filter(|_| self.platform.is_hlsl()).map(|bits| if bits == 32 { 4 } else { 8 });
         let size = stated.unwrap_or(self.ir.pool.addressing.pointer_size(space));
-        TypeInfo { ir: self.ir.pool.pointer(space), size, align: size, has_handles: self.is_shader }
+        let has_segment_pointers = self.platform.is_segment(space);
+        TypeInfo {
+            ir: self.ir.pool.pointer(space),
+            size,
+            align: size,
+            has_handles: self.is_shader,
+            has_segment_pointers,
+        }
     }
 
     pub(super) fn vector(&mut self, scalar: Type, len: u32) -> Type {
@@ -176,7 +185,7 @@ impl Context<'_> {
         members: &[TypeId],
         stated: Option<&[u32]>,
     ) -> Result<TypeInfo> {
-        let (mut end, mut align, mut has_handles) = (0u32, 1, false);
+        let (mut end, mut align, mut has_handles, mut has_segment_pointers) = (0u32, 1, false, false);
         let (mut natural_end, mut natural_align, mut is_natural) = (0u32, 1, true);
         let (mut kept, mut offsets) = (Vec::new(), Vec::new());
         for (index, &member) in members.iter().enumerate() {
@@ -186,6 +195,7 @@ impl Context<'_> {
                 stated.and_then(|stated| stated.get(index).copied()).unwrap_or(end.next_multiple_of(member_align));
             end = end.max(self.checked_size(u64::from(offset) + u64::from(info.stride()))?);
             (align, has_handles) = (align.max(member_align), has_handles || info.has_handles);
+            has_segment_pointers |= info.has_segment_pointers;
             offsets.push(offset);
             if !self.is_padding(member) {
                 let ty = self.in_memory(info);
@@ -200,7 +210,7 @@ impl Context<'_> {
         let is_natural = is_natural && natural_end.checked_next_multiple_of(natural_align) == Some(size);
         if is_natural && name.is_none() {
             let ir = self.tuple(kept.iter().map(|member| member.ty).collect());
-            return Ok(TypeInfo { ir, size, align, has_handles });
+            return Ok(TypeInfo { ir, size, align, has_handles, has_segment_pointers });
         }
         kept.iter_mut().filter(|_| is_natural).for_each(|member| member.offset = None);
         let name = name.map(|name| syntax::Name::Text(name.trim_start_matches("struct.")).to_string());
@@ -210,7 +220,7 @@ impl Context<'_> {
             align: if is_natural { natural_align } else { natural_align.min(1 << size.trailing_zeros().min(3)) },
         });
         let ir = self.ir.pool.declare_struct(Struct { name, members: kept, layout, ..Struct::default() });
-        Ok(TypeInfo { ir, size, align, has_handles })
+        Ok(TypeInfo { ir, size, align, has_handles, has_segment_pointers })
     }
 
     /// The nameless struct of these members.
