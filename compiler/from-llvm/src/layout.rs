@@ -30,7 +30,15 @@ impl DataLayout {
 
     /// The alignment in bytes of an integer (`i`), a float (`f`) or a vector (`v`) of so many bits.
     pub(crate) fn align(&self, kind: char, bits: u32) -> u32 {
-        let stated = self.alignments.iter().rfind(|entry| (entry.0, entry.1) == (kind, bits));
-        stated.map_or(bits.div_ceil(8).next_power_of_two(), |entry| entry.2)
+        let stated =
+            |bits| self.alignments.iter().rfind(|entry| (entry.0, entry.1) == (kind, bits)).map(|entry| entry.2);
+        let natural = bits.div_ceil(8).next_power_of_two();
+        match kind {
+            // An integer takes after the next wider one, or else after the widest.
+            'i' => stated(bits)
+                .or(stated(8 * natural))
+                .unwrap_or_else(|| if bits > 64 { self.align(kind, 64) } else { natural }),
+            _ => stated(bits).unwrap_or(natural),
+        }
     }
 }

@@ -224,7 +224,9 @@ impl<'a> Body<'_, 'a> {
             }
             (Some(Special::Identity), [first, ..]) => return self.item(walk, *first).map(Some),
             (Some(Special::DispatchPacket), _) => return Ok(Some(Item::Packet(Packet::DISPATCH))),
-            (Some(Special::ImplicitArguments), _) => return Ok(Some(Item::Packet(Packet::IMPLICIT_ARGUMENTS))),
+            (Some(Special::ImplicitArguments), _) => {
+                return Ok(Some(Item::Packet(Packet::implicit_arguments(self.cx.source))));
+            }
             (Some(special), _) => return self.call_special(walk, inst, name, special, align),
             (None, _) => {}
         }

@@ -7,11 +7,12 @@ use opsmith_library::Lanes;
 
 use super::Body;
 use super::types::TypeInfo;
-use crate::Result;
+use crate::{Result, syntax};
 
 #[derive(Clone, Copy)]
 pub(super) struct Packet {
-    is_dispatch: bool,
+    /// What messages call it, and its fields.
+    layout: &'static (&'static str, &'static Fields),
     offset: i64,
 }
 
@@ -42,9 +43,24 @@ const IMPLICIT_ARGUMENTS: &Fields = &[
     (64, 2, 1, Field::Builtin(Builtin::Dimensions)),
 ];
 
+/// Those of the versions before.
+const OLD_IMPLICIT_ARGUMENTS: &Fields = &[(0, 8, 3, Field::Builtin(Builtin::GlobalOffset))];
+
 impl Packet {
-    pub(super) const DISPATCH: Self = Self { is_dispatch: true, offset: 0 };
-    pub(super) const IMPLICIT_ARGUMENTS: Self = Self { is_dispatch: false, offset: 0 };
+    pub(super) const DISPATCH: Self = Self { layout: &("the dispatch packet", DISPATCH_PACKET), offset: 0 };
+
+    /// The implicit arguments, as the module's version of code objects has them.
+    pub(super) fn implicit_arguments(module: &syntax::Module<'_>) -> Self {
+        let version = module.named("llvm.module.flags").find_map(|flag| match flag {
+            [_, name, version] if name.text()?.ends_with("_code_object_version") => version.integer(),
+            _ => None,
+        });
+        let layout = match version {
+            Some(..500) => &("the implicit arguments before code object version 5", OLD_IMPLICIT_ARGUMENTS),
+            _ => &("the implicit arguments", IMPLICIT_ARGUMENTS),
+        };
+        Self { layout, offset: 0 }
+    }
 
     pub(super) fn plus(self, bytes: i64) -> Self {
         Self { offset: self.offset.wrapping_add(bytes), ..self }
@@ -52,8 +68,7 @@ impl Packet {
 
     /// The fields that exactly fill an integer here.
     fn read(self, builder: &mut Builder<'_>, ty: Type) -> Option<Value> {
-        let runs = if self.is_dispatch { DISPATCH_PACKET } else { IMPLICIT_ARGUMENTS };
-        let fields = runs.iter().flat_map(|&(start, size, count, field)| {
+        let fields = self.layout.1.iter().flat_map(|&(start, size, count, field)| {
             (0..count).map(move |axis| (start + size * i64::from(axis), size, axis, field))
         });
         let (mut whole, mut filled) = (builder.filled(ty, 0), 0);
@@ -80,7 +95,7 @@ impl Packet {
 
 impl fmt::Display for Packet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.is_dispatch { "the dispatch packet" } else { "the implicit arguments" })
+        f.write_str(self.layout.0)
     }
 }
 
