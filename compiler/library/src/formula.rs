@@ -1,8 +1,8 @@
 //! Turns a formula's steps into instructions.
 
 use opsmith_ir::{
-    Access, AddressSpace, Attribute, AttributeKind, Builder, Builtin, Effects, Flags, MemoryKinds, Op, Opaque,
-    OpaqueOperand, Ordering, Scope, Signedness, Slot, Sync, Type, Value,
+    Access, AddressSpace, Addressing, Attribute, AttributeKind, Builder, Builtin, Effects, Flags, MemoryKinds, Op,
+    Opaque, OpaqueOperand, Ordering, Scope, Signedness, Slot, Sync, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -80,8 +80,12 @@ impl Call<'_> {
     /// `None` if the arguments do not fit.
     pub(crate) fn evaluate(&self, builder: &mut Builder<'_>, steps: &[Step], result: Input) -> Option<Option<Value>> {
         let (flags, mut values) = (builder.flags, Values::new());
+        let is_kernel = builder.pool.addressing != Addressing::Logical;
         for step in steps {
-            builder.flags = (flags | step.set).without(step.clear);
+            // In a kernel `afn` costs precision but no domain, and Vulkan's domains are narrow for these two.
+            let keeps_domain = is_kernel && matches!(step.action, Action::Op(Op::Pow | Op::Frem));
+            let inherited = if keeps_domain { flags.without(Flags::APPROXIMATE) } else { flags };
+            builder.flags = (inherited | step.set).without(step.clear);
             let value = self.step(builder, step, &values)?;
             values.push(value);
         }

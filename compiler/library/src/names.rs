@@ -18,7 +18,10 @@ impl Function {
         }
         match demangle(symbol) {
             Some((name, parameters)) if name.starts_with("__spirv_ocl_") => {
-                let function = Self::from_opencl_std(&name["__spirv_ocl_".len()..])?;
+                // The rounding mode of `vstore_half_r` and its kin would be an argument, which no row reads.
+                let name =
+                    name.strip_prefix("__spirv_ocl_").filter(|name| !(name.starts_with('v') && name.ends_with("_r")));
+                let function = Self::from_opencl_std(name?)?;
                 Some(Self { class: function.class.or(class_of(parameters)), ..function })
             }
             Some((name, parameters)) => find(LLVM, name).or_else(|| built_in(name, class_of(parameters))),
@@ -65,13 +68,16 @@ fn is_type_suffix(suffix: &str) -> bool {
         && letters.all(|kind| ["a", "v", "i", "f", "bf", "p"].contains(&kind))
 }
 
-/// An OpenCL C name, which may end in a vector length, a rounding mode or `_explicit`.
+/// An OpenCL C name, which may end in `_explicit`, or for a conversion or a store in a length and a rounding mode.
 fn built_in(name: &str, class: Option<Class>) -> Option<Function> {
     let modes =
         [("_rte", Rounding::Nearest), ("_rtz", Rounding::Zero), ("_rtp", Rounding::Up), ("_rtn", Rounding::Down)];
     let rounded = modes.into_iter().find_map(|(suffix, mode)| Some((name.strip_suffix(suffix)?, Some(mode))));
     let (name, rounding) = rounded.unwrap_or((name.trim_end_matches("_explicit"), None));
     let has_length = ["convert_", "vload", "vstore"].iter().any(|family| name.starts_with(family));
+    if rounding.is_some() && !has_length {
+        return None;
+    }
     let function = match has_length {
         true => find(OPENCL, &name.replace(|c: char| c.is_ascii_digit(), "")),
         false => find(OPENCL, name),
