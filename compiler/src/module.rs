@@ -13,6 +13,8 @@ pub struct Module {
     pub(crate) obstacles: Vec<Diagnostic>,
     /// Whether it came through SPIR-V that the user has never seen, so that an offset into that says nothing.
     pub(crate) is_translated: bool,
+    /// The lanes that its source was made for, and where that says so.
+    pub(crate) wave_size: Option<(u32, opsmith_ir::Position)>,
 }
 
 impl Module {
@@ -42,6 +44,7 @@ impl Module {
             hlsl_resources: Vec::new(),
             obstacles: Vec::new(),
             is_translated: false,
+            wave_size: None,
         }
     }
 

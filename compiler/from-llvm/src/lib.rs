@@ -15,7 +15,7 @@ mod platform;
 mod syntax;
 mod translate;
 
-use opsmith_ir::{Diagnostic, Module, Version};
+use opsmith_ir::{Diagnostic, Module, Position, Version};
 
 pub use hlsl::{RegisterClass, Resource, Shift};
 
@@ -46,6 +46,8 @@ pub struct Output {
     pub resources: Vec<Resource>,
     /// Resources that have one binding between them. The module can be described, but must not be compiled.
     pub clashes: Vec<Diagnostic>,
+    /// The lanes that the module was made for, and where it says so, if its results may depend on that.
+    pub wave_size: Option<(u32, Position)>,
 }
 
 /// Reads a module.

@@ -6,7 +6,7 @@ use opsmith_isa::{Target, occupancy};
 
 use super::stages::{self, Stages};
 use super::{CompileOptions, Compiled, EntryPoint, Resources, SourceLine, check_output};
-use crate::{Module, Result};
+use crate::{Diagnostic, Module, Result};
 
 pub(super) fn compile(mut module: Module, target: Target, options: &CompileOptions) -> Result<Compiled> {
     if stages::is_graphics(&module) {
@@ -15,7 +15,20 @@ pub(super) fn compile(mut module: Module, target: Target, options: &CompileOptio
     let ir = std::mem::take(&mut module.ir);
     module.ir.files.clone_from(&ir.files);
     let output = opsmith_to_amd::compile(ir, target, &settings(options)).map_err(|refusal| module.refusal(refusal))?;
-    checked(output, target, options, std::iter::repeat(&module))
+    let mut compiled = checked(output, target, options, std::iter::repeat(&module))?;
+    compiled.warnings.extend(other_wave_size(&module, target));
+    Ok(compiled)
+}
+
+fn other_wave_size(module: &Module, target: Target) -> Option<Diagnostic> {
+    let own = target.wave.lanes();
+    let (lanes, position) = module.wave_size.filter(|(lanes, _)| *lanes != own)?;
+    let message = format!("this was made for waves of {lanes} lanes, and is compiled for {own}");
+    let mut warning = Diagnostic::from_ir(opsmith_ir::Diagnostic::new(position, message), &[]).in_file(&module.name);
+    warning.severity = crate::Severity::Warning;
+    let is_possible = crate::Target::Amd(target).with_wave_size(lanes).is_ok();
+    warning.notes.extend(is_possible.then(|| format!("`--wave {lanes}` keeps its size")));
+    Some(warning)
 }
 
 /// Compiles the entry points of prepared modules as one pipeline.

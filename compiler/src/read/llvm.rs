@@ -13,7 +13,7 @@ pub(super) fn read(source: &Source, options: &ReadOptions) -> Result<Module> {
     let convert = |diagnostic| Diagnostic::from_ir(diagnostic, &[]).in_file(source.name());
     let output = opsmith_from_llvm::read(&source.text(), &llvm).map_err(convert)?;
     let mut module = Module::from_ir(source.name(), output.module)?;
-    module.hlsl_resources = output.resources;
+    (module.hlsl_resources, module.wave_size) = (output.resources, output.wave_size);
     module.obstacles = output.clashes.into_iter().map(convert).collect();
     Ok(module)
 }

@@ -16,6 +16,7 @@ mod memory;
 mod packets;
 mod scopes;
 mod types;
+mod waves;
 mod wide;
 
 use std::fmt::Display;
@@ -100,7 +101,8 @@ pub(crate) fn module(source: &syntax::Module<'_>, options: &Options) -> Result<O
         }
     }
     let (resources, clashes) = cx.bind_resources()?;
-    Ok(Output { module: cx.ir, resources, clashes })
+    let wave_size = waves::expected_lanes(source, &cx.ir);
+    Ok(Output { module: cx.ir, resources, clashes, wave_size })
 }
 
 impl Context<'_> {
