@@ -17,3 +17,4 @@ pub mod pipeline;
 pub mod resources;
 pub mod shell;
 pub mod survey;
+mod workgroup;

@@ -1,15 +1,14 @@
 //! Spells out, in plain IR, what the hardware has no instruction for: arrays of buffers, buffer sizes, bounds checks,
-//! atomics on floats and on private memory, and zeroed workgroup memory.
+//! and atomics on floats and on private memory.
 
 use std::collections::BTreeMap;
 
 use opsmith_ir::{
-    Access, AddressSpace, Arena, Attribute, Builder, Builtin, Constant, Diagnostic, Function, Global, GlobalId, Inst,
-    Key, MemoryKinds, Module, Op, Ordering, Pool, Region, Scope, Sync, Type, TypeData, Value,
+    Access, AddressSpace, Arena, Attribute, Builder, Constant, Diagnostic, Function, Global, GlobalId, Inst, Key,
+    Module, Op, Ordering, Pool, Region, Sync, Type, TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 
-use crate::layout::is_overlaid;
 use crate::survey::{Survey, root_of};
 
 /// The bytes in the record of one buffer of an array, and the offset of its size.
@@ -45,28 +44,14 @@ struct Rewriter<'a> {
 }
 
 pub fn rewrite(module: &mut Module, arguments: &Arguments, is_robust: bool) -> Result<(), Diagnostic> {
+    refuse_nested_arrays(module)?;
+    crate::workgroup::initialize(module)?;
     let Some(segment) = arguments.segment.map(|segment| module.address_of(segment)) else { return Ok(()) };
     let function = module.entry_points[0].function;
-    let is_zeroed = |global: &Global| {
-        global.space == AddressSpace::Workgroup
-            && global.initializer.is_some_and(|first| module.pool.get(first) != Some(&Constant::Undefined))
-    };
-    let mut zeroed: Vec<_> = module.globals.iter().filter(|(_, global)| is_zeroed(global)).map(|(id, _)| id).collect();
-    if !zeroed.is_empty() {
-        let used = Survey::of(&module.pool, &module.functions[function]).globals;
-        let is_shared = |id: &GlobalId| {
-            let is_view = |id: &GlobalId| is_overlaid(&module.pool, &module.globals[*id]);
-            is_view(id) && used.iter().any(is_view)
-        };
-        zeroed.retain(|id| used.contains(id) || is_shared(id));
-    }
-    let zeroed: Vec<_> =
-        zeroed.into_iter().map(|id| (module.address_of(id), module.pool.layout(module.globals[id].ty).size)).collect();
-
     let has_array = arguments.buffers.keys().any(|&id| is_descriptor_array(&module.pool, &module.globals[id]));
     let code = &module.functions[function];
     let is_affected = |inst| code[Inst::new(inst)].op == Op::ArrayLength || code[Inst::new(inst)].op.is_atomic();
-    if !(is_robust || has_array || !zeroed.is_empty() || (0..code.inst_count()).any(is_affected)) {
+    if !(is_robust || has_array || (0..code.inst_count()).any(is_affected)) {
         return Ok(());
     }
 
@@ -74,8 +59,25 @@ pub fn rewrite(module: &mut Module, arguments: &Arguments, is_robust: bool) -> R
     let mut rewriter =
         Rewriter { builder, globals: &module.globals, arguments, segment, is_robust, records: FxHashMap::default() };
     let body = std::mem::take(&mut rewriter.builder.function[Function::BODY].insts);
-    rewriter.zero_workgroup_memory(&zeroed);
     rewriter.append(body)
+}
+
+/// Vulkan has no arrays of arrays of buffers, though glslang writes them.
+fn refuse_nested_arrays(module: &Module) -> Result<(), Diagnostic> {
+    let pool = &module.pool;
+    let is_nested = |global: &Global| match (global.space, pool[global.ty]) {
+        (AddressSpace::Storage | AddressSpace::Uniform, TypeData::Array { element, .. }) => {
+            global.binding.is_some() && matches!(pool[element], TypeData::Array { .. })
+        }
+        _ => false,
+    };
+    let is_used = |id| Survey::of(pool, &module.functions[module.entry_points[0].function]).globals.contains(&id);
+    match module.globals.iter().find(|&(id, global)| is_nested(global) && is_used(id)) {
+        Some((_, global)) => {
+            Err(Diagnostic::new(global.position, "an array of arrays of buffers cannot be compiled for AMD"))
+        }
+        None => Ok(()),
+    }
 }
 
 impl Rewriter<'_> {
@@ -314,42 +316,6 @@ impl Rewriter<'_> {
         self.end(arms.at(0), Op::Break, Attribute::Target(repeat), &[old]);
         for (region, values) in [(arms.at(1), &[][..]), (regions.at(0), &[seen]), (regions.at(1), &[retried])] {
             self.end(region, Op::Yield, Attribute::None, values);
-        }
-    }
-
-    /// Has the workgroup zero each of `places` together, a dword for each invocation at a time.
-    fn zero_workgroup_memory(&mut self, places: &[(Value, u32)]) {
-        for &(start, bytes) in places {
-            let [zero, four, bytes] = [0, 4, bytes].map(|number| self.constant(number));
-            let builder = &mut self.builder;
-            let step = (0..3).fold(four, |product, axis| {
-                let size = builder.builtin(Builtin::GroupSize, axis);
-                builder.op(Op::Imul, &[product, size])
-            });
-            let index = builder.builtin(Builtin::LocalIndex, 0);
-            let first = builder.op(Op::Imul, &[index, four]);
-            let (repeat, regions) = builder.construct(Op::Loop, &[first], 2);
-            let offset = builder.function.add_parameter(regions.at(0), Type::I32);
-            let (next, arms) = builder.within(regions.at(0), |builder| {
-                let is_done = builder.op(Op::Ule, &[bytes, offset]);
-                let (arms, pointer) =
-                    (builder.construct(Op::If, &[is_done], 2).1, builder.op(Op::PtrOffset, &[start, offset]));
-                builder.store(Access::of(Type::I32), pointer, zero);
-                (builder.op(Op::Iadd, &[offset, step]), arms)
-            });
-            let carried = builder.function.add_parameter(regions.at(1), Type::I32);
-            self.end(arms.at(0), Op::Break, Attribute::Target(repeat), &[]);
-            for (region, values) in [(arms.at(1), &[][..]), (regions.at(0), &[next]), (regions.at(1), &[carried])] {
-                self.end(region, Op::Yield, Attribute::None, values);
-            }
-        }
-        if !places.is_empty() {
-            let sync = Sync {
-                scope: Scope::Workgroup,
-                ordering: Ordering::AcquireRelease,
-                memory: MemoryKinds { workgroup: true, ..MemoryKinds::default() },
-            };
-            self.builder.inst(Op::Barrier, Attribute::Barrier(Scope::Workgroup, sync), &[]);
         }
     }
 }

@@ -247,6 +247,14 @@ impl Pool {
         if self.component(ty).is_scalar() { self.scalar(ty, 0) } else { self.constant(ty, Constant::Zero) }
     }
 
+    /// Whether a value is a constant with nothing but zeros in it, however it is spelled.
+    pub fn is_zero(&self, value: Value) -> bool {
+        match self.get(value) {
+            Some(Constant::Composite(parts)) => parts.iter().all(|&part| self.is_zero(part)),
+            other => matches!(other, Some(Constant::Zero | Constant::Scalar(0))),
+        }
+    }
+
     /// The undefined value of any type.
     pub fn undefined(&mut self, ty: Type) -> Value {
         self.constant(ty, Constant::Undefined)

@@ -2,7 +2,6 @@
 
 use opsmith_ir::{
     AddressSpace, Annotation, Arena, Builtin, Constant, GlobalId, Linkage, OpaqueOperand, Qualifiers, Stage, Type,
-    Value,
 };
 use opsmith_spirv::{Decoration, Id, LinkageType, MemoryModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
@@ -81,7 +80,7 @@ impl Context<'_> {
         if let Some(value) = global.initializer.filter(|&value| self.pool.get(value) != Some(&Constant::Undefined)) {
             let value_form = self.value_form(pointee);
             // Vulkan knows workgroup memory to start as zeros only by this spelling.
-            args.push(if global.space == AddressSpace::Workgroup && self.is_zero(value) {
+            args.push(if global.space == AddressSpace::Workgroup && self.pool.is_zero(value) {
                 let ty = self.type_id(value_form);
                 self.out.constant_null(ty).0
             } else {
@@ -94,13 +93,6 @@ impl Context<'_> {
         self.variables.ids[id] = Some(variable);
         self.decorate_global(variable, id);
         Term { id: variable, form }
-    }
-
-    fn is_zero(&self, value: Value) -> bool {
-        match self.pool.get(value) {
-            Some(Constant::Composite(parts)) => parts.iter().all(|&part| self.is_zero(part)),
-            other => matches!(other, Some(Constant::Zero | Constant::Scalar(0))),
-        }
     }
 
     fn decorate_global(&mut self, variable: Id, id: GlobalId) {
