@@ -17,4 +17,5 @@ pub mod pipeline;
 pub mod resources;
 pub mod shell;
 pub mod survey;
+mod words;
 mod workgroup;

@@ -2,13 +2,14 @@
 //! and after it. The optimizer then makes values of the variables, and drops what no export needs.
 
 use opsmith_ir::{
-    Access, AddressSpace, Attribute, Builder, Builtin, Constant, Flags, Function, GlobalId, Inst, Module, Op, Region,
-    Type, Value,
+    Access, AddressSpace, Attribute, Builder, Builtin, Constant, Function, GlobalId, Inst, Module, Op, Region, Type,
+    Value,
 };
 use opsmith_spirv::BuiltIn;
 use rustc_hash::FxHashMap;
 
 use crate::interface::{Interface, Leaf, Varying};
+use crate::words;
 
 pub struct Shell<'a> {
     pub builder: Builder<'a>,
@@ -72,10 +73,7 @@ impl<'a> Shell<'a> {
 
     /// Floating-point arithmetic to a shader's precision.
     pub fn math(&mut self, op: Op, operands: &[Value]) -> Value {
-        self.builder.flags = Flags::FUSE | Flags::APPROXIMATE;
-        let result = self.op(op, operands);
-        self.builder.flags = Flags::NONE;
-        result
+        words::math(&mut self.builder, op, operands)
     }
 
     pub fn effect(&mut self, op: Op, operands: &[Value]) {
@@ -125,7 +123,7 @@ impl<'a> Shell<'a> {
 
     /// `value` as a `ty`, by `op`, unless it is one.
     pub fn convert(&mut self, op: Op, value: Value, ty: Type) -> Value {
-        if self.builder.type_of(value) == ty { value } else { self.builder.typed(op, ty, &[value]) }
+        words::converted(&mut self.builder, op, value, ty)
     }
 
     pub fn address(&mut self, global: GlobalId) -> Value {
@@ -145,35 +143,14 @@ impl<'a> Shell<'a> {
 
     /// A scalar from the one or two dwords that carry it between stages. A narrow one travels widened.
     pub fn join(&mut self, dwords: &[Value], ty: Type) -> Value {
-        match *dwords {
-            [low, high] => {
-                let halves = [low, high].map(|half| self.convert(Op::Bitcast, half, Type::I32));
-                let pair = self.builder.pool.vector(Type::I32, 2);
-                let pair = self.builder.typed(Op::Construct, pair, &halves);
-                self.convert(Op::Bitcast, pair, ty)
-            }
-            _ => {
-                let (wide, narrow) = if ty.is_float() { (Type::F32, Op::Fconvert) } else { (Type::I32, Op::Narrow) };
-                let wide = self.convert(Op::Bitcast, dwords[0], wide);
-                self.convert(narrow, wide, ty)
-            }
-        }
+        words::join(&mut self.builder, dwords, ty)
     }
 
     /// The dwords that carry an output, each as an f32.
     pub fn dwords(&mut self, leaf: &Leaf) -> Vec<Value> {
         let pointer = self.pointer(leaf);
         let value = self.builder.load(Access::of(leaf.ty), pointer);
-        let dwords = if leaf.ty.bits() == 64 {
-            let pair = self.builder.pool.vector(Type::I32, 2);
-            let pair = self.convert(Op::Bitcast, value, pair);
-            vec![self.builder.extract(pair, 0), self.builder.extract(pair, 1)]
-        } else if leaf.ty.is_float() {
-            vec![self.convert(Op::Fconvert, value, Type::F32)]
-        } else {
-            vec![self.convert(if leaf.is_signed { Op::Sext } else { Op::Zext }, value, Type::I32)]
-        };
-        dwords.into_iter().map(|dword| self.convert(Op::Bitcast, dword, Type::F32)).collect()
+        words::split(&mut self.builder, value, leaf.is_signed, Type::F32)
     }
 
     /// The channels of a varying that have a bit in `wanted`, as far as the shader writes them.

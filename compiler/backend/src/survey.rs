@@ -60,11 +60,9 @@ impl Survey {
                 let attribute = function[inst].attribute;
                 self.reads_higher_local_id |= matches!(attribute, Attribute::Builtin(Builtin::LocalId, 1..));
             }
-            (Op::Break | Op::Continue, _) => match Label::of_exit(function, inst) {
-                Label::After(construct) => self.named[construct][0] = true,
-                Label::Continuing(construct) => self.named[construct][1] = true,
-                Label::End => {}
-            },
+            (Op::Break | Op::Continue, _) if let Some((construct, slot)) = Label::of_exit(function, inst).slot() => {
+                self.named[construct][slot] = true;
+            }
             (_, Some(&pointer)) if op.reads() || op.writes() => match pool.space(function.type_of(pool, pointer)) {
                 Some(AddressSpace::Workgroup) => self.uses_lds = true,
                 None | Some(AddressSpace::Function | AddressSpace::Private) => {}
@@ -76,10 +74,6 @@ impl Survey {
 
     /// Whether some exit other than a `yield` goes to `label`.
     pub fn is_named(&self, label: Label) -> bool {
-        match label {
-            Label::After(construct) => self.named[construct][0],
-            Label::Continuing(construct) => self.named[construct][1],
-            Label::End => true,
-        }
+        label.slot().is_none_or(|(construct, slot)| self.named[construct][slot])
     }
 }

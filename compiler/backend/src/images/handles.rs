@@ -2,7 +2,8 @@
 
 use opsmith_ir::{AddressSpace, Attribute, Constant, GlobalId, ImageUse, Inst, Op, Pool, Type, TypeData, Value};
 
-use super::{Lowering, converted};
+use super::Lowering;
+use crate::words::converted;
 
 /// One element of a variable that holds handles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

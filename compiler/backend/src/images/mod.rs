@@ -11,6 +11,8 @@ use opsmith_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::words;
+pub use crate::words::{math, scalars};
 pub use handles::{Descriptor, element_of};
 
 /// One access to an image, or a question about it.
@@ -68,21 +70,6 @@ pub fn lower(module: &mut Module, machine: &mut Machine) -> Result<(), Diagnosti
     lowering.region(Function::BODY).map_err(|cause| Diagnostic::new(lowering.builder.position, cause))?;
     lowering.builder.function.map_operands(|value| lowering.replaced.get(&value).copied().unwrap_or(value));
     Ok(())
-}
-
-/// The components of a vector, or a scalar itself.
-pub fn scalars(builder: &mut Builder, value: Value) -> Vec<Value> {
-    let count = u32::from(builder.pool.components(builder.type_of(value)));
-    let part = |index| builder.pool.constant_element(value, index).unwrap_or_else(|| builder.extract(value, index));
-    if count == 1 { vec![value] } else { (0..count).map(part).collect() }
-}
-
-/// Floating-point arithmetic to a shader's precision.
-pub fn math(builder: &mut Builder, op: Op, operands: &[Value]) -> Value {
-    builder.flags = Flags::FUSE | Flags::APPROXIMATE;
-    let result = builder.op(op, operands);
-    builder.flags = Flags::NONE;
-    result
 }
 
 impl Lowering<'_, '_> {
@@ -204,13 +191,13 @@ impl Lowering<'_, '_> {
         for &value in values {
             // A 64-bit image has one channel.
             for part in scalars(builder, value).into_iter().take(if is_wide { 1 } else { 4 }) {
-                request.data.extend(words_of(builder, part, image.signedness));
+                request.data.extend(words::split(builder, part, image.signedness == Signedness::Signed, Type::I32));
             }
         }
         request.words = if ty == Type::VOID { 0 } else { [count, 2][usize::from(is_wide)] };
         let words = (self.machine)(builder, request)?;
         let mut channels: Vec<_> =
-            words.chunks(1 + usize::from(is_wide)).map(|words| channel_of(builder, words, scalar)).collect();
+            words.chunks(1 + usize::from(is_wide)).map(|words| words::join(builder, words, scalar)).collect();
         if is_wide {
             channels.extend([0, 0, 1].map(|bits| builder.pool.scalar(scalar, bits)));
         }
@@ -219,30 +206,4 @@ impl Lowering<'_, '_> {
             _ => Some(builder.typed(Op::Construct, ty, &channels[..count.into()])),
         })
     }
-}
-
-fn converted(builder: &mut Builder, op: Op, value: Value, ty: Type) -> Value {
-    if builder.type_of(value) == ty { value } else { builder.typed(op, ty, &[value]) }
-}
-
-fn words_of(builder: &mut Builder, channel: Value, signedness: Signedness) -> Vec<Value> {
-    let (op, ty) = match (builder.type_of(channel), signedness) {
-        (Type::I64, _) => (Op::Bitcast, builder.pool.vector(Type::I32, 2)),
-        (ty, _) if ty.is_float() => (Op::Fconvert, Type::F32),
-        (_, Signedness::Signed) => (Op::Sext, Type::I32),
-        (_, Signedness::Unsigned) => (Op::Zext, Type::I32),
-    };
-    let wide = converted(builder, op, channel, ty);
-    scalars(builder, wide).into_iter().map(|word| converted(builder, Op::Bitcast, word, Type::I32)).collect()
-}
-
-fn channel_of(builder: &mut Builder, words: &[Value], ty: Type) -> Value {
-    if words.len() == 2 {
-        let pair = builder.pool.vector(Type::I32, 2);
-        let pair = builder.typed(Op::Construct, pair, words);
-        return builder.typed(Op::Bitcast, ty, &[pair]);
-    }
-    let (wide, narrow) = if ty.is_float() { (Type::F32, Op::Fconvert) } else { (Type::I32, Op::Narrow) };
-    let wide = converted(builder, Op::Bitcast, words[0], wide);
-    converted(builder, narrow, wide, ty)
 }
