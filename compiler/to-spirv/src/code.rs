@@ -7,7 +7,7 @@ use opsmith_ir::{Flags, Position};
 use opsmith_spirv::{Decoration, FPRoundingMode, Id, Op};
 
 use crate::Context;
-use crate::types::Form;
+use crate::forms::Form;
 use crate::values::Term;
 
 pub(crate) struct Line {

@@ -6,7 +6,7 @@ use opsmith_spirv::{Op, Version};
 use smallvec::SmallVec;
 
 use crate::Context;
-use crate::types::Form;
+use crate::forms::Form;
 use crate::values::{Term, Words};
 
 impl Context<'_> {

@@ -5,7 +5,7 @@ use opsmith_spirv::{Decoration, Id, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Context;
-use crate::types::{Form, Pointee};
+use crate::forms::{Form, Pointee};
 use crate::values::{Term, Words};
 
 /// Every specialization expression as an instruction, so that it is selected like one.

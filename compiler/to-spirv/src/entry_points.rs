@@ -6,9 +6,9 @@ use opsmith_ir::{Constant, Denormals, EntryPoint, Stage, Type, Value};
 use opsmith_spirv::{BuiltIn, Decoration, ExecutionMode, Id, Op, StorageClass, Version};
 
 use crate::Context;
+use crate::forms::Form;
 use crate::generated::names;
 use crate::globals::has_ids;
-use crate::types::Form;
 
 impl Context<'_> {
     pub(crate) fn declare_entry_points(&mut self) {

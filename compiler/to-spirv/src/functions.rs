@@ -7,8 +7,8 @@ use opsmith_spirv::{Decoration, FunctionControl, FunctionParameterAttribute, Id,
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Context;
+use crate::forms::Form;
 use crate::generated::select;
-use crate::types::Form;
 use crate::values::{Term, Words};
 
 /// What callers and entry points need to know of a function.

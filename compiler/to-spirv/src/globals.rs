@@ -7,8 +7,8 @@ use opsmith_spirv::{Decoration, Id, LinkageType, MemoryModel, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
+use crate::forms::{Form, Placement};
 use crate::generated::names;
-use crate::types::{Form, Placement};
 use crate::values::{Term, Words};
 
 pub(crate) struct Variables {

@@ -5,7 +5,7 @@ use opsmith_ir::{self as ir, Dim, Flags, ImageType, ImageUse, Inst, Signedness, 
 use opsmith_spirv::{Id, ImageOperands, MemoryModel, Op, Version};
 
 use crate::Context;
-use crate::types::Form;
+use crate::forms::Form;
 use crate::values::{Term, Words};
 
 fn opcode(op: ir::Op, it: &ImageUse) -> Op {

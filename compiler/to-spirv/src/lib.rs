@@ -4,7 +4,7 @@
 //! `grammars/rules/spirv` select what computes a value, and the rest is written here.
 //!
 //! # Invariants
-//! - SPIR-V tells apart what the IR does not: signedness, layout and pointees. Every value has a `types::Form` that
+//! - SPIR-V tells apart what the IR does not: signedness, layout and pointees. Every value has a `forms::Form` that
 //!   says these, and is converted only where a use needs another.
 //! - No capability or extension is declared by hand, but for the environment's own: the tables say what is needed.
 //! - Emitting never stops halfway. The first refusal is kept, and returned in place of the module.
@@ -14,6 +14,7 @@ mod composite;
 mod constants;
 mod entry_points;
 mod flow;
+mod forms;
 mod functions;
 #[rustfmt::skip]
 mod generated {
@@ -22,6 +23,7 @@ mod generated {
 }
 mod globals;
 mod images;
+mod kernel_layout;
 mod memory;
 mod opaque;
 mod pointers;
@@ -70,7 +72,7 @@ pub fn compile(module: &mut ir::Module, target: &Target, options: &Options) -> R
     let profile = Profile::new(module, target)?;
     pointers::legalize(module, &profile)?;
     let expressions = constants::Expressions::new(&module.pool);
-    let mut pointees = types::Pointees::default();
+    let mut pointees = forms::Pointees::default();
     let mut builder = loop {
         let builder = Context::new(module, &profile, options, &expressions, &mut pointees).module();
         // A logical pointer's type may show only after it was needed, as when the pointer starts as null.
@@ -113,7 +115,7 @@ struct Context<'a> {
     options: &'a Options,
     out: spv::Builder,
     types: types::Types,
-    pointees: &'a mut types::Pointees,
+    pointees: &'a mut forms::Pointees,
     constants: constants::Constants<'a>,
     variables: globals::Variables,
     function_ids: Arena<FunctionId, functions::Signature>,
@@ -136,7 +138,7 @@ impl<'a> Context<'a> {
         profile: &'a Profile,
         options: &'a Options,
         expressions: &'a constants::Expressions,
-        pointees: &'a mut types::Pointees,
+        pointees: &'a mut forms::Pointees,
     ) -> Self {
         Self {
             pool: &mut module.pool,

@@ -7,7 +7,7 @@ use opsmith_spirv::{Capability, MemoryAccess, MemoryModel, Op, Scope, StorageCla
 use smallvec::SmallVec;
 
 use crate::Context;
-use crate::types::{Form, Pointee};
+use crate::forms::{Form, Pointee};
 use crate::values::{Term, Words};
 
 impl Context<'_> {

@@ -5,8 +5,8 @@ use opsmith_ir::{Inst, OpaqueId, OpaqueOperand, Signedness, Type, Value};
 use opsmith_spirv::{Id, Op, Section, StorageClass, encode_string};
 
 use crate::Context;
+use crate::forms::Form;
 use crate::rules::Opcode;
-use crate::types::Form;
 use crate::values::Term;
 
 impl Context<'_> {

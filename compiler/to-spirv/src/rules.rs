@@ -5,7 +5,7 @@ use opsmith_ir::{AddressSpace, Flags, Function, Pool, Type, TypeData, Value};
 use opsmith_spirv::{ExtSet, Op, PackedVectorFormat, Scope, Version, ext};
 
 pub(crate) use crate::Context;
-use crate::types::Form;
+use crate::forms::Form;
 pub(crate) use crate::values::Term;
 use crate::values::Words;
 

@@ -5,8 +5,8 @@ use opsmith_ir::{self as ir, Attribute, Flags, Inst, Ordering, Sync, Type, Value
 use opsmith_spirv::{GroupOperation, MemoryModel, MemorySemantics, Op, Scope};
 
 use crate::Context;
+use crate::forms::Form;
 use crate::generated::names;
-use crate::types::Form;
 use crate::values::{Term, Words};
 
 impl Context<'_> {

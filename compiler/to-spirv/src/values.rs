@@ -5,7 +5,7 @@ use opsmith_spirv::{Id, Op, Version};
 use smallvec::SmallVec;
 
 use crate::Context;
-use crate::types::{Form, Pointee};
+use crate::forms::{Form, Pointee};
 
 /// A SPIR-V value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

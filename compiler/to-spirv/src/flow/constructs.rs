@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Exit, Frame, Join, Terms};
 use crate::Context;
-use crate::types::Form;
+use crate::forms::Form;
 
 impl Context<'_> {
     pub(crate) fn function_body(&mut self) {

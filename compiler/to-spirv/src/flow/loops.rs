@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Exit, Frame, Join, Terms};
 use crate::Context;
-use crate::types::Form;
+use crate::forms::Form;
 
 /// A loop whose header is written.
 struct Header {

@@ -11,7 +11,7 @@ use opsmith_spirv::{Id, Op, SelectionControl};
 use smallvec::SmallVec;
 
 use crate::Context;
-use crate::types::Form;
+use crate::forms::Form;
 use crate::values::{Term, Words};
 
 type Terms = SmallVec<[Term; 4]>;
