@@ -28,6 +28,16 @@ const STRUCTURES: [(&str, &str, bool, &[&str]); 8] = [
     ("gl_FogParameters", "vec4 color; float density, start, end, scale;", false, &["gl_Fog"]),
 ];
 
+/// The outputs that OpenGL clamps to the range from 0 to 1 before it interpolates them.
+const COLORS: [&str; 4] = ["gl_FrontColor", "gl_BackColor", "gl_FrontSecondaryColor", "gl_BackSecondaryColor"];
+
+/// An expression that clamps the colours which a stage writes, if it writes any.
+pub(crate) fn color_clamps(body: &str, stage: Stage) -> Option<String> {
+    let written: BTreeSet<_> = tokens::code(body).filter(|word| COLORS.contains(word)).collect();
+    let clamps: Vec<_> = written.iter().map(|it| format!("{PREFIX}{it} = clamp({PREFIX}{it}, 0.0, 1.0)")).collect();
+    (stage != Stage::Fragment && !clamps.is_empty()).then(|| clamps.join(", "))
+}
+
 /// How many elements `gl_TexCoord` needs for `body`.
 pub(crate) fn coordinate_sets(body: &str) -> u32 {
     elements_used(body, "gl_TexCoord")
@@ -113,8 +123,7 @@ impl Prelude {
             (Fragment, "gl_FragColor") => ("layout(location = 0) out vec4", None),
             (Fragment, "gl_FragData") => ("layout(location = 0) out vec4", Some(self.draw_buffers)),
             (Fragment, _) => return None,
-            (_, "gl_FrontColor" | "gl_BackColor") => ("out vec4", None),
-            (_, "gl_FrontSecondaryColor" | "gl_BackSecondaryColor") => ("out vec4", None),
+            _ if COLORS.contains(&name) => ("out vec4", None),
             (_, "gl_TexCoord") => ("out vec4", Some(self.coordinate_sets)),
             (_, "gl_FogFragCoord") => ("out float", None),
             // It feeds the user clip planes, which Vulkan lacks.

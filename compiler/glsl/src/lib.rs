@@ -103,7 +103,9 @@ pub fn compile(units: &[Unit<'_>], options: &Options, includer: &mut Includer<'_
     let Some(preprocessed) = preprocessed.into_iter().collect::<Option<Vec<_>>>() else { return Err(messages) };
 
     let coordinate_sets = preprocessed.iter().map(|(_, body)| fixed_function::coordinate_sets(body)).max();
-    let raise = |(unit, (version, body)): (&Unit<'_>, &(Version, String))| match version.needs_raising() {
+    let raise = |(unit, (version, body)): (&Unit<'_>, &(Version, String))| match version.needs_raising()
+        || raise::counts_instances(body, *version)
+    {
         true => raise::raise(body, *version, unit.stage, coordinate_sets.unwrap_or(1)),
         false => format!("{}\n{body}", version.directive()),
     };

@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 
 use crate::Stage;
-use crate::fixed_function::Prelude;
+use crate::fixed_function::{self, Prelude};
 use crate::tokens::{self, Kind, Token};
-use crate::version::Version;
+use crate::version::{Profile, Version};
 
 /// Starts each name that could not stay as it was.
 pub(crate) const PREFIX: &str = "opsmithRaised_";
+
+const INSTANCE: &str = "gl_InstanceID";
 
 /// The name that the source used for something that the SPIR-V calls `name`.
 pub fn source_name(name: &str) -> &str {
@@ -58,12 +60,21 @@ pub(crate) fn without_absorbed_extensions(text: &str, version: Version) -> Cow<'
     if version.needs_raising() { Cow::Owned(kept.map(|token| token.text).collect()) } else { Cow::Borrowed(text) }
 }
 
+/// Whether a stage of any version reads the instance's number, which only raising makes count from 0. ES has no first
+/// instance other than 0.
+pub(crate) fn counts_instances(body: &str, version: Version) -> bool {
+    version.profile != Profile::Es && body.contains(INSTANCE) && tokens::code(body).any(|word| word == INSTANCE)
+}
+
 /// `body` as a whole shader of Vulkan GLSL. `gl_TexCoord` gets `coordinate_sets` elements.
 pub(crate) fn raise(body: &str, version: Version, stage: Stage, coordinate_sets: u32) -> String {
     let tokens: Vec<_> = tokens::tokens(body).collect();
     let mut prelude = Prelude::new(body, version, stage, coordinate_sets);
     let renamed = names_taken_later(body, version);
-    let mut raised = String::with_capacity(body.len());
+    let (counts_instances, clamps) = (counts_instances(body, version), fixed_function::color_clamps(body, stage));
+    // Colours are clamped as their vertex leaves.
+    let wraps_main = clamps.is_some() && stage != Stage::Geometry;
+    let (mut raised, mut end_of_code) = (String::with_capacity(body.len()), 0);
     // For each open parenthesis, what follows its partner.
     let mut open: Vec<&str> = Vec::new();
     let mut next_closing = "";
@@ -84,6 +95,9 @@ pub(crate) fn raise(body: &str, version: Version, stage: Stage, coordinate_sets:
             (Kind::Mark, _) => raised.push_str(text),
             (_, "attribute") => raised.push_str("in"),
             (_, "varying") => raised.push_str(if stage == Stage::Fragment { "in" } else { "out" }),
+            (_, INSTANCE) if counts_instances => raised.push_str("(gl_InstanceIndex - gl_BaseInstanceARB)"),
+            (_, "main") if wraps_main => raised.extend([PREFIX, text]),
+            (_, "EmitVertex") if let Some(clamps) = &clamps => raised.extend([clamps.as_str(), ", ", text]),
             (_, "gl_FragDepthEXT") => raised.push_str("gl_FragDepth"),
             // Vulkan has no implementation-defined block layouts.
             (_, "shared" | "packed") if !open.is_empty() && !version.is_before(140, 300) && in_layout(&raised) => {
@@ -106,8 +120,15 @@ pub(crate) fn raise(body: &str, version: Version, stage: Stage, coordinate_sets:
                 _ => raised.push_str(text),
             },
         }
+        if token.kind == Kind::Mark {
+            end_of_code = raised.len();
+        }
     }
-    format!("#version {}\n{}{raised}", version.number.max(450), prelude.text())
+    if let Some(clamps) = clamps.filter(|_| wraps_main) {
+        raised.insert_str(end_of_code, &format!(" void main() {{ {PREFIX}main(); {clamps}; }}"));
+    }
+    let extensions = if counts_instances { "#extension GL_ARB_shader_draw_parameters : require\n" } else { "" };
+    format!("#version {}\n{extensions}{}{raised}", version.number.max(450), prelude.text())
 }
 
 fn in_layout(raised: &str) -> bool {
