@@ -12,7 +12,7 @@ use opsmith_backend::resources::Buffer;
 use opsmith_backend::survey::Survey;
 use opsmith_backend::{control, images};
 use opsmith_ir::{Attribute, Builtin, Denormals, Diagnostic, Function, GlobalId, Module, Op, Stage, Type};
-use opsmith_isa::terascale::Processor;
+use opsmith_isa::terascale::{Opcode, Processor};
 use opsmith_opt::KnownZeros;
 
 use crate::Options;
@@ -68,7 +68,7 @@ impl Program {
     }
 }
 
-/// Refuses what no TeraScale processor is compiled for, while it still has the name that the source gave it.
+/// Refuses what the processor is not compiled for, while it still has the name that the source gave it.
 pub(crate) fn check_features(module: &Module, processor: Processor) -> Result<(), Diagnostic> {
     use Builtin::*;
     let (pool, entry) = (&module.pool, &module.entry_points[0]);
@@ -87,6 +87,11 @@ pub(crate) fn check_features(module: &Module, processor: Processor) -> Result<()
             _ if found.is_some() => return,
             _ if values.any(|&value| pool.component(function.type_of(pool, value)) == Type::F64) => {
                 "doubles (f64)".to_owned()
+            }
+            _ if matches!(op, Op::Fconvert | Op::PackHalf2x16 | Op::UnpackHalf2x16)
+                && !Opcode::Flt16ToFlt32.is_on(processor) =>
+            {
+                format!("half floats (f16), as in this `{op}`,")
             }
             Attribute::Builtin(
                 LocalId | LocalIndex | GlobalId | GroupId | GroupSize | GroupCount | GlobalOffset,
