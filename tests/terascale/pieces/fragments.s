@@ -41,6 +41,7 @@ on r600
 .register SPI_PS_IN_CONTROL_0 input_count:1 persp_gradient:1
 .register SPI_PS_INPUT_CNTL 0 in_semantic:2 in_default:2
 export_done r0.xyzw target:pixel end  ; pixel 255 255 255 0
+; warning: no output for the input at location 1
 
 == an input that is not given
 on cypress

@@ -3,7 +3,7 @@
 use opsmith_isa::terascale::{Argument, Descriptor, Shader, Stage};
 use opsmith_job::{ArgKind, Job, Scene};
 
-use super::bindings::{BUFFER, IMAGE, Memory, find};
+use super::bindings::{BUFFER, IMAGE, Memory};
 use crate::error::{Result, fault};
 use crate::value::Bytes;
 
@@ -95,10 +95,10 @@ fn fill(
     for (offset, argument) in layout {
         let bytes = match argument {
             Argument::Address(at) | Argument::Size(at) if is_left_out(at) => continue,
-            Argument::Address(at) => memory.address(find(job, at, BUFFER)?).to_le_bytes().into(),
-            Argument::Size(at) => (job.args[find(job, at, BUFFER)?].bytes.len() as u32).to_le_bytes().into(),
+            Argument::Address(at) => memory.address(memory.find(job, at, BUFFER)?).to_le_bytes().into(),
+            Argument::Size(at) => (job.args[memory.find(job, at, BUFFER)?].bytes.len() as u32).to_le_bytes().into(),
             Argument::Length(at) => {
-                let image = job.args[find(job, at, IMAGE)?].image();
+                let image = job.args[memory.find(job, at, IMAGE)?].image();
                 let length = image.map_or(0, |it| it.layers.map_or(it.size[0], |layers| layers - it.first_layer));
                 length.to_le_bytes().into()
             }

@@ -31,19 +31,21 @@ pub(super) struct Memory {
     buffers: Vec<(u32, usize)>,
     /// The bytes between two buffers.
     gap: u64,
+    /// What the user knows the job as.
+    source: &'static str,
 }
 
 impl Memory {
-    pub(super) fn new(job: &Job) -> Result<Self> {
+    pub(super) fn new(job: &Job, source: &'static str) -> Result<Self> {
         job.check().map_err(|error| fault!(Job, "{error}"))?;
         let buffers = job.args.iter().enumerate().filter(|(_, arg)| arg.is_buffer());
         let sizes = buffers.map(|(index, arg)| (index, (arg.bytes.len() as u64).next_multiple_of(BUFFER_ALIGNMENT)));
         let free = GLOBAL_BYTES.saturating_sub(sizes.clone().map(|(_, size)| size).sum());
         let gap = free / (sizes.clone().count() as u64 + 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
         if gap == 0 {
-            return Err(fault!(Job, "the job's buffers do not fit in the 2 GiB that are simulated"));
+            return Err(fault!(Job, "the {source}'s buffers do not fit in the 2 GiB that are simulated"));
         }
-        let (mut memory, mut end) = (Self { regions: Vec::new(), buffers: Vec::new(), gap }, 0);
+        let (mut memory, mut end) = (Self { regions: Vec::new(), buffers: Vec::new(), gap, source }, 0);
         for (index, size) in sizes {
             memory.buffers.push(((end + gap) as u32, index));
             end += gap + size;
@@ -58,6 +60,31 @@ impl Memory {
     fn add(&mut self, name: impl Into<String>, bytes: Bytes) -> usize {
         self.regions.push(Region { name: name.into(), bytes });
         self.regions.len() - 1
+    }
+
+    /// The index of the job's argument that is at a descriptor.
+    pub(super) fn find(
+        &self,
+        job: &Job,
+        Descriptor { set, binding, element }: Descriptor,
+        noun: &str,
+    ) -> Result<usize> {
+        let within = if element == 0 { String::new() } else { format!(", element {element}") };
+        let lack = |found| {
+            fault!(
+                Job,
+                "the shader uses {noun} at set {set}, binding {binding}{within}, and the {} has {found}",
+                self.source
+            )
+        };
+        let index = job.bound(set, binding, element).ok_or_else(|| lack("none"))?;
+        let arg = &job.args[index];
+        let fits = match noun {
+            BUFFER => arg.is_buffer(),
+            IMAGE => arg.image().is_some(),
+            _ => arg.handle().is_some(),
+        };
+        if fits { Ok(index) } else { Err(lack(arg.noun())) }
     }
 
     /// The address of the job's argument, or 0 if it is no buffer.
@@ -127,21 +154,6 @@ pub(super) struct Bindings {
 
 pub(super) struct Slots(BTreeMap<Slot, Bound>);
 
-/// The index of the job's argument that is at a descriptor.
-pub(super) fn find(job: &Job, Descriptor { set, binding, element }: Descriptor, noun: &str) -> Result<usize> {
-    let within = if element == 0 { String::new() } else { format!(", element {element}") };
-    let lack =
-        |found| fault!(Job, "the shader uses {noun} at set {set}, binding {binding}{within}, and the job has {found}");
-    let index = job.bound(set, binding, element).ok_or_else(|| lack("none"))?;
-    let arg = &job.args[index];
-    let fits = match noun {
-        BUFFER => arg.is_buffer(),
-        IMAGE => arg.image().is_some(),
-        _ => arg.handle().is_some(),
-    };
-    if fits { Ok(index) } else { Err(lack(arg.noun())) }
-}
-
 pub(super) const BUFFER: &str = "a buffer";
 pub(super) const IMAGE: &str = "an image";
 const SAMPLER: &str = "a sampler";
@@ -171,13 +183,15 @@ impl Bindings {
             let buffer = match content {
                 Content::Global => Buffer::GLOBAL,
                 Content::Arguments => Buffer::of(arguments),
-                Content::Buffer(descriptor) => Buffer::of(find(job, descriptor, BUFFER)?),
+                Content::Buffer(descriptor) => Buffer::of(memory.find(job, descriptor, BUFFER)?),
                 Content::Words(words) => {
                     own("the shader's table", words.into_iter().flat_map(u32::to_le_bytes).collect())
                 }
                 Content::PushConstants => {
                     let arg = job.push_constants();
-                    let arg = arg.ok_or_else(|| fault!(Job, "the shader uses push constants, and the job has none"))?;
+                    let arg = arg.ok_or_else(|| {
+                        fault!(Job, "the shader uses push constants, and the {} has none", memory.source)
+                    })?;
                     let mut bytes = arg.bytes_with_addresses(|index| memory.address(index).into());
                     bytes.resize(CONSTANT_BUFFER_BYTES, 0);
                     Buffer::of(memory.add("the push constants", Bytes::known(bytes)))
@@ -192,11 +206,11 @@ impl Bindings {
                     Buffer { stride: 4, ..Buffer::of(*returns.get_or_insert_with(add)) }
                 }
                 Content::Image(descriptor) => {
-                    slots.insert(slot, image(job, find(job, descriptor, IMAGE)?)?);
+                    slots.insert(slot, image(job, memory.find(job, descriptor, IMAGE)?)?);
                     continue;
                 }
                 Content::Sampler(descriptor) => {
-                    slots.insert(slot, sampler(job, find(job, descriptor, SAMPLER)?)?);
+                    slots.insert(slot, sampler(job, memory.find(job, descriptor, SAMPLER)?)?);
                     continue;
                 }
                 _ => return Err(fault!(Unsupported, "binding {content} is not simulated")),

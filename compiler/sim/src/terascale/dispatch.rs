@@ -22,7 +22,8 @@ pub(crate) fn dispatch(file: &[u8], job: &Job, options: &Options, trace: Option<
         return Err(fault!(Job, "there is no kernel `{entry}`; the file has `{}`", shader.meta.entry).into());
     }
     let limits = shader.processor.limits();
-    let (size, mut memory) = (job::group_size(job, shader.meta.group_size, limits.group_size)?, Memory::new(job)?);
+    let (size, mut memory) =
+        (job::group_size(job, shader.meta.group_size, limits.group_size)?, Memory::new(job, "job")?);
     let mut lds_bytes = 4 * shader.get(Setting::LdsDwords);
     let arguments = arguments::of_dispatch(&shader, job, size, &mut lds_bytes, &memory)?;
     job::check_lds(lds_bytes as usize, shader.processor, limits.lds_bytes)?;

@@ -125,6 +125,15 @@ impl<'a> Fragments<'a> {
         Ok(Self { made: made.collect(), machine, framebuffer, shading, inputs, pairs, waiting: Vec::new() })
     }
 
+    /// A warning for each varying that the vertex shader lacks. The hardware gives such an input a default.
+    pub(super) fn unmatched_inputs(&self) -> impl Iterator<Item = String> {
+        let unmatched =
+            (0..).zip(&self.inputs).filter(|(_, input)| input.parameter.is_none() && input.sprite.is_none());
+        let locations =
+            unmatched.filter_map(|(place, _)| self.machine.shader.get_nth(Setting::InSemantic, place).checked_sub(1));
+        locations.map(|location| format!("the vertex shader has no output for the input at location {location}"))
+    }
+
     /// Shades what a shape covers. Its last quads may wait for those of the next.
     pub(super) fn add(&mut self, shape: Shape, vertices: [&Vertex; 3], memory: &mut Memory) -> Result {
         let (shape, inputs): (_, Rc<[_]>) =

@@ -55,7 +55,7 @@ pub fn draw(mut files: [&[u8]; 2], scene: &Scene, options: &Options) -> Result<D
         return Err(fault!(Object, "the vertex shader is for {first}, and the fragment shader for {second}").into());
     }
     let input = Input::new(scene, &attributes(&vertex)?)?;
-    let mut memory = Memory::new(&scene.resources)?;
+    let mut memory = Memory::new(&scene.resources, "scene")?;
     let mut start = |shader| {
         let arguments = arguments::of_draw(shader, scene, &memory)?;
         let bindings = Bindings::new(shader, &scene.resources, arguments, &input.buffers, &mut memory)?;
@@ -76,6 +76,7 @@ pub fn draw(mut files: [&[u8]; 2], scene: &Scene, options: &Options) -> Result<D
         fragments.flush(&mut memory)?;
     }
     let mut outcome = memory.outcome(&scene.resources);
+    outcome.warnings.extend(fragments.unmatched_inputs());
     vertices.report(&mut outcome);
     fragments.machine.report(&mut outcome);
     Ok(fragments.framebuffer.finish(outcome))
