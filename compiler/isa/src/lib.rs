@@ -1,5 +1,12 @@
-//! AMD GPU instructions from GFX6 to GFX12.5: tables, an encoder, a decoder, and LLVM's assembly syntax.
-//! Whole files are the business of [`asm`], [`dis`], [`object`] and [`validate`].
+//! AMD GPU instructions from R600 to GFX12.5: tables, encoders, decoders, assemblers and object files, with no LLVM.
+//!
+//! | For | See |
+//! |---|---|
+//! | One instruction of GFX6 or later, in LLVM's syntax or as bytes | [`parse`], [`print()`], [`encode`], [`decode`] |
+//! | Whole files | [`asm`], [`dis`], [`validate()`] |
+//! | HSA code objects, and PAL's graphics pipelines | [`object`], [`object::pal`] |
+//! | Descriptors, hazards and occupancy | [`resource`], [`hazard`], [`occupancy`] |
+//! | R600 to Cayman, which have types and a syntax of their own | [`terascale`] |
 //!
 //! ```
 //! use opsmith_isa::{Opcode, Target};
@@ -23,6 +30,8 @@
 //!   supported LLVM release lacks, except through the properties and features of overlays.
 
 pub mod asm;
+// This and `timing` are models that the compiler and the simulator share, and may change in any release.
+#[doc(hidden)]
 pub mod cache;
 mod codec;
 pub mod dis;
@@ -38,6 +47,7 @@ pub mod resource;
 mod syntax;
 mod tables;
 pub mod terascale;
+#[doc(hidden)]
 pub mod timing;
 mod validate;
 

@@ -8,6 +8,7 @@ const BARRIERS_PER_CU: u32 = 16;
 
 /// What a kernel takes of a compute unit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Resources {
     /// Vector registers, with any AGPRs that share their file.
     pub vgprs: u32,

@@ -113,8 +113,13 @@ fn a_kernel_beyond_a_limit_is_refused_with_it() {
 
 #[test]
 fn occupancy_is_the_tightest_of_its_limits() {
+    let resources = |vgprs, sgprs, lds_bytes, group_size| {
+        let mut it = Resources::default();
+        (it.vgprs, it.sgprs, it.lds_bytes, it.group_size) = (vgprs, sgprs, lds_bytes, group_size);
+        it
+    };
     let waves = |name, vgprs, sgprs, lds_bytes, group_size| {
-        occupancy::waves_per_simd(target(name), &Resources { vgprs, sgprs, lds_bytes, group_size, wgp_mode: false })
+        occupancy::waves_per_simd(target(name), &resources(vgprs, sgprs, lds_bytes, group_size))
     };
     assert_eq!([24, 25, 64, 65, 129].map(|vgprs| waves("gfx900", vgprs, 16, 0, 64)), [10, 9, 4, 3, 1]);
     assert_eq!([96, 97, 256].map(|vgprs| waves("gfx1100", vgprs, 16, 0, 32)), [16, 12, 5]);
@@ -124,7 +129,7 @@ fn occupancy_is_the_tightest_of_its_limits() {
     assert_eq!(waves("gfx900", 65, 16, 0, 1024), 0);
     for target in Processor::all().map(Target::new) {
         for waves in 1..=occupancy::max_waves(target) {
-            let fit = |vgprs| occupancy::waves_per_simd(target, &Resources { vgprs, ..Resources::default() }) >= waves;
+            let fit = |vgprs| occupancy::waves_per_simd(target, &resources(vgprs, 0, 0, 0)) >= waves;
             let budget = occupancy::vgpr_budget(target, waves);
             assert!(
                 fit(budget) && (budget == occupancy::limits(target).vgprs || !fit(budget + 1)),

@@ -359,7 +359,7 @@ pub struct InstructionInfo {
 
 impl InstructionInfo {
     /// What the validator asks of its types and its stage, as sentences. Some instructions have further rules.
-    pub fn typing_rules(&self) -> Vec<String> {
+    pub(crate) fn typing_rules(&self) -> Vec<String> {
         self.signature.map(|signature| signature.describe(self)).unwrap_or_default()
     }
 

@@ -144,7 +144,8 @@ fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, Repor
         kernel.scratch_bytes = frame.scratch_bytes + 4 * usage.vector_slots;
         let waves = occupancy::waves_per_simd(target, &kernel.resources(target));
         // A workgroup is spread over a pair of compute units only to fit more waves: LDS is further away there.
-        let on_one_unit = occupancy::Resources { wgp_mode: false, ..kernel.resources(target) };
+        let mut on_one_unit = kernel.resources(target);
+        on_one_unit.wgp_mode = false;
         kernel.wgp_mode &= occupancy::waves_per_simd(target, &on_one_unit) < waves;
         let waves = occupancy::waves_per_simd(target, &kernel.resources(target));
         if let Some(wanted) = options.min_waves.filter(|&wanted| waves < wanted) {
@@ -180,7 +181,9 @@ fn fit(code: &mut machine::Function, target: Target, kernel: &Kernel, budget: Bu
 
 /// The most registers within `budget` that cost no more occupancy than `vgprs` do.
 fn free_registers(target: Target, kernel: &Kernel, vgprs: u32, budget: Budget) -> Budget {
-    let waves = occupancy::waves_per_simd(target, &occupancy::Resources { vgprs, ..kernel.resources(target) }).max(1);
+    let mut resources = kernel.resources(target);
+    resources.vgprs = vgprs;
+    let waves = occupancy::waves_per_simd(target, &resources).max(1);
     Budget {
         sgprs: occupancy::sgpr_budget(target, waves).min(budget.sgprs),
         vgprs: occupancy::vgpr_budget(target, waves).min(budget.vgprs),

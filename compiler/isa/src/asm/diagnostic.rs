@@ -5,6 +5,7 @@ use std::ops::Range;
 
 /// Whether a [`Diagnostic`] stops the output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Severity {
     /// It does.
     Error,

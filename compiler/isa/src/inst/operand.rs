@@ -126,6 +126,7 @@ impl fmt::Display for Reg {
 
 /// The value of an operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Operand {
     /// Numbered registers.
     Reg(Reg),

@@ -18,6 +18,7 @@ pub(crate) const DELAY_PARTS: [Part; 3] = [parts::INSTID0, parts::INSTSKIP, part
 
 /// A counter of `s_waitcnt`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Counter {
     /// Vector memory.
     Vm,
@@ -67,6 +68,7 @@ impl Waitcnt {
 
 /// The operand of `s_waitcnt_depctr`: how many accesses of each kind may remain. `None` does not wait.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct DepCtr {
     /// The hold counter.
     pub hold_cnt: Option<u8>,
@@ -103,6 +105,7 @@ impl DepCtr {
 
 /// The operand of `s_delay_alu`: what the next instruction, and one a little later, depend on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct DelayAlu {
     /// The dependency of the next instruction, or 0.
     pub first: u8,

@@ -230,7 +230,7 @@ macro_rules! argument_kinds {
             }
 
             /// The offset and size of a hidden argument in the block that follows the explicit ones.
-            pub fn hidden_slot(self) -> Option<(u32, u32)> {
+            pub(crate) fn hidden_slot(self) -> Option<(u32, u32)> {
                 match self {
                     $($(Self::$variant => Some(($offset, $size)),)?)*
                     _ => None,

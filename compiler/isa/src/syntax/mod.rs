@@ -55,6 +55,7 @@ pub trait Expressions {
 
 /// Which bits of an instruction wait for a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FixupKind {
     /// 16 bits that count words from the next instruction to the value.
     Branch,

@@ -86,7 +86,7 @@ impl Source {
     }
 
     /// Whether it is the head of a queue of shared memory.
-    pub fn is_queue(self) -> bool {
+    pub(crate) fn is_queue(self) -> bool {
         self.pops_queue() || matches!(self, Self::Special(Special::LdsOqA | Special::LdsOqB))
     }
 
@@ -229,7 +229,7 @@ impl Alu {
     }
 
     /// Whether any operand is relative to the address register.
-    pub fn uses_address(&self) -> bool {
+    pub(crate) fn uses_address(&self) -> bool {
         (self.dst.rel || self.sources().iter().any(|src| src.rel))
             && !matches!(self.index_mode, IndexMode::Loop | IndexMode::Global)
     }

@@ -37,7 +37,7 @@ impl Locks {
     }
 
     /// Adds all that a group reads, or changes nothing and returns false.
-    pub fn add_group(&mut self, group: &Group) -> bool {
+    pub(crate) fn add_group(&mut self, group: &Group) -> bool {
         let mut more = *self;
         let fits = group.iter().flat_map(|(_, alu)| alu.sources()).all(|src| match src.source {
             Source::Constant { buffer, index } => more.add(buffer, index),

@@ -139,7 +139,7 @@ impl Shader {
     }
 
     /// A shader of code and registers that are taken as they are.
-    pub fn from_parts(processor: Processor, code: Vec<u8>, config: Config, meta: Meta) -> Self {
+    pub(crate) fn from_parts(processor: Processor, code: Vec<u8>, config: Config, meta: Meta) -> Self {
         Self { processor, code, config, meta, overflow: None }
     }
 

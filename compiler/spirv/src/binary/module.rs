@@ -134,7 +134,7 @@ impl<'a> Module<'a> {
 
     /// Whether some operand is of [`Kind::Unknown`](crate::Kind::Unknown), and so may or may not be an id.
     #[inline]
-    pub fn has_unknown_words(&self) -> bool {
+    pub(crate) fn has_unknown_words(&self) -> bool {
         self.has_unknown_words
     }
 
@@ -152,7 +152,7 @@ impl<'a> Module<'a> {
 
     /// The instructions from `first`, which is one of its own, to the end.
     #[inline]
-    pub fn instructions_from(&self, first: Instruction<'a>) -> Instructions<'a> {
+    pub(crate) fn instructions_from(&self, first: Instruction<'a>) -> Instructions<'a> {
         Instructions { words: self.words, offset: first.offset() }
     }
 

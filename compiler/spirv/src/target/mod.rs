@@ -14,6 +14,7 @@ use crate::{AddressingModel, Capability, Error, Extension, Position, Requirement
 
 /// Whether a module is a graphics or compute shader, or an OpenCL-style kernel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Environment {
     /// It declares the Shader capability.
     Shader,
