@@ -20,15 +20,23 @@ pub(super) struct Completions {
 }
 
 pub(super) fn completions(options: &Completions) -> Result {
-    let offer_targets = |command: Command| {
-        command.mut_args(|argument| match argument.get_id().as_str() {
-            "target" => argument.value_parser(PossibleValuesParser::new(Target::names())),
-            _ => argument,
-        })
-    };
-    let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut Cli::command().mut_subcommands(offer_targets), "opsmith", &mut script);
+    let (mut command, mut script) = (offered(Box::leak(Box::new(Cli::command()))), Vec::new());
+    clap_complete::generate(options.shell, &mut command, "opsmith", &mut script);
     files::print(&String::from_utf8_lossy(&script))
+}
+
+/// `command` with the names of the targets, and without its hidden flags, which the generator would offer too.
+fn offered(command: &'static Command) -> Command {
+    let shown = command.get_arguments().filter(|argument| !argument.is_hide_set()).cloned();
+    let arguments = shown.map(|argument| match argument.get_id().as_str() {
+        "target" => argument.value_parser(PossibleValuesParser::new(Target::names())),
+        _ => argument,
+    });
+    Command::new(command.get_name())
+        .version(command.get_version())
+        .about(command.get_about().cloned().unwrap_or_default())
+        .args(arguments)
+        .subcommands(command.get_subcommands().map(offered))
 }
 
 pub(super) fn manual() -> Result {
