@@ -40,6 +40,8 @@ pub struct Hazard {
     pub(crate) steps: &'static [Step],
     /// The instruction that suffers from it.
     pub(crate) victim: Pattern,
+    /// Whether any instruction with the same opcode can be the victim.
+    pub(crate) may_suffer: fn(&View) -> bool,
 }
 
 /// The registers of an instruction that take part, or none if it does not match.
@@ -154,6 +156,32 @@ impl Tracker {
         Self { target, hazards, chains: SmallVec::new() }
     }
 
+    /// The same for a program that has only these opcodes. It need not follow the hazards that none of them suffers from.
+    ///
+    /// ```
+    /// use opsmith_isa::{Opcode, Target, hazard::Tracker, parse};
+    ///
+    /// let target: Target = "gfx900".parse()?;
+    /// let [write, load] = [parse("v_readfirstlane_b32 s0, v0", target)?, parse("global_load_dword v1, v0, s[0:1]", target)?];
+    /// for (user, is_followed) in [(load.opcode, true), (Opcode::SMovB32, false)] {
+    ///     let mut tracker = Tracker::for_opcodes(target, [write.opcode, user]);
+    ///     tracker.advance(&write);
+    ///     assert_eq!(tracker.required(&load).is_some(), is_followed);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn for_opcodes(target: Target, opcodes: impl IntoIterator<Item = Opcode>) -> Self {
+        let all = Self::new(target);
+        let mut harmless = all.hazards;
+        opcodes.into_iter().for_each(|opcode| {
+            let inst = Inst::new(opcode);
+            let view = View::new(&inst, target);
+            let suffered = members(harmless).filter(|&index| (HAZARDS[usize::from(index)].may_suffer)(&view));
+            suffered.for_each(|index| harmless &= !(1 << index));
+        });
+        Self { hazards: all.hazards & !harmless, ..all }
+    }
+
     /// What must be inserted before `inst`. There may be more once the tracker has advanced over it.
     pub fn required(&self, inst: &Inst) -> Option<Gap> {
         self.gap(&View::new(inst, self.target))
@@ -167,7 +195,9 @@ impl Tracker {
     /// Gives `insert` all that must come before `inst`, and advances over those instructions and `inst`.
     pub fn step(&mut self, inst: &Inst, mut insert: impl FnMut(Inst)) {
         let view = View::new(inst, self.target);
-        while let Some(Gap { fix, .. }) = self.gap(&view) {
+        while !self.chains.is_empty()
+            && let Some(Gap { fix, .. }) = self.gap(&view)
+        {
             self.advance(&fix);
             insert(fix);
         }
@@ -206,6 +236,19 @@ impl Tracker {
     }
 
     fn pass(&mut self, view: &View) {
+        if !self.chains.is_empty() {
+            self.continue_chains(view);
+        }
+        for index in members(self.hazards) {
+            let registers = (HAZARDS[usize::from(index)].steps[0].matches)(view);
+            if registers.any() {
+                self.begin_chain(index, registers, view);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn continue_chains(&mut self, view: &View) {
         let mut begun = SmallVec::<[Chain; 4]>::new();
         self.chains.retain(|chain| {
             let view = view.opened_by(chain.progress.opener);
@@ -217,26 +260,31 @@ impl Tracker {
             begun.extend(moves.then_some(*chain));
             lives && !moves
         });
-        let mut hazards = self.hazards;
-        while hazards != 0 {
-            let index = hazards.trailing_zeros() as u8;
-            hazards &= hazards - 1;
-            let hazard = &HAZARDS[usize::from(index)];
-            let registers = (hazard.steps[0].matches)(view);
-            if registers.any() {
-                let opener = hazard.by_opcode.then(|| view.opcode());
-                let progress = Progress { hazard: index, step: 0, ages: [0; 2], opener, also: Registers::ALL };
-                let chain = Chain { progress, registers };
-                begun.push(chain);
-                if hazard.steps.get(1).is_some_and(|step| step.at_once) {
-                    begun.extend(chain.take_step(1, view));
-                }
-            }
-        }
-        for chain in begun {
-            self.add(chain);
+        begun.iter().for_each(|&chain| _ = self.add(chain));
+    }
+
+    #[inline(never)]
+    fn begin_chain(&mut self, index: u8, registers: Registers, view: &View) {
+        let hazard = &HAZARDS[usize::from(index)];
+        let opener = hazard.by_opcode.then(|| view.opcode());
+        let progress = Progress { hazard: index, step: 0, ages: [0; 2], opener, also: Registers::ALL };
+        let chain = Chain { progress, registers };
+        self.add(chain);
+        if hazard.steps.get(1).is_some_and(|step| step.at_once)
+            && let Some(further) = chain.take_step(1, view)
+        {
+            self.add(further);
         }
     }
+}
+
+/// The places of the bits that are set.
+fn members(mut bits: u64) -> impl Iterator<Item = u8> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as u8);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 impl Chain {

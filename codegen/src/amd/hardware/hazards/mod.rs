@@ -96,7 +96,7 @@ pub(super) fn read(root: &Path, amd: &amd::Model) -> Result<File> {
         Ok(())
     })?;
     let mut file = File::new("compiler/isa/src/generated/hazards.rs", OVERLAY);
-    file.raw("\n#![allow(unused_parens, clippy::double_parens, clippy::nonminimal_bool, clippy::redundant_closure)]\n");
+    file.raw("\n#![allow(unused_parens, unused_variables, clippy::all)]\n");
     file.raw("\nuse crate::hazard::{Fix, Hazard, Needs, Registers, Step, when};\n");
     file.raw("use crate::{Opcode, Property, Role, Unit};\n");
     file.table("pub(crate) static HAZARDS: &[Hazard] = &", rows);
@@ -118,13 +118,13 @@ impl Entry {
             return Err("its fix does not end the step before the last, so inserting it would never stop".into());
         }
         let steps = steps.iter().map(|step| step.code(patterns)).collect::<Result<Vec<_>, _>>()?.concat();
-        let victim = patterns.pattern(&victim.pattern)?;
+        let (may_suffer, victim) = (patterns.may_match(&victim.pattern)?, patterns.pattern(&victim.pattern)?);
         let needs = self.needs.as_ref().map_or("Nothing".into(), |needs| format!("{needs:?}"));
         let by_opcode = [&steps, &victim].iter().any(|code| code.contains("i.same()"));
         Ok(format!(
             "Hazard {{ name: {name:?}, processors: {processors:#x}, needs: Needs::{needs}, fix: Fix::{fix:?}, \
              by_opcode: {by_opcode},\n        reason: {reason:?}, source: {source:?},\n        steps: &[{steps}],\n        \
-             victim: |i| {victim} }}"
+             victim: |i| {victim},\n        may_suffer: |i| {may_suffer} }}"
         ))
     }
 }

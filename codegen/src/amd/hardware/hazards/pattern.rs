@@ -26,13 +26,23 @@ type Code = Result<String, String>;
 /// What the names in patterns mean.
 pub(super) struct Patterns<'a> {
     model: &'a amd::Model,
+    /// The test that each name stands for.
     classes: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Side {
     Test,
+    /// A test of the opcode alone, in which whatever depends on operands has this outcome.
+    Opcode(bool),
     Registers,
+}
+
+impl Side {
+    /// What stands for a test that depends on operands.
+    fn of_operands(self, test: String) -> String {
+        if let Self::Opcode(outcome) = self { outcome.to_string() } else { test }
+    }
 }
 
 impl<'a> Patterns<'a> {
@@ -42,10 +52,11 @@ impl<'a> Patterns<'a> {
 
     /// Gives a test a name, for the patterns that follow.
     pub(super) fn define(&mut self, name: &str, test: &str) -> Result<(), String> {
-        if self.test_named(name).is_ok() {
+        if self.test_named(name, Side::Test).is_ok() {
             return Err(format!("`{name}` already has a meaning"));
         }
-        self.classes.insert(name.into(), self.test(test)?);
+        self.test(test)?;
+        self.classes.insert(name.into(), test.into());
         Ok(())
     }
 
@@ -56,6 +67,11 @@ impl<'a> Patterns<'a> {
             None => (text, "Registers::ALL".into()),
         };
         Ok(format!("when({}, || {registers})", self.test(test)?))
+    }
+
+    /// Whether an instruction with the same opcode as `i` might match a pattern.
+    pub(super) fn may_match(&self, text: &str) -> Code {
+        self.whole(text.split_once(':').map_or(text, |(test, _)| test), Side::Opcode(true))
     }
 
     pub(super) fn test(&self, text: &str) -> Code {
@@ -75,7 +91,7 @@ impl<'a> Patterns<'a> {
     fn expression(&self, text: &mut &str, side: Side) -> Code {
         let mut code = self.operand(text, side)?;
         while let Some(operator) = ["&", "|"].into_iter().find(|operator| eat(text, operator)) {
-            let operator = operator.repeat(if side == Side::Test { 2 } else { 1 });
+            let operator = operator.repeat(if side == Side::Registers { 1 } else { 2 });
             code = format!("{code} {operator} {}", self.operand(text, side)?);
         }
         Ok(code)
@@ -87,18 +103,19 @@ impl<'a> Patterns<'a> {
             if eat(text, closer) { Ok(format!("({inner})")) } else { Err(format!("a `{closer}` is missing")) }
         };
         if eat(text, "!") {
+            let side = if let Side::Opcode(outcome) = side { Side::Opcode(!outcome) } else { side };
             return Ok(format!("!{}", self.operand(text, side)?));
         } else if eat(text, "(") {
             return closed(text, side, ")");
-        } else if side == Side::Test && eat(text, "{") {
-            return Ok(format!("{}.any()", closed(text, Side::Registers, "}")?));
+        } else if side != Side::Registers && eat(text, "{") {
+            return Ok(side.of_operands(format!("{}.any()", closed(text, Side::Registers, "}")?)));
         }
         let end = text.find(|c: char| !c.is_alphanumeric() && !"_-*".contains(c)).unwrap_or(text.len());
         let name;
         (name, *text) = text.split_at(end);
         match side {
             _ if name.is_empty() => Err(format!("expected a name before `{text}`")),
-            Side::Test => self.test_named(name),
+            Side::Test | Side::Opcode(_) => self.test_named(name, side),
             Side::Registers if REGISTERS.contains(&name) => Ok(format!("i.{name}()")),
             Side::Registers if ROLES.contains(&name) => Ok(format!("i.role(Role::{})", name.to_upper_camel_case())),
             Side::Registers if FILES.contains(&name) => Ok(format!("Registers::{}", name.to_shouty_snake_case())),
@@ -106,14 +123,14 @@ impl<'a> Patterns<'a> {
         }
     }
 
-    fn test_named(&self, name: &str) -> Code {
+    fn test_named(&self, name: &str, side: Side) -> Code {
         let (opcodes, variant) = (self.model.opcodes(), name.to_upper_camel_case());
         if let Some(class) = self.classes.get(name) {
-            Ok(format!("({class})"))
+            Ok(format!("({})", self.whole(class, side)?))
         } else if name == "any" {
             Ok("true".into())
         } else if TESTS.contains(&name) {
-            Ok(format!("i.{}()", name.to_snake_case()))
+            Ok(side.of_operands(format!("i.{}()", name.to_snake_case())))
         } else if name.contains('_') {
             let matching = opcodes.iter().filter(|opcode| amd::matches_any(name, &opcode.name));
             let variants: Vec<_> = matching.map(|opcode| format!("Opcode::{}", opcode.variant)).collect();
