@@ -63,12 +63,17 @@ impl Cases {
 
     /// Whether only types, flags and features can stop it.
     pub(super) fn is_total(&self) -> bool {
-        let takes_any = |operands: &[Pattern]| operands.iter().all(|operand| operand.shape == Shape::Any);
-        let is_shallow = match &self.pattern.shape {
-            Shape::Op { operands, .. } => takes_any(operands),
-            _ => true,
-        };
-        is_shallow && self.facts.is_empty()
+        self.asks_only(|shape| *shape == Shape::Any)
+    }
+
+    /// Whether only those and the values of constant operands can stop it. No pass changes any of them.
+    pub(super) fn is_dependable(&self) -> bool {
+        self.asks_only(|shape| matches!(shape, Shape::Any | Shape::Literal(_)))
+    }
+
+    fn asks_only(&self, is_allowed: impl Fn(&Shape) -> bool) -> bool {
+        let operands = if let Shape::Op { operands, .. } = &self.pattern.shape { &operands[..] } else { &[] };
+        operands.iter().all(|operand| is_allowed(&operand.shape)) && self.facts.is_empty()
     }
 
     fn meets(&self, other: &Self) -> bool {

@@ -2,7 +2,7 @@
 
 use heck::{ToShoutySnakeCase, ToUpperCamelCase};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 
 use super::body::{Binding, Scope};
 use super::syntax::{Index, Literal, Pattern, Shape};
@@ -103,6 +103,11 @@ pub(super) fn op_path(name: &str) -> TokenStream {
     quote!(Op::#variant)
 }
 
+/// The name of what gives the root's operand at `place`. Many rules ask that, so it is looked up once.
+pub(super) fn producer(place: impl std::fmt::Display) -> Ident {
+    format_ident!("producer{}", place.to_string())
+}
+
 /// `pattern` with each order of the operands of its commutative operations, less those that put a constant on the left
 /// if the IR `is_sorted`.
 pub(super) fn variants(pattern: &Pattern, ir: &ir::Model, is_sorted: bool) -> Vec<Pattern> {
@@ -178,7 +183,9 @@ impl Tests<'_> {
                 let inst = format_ident!("inst{path}");
                 if !is_root {
                     let op = op_path(name);
-                    self.list.push(quote!(let Some(#inst) = cx.produced_by(#value, #op)));
+                    let producer =
+                        if path.len() == 1 { producer(path).into_token_stream() } else { quote!(cx.made_by(#value)) };
+                    self.list.push(quote!(let Some((#inst, #op)) = #producer));
                 }
                 if !flags.is_empty() {
                     let flags = flag_set(self.ir, flags)?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use heck::ToShoutySnakeCase;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
 use super::body::{Binding, Scope};
@@ -277,13 +277,31 @@ fn reaches<'a>(definitions: &'a BTreeMap<&str, Ordered>, from: &str, goal: &str,
     callees.any(|(name, _)| name == goal || seen.insert(name) && reaches(definitions, name, goal, seen))
 }
 
+fn mentions(tokens: TokenStream, name: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == name,
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        _ => false,
+    })
+}
+
 /// Emitting.
 impl Library<'_> {
-    /// The statements that name what the tests of every rule for an operation start from.
-    fn root_bindings(&self, name: &str, otherwise: &TokenStream) -> TokenStream {
-        let signature = self.ir.operation(name).map(|operation| &operation.signature);
-        let count = proc_macro2::Literal::usize_unsuffixed(signature.map_or(0, |signature| signature.operands.len()));
-        quote!(let Some((operands, root, shape, kind)) = cx.root::<#count>(inst) else { return #otherwise };)
+    /// `body`, after the statements that name as much as it needs of an instruction of the operation `name`.
+    fn with_bindings(&self, name: &str, otherwise: &TokenStream, body: &TokenStream) -> TokenStream {
+        let count = self.ir.operation(name).map_or(0, |operation| operation.signature.operands.len());
+        let is_used = |names: &[&str]| names.iter().any(|name| mentions(body.clone(), name));
+        let root = is_used(&["root", "shape", "kind"]).then(|| quote!(let (root, shape) = cx.root(inst);));
+        let kind = is_used(&["kind"]).then(|| quote!(let kind = cx.pool().kind(shape);));
+        let producers = (0..count).filter_map(|place| {
+            let (producer, place) = (pattern::producer(place), Literal::usize_unsuffixed(place));
+            is_used(&[&producer.to_string()]).then(|| quote!(let #producer = cx.made_by(operands[#place]);))
+        });
+        let count = Literal::usize_unsuffixed(count);
+        quote! {
+            let Some(operands) = cx.operands::<#count>(inst) else { return #otherwise };
+            #root #kind #(#producers)* #body
+        }
     }
 
     fn tests(&self, rule: &Candidate<Code>, cases: &Cases) -> Result<TokenStream> {
@@ -293,19 +311,22 @@ impl Library<'_> {
     }
 
     fn root_function(&self, name: &str, rules: &Ordered) -> Result<TokenStream> {
-        let (function, mut body) = (format_ident!("rewrite_{name}"), self.root_bindings(name, &quote!(None)));
+        let (function, mut body) = (format_ident!("rewrite_{name}"), TokenStream::new());
         for (rule, cases) in rules.iter().flat_map(|rule| rule.variants.iter().map(move |cases| (rule, cases))) {
             let (tests, right_side) = (self.tests(rule, cases)?, &rule.code.body);
             body.extend(quote!(if #tests { #right_side }));
         }
-        Ok(quote!(fn #function(cx: &mut Context, inst: Inst) -> Option<Term> { #body None }))
+        let body = self.with_bindings(name, &quote!(None), &body);
+        // Inlined in `apply`, each would pay for the largest one's frame.
+        Ok(quote!(#[inline(never)] fn #function(cx: &mut Context, inst: Inst) -> Option<Term> { #body None }))
     }
 
     fn coverage_arm(&self, name: &str, rules: &Ordered) -> Result<Option<TokenStream>> {
-        let total = rules.iter().filter(|rule| rule.variants[0].is_total());
-        let tests: Vec<_> = total.map(|rule| self.tests(rule, &rule.variants[0])).collect::<Result<_>>()?;
-        let (op, bindings) = (pattern::op_path(name), self.root_bindings(name, &quote!(false)));
-        Ok((!tests.is_empty()).then(|| quote!(#op => { #bindings #(if #tests { return true; })* false })))
+        let dependable = rules.iter().filter(|rule| rule.variants[0].is_dependable());
+        let tests: Vec<_> = dependable.map(|rule| self.tests(rule, &rule.variants[0])).collect::<Result<_>>()?;
+        let body = self.with_bindings(name, &quote!(false), &quote!(#(if #tests { return true; })* false));
+        let op = pattern::op_path(name);
+        Ok((!tests.is_empty()).then(|| quote!(#op => { #body })))
     }
 
     fn definition_function(&self, definition: &Definition, clauses: &Ordered) -> Result<TokenStream> {

@@ -27,6 +27,12 @@ pub trait Matcher {
         self.pool().kind(self.type_of(value)).intersects(kinds)
     }
 
+    /// The instruction that gives `value`, and its operation.
+    #[inline]
+    fn made_by(&self, value: Value) -> Option<(Inst, Op)> {
+        self.function().producer(value).map(|inst| (inst, self.function()[inst].op))
+    }
+
     /// The instruction that gives `value`, if it is an `op`.
     #[inline]
     fn produced_by(&self, value: Value, op: Op) -> Option<Inst> {
@@ -39,12 +45,10 @@ pub trait Matcher {
         self.function().operands(inst).try_into().ok()
     }
 
-    /// What every rule for `inst` starts from: its operands if it has `N`, its result, and that one's type and kind.
+    /// The result of `inst` and its type. Without one, any value and [`Type::VOID`].
     #[inline]
-    fn root<const N: usize>(&self, inst: Inst) -> Option<([Value; N], Value, Type, Kinds)> {
-        let result = self.function().results(inst).first().copied();
-        let ty = result.map_or(Type::VOID, |result| self.type_of(result));
-        Some((self.operands(inst)?, result.unwrap_or(Value::FALSE), ty, self.pool().kind(ty)))
+    fn root(&self, inst: Inst) -> (Value, Type) {
+        self.function().results(inst).first().map_or((Value::FALSE, Type::VOID), |&it| (it, self.type_of(it)))
     }
 
     /// The flags of `inst`.

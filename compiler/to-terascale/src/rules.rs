@@ -42,14 +42,7 @@ impl opsmith_opt::Backend for Coverage {
 
     fn covers(&self, pool: &Pool, function: &Function, inst: Inst) -> bool {
         use Builtin::*;
-        let is_unit_range =
-            |bounds: &[Value]| bounds.iter().map(|&it| pool.bits(it)).eq([0, 1f32.to_bits()].map(|it| Some(it.into())));
         match function[inst].attribute {
-            // Its rule needs these bounds, and `covers` knows only the rules that take any operands.
-            _ if function[inst].op == Op::Fclamp => {
-                function.type_of(pool, function.result(inst)) == Type::F32
-                    && is_unit_range(&function.operands(inst)[1..])
-            }
             Attribute::Builtin(builtin, _) => matches!(builtin, LocalId | GroupId | GroupSize | GroupCount),
             _ => covers(&Question(pool, function, self.0), inst),
         }

@@ -148,8 +148,11 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         _ => None,
     }
 }
+#[inline(never)]
 fn rewrite_acos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -169,8 +172,11 @@ fn rewrite_acos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_acosh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -225,8 +231,11 @@ fn rewrite_acosh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:7");
         let t0 = cx.loose(value_x);
@@ -247,8 +256,11 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_count] = operands
         && cx.is(value_count, Kinds(0x8))
     {
@@ -277,8 +289,11 @@ fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_asin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -298,8 +313,11 @@ fn rewrite_asin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_asinh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -365,8 +383,11 @@ fn rewrite_asinh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atan(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -396,8 +417,11 @@ fn rewrite_atan(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atan2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -449,8 +473,11 @@ fn rewrite_atan2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atanh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -508,8 +535,11 @@ fn rewrite_atanh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bfi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<4>(inst) else { return None };
+    let Some(operands) = cx.operands::<4>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2))
         && let [value_x, value_y, value_offset, value_count] = operands
     {
@@ -546,8 +576,11 @@ fn rewrite_bfi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bit_reverse(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:26");
         let t0 = cx.loose(value_x);
@@ -581,8 +614,11 @@ fn rewrite_bit_reverse(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_which] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:26");
         let t0 = cx.shaped(Type::I16, shape);
@@ -644,8 +680,11 @@ fn rewrite_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_broadcast_first(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:11");
         let t0 = cx.shaped(Type::I16, shape);
@@ -701,8 +740,11 @@ fn rewrite_broadcast_first(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cbrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -748,8 +790,11 @@ fn rewrite_cbrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:9");
         let t0 = emit_wide(cx, value_x);
@@ -767,8 +812,11 @@ fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:32");
         let t0 = cx.shaped(Type::I16, shape);
@@ -816,8 +864,11 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -843,8 +894,11 @@ fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cosh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -887,8 +941,11 @@ fn rewrite_cosh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cospi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -911,8 +968,9 @@ fn rewrite_cospi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
+    let Some(operands) = cx.operands::<0>(inst) else { return None };
     if let [] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:49");
         let t0 = cx.lane();
@@ -923,8 +981,11 @@ fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_erf(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -951,8 +1012,11 @@ fn rewrite_erf(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_erfc(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -975,8 +1039,11 @@ fn rewrite_erfc(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_exp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -1024,8 +1091,11 @@ fn rewrite_exp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_exp10(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -1068,8 +1138,11 @@ fn rewrite_exp10(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -1115,8 +1188,11 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_expm1(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -1156,8 +1232,11 @@ fn rewrite_expm1(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:31");
         let t0 = cx.shaped(Type::I16, shape);
@@ -1190,8 +1269,11 @@ fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -1203,8 +1285,9 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_lowest, value_highest] = operands {
         cx.fired("grammars/rules/expand/float.rules:42");
         let t0 = cx.emit(Op::Fmax, Attribute::None, Flags::NONE | cx.root_flags() & Flags::FLOAT, None, &[value_x, value_lowest]);
@@ -1213,8 +1296,11 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x80)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x20))
     {
@@ -1247,8 +1333,11 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
@@ -1314,8 +1403,11 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -1390,8 +1482,11 @@ fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:17");
         let t0 = cx.shaped(Type::I32, shape);
@@ -1425,8 +1520,11 @@ fn rewrite_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_smsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:17");
         let t0 = cx.shaped(Type::I32, shape);
@@ -1456,8 +1554,11 @@ fn rewrite_find_smsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:17");
         let t0 = cx.shaped(Type::I32, shape);
@@ -1491,8 +1592,11 @@ fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:9");
         let t0 = emit_wide(cx, value_x);
@@ -1513,8 +1617,11 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
         && let [value_x, value_y, value_z] = operands
     {
@@ -1542,8 +1649,11 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -1555,8 +1665,11 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -1568,8 +1681,9 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmix(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if cx.flags(inst).contains(Flags::FUSE) && let [value_x, value_y, value_t] = operands
     {
         cx.fired("grammars/rules/expand/float.rules:44");
@@ -1590,8 +1704,11 @@ fn rewrite_fmix(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmod(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -1620,8 +1737,11 @@ fn rewrite_fmod(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -1633,8 +1753,11 @@ fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:30");
         let t0 = cx.shaped(Type::I16, shape);
@@ -1667,8 +1790,9 @@ fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:18");
         let t0 = emit_wide(cx, value_x);
@@ -1678,8 +1802,9 @@ fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:18");
         let t0 = emit_wide(cx, value_x);
@@ -1689,8 +1814,9 @@ fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:18");
         let t0 = emit_wide(cx, value_x);
@@ -1700,8 +1826,9 @@ fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:18");
         let t0 = emit_wide(cx, value_x);
@@ -1711,8 +1838,11 @@ fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:9");
         let t0 = emit_wide(cx, value_x);
@@ -1729,8 +1859,11 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -1773,8 +1906,9 @@ fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:23");
         let t0 = emit_wide(cx, value_x);
@@ -1783,8 +1917,11 @@ fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:9");
         let t0 = emit_wide(cx, value_x);
@@ -1795,8 +1932,9 @@ fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fsign(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:41");
         let t0 = cx.float(cx.term_type(value_x), 0f64);
@@ -1811,8 +1949,9 @@ fn rewrite_fsign(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:40");
         let t0 = cx.op(Op::Fneg, &[value_y]);
@@ -1821,8 +1960,11 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x6)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/conversion.rules:9");
         let t0 = cx.shaped(Type::I32, shape);
@@ -1854,8 +1996,11 @@ fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x6)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/conversion.rules:8");
         let t0 = cx.shaped(Type::I32, shape);
@@ -1890,8 +2035,9 @@ fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:18");
         let t0 = emit_wide(cx, value_x);
@@ -1901,8 +2047,9 @@ fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:18");
         let t0 = emit_wide(cx, value_x);
@@ -1912,8 +2059,9 @@ fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:18");
         let t0 = emit_wide(cx, value_x);
@@ -1923,8 +2071,9 @@ fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:18");
         let t0 = emit_wide(cx, value_x);
@@ -1934,8 +2083,11 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_hypot(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:43");
         let t0 = cx.op(Op::Fabs, &[value_x]);
@@ -1995,8 +2147,11 @@ fn rewrite_hypot(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:17");
         let t0 = cx.shaped(Type::I32, shape);
@@ -2031,8 +2186,11 @@ fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:7");
         let t0 = cx.loose(value_x);
@@ -2053,8 +2211,10 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x2)) {
         cx.fired("grammars/rules/expand/integer.rules:14");
         let t0 = cx.shaped(Type::I32, shape);
@@ -2075,10 +2235,15 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x10)) && let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Sext)
+        && let Some((inst0, Op::Sext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x8))
         && let Some(number_c) = cx.number(value_c)
         && number_c.unbounded_shr(31u64.min(64) as u32) == 0u64
@@ -2092,9 +2257,9 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x10)) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Sext)
+        && let Some((inst0, Op::Sext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x8))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Sext)
+        && let Some((inst1, Op::Sext)) = producer1
         && let Some([value_y]) = cx.operands(inst1) && cx.is(value_y, Kinds(0x8))
     {
         cx.fired("grammars/rules/expand/integer.rules:71");
@@ -2143,8 +2308,10 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x2)) {
         cx.fired("grammars/rules/expand/integer.rules:14");
         let t0 = cx.shaped(Type::I32, shape);
@@ -2165,8 +2332,9 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:39");
         let t0 = cx.constant(cx.term_type(value_x), 0u64);
@@ -2175,8 +2343,9 @@ fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is(value_x, Kinds(0x20)) {
         cx.fired("grammars/rules/expand/float.rules:36");
         let t0 = cx.op(Op::Fabs, &[value_x]);
@@ -2200,8 +2369,9 @@ fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:38");
         let t0 = cx.op(Op::Fune, &[value_x, value_x]);
@@ -2209,8 +2379,11 @@ fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_isign(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:17");
         let t0 = cx.shaped(Type::I32, shape);
@@ -2239,8 +2412,11 @@ fn rewrite_isign(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:7");
         let t0 = cx.loose(value_x);
@@ -2261,8 +2437,11 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_power] = operands
         && cx.is(value_power, Kinds(0x8))
     {
@@ -2292,8 +2471,11 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_lgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -2353,8 +2535,11 @@ fn rewrite_lgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -2395,8 +2580,11 @@ fn rewrite_log(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log10(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -2445,8 +2633,11 @@ fn rewrite_log10(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log1p(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -2463,8 +2654,11 @@ fn rewrite_log1p(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -2506,8 +2700,11 @@ fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_count] = operands
         && cx.is(value_count, Kinds(0x8))
     {
@@ -2536,8 +2733,11 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:19");
         let t0 = cx.loose(value_x);
@@ -2556,8 +2756,11 @@ fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:7");
         let t0 = cx.loose(value_x);
@@ -2578,8 +2781,11 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/integer.rules:17");
         let t0 = cx.shaped(Type::I32, shape);
@@ -2611,8 +2817,11 @@ fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_pow(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:15");
         let t0 = emit_wide(cx, value_x);
@@ -2715,8 +2924,11 @@ fn rewrite_pow(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_quad_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_which] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:26");
         let t0 = cx.shaped(Type::I16, shape);
@@ -2783,8 +2995,11 @@ fn rewrite_quad_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_quad_swap(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let Some(number_n) = cx.index(inst)
         && let [value_x] = operands
     {
@@ -2860,8 +3075,10 @@ fn rewrite_quad_swap(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_quantize_f16(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/expand/conversion.rules:49");
         let t0 = cx.shaped(Type::F16, shape);
@@ -2878,8 +3095,11 @@ fn rewrite_quantize_f16(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:9");
         let t0 = emit_wide(cx, value_x);
@@ -2890,8 +3110,9 @@ fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_remainder(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:53");
         let t0 = cx.op(Op::Fabs, &[value_x]);
@@ -2923,8 +3144,11 @@ fn rewrite_remainder(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rotate(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let Some(number_n) = cx.index(inst)
         && let [value_x, value_by] = operands
     {
@@ -3009,8 +3233,11 @@ fn rewrite_rotate(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:9");
         let t0 = emit_wide(cx, value_x);
@@ -3058,8 +3285,11 @@ fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -3084,8 +3314,11 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sadd_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:32");
         let t0 = cx.shaped(Type::I32, shape);
@@ -3135,8 +3368,11 @@ fn rewrite_sadd_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_offset, value_count] = operands
     {
         cx.fired("grammars/rules/expand/integer.rules:28");
@@ -3174,8 +3410,11 @@ fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -3246,8 +3485,9 @@ fn rewrite_sdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sdot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_sum] = operands {
         cx.fired("grammars/rules/expand/integer.rules:59");
         let t0 = cx.constant(Type::I32, 0u64);
@@ -3289,8 +3529,11 @@ fn rewrite_sdot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_c, value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/float.rules:33");
         let t0 = cx.shaped(Type::I16, shape);
@@ -3352,8 +3595,10 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_b] = operands && cx.is(value_b, Kinds(0x1)) {
         cx.fired("grammars/rules/expand/integer.rules:55");
         let t0 = shape;
@@ -3364,8 +3609,11 @@ fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_count] = operands
         && cx.is(value_count, Kinds(0x8))
     {
@@ -3392,8 +3640,11 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_which] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:26");
         let t0 = cx.shaped(Type::I16, shape);
@@ -3449,8 +3700,11 @@ fn rewrite_shuffle(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle_down(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_which] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:26");
         let t0 = cx.shaped(Type::I16, shape);
@@ -3513,8 +3767,11 @@ fn rewrite_shuffle_down(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle_up(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_which] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:26");
         let t0 = cx.shaped(Type::I16, shape);
@@ -3577,8 +3834,11 @@ fn rewrite_shuffle_up(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_which] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:26");
         let t0 = cx.shaped(Type::I16, shape);
@@ -3641,8 +3901,11 @@ fn rewrite_shuffle_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -3668,8 +3931,11 @@ fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sinh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -3725,8 +3991,11 @@ fn rewrite_sinh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sinpi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -3760,8 +4029,10 @@ fn rewrite_sinpi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x2)) {
         cx.fired("grammars/rules/expand/integer.rules:14");
         let t0 = cx.shaped(Type::I32, shape);
@@ -3782,8 +4053,10 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x2)) {
         cx.fired("grammars/rules/expand/integer.rules:14");
         let t0 = cx.shaped(Type::I32, shape);
@@ -3804,8 +4077,11 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -3836,8 +4112,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -3868,8 +4147,11 @@ fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smod(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -3908,8 +4190,11 @@ fn rewrite_smod(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smoothstep(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_from, value_to, value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:22");
         let t0 = emit_wide(cx, value_from);
@@ -3938,8 +4223,11 @@ fn rewrite_smoothstep(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:25");
         let t0 = cx.shaped(Type::I32, shape);
@@ -3985,8 +4273,11 @@ fn rewrite_smulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:9");
         let t0 = emit_wide(cx, value_x);
@@ -4063,8 +4354,11 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_srem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4109,8 +4403,11 @@ fn rewrite_srem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ssub_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:33");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4160,8 +4457,10 @@ fn rewrite_ssub_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_step(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_edge, value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:46");
         let t0 = cx.op(Op::Folt, &[value_x, value_edge]);
@@ -4173,8 +4472,11 @@ fn rewrite_step(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.is(value_x, Kinds(0x6)) {
         cx.fired("grammars/rules/expand/conversion.rules:7");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4222,8 +4524,9 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sudot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_sum] = operands {
         cx.fired("grammars/rules/expand/integer.rules:59");
         let t0 = cx.constant(Type::I32, 0u64);
@@ -4265,8 +4568,11 @@ fn rewrite_sudot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_tan(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -4302,8 +4608,11 @@ fn rewrite_tan(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_tanh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:12");
         let t0 = emit_wide(cx, value_x);
@@ -4358,8 +4667,11 @@ fn rewrite_tanh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_tanpi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -4378,8 +4690,11 @@ fn rewrite_tanpi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_tgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x60)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/opencl.rules:14");
         let t0 = cx.shaped(Type::F64, shape);
@@ -4412,8 +4727,11 @@ fn rewrite_tgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands {
         cx.fired("grammars/rules/expand/float.rules:9");
         let t0 = emit_wide(cx, value_x);
@@ -4431,8 +4749,11 @@ fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_uadd_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:31");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4468,8 +4789,11 @@ fn rewrite_uadd_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_offset, value_count] = operands
     {
         cx.fired("grammars/rules/expand/integer.rules:27");
@@ -4499,8 +4823,11 @@ fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_udiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4580,8 +4907,9 @@ fn rewrite_udiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_udot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_sum] = operands {
         cx.fired("grammars/rules/expand/integer.rules:59");
         let t0 = cx.constant(Type::I32, 0u64);
@@ -4623,8 +4951,10 @@ fn rewrite_udot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x2)) {
         cx.fired("grammars/rules/expand/integer.rules:14");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4645,8 +4975,10 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x2)) {
         cx.fired("grammars/rules/expand/integer.rules:14");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4667,8 +4999,11 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4699,8 +5034,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4731,8 +5069,11 @@ fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:24");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4796,8 +5137,11 @@ fn rewrite_umulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_urem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4856,8 +5200,11 @@ fn rewrite_urem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_usub_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:11");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4888,8 +5235,11 @@ fn rewrite_usub_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if let [value_x] = operands && cx.is(value_x, Kinds(0x6)) {
         cx.fired("grammars/rules/expand/conversion.rules:6");
         let t0 = cx.shaped(Type::I32, shape);
@@ -4945,8 +5295,9 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_vote_all(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:51");
         let t0 = cx.op(Op::Not, &[value_x]);
@@ -4956,8 +5307,9 @@ fn rewrite_vote_all(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_vote_any(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/expand/subgroup.rules:50");
         let t0 = cx.any_lane(value_x);
@@ -4965,8 +5317,9 @@ fn rewrite_vote_any(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_vote_equal(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is(value_x, Kinds(0x1)) {
         cx.fired("grammars/rules/expand/subgroup.rules:52");
         let t0 = cx.op(Op::VoteAny, &[value_x]);
@@ -4992,8 +5345,11 @@ fn rewrite_vote_equal(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x2)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/expand/integer.rules:7");
         let t0 = cx.loose(value_x);
@@ -5014,8 +5370,10 @@ fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_b] = operands && cx.is(value_b, Kinds(0x1)) {
         cx.fired("grammars/rules/expand/integer.rules:54");
         let t0 = shape;

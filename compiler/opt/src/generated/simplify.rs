@@ -54,8 +54,10 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         _ => None,
     }
 }
+#[inline(never)]
 fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let producer0 = cx.made_by(operands[0]);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
@@ -72,8 +74,7 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         cx.fired("grammars/rules/simplify/bits.rules:9");
         return Some(value_c);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::And)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -83,8 +84,7 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.op(Op::And, &[value_x, t0]);
         return Some(t1);
     }
-    if let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Or)
+    if let [operand0, value_c] = operands && let Some((inst0, Op::Or)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && (cx.possible(value_y) & number_c) == 0u64
@@ -93,8 +93,7 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::And, &[value_x, value_c]);
         return Some(t0);
     }
-    if let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Or)
+    if let [operand0, value_c] = operands && let Some((inst0, Op::Or)) = producer0
         && let Some([value_y, value_x]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && (cx.possible(value_y) & number_c) == 0u64
@@ -103,8 +102,7 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::And, &[value_x, value_c]);
         return Some(t0);
     }
-    if let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+    if let [operand0, value_c] = operands && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && cx.is_power_of_two(number_c.wrapping_add(1u64))
@@ -114,8 +112,7 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::And, &[value_x, value_c]);
         return Some(t0);
     }
-    if let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+    if let [operand0, value_c] = operands && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_y, value_x]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && cx.is_power_of_two(number_c.wrapping_add(1u64))
@@ -127,14 +124,17 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64) {
         cx.fired("grammars/rules/simplify/bits.rules:34");
         return Some(value_x);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Ashr)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Ashr)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -154,8 +154,7 @@ fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Lshr, &[value_x, value_count]);
         return Some(t0);
     }
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::And)
+    if let [value_x, operand1] = operands && let Some((inst1, Op::And)) = producer1
         && let Some([value_count, value_c]) = cx.operands(inst1)
         && let Some(number_c) = cx.number(value_c)
         && number_c
@@ -167,16 +166,18 @@ fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Fneg)
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let producer0 = cx.made_by(operands[0]);
+    if let [operand0] = operands && let Some((inst0, Op::Fneg)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/float.rules:24");
         let t0 = cx.op(Op::Fabs, &[value_x]);
         return Some(t0);
     }
-    if let [value_a] = operands && let Some(inst0) = cx.produced_by(value_a, Op::Fabs)
+    if let [value_a] = operands && let Some((inst0, Op::Fabs)) = producer0
         && let Some([operand00]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/float.rules:25");
@@ -184,8 +185,11 @@ fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if cx.flags(inst).contains(Flags::NO_SIGNED_ZERO)
         && let [value_x, operand1] = operands && cx.is_float(operand1, 0f64)
         && !(cx.flushes(value_x))
@@ -199,16 +203,14 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         cx.fired("grammars/rules/simplify/float.rules:4");
         return Some(value_x);
     }
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fneg)
+    if let [value_x, operand1] = operands && let Some((inst1, Op::Fneg)) = producer1
         && let Some([value_y]) = cx.operands(inst1) && !(cx.is_lowering())
     {
         cx.fired("grammars/rules/simplify/float.rules:12");
         let t0 = cx.emit(Op::Fsub, Attribute::None, Flags::NONE | cx.root_flags() & Flags::FLOAT, None, &[value_x, value_y]);
         return Some(t0);
     }
-    if let [operand0, value_x] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fneg)
+    if let [operand0, value_x] = operands && let Some((inst0, Op::Fneg)) = producer0
         && let Some([value_y]) = cx.operands(inst0) && !(cx.is_lowering())
     {
         cx.fired("grammars/rules/simplify/float.rules:12");
@@ -217,10 +219,13 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
     if let value_n = root && let [value_w] = operands
-        && let Some(inst0) = cx.produced_by(value_w, Op::Fconvert)
+        && let Some((inst0, Op::Fconvert)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
         && u64::from(cx.pool().component(cx.type_of(value_n)).bits())
             == u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -235,8 +240,9 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.has_exact_reciprocal(value_c)
     {
@@ -248,8 +254,9 @@ fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, operand1, value_z] = operands && cx.is_float(operand1, 1f64) {
         cx.fired("grammars/rules/simplify/float.rules:19");
         let t0 = cx.emit(Op::Fadd, Attribute::None, Flags::NONE | cx.root_flags() & Flags::FLOAT, None, &[value_x, value_z]);
@@ -269,8 +276,9 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x
         && !(cx.flushes(value_x))
     {
@@ -279,8 +287,9 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x
         && !(cx.flushes(value_x))
     {
@@ -289,8 +298,12 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if let [value_x, operand1] = operands && cx.is_float(operand1, 1f64)
         && !(cx.flushes(value_x))
     {
@@ -313,7 +326,7 @@ fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if cx.flags(inst).contains(Flags::REASSOCIATE) && let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmul)
+        && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::REASSOCIATE)
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
@@ -324,10 +337,9 @@ fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.emit(Op::Fmul, Attribute::None, Flags::NONE | cx.root_flags() & Flags::FLOAT, None, &[value_x, t0]);
         return Some(t1);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fneg)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Fneg)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fneg)
+        && let Some((inst1, Op::Fneg)) = producer1
         && let Some([value_y]) = cx.operands(inst1)
     {
         cx.fired("grammars/rules/simplify/float.rules:15");
@@ -336,9 +348,11 @@ fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Fneg)
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let producer0 = cx.made_by(operands[0]);
+    if let [operand0] = operands && let Some((inst0, Op::Fneg)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/float.rules:23");
@@ -346,16 +360,17 @@ fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let producer1 = cx.made_by(operands[1]);
     if let [value_x, operand1] = operands && cx.is_float(operand1, 0f64)
         && !(cx.flushes(value_x))
     {
         cx.fired("grammars/rules/simplify/float.rules:6");
         return Some(value_x);
     }
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fneg)
+    if let [value_x, operand1] = operands && let Some((inst1, Op::Fneg)) = producer1
         && let Some([value_y]) = cx.operands(inst1)
     {
         cx.fired("grammars/rules/simplify/float.rules:13");
@@ -364,18 +379,23 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is_positive(value_x) {
         cx.fired("grammars/rules/simplify/integer.rules:46");
         return Some(value_x);
     }
     None
 }
+#[inline(never)]
 fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
-    if let [operand0, value_sum] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Sudot4)
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
+    if let [operand0, value_sum] = operands && let Some((inst0, Op::Sudot4)) = producer0
         && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
         && cx.is_int(operand02, 0u64) && cx.is_lowering()
     {
@@ -383,8 +403,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Sudot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
-    if let [value_sum, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Sudot4)
+    if let [value_sum, operand1] = operands && let Some((inst1, Op::Sudot4)) = producer1
         && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
         && cx.is_int(operand12, 0u64) && cx.is_lowering()
     {
@@ -392,8 +411,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Sudot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
-    if let [operand0, value_sum] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Sdot4)
+    if let [operand0, value_sum] = operands && let Some((inst0, Op::Sdot4)) = producer0
         && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
         && cx.is_int(operand02, 0u64) && cx.is_lowering()
     {
@@ -401,8 +419,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Sdot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
-    if let [value_sum, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Sdot4)
+    if let [value_sum, operand1] = operands && let Some((inst1, Op::Sdot4)) = producer1
         && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
         && cx.is_int(operand12, 0u64) && cx.is_lowering()
     {
@@ -410,8 +427,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Sdot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
-    if let [operand0, value_sum] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Udot4)
+    if let [operand0, value_sum] = operands && let Some((inst0, Op::Udot4)) = producer0
         && let Some([value_x, value_y, operand02]) = cx.operands(inst0)
         && cx.is_int(operand02, 0u64) && cx.is_lowering()
     {
@@ -419,8 +435,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Udot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
-    if let [value_sum, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Udot4)
+    if let [value_sum, operand1] = operands && let Some((inst1, Op::Udot4)) = producer1
         && let Some([value_x, value_y, operand12]) = cx.operands(inst1)
         && cx.is_int(operand12, 0u64) && cx.is_lowering()
     {
@@ -428,23 +443,20 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Udot4, &[value_x, value_y, value_sum]);
         return Some(t0);
     }
-    if let [operand0, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Isub)
+    if let [operand0, value_y] = operands && let Some((inst0, Op::Isub)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0) && operand01 == value_y
     {
         cx.fired("grammars/rules/simplify/integer.rules:9");
         return Some(value_x);
     }
-    if let [value_y, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Isub)
+    if let [value_y, operand1] = operands && let Some((inst1, Op::Isub)) = producer1
         && let Some([value_x, operand11]) = cx.operands(inst1) && operand11 == value_y
     {
         cx.fired("grammars/rules/simplify/integer.rules:9");
         return Some(value_x);
     }
     if kind.intersects(Kinds(0x8)) && cx.flags(inst).contains(Flags::NO_SIGNED_WRAP)
-        && let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+        && let [operand0, value_b] = operands && let Some((inst0, Op::Iadd)) = producer0
         && cx.flags(inst0).contains(Flags::NO_SIGNED_WRAP)
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
@@ -456,8 +468,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.emit(Op::Iadd, Attribute::None, Flags::NO_SIGNED_WRAP, None, &[value_x, t0]);
         return Some(t1);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -468,9 +479,9 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x10)) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x8))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Zext)
+        && let Some((inst1, Op::Zext)) = producer1
         && let Some([value_y]) = cx.operands(inst1) && cx.is(value_y, Kinds(0x8))
         && cx.is_lowering()
         && cx.possible(value_x).wrapping_add(cx.possible(value_y)).unbounded_shr(32u64.min(64) as u32) == 0u64
@@ -482,9 +493,9 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x10)) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_y]) = cx.operands(inst0) && cx.is(value_y, Kinds(0x8))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Zext)
+        && let Some((inst1, Op::Zext)) = producer1
         && let Some([value_x]) = cx.operands(inst1) && cx.is(value_x, Kinds(0x8))
         && cx.is_lowering()
         && cx.possible(value_x).wrapping_add(cx.possible(value_y)).unbounded_shr(32u64.min(64) as u32) == 0u64
@@ -499,16 +510,14 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         cx.fired("grammars/rules/simplify/integer.rules:5");
         return Some(value_x);
     }
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Ineg)
+    if let [value_x, operand1] = operands && let Some((inst1, Op::Ineg)) = producer1
         && let Some([value_y]) = cx.operands(inst1)
     {
         cx.fired("grammars/rules/simplify/integer.rules:10");
         let t0 = cx.op(Op::Isub, &[value_x, value_y]);
         return Some(t0);
     }
-    if let [operand0, value_x] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Ineg)
+    if let [operand0, value_x] = operands && let Some((inst0, Op::Ineg)) = producer0
         && let Some([value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/integer.rules:10");
@@ -516,7 +525,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_y] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Iadd)
+        && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_x, value_c]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c) && cx.is_lowering()
         && !(cx.never_wraps(value_s))
@@ -527,7 +536,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x8)) && let [value_y, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Iadd)
+        && let Some((inst1, Op::Iadd)) = producer1
         && let Some([value_x, value_c]) = cx.operands(inst1)
         && let Some(number_c) = cx.number(value_c) && cx.is_lowering()
         && !(cx.never_wraps(value_s))
@@ -539,8 +548,11 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
@@ -555,8 +567,7 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.constant(t0, u64::from(false));
         return Some(t1);
     }
-    if let [operand0, value_k] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Select)
+    if let [operand0, value_k] = operands && let Some((inst0, Op::Select)) = producer0
         && let Some([value_c, value_a, value_b]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -568,8 +579,7 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t2 = cx.op(Op::Select, &[value_c, t0, t1]);
         return Some(t2);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_b]) = cx.operands(inst0) && cx.is(value_b, Kinds(0x1))
         && cx.is_int(operand1, 0u64)
     {
@@ -579,8 +589,12 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64) {
         cx.fired("grammars/rules/simplify/integer.rules:21");
         let t0 = shape;
@@ -597,8 +611,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Ineg, &[value_x]);
         return Some(t0);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Imul)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Imul)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -608,8 +621,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.op(Op::Imul, &[value_x, t0]);
         return Some(t1);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -630,7 +642,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x10)) && let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x8))
         && let Some(number_c) = cx.number(value_c) && cx.is_lowering()
         && number_c.unbounded_shr(32u64.min(64) as u32) == 0u64
@@ -645,7 +657,7 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_k] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+        && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_x, value_c]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && let Some(number_k) = cx.number(value_k) && cx.is_lowering()
@@ -658,8 +670,12 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
@@ -674,8 +690,7 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.constant(t0, u64::from(true));
         return Some(t1);
     }
-    if let [operand0, value_k] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Select)
+    if let [operand0, value_k] = operands && let Some((inst0, Op::Select)) = producer0
         && let Some([value_c, value_a, value_b]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -687,18 +702,16 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t2 = cx.op(Op::Select, &[value_c, t0, t1]);
         return Some(t2);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_b]) = cx.operands(inst0) && cx.is(value_b, Kinds(0x1))
         && cx.is_int(operand1, 0u64)
     {
         cx.fired("grammars/rules/simplify/integer.rules:73");
         return Some(value_b);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_a]) = cx.operands(inst0) && cx.is(value_a, Kinds(0x1))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Zext)
+        && let Some((inst1, Op::Zext)) = producer1
         && let Some([value_b]) = cx.operands(inst1) && cx.is(value_b, Kinds(0x1))
     {
         cx.fired("grammars/rules/simplify/integer.rules:72");
@@ -707,9 +720,11 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Ineg)
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let producer0 = cx.made_by(operands[0]);
+    if let [operand0] = operands && let Some((inst0, Op::Ineg)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/integer.rules:18");
@@ -717,33 +732,33 @@ fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Iadd)
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
+    if let [value_x, operand1] = operands && let Some((inst1, Op::Iadd)) = producer1
         && let Some([operand10, value_y]) = cx.operands(inst1) && operand10 == value_x
     {
         cx.fired("grammars/rules/simplify/integer.rules:16");
         let t0 = cx.op(Op::Ineg, &[value_y]);
         return Some(t0);
     }
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Iadd)
+    if let [value_x, operand1] = operands && let Some((inst1, Op::Iadd)) = producer1
         && let Some([value_y, operand11]) = cx.operands(inst1) && operand11 == value_x
     {
         cx.fired("grammars/rules/simplify/integer.rules:16");
         let t0 = cx.op(Op::Ineg, &[value_y]);
         return Some(t0);
     }
-    if let [operand0, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+    if let [operand0, value_y] = operands && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0) && operand01 == value_y
     {
         cx.fired("grammars/rules/simplify/integer.rules:15");
         return Some(value_x);
     }
-    if let [operand0, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+    if let [operand0, value_y] = operands && let Some((inst0, Op::Iadd)) = producer0
         && let Some([operand00, value_x]) = cx.operands(inst0) && operand00 == value_y
     {
         cx.fired("grammars/rules/simplify/integer.rules:15");
@@ -768,8 +783,7 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.constant(t0, 0u64);
         return Some(t1);
     }
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Ineg)
+    if let [value_x, operand1] = operands && let Some((inst1, Op::Ineg)) = producer1
         && let Some([value_y]) = cx.operands(inst1)
     {
         cx.fired("grammars/rules/simplify/integer.rules:17");
@@ -778,16 +792,19 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64) {
         cx.fired("grammars/rules/simplify/bits.rules:34");
         return Some(value_x);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_z, operand01]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(value_z, Op::Zext)
+        && let Some((inst00, Op::Zext)) = cx.made_by(value_z)
         && let Some([operand000]) = cx.operands(inst00) && cx.is(operand000, Kinds(0x8))
         && cx.is_int(operand01, 32u64) && cx.is_int(operand1, 32u64)
         && u64::from(cx.pool().component(cx.type_of(value_z)).bits()) == 64u64
@@ -795,8 +812,7 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
         cx.fired("grammars/rules/simplify/bits.rules:88");
         return Some(value_z);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Lshr)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Lshr)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -811,8 +827,7 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t2 = cx.op(Op::Lshr, &[value_x, t1]);
         return Some(t2);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b) && number_a == number_b
@@ -823,8 +838,7 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.op(Op::And, &[value_x, t0]);
         return Some(t1);
     }
-    if let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Or)
+    if let [operand0, value_c] = operands && let Some((inst0, Op::Or)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && number_c < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -834,8 +848,7 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Lshr, &[value_x, value_c]);
         return Some(t0);
     }
-    if let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Or)
+    if let [operand0, value_c] = operands && let Some((inst0, Op::Or)) = producer0
         && let Some([value_y, value_x]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && number_c < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -845,8 +858,7 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t0 = cx.op(Op::Lshr, &[value_x, value_c]);
         return Some(t0);
     }
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::And)
+    if let [value_x, operand1] = operands && let Some((inst1, Op::And)) = producer1
         && let Some([value_count, value_c]) = cx.operands(inst1)
         && let Some(number_c) = cx.number(value_c)
         && number_c
@@ -858,9 +870,12 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    if let [operand0] = operands && let Some((inst0, Op::Shl)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0)
         && cx.is(operand00, Kinds(0x10)) && cx.is_int(operand01, 32u64)
     {
@@ -870,7 +885,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if let value_n = root && let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x1e))
         && u64::from(cx.pool().component(cx.type_of(value_n)).bits())
             == u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -881,7 +896,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if let value_n = root && let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Sext)
+        && let Some((inst0, Op::Sext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x1e))
         && u64::from(cx.pool().component(cx.type_of(value_n)).bits())
             == u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -892,7 +907,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if let value_n = root && let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x1e))
         && u64::from(cx.pool().component(cx.type_of(value_n)).bits())
             < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -903,7 +918,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if let value_n = root && let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Sext)
+        && let Some((inst0, Op::Sext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x1e))
         && u64::from(cx.pool().component(cx.type_of(value_n)).bits())
             < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -914,7 +929,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if let value_n = root && let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Or)
+        && let Some((inst0, Op::Or)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && (cx.possible(value_y) & cx.mask(value_n)) == 0u64
     {
@@ -924,7 +939,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if let value_n = root && let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Or)
+        && let Some((inst0, Op::Or)) = producer0
         && let Some([value_y, value_x]) = cx.operands(inst0)
         && (cx.possible(value_y) & cx.mask(value_n)) == 0u64
     {
@@ -934,7 +949,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if let value_n = root && let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && let Some((inst0, Op::And)) = producer0
         && let Some([value_x, value_c]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && (number_c & cx.mask(value_n)) == cx.mask(value_n)
@@ -944,8 +959,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.typed(Op::Narrow, t0, &[value_x]);
         return Some(t1);
     }
-    if let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Narrow)
+    if let [operand0] = operands && let Some((inst0, Op::Narrow)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:55");
@@ -953,7 +967,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.typed(Op::Narrow, t0, &[value_x]);
         return Some(t1);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+    if let [operand0] = operands && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:59");
@@ -961,7 +975,7 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.typed(Op::Zext, t0, &[value_x]);
         return Some(t1);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Sext)
+    if let [operand0] = operands && let Some((inst0, Op::Sext)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:59");
@@ -971,92 +985,94 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Not)
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let producer0 = cx.made_by(operands[0]);
+    if let [operand0] = operands && let Some((inst0, Op::Not)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:22");
         return Some(value_x);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Ieq)
+    if let [operand0] = operands && let Some((inst0, Op::Ieq)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:23");
         let t0 = cx.op(Op::Ine, &[value_x, value_y]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Ine)
+    if let [operand0] = operands && let Some((inst0, Op::Ine)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:24");
         let t0 = cx.op(Op::Ieq, &[value_x, value_y]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Foeq)
+    if let [operand0] = operands && let Some((inst0, Op::Foeq)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:25");
         let t0 = cx.op(Op::Fune, &[value_x, value_y]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Fune)
+    if let [operand0] = operands && let Some((inst0, Op::Fune)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:26");
         let t0 = cx.op(Op::Foeq, &[value_x, value_y]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Ult)
+    if let [operand0] = operands && let Some((inst0, Op::Ult)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:28");
         let t0 = cx.op(Op::Ule, &[value_y, value_x]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Ule)
+    if let [operand0] = operands && let Some((inst0, Op::Ule)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:28");
         let t0 = cx.op(Op::Ult, &[value_y, value_x]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Slt)
+    if let [operand0] = operands && let Some((inst0, Op::Slt)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:28");
         let t0 = cx.op(Op::Sle, &[value_y, value_x]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Sle)
+    if let [operand0] = operands && let Some((inst0, Op::Sle)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:28");
         let t0 = cx.op(Op::Slt, &[value_y, value_x]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
+    if let [operand0] = operands && let Some((inst0, Op::Folt)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:28");
         let t0 = cx.op(Op::Fule, &[value_y, value_x]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Fole)
+    if let [operand0] = operands && let Some((inst0, Op::Fole)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:28");
         let t0 = cx.op(Op::Fult, &[value_y, value_x]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Fult)
+    if let [operand0] = operands && let Some((inst0, Op::Fult)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:28");
         let t0 = cx.op(Op::Fole, &[value_y, value_x]);
         return Some(t0);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Fule)
+    if let [operand0] = operands && let Some((inst0, Op::Fule)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:28");
@@ -1065,8 +1081,13 @@ fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
@@ -1083,8 +1104,7 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         cx.fired("grammars/rules/simplify/bits.rules:10");
         return Some(value_x);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Or)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Or)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -1095,10 +1115,10 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && let Some((inst0, Op::And)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
-        && let Some(inst1) = cx.produced_by(operand1, Op::And)
+        && let Some((inst1, Op::And)) = producer1
         && let Some([operand10, value_b]) = cx.operands(inst1) && operand10 == value_x
         && let Some(number_b) = cx.number(value_b) && cx.is_lowering()
     {
@@ -1109,8 +1129,9 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_pow(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if cx.flags(inst).contains(Flags::APPROXIMATE) && let [value_x, operand1] = operands
         && cx.is_float(operand1, 2f64)
     {
@@ -1120,8 +1141,9 @@ fn rewrite_pow(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && cx.is_int(operand1, 1u64) {
         cx.fired("grammars/rules/simplify/integer.rules:33");
         return Some(value_x);
@@ -1135,8 +1157,12 @@ fn rewrite_sdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
+    let producer2 = cx.made_by(operands[2]);
     if let [value_c, operand1, value_x] = operands && operand1 == value_c {
         cx.fired("grammars/rules/simplify/bits.rules:99");
         let t0 = cx.op(Op::Or, &[value_c, value_x]);
@@ -1165,7 +1191,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if let [operand0, value_y, value_x] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Ult)
+        && let Some((inst0, Op::Ult)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_x
         && operand01 == value_y && !(cx.is_lowering())
     {
@@ -1174,7 +1200,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if let [operand0, value_y, value_x] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Slt)
+        && let Some((inst0, Op::Slt)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_x
         && operand01 == value_y && !(cx.is_lowering())
     {
@@ -1191,7 +1217,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if let [operand0, value_x, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Ult)
+        && let Some((inst0, Op::Ult)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_x
         && operand01 == value_y && !(cx.is_lowering())
     {
@@ -1200,7 +1226,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if let [operand0, value_x, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Slt)
+        && let Some((inst0, Op::Slt)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_x
         && operand01 == value_y && !(cx.is_lowering())
     {
@@ -1216,7 +1242,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if let [value_c, value_x, operand2] = operands
-        && let Some(inst2) = cx.produced_by(operand2, Op::Select)
+        && let Some((inst2, Op::Select)) = producer2
         && let Some([operand20, operand21, value_y]) = cx.operands(inst2)
         && operand20 == value_c
     {
@@ -1225,7 +1251,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if let [value_c, operand1, value_y] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Select)
+        && let Some((inst1, Op::Select)) = producer1
         && let Some([operand10, value_x, operand12]) = cx.operands(inst1)
         && operand10 == value_c
     {
@@ -1234,7 +1260,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if let [operand0, value_x, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Not)
+        && let Some((inst0, Op::Not)) = producer0
         && let Some([value_c]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:67");
@@ -1243,8 +1269,11 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
     if let [value_x] = operands && cx.is(value_x, Kinds(0x1e)) && cx.is_positive(value_x)
     {
         cx.fired("grammars/rules/simplify/bits.rules:54");
@@ -1252,7 +1281,7 @@ fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t1 = cx.typed(Op::Zext, t0, &[value_x]);
         return Some(t1);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Sext)
+    if let [operand0] = operands && let Some((inst0, Op::Sext)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:53");
@@ -1262,14 +1291,18 @@ fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if let [value_x, operand1] = operands && cx.is_int(operand1, 0u64) {
         cx.fired("grammars/rules/simplify/bits.rules:34");
         return Some(value_x);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -1284,8 +1317,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t2 = cx.op(Op::Shl, &[value_x, t1]);
         return Some(t2);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Lshr)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Lshr)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b) && number_a == number_b
@@ -1295,8 +1327,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
         cx.fired("grammars/rules/simplify/bits.rules:39");
         return Some(value_x);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Imul)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Imul)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -1308,7 +1339,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x10)) && let [operand0, value_c] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x8))
         && let Some(number_c) = cx.number(value_c) && cx.is_lowering()
         && number_c < 32u64
@@ -1320,8 +1351,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t2 = cx.typed(Op::Zext, t1, &[t0]);
         return Some(t2);
     }
-    if let [value_x, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::And)
+    if let [value_x, operand1] = operands && let Some((inst1, Op::And)) = producer1
         && let Some([value_count, value_c]) = cx.operands(inst1)
         && let Some(number_c) = cx.number(value_c)
         && number_c
@@ -1332,7 +1362,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_count] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Iadd)
+        && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_x, value_c]) = cx.operands(inst0)
         && let Some(number_c) = cx.number(value_c)
         && let Some(number_count) = cx.number(value_count) && cx.is_lowering()
@@ -1345,7 +1375,7 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Lshr)
+        && let Some((inst0, Op::Lshr)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b) && cx.is_lowering()
@@ -1358,8 +1388,10 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
@@ -1392,8 +1424,10 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
@@ -1426,8 +1460,9 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
@@ -1440,16 +1475,18 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
     }
     None
 }
+#[inline(never)]
 fn rewrite_smod(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.is_power_of_two(number_c) && cx.is_positive(value_c)
     {
@@ -1467,8 +1504,9 @@ fn rewrite_smod(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_srem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is_positive(value_x)
         && cx.is_positive(value_y)
     {
@@ -1478,8 +1516,10 @@ fn rewrite_srem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.is_positive(value_x) && cx.is_lowering() {
         cx.fired("grammars/rules/simplify/float.rules:29");
         let t0 = shape;
@@ -1488,8 +1528,9 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, operand1, value_count] = operands && cx.is_int(operand1, 0u64)
         && let Some(number_count) = cx.number(value_count)
         && number_count < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -1501,8 +1542,10 @@ fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_udiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.is_power_of_two(number_c)
     {
@@ -1514,8 +1557,10 @@ fn rewrite_udiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
@@ -1546,8 +1591,10 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:51");
         let t0 = shape;
@@ -1578,8 +1625,9 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
@@ -1590,8 +1638,9 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/integer.rules:41");
         return Some(value_x);
@@ -1604,8 +1653,9 @@ fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_urem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_c] = operands && let Some(number_c) = cx.number(value_c)
         && cx.possible(value_x) < number_c
     {
@@ -1622,8 +1672,11 @@ fn rewrite_urem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
     if let [value_x, operand1] = operands && operand1 == value_x {
         cx.fired("grammars/rules/simplify/bits.rules:6");
         let t0 = shape;
@@ -1636,8 +1689,7 @@ fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
         cx.fired("grammars/rules/simplify/bits.rules:11");
         return Some(value_x);
     }
-    if let [operand0, value_b] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Xor)
+    if let [operand0, value_b] = operands && let Some((inst0, Op::Xor)) = producer0
         && let Some([value_x, value_a]) = cx.operands(inst0)
         && let Some(number_a) = cx.number(value_a)
         && let Some(number_b) = cx.number(value_b)
@@ -1656,10 +1708,13 @@ fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
     if let value_z = root && let [value_n] = operands
-        && let Some(inst0) = cx.produced_by(value_n, Op::Narrow)
+        && let Some((inst0, Op::Narrow)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
         && u64::from(cx.pool().component(cx.type_of(value_z)).bits())
             == u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -1671,7 +1726,7 @@ fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t3 = cx.typed(Op::Bitcast, t2, &[t1]);
         return Some(t3);
     }
-    if let [operand0] = operands && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+    if let [operand0] = operands && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_x]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/simplify/bits.rules:52");

@@ -185,8 +185,10 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
         _ => None,
     }
 }
+#[inline(never)]
 fn rewrite_acos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -203,8 +205,10 @@ fn rewrite_acos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_acosh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -221,8 +225,10 @@ fn rewrite_acosh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_all(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.scalar(value_x) {
         cx.fired("grammars/rules/spirv/bits.rules:15");
         let t0 = cx.term(value_x);
@@ -237,8 +243,11 @@ fn rewrite_all(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x1e)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/bits.rules:8");
         let t0 = cx.term(value_x);
@@ -257,8 +266,10 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_any(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.scalar(value_x) {
         cx.fired("grammars/rules/spirv/bits.rules:15");
         let t0 = cx.term(value_x);
@@ -273,8 +284,10 @@ fn rewrite_any(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_count] = operands
         && let Some(number_count) = cx.number(value_count)
         && number_count < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -308,8 +321,10 @@ fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_asin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -326,8 +341,10 @@ fn rewrite_asin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_asinh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -344,8 +361,10 @@ fn rewrite_asinh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atan(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -362,8 +381,10 @@ fn rewrite_atan(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atan2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:45");
         let t0 = cx.term(value_x);
@@ -382,8 +403,10 @@ fn rewrite_atan2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atanh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -400,8 +423,10 @@ fn rewrite_atanh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ballot(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands
         && !(cx.supports(Opcode::Core(spv::Op::GroupNonUniformBallot)))
         && cx.supports(Opcode::Core(spv::Op::SubgroupBallotKHR))
@@ -421,8 +446,10 @@ fn rewrite_ballot(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ballot_bit(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:22");
         let t0 = cx.term(value_x);
@@ -433,8 +460,10 @@ fn rewrite_ballot_bit(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ballot_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:18");
         let t0 = cx.term(value_x);
@@ -444,8 +473,10 @@ fn rewrite_ballot_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ballot_find_msb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:18");
         let t0 = cx.term(value_x);
@@ -455,8 +486,11 @@ fn rewrite_ballot_find_msb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bfi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<4>(inst) else { return None };
+    let Some(operands) = cx.operands::<4>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8))
         && let [value_x, value_y, value_offset, value_count] = operands
         && cx.scalar(value_offset) && cx.scalar(value_count)
@@ -511,8 +545,11 @@ fn rewrite_bfi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bit_reverse(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands {
         cx.fired("grammars/rules/spirv/bits.rules:61");
         let t0 = cx.term(value_x);
@@ -555,10 +592,13 @@ fn rewrite_bit_reverse(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bitcast(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
     if let value_pair = root && let [operand0] = operands && cx.is(operand0, Kinds(0x10))
-        && let Some(inst0) = cx.produced_by(operand0, Op::PtrToInt)
+        && let Some((inst0, Op::PtrToInt)) = producer0
         && let Some([value_pointer]) = cx.operands(inst0)
         && cx.is_address_pair(value_pair)
     {
@@ -577,8 +617,10 @@ fn rewrite_bitcast(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_from] = operands
         && !(cx.supports(Opcode::Core(spv::Op::GroupNonUniformBroadcast)))
         && cx.supports(Opcode::Core(spv::Op::SubgroupReadInvocationKHR))
@@ -618,8 +660,10 @@ fn rewrite_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_broadcast_first(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands
         && !(cx.supports(Opcode::Core(spv::Op::GroupNonUniformBroadcastFirst)))
         && cx.supports(Opcode::Core(spv::Op::SubgroupFirstInvocationKHR))
@@ -639,8 +683,10 @@ fn rewrite_broadcast_first(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cbrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -650,8 +696,10 @@ fn rewrite_cbrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -668,8 +716,11 @@ fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:75");
         let t0 = cx.term(value_x);
@@ -746,8 +797,10 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -764,8 +817,10 @@ fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cosh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -782,8 +837,10 @@ fn rewrite_cosh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cospi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -793,8 +850,10 @@ fn rewrite_cospi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cross(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:45");
         let t0 = cx.term(value_x);
@@ -813,8 +872,10 @@ fn rewrite_cross(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_determinant(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:96");
         let t0 = cx.term(value_x);
@@ -824,8 +885,10 @@ fn rewrite_determinant(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_distance(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:45");
         let t0 = cx.term(value_x);
@@ -844,8 +907,10 @@ fn rewrite_distance(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_dot(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.scalar(value_x) {
         cx.fired("grammars/rules/spirv/float.rules:26");
         let t0 = cx.term(value_x);
@@ -872,8 +937,10 @@ fn rewrite_dot(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
+    let Some(operands) = cx.operands::<0>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:16");
         let t0 = shape;
@@ -882,8 +949,10 @@ fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_erf(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -893,8 +962,10 @@ fn rewrite_erf(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_erfc(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -904,8 +975,10 @@ fn rewrite_erfc(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_exp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -922,8 +995,10 @@ fn rewrite_exp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_exp10(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -943,8 +1018,10 @@ fn rewrite_exp10(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -961,8 +1038,10 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_expm1(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -972,8 +1051,10 @@ fn rewrite_expm1(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_extract_dynamic(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_vector, value_index] = operands {
         cx.fired("grammars/rules/spirv/other.rules:8");
         let t0 = cx.term(value_vector);
@@ -984,8 +1065,10 @@ fn rewrite_extract_dynamic(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -1002,8 +1085,10 @@ fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_face_forward(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y, value_z] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:95");
         let t0 = cx.term(value_x);
@@ -1015,8 +1100,10 @@ fn rewrite_face_forward(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1027,8 +1114,10 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if cx.flags(inst).contains(Flags::NO_NAN)
         && let [value_x, value_low, value_high] = operands && !(cx.kernel())
     {
@@ -1060,8 +1149,10 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -1071,8 +1162,11 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if let value_narrowed = root && let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:79");
         let t0 = cx.term(value_x);
@@ -1168,8 +1262,10 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1180,8 +1276,11 @@ fn rewrite_fdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/bits.rules:32");
         let t0 = cx.term(value_x);
@@ -1235,8 +1334,11 @@ fn rewrite_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_smsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/bits.rules:40");
         let t0 = cx.term(value_x);
@@ -1277,8 +1379,11 @@ fn rewrite_find_smsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/bits.rules:36");
         let t0 = cx.term(value_x);
@@ -1317,8 +1422,10 @@ fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -1335,8 +1442,10 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if cx.flags(inst).contains(Flags::FUSE) && let [value_x, value_y, value_z] = operands
         && !(cx.kernel())
     {
@@ -1367,16 +1476,20 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if cx.flags(inst).contains(Flags::NO_NAN) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([operand10, value_z]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Fmax)
+        && let Some((inst10, Op::Fmax)) = cx.made_by(operand10)
         && cx.flags(inst10).contains(Flags::NO_NAN)
         && let Some([operand100, operand101]) = cx.operands(inst10)
         && operand100 == value_x && operand101 == value_y && !(cx.kernel())
@@ -1391,13 +1504,13 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([operand10, value_z]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Fmax)
+        && let Some((inst10, Op::Fmax)) = cx.made_by(operand10)
         && cx.flags(inst10).contains(Flags::NO_NAN)
         && let Some([operand100, operand101]) = cx.operands(inst10)
         && operand100 == value_y && operand101 == value_x && !(cx.kernel())
@@ -1412,13 +1525,13 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([value_z, operand11]) = cx.operands(inst1)
-        && let Some(inst11) = cx.produced_by(operand11, Op::Fmax)
+        && let Some((inst11, Op::Fmax)) = cx.made_by(operand11)
         && cx.flags(inst11).contains(Flags::NO_NAN)
         && let Some([operand110, operand111]) = cx.operands(inst11)
         && operand110 == value_x && operand111 == value_y && !(cx.kernel())
@@ -1433,13 +1546,13 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([value_z, operand11]) = cx.operands(inst1)
-        && let Some(inst11) = cx.produced_by(operand11, Op::Fmax)
+        && let Some((inst11, Op::Fmax)) = cx.made_by(operand11)
         && cx.flags(inst11).contains(Flags::NO_NAN)
         && let Some([operand110, operand111]) = cx.operands(inst11)
         && operand110 == value_y && operand111 == value_x && !(cx.kernel())
@@ -1454,13 +1567,13 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([operand00, value_z]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Fmax)
+        && let Some((inst00, Op::Fmax)) = cx.made_by(operand00)
         && cx.flags(inst00).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst00)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
@@ -1475,13 +1588,13 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([operand00, value_z]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Fmax)
+        && let Some((inst00, Op::Fmax)) = cx.made_by(operand00)
         && cx.flags(inst00).contains(Flags::NO_NAN)
         && let Some([value_y, value_x]) = cx.operands(inst00)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
@@ -1496,13 +1609,13 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([value_z, operand01]) = cx.operands(inst0)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Fmax)
+        && let Some((inst01, Op::Fmax)) = cx.made_by(operand01)
         && cx.flags(inst01).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst01)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
@@ -1517,13 +1630,13 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([value_z, operand01]) = cx.operands(inst0)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Fmax)
+        && let Some((inst01, Op::Fmax)) = cx.made_by(operand01)
         && cx.flags(inst01).contains(Flags::NO_NAN)
         && let Some([value_y, value_x]) = cx.operands(inst01)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
@@ -1538,7 +1651,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [value_inner, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_inner, Op::Fmax)
+        && let Some((inst0, Op::Fmax)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
@@ -1552,7 +1665,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [value_z, value_inner] = operands
-        && let Some(inst1) = cx.produced_by(value_inner, Op::Fmax)
+        && let Some((inst1, Op::Fmax)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
@@ -1593,10 +1706,14 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if cx.flags(inst).contains(Flags::NO_NAN) && let [value_inner, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_inner, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && cx.flags(inst0).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
@@ -1610,7 +1727,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if cx.flags(inst).contains(Flags::NO_NAN) && let [value_z, value_inner] = operands
-        && let Some(inst1) = cx.produced_by(value_inner, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && cx.flags(inst1).contains(Flags::NO_NAN)
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
@@ -1651,8 +1768,10 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmix(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y, value_z] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:65");
         let t0 = cx.term(value_x);
@@ -1673,8 +1792,10 @@ fn rewrite_fmix(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmod(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1685,8 +1806,10 @@ fn rewrite_fmod(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1697,8 +1820,10 @@ fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -1708,8 +1833,10 @@ fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1720,8 +1847,10 @@ fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1732,8 +1861,10 @@ fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1744,8 +1875,10 @@ fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1756,8 +1889,10 @@ fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:74");
         let t0 = cx.term(value_x);
@@ -1777,8 +1912,10 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1789,8 +1926,9 @@ fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:24");
         let t0 = cx.term(value_x);
@@ -1799,8 +1937,9 @@ fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:23");
         let t0 = cx.term(value_x);
@@ -1809,8 +1948,10 @@ fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fsign(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:50");
         let t0 = cx.term(value_x);
@@ -1833,8 +1974,10 @@ fn rewrite_fsign(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1845,8 +1988,10 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -1856,8 +2001,10 @@ fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -1867,8 +2014,10 @@ fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1879,8 +2028,10 @@ fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1891,8 +2042,10 @@ fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1903,8 +2056,10 @@ fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -1915,8 +2070,10 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_hypot(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:56");
         let t0 = cx.term(value_x);
@@ -1927,8 +2084,10 @@ fn rewrite_hypot(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/integer.rules:36");
         let t0 = cx.term(value_x);
@@ -1945,8 +2104,10 @@ fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:15");
         let t0 = cx.term(value_x);
@@ -1957,8 +2118,10 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:75");
         let t0 = cx.term(value_x);
@@ -1969,8 +2132,10 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:15");
         let t0 = cx.term(value_x);
@@ -1981,8 +2146,10 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:75");
         let t0 = cx.term(value_x);
@@ -1993,8 +2160,10 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:17");
         let t0 = cx.term(value_x);
@@ -2004,8 +2173,10 @@ fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_insert_dynamic(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_vector, value_element, value_index] = operands {
         cx.fired("grammars/rules/spirv/other.rules:9");
         let t0 = cx.term(value_vector);
@@ -2017,10 +2188,12 @@ fn rewrite_insert_dynamic(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
-    if let [operand0] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Bitcast)
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    if let [operand0] = operands && let Some((inst0, Op::Bitcast)) = producer0
         && let Some([value_pair]) = cx.operands(inst0) && cx.is_address_pair(value_pair)
     {
         cx.fired("grammars/rules/spirv/other.rules:14");
@@ -2038,8 +2211,10 @@ fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_inverse(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:97");
         let t0 = cx.term(value_x);
@@ -2049,8 +2224,10 @@ fn rewrite_inverse(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_inverse_ballot(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:18");
         let t0 = cx.term(value_x);
@@ -2060,8 +2237,10 @@ fn rewrite_inverse_ballot(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -2071,8 +2250,10 @@ fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -2082,8 +2263,10 @@ fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_isign(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/integer.rules:30");
         let t0 = cx.term(value_x);
@@ -2104,8 +2287,10 @@ fn rewrite_isign(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:15");
         let t0 = cx.term(value_x);
@@ -2116,8 +2301,10 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_n] = operands && cx.is(value_n, Kinds(0x8)) && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:76");
         let t0 = cx.term(value_x);
@@ -2162,8 +2349,10 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_length(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -2180,8 +2369,10 @@ fn rewrite_length(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_lgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -2191,8 +2382,10 @@ fn rewrite_lgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -2209,8 +2402,10 @@ fn rewrite_log(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log10(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -2230,8 +2425,10 @@ fn rewrite_log10(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log1p(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -2241,8 +2438,10 @@ fn rewrite_log1p(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -2259,8 +2458,10 @@ fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_count] = operands
         && let Some(number_count) = cx.number(value_count)
         && number_count < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -2294,8 +2495,10 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_matmul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.matrix(value_x) && !(cx.matrix(value_y)) {
         cx.fired("grammars/rules/spirv/float.rules:31");
         let t0 = cx.term(value_x);
@@ -2322,8 +2525,10 @@ fn rewrite_matmul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.lacks_unsigned_conversion() {
         cx.fired("grammars/rules/spirv/integer.rules:83");
         let t0 = cx.term(value_x);
@@ -2340,8 +2545,10 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_normalize(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -2358,10 +2565,14 @@ fn rewrite_normalize(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
     if kind.intersects(Kinds(0x1)) && let [value_differ] = operands
-        && let Some(inst0) = cx.produced_by(value_differ, Op::Xor)
+        && let Some((inst0, Op::Xor)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.used_once(value_differ)
     {
@@ -2372,8 +2583,7 @@ fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t3 = cx.emit(Opcode::Core(spv::Op::LogicalEqual), Operands { spread: 0, is_scoped: false }, t2, &[t0, t1]);
         return Some(t3);
     }
-    if let [value_equal] = operands
-        && let Some(inst0) = cx.produced_by(value_equal, Op::PtrEq)
+    if let [value_equal] = operands && let Some((inst0, Op::PtrEq)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_equal)
     {
         cx.fired("grammars/rules/spirv/other.rules:18");
@@ -2396,8 +2606,11 @@ fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x1e)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/bits.rules:8");
         let t0 = cx.term(value_x);
@@ -2416,8 +2629,10 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_outer_product(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/float.rules:16");
         let t0 = cx.term(value_x);
@@ -2428,8 +2643,10 @@ fn rewrite_outer_product(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_pack_half2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
@@ -2439,8 +2656,10 @@ fn rewrite_pack_half2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_pack_snorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
@@ -2450,8 +2669,10 @@ fn rewrite_pack_snorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_pack_snorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
@@ -2461,8 +2682,10 @@ fn rewrite_pack_snorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_pack_unorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
@@ -2472,8 +2695,10 @@ fn rewrite_pack_unorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_pack_unorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:100");
         let t0 = cx.term(value_x);
@@ -2483,8 +2708,11 @@ fn rewrite_pack_unorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/bits.rules:28");
         let t0 = cx.term(value_x);
@@ -2528,8 +2756,10 @@ fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_pow(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:45");
         let t0 = cx.term(value_x);
@@ -2548,8 +2778,9 @@ fn rewrite_pow(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/other.rules:17");
         let t0 = cx.compare_pointers(Opcode::Core(spv::Op::PtrEqual), Opcode::Core(spv::Op::IEqual), value_x, value_y);
@@ -2557,8 +2788,10 @@ fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_pointer] = operands {
         cx.fired("grammars/rules/spirv/other.rules:12");
         let t0 = cx.term(value_pointer);
@@ -2568,8 +2801,10 @@ fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_quad_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_from] = operands
         && let Some(number_from) = cx.number(value_from) && !(cx.dynamic_broadcast())
     {
@@ -2604,8 +2839,10 @@ fn rewrite_quad_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_quantize_f16(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:51");
         let t0 = cx.term(value_x);
@@ -2636,8 +2873,10 @@ fn rewrite_quantize_f16(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:22");
         let t0 = cx.term(value_x);
@@ -2648,8 +2887,10 @@ fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_reflect(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_normal] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:93");
         let t0 = cx.term(value_x);
@@ -2660,8 +2901,10 @@ fn rewrite_reflect(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_refract(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_normal, value_ratio] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:94");
         let t0 = cx.term(value_x);
@@ -2673,8 +2916,10 @@ fn rewrite_refract(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_remainder(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:56");
         let t0 = cx.term(value_x);
@@ -2685,8 +2930,10 @@ fn rewrite_remainder(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -2703,8 +2950,10 @@ fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -2721,8 +2970,10 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sadd_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/integer.rules:41");
         let t0 = cx.term(value_x);
@@ -2752,8 +3003,11 @@ fn rewrite_sadd_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_offset, value_count] = operands
         && cx.scalar(value_offset) && cx.scalar(value_count)
         && cx.supports(Opcode::Core(spv::Op::BitFieldSExtract))
@@ -2792,8 +3046,10 @@ fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_scale(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.matrix(value_x) {
         cx.fired("grammars/rules/spirv/float.rules:28");
         let t0 = cx.term(value_x);
@@ -2812,8 +3068,10 @@ fn rewrite_scale(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:15");
         let t0 = cx.term(value_x);
@@ -2824,8 +3082,10 @@ fn rewrite_sdiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sdot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y, operand2] = operands && cx.is_int(operand2, 0u64) {
         cx.fired("grammars/rules/spirv/integer.rules:69");
         let t0 = cx.term(value_x);
@@ -2845,8 +3105,10 @@ fn rewrite_sdot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.is(value_x, Kinds(0x1)) {
         cx.fired("grammars/rules/spirv/integer.rules:79");
         let t0 = cx.term(value_x);
@@ -2866,8 +3128,10 @@ fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_count] = operands
         && let Some(number_count) = cx.number(value_count)
         && number_count < u64::from(cx.pool().component(cx.type_of(value_x)).bits())
@@ -2901,8 +3165,10 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:22");
         let t0 = cx.term(value_x);
@@ -2913,8 +3179,10 @@ fn rewrite_shuffle(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle_down(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:22");
         let t0 = cx.term(value_x);
@@ -2925,8 +3193,10 @@ fn rewrite_shuffle_down(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle_up(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:22");
         let t0 = cx.term(value_x);
@@ -2937,8 +3207,10 @@ fn rewrite_shuffle_up(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/subgroup.rules:22");
         let t0 = cx.term(value_x);
@@ -2949,8 +3221,10 @@ fn rewrite_shuffle_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -2967,8 +3241,10 @@ fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sinh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -2985,8 +3261,10 @@ fn rewrite_sinh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sinpi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -2996,8 +3274,10 @@ fn rewrite_sinpi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:75");
         let t0 = cx.term(value_x);
@@ -3008,8 +3288,10 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:75");
         let t0 = cx.term(value_x);
@@ -3020,14 +3302,17 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Smin)
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([operand10, value_z]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Smax)
+        && let Some((inst10, Op::Smax)) = cx.made_by(operand10)
         && let Some([operand100, operand101]) = cx.operands(inst10)
         && operand100 == value_x && operand101 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3040,12 +3325,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Smin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([operand10, value_z]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Smax)
+        && let Some((inst10, Op::Smax)) = cx.made_by(operand10)
         && let Some([operand100, operand101]) = cx.operands(inst10)
         && operand100 == value_y && operand101 == value_x && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3058,12 +3342,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Smin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([value_z, operand11]) = cx.operands(inst1)
-        && let Some(inst11) = cx.produced_by(operand11, Op::Smax)
+        && let Some((inst11, Op::Smax)) = cx.made_by(operand11)
         && let Some([operand110, operand111]) = cx.operands(inst11)
         && operand110 == value_x && operand111 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3076,12 +3359,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Smin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([value_z, operand11]) = cx.operands(inst1)
-        && let Some(inst11) = cx.produced_by(operand11, Op::Smax)
+        && let Some((inst11, Op::Smax)) = cx.made_by(operand11)
         && let Some([operand110, operand111]) = cx.operands(inst11)
         && operand110 == value_y && operand111 == value_x && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3094,12 +3376,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Smin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([operand00, value_z]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Smax)
+        && let Some((inst00, Op::Smax)) = cx.made_by(operand00)
         && let Some([value_x, value_y]) = cx.operands(inst00)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3112,12 +3393,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Smin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([operand00, value_z]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Smax)
+        && let Some((inst00, Op::Smax)) = cx.made_by(operand00)
         && let Some([value_y, value_x]) = cx.operands(inst00)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3130,12 +3410,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Smin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([value_z, operand01]) = cx.operands(inst0)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Smax)
+        && let Some((inst01, Op::Smax)) = cx.made_by(operand01)
         && let Some([value_x, value_y]) = cx.operands(inst01)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3148,12 +3427,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Smin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([value_z, operand01]) = cx.operands(inst0)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Smax)
+        && let Some((inst01, Op::Smax)) = cx.made_by(operand01)
         && let Some([value_y, value_x]) = cx.operands(inst01)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3166,8 +3444,7 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [value_inner, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_inner, Op::Smax)
+    if let [value_inner, value_z] = operands && let Some((inst0, Op::Smax)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
     {
@@ -3179,8 +3456,7 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMax3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [value_z, value_inner] = operands
-        && let Some(inst1) = cx.produced_by(value_inner, Op::Smax)
+    if let [value_z, value_inner] = operands && let Some((inst1, Op::Smax)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
     {
@@ -3210,10 +3486,13 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
-    if let [value_inner, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_inner, Op::Smin)
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
+    if let [value_inner, value_z] = operands && let Some((inst0, Op::Smin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
     {
@@ -3225,8 +3504,7 @@ fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::SMin3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [value_z, value_inner] = operands
-        && let Some(inst1) = cx.produced_by(value_inner, Op::Smin)
+    if let [value_z, value_inner] = operands && let Some((inst1, Op::Smin)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
     {
@@ -3256,8 +3534,10 @@ fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smod(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if cx.flags(inst).contains(Flags::IN_RANGE) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:24");
         let t0 = cx.term(value_x);
@@ -3292,8 +3572,10 @@ fn rewrite_smod(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smoothstep(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y, value_z] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:65");
         let t0 = cx.term(value_x);
@@ -3314,8 +3596,10 @@ fn rewrite_smoothstep(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/integer.rules:41");
         let t0 = cx.term(value_x);
@@ -3333,8 +3617,10 @@ fn rewrite_smulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -3351,8 +3637,10 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_srem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if cx.flags(inst).contains(Flags::IN_RANGE) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:22");
         let t0 = cx.term(value_x);
@@ -3370,8 +3658,10 @@ fn rewrite_srem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ssub_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/integer.rules:41");
         let t0 = cx.term(value_x);
@@ -3402,8 +3692,10 @@ fn rewrite_ssub_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_step(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:45");
         let t0 = cx.term(value_x);
@@ -3422,8 +3714,10 @@ fn rewrite_step(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -3433,8 +3727,10 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sudot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y, operand2] = operands && cx.is_int(operand2, 0u64) {
         cx.fired("grammars/rules/spirv/integer.rules:69");
         let t0 = cx.term(value_x);
@@ -3454,8 +3750,10 @@ fn rewrite_sudot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_tan(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -3472,8 +3770,10 @@ fn rewrite_tan(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_tanh(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -3490,8 +3790,10 @@ fn rewrite_tanh(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_tanpi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -3501,8 +3803,10 @@ fn rewrite_tanpi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_tgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:55");
         let t0 = cx.term(value_x);
@@ -3512,8 +3816,10 @@ fn rewrite_tgamma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_transpose(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -3523,8 +3829,10 @@ fn rewrite_transpose(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/float.rules:40");
         let t0 = cx.term(value_x);
@@ -3541,8 +3849,10 @@ fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_uadd_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/integer.rules:41");
         let t0 = cx.term(value_x);
@@ -3566,8 +3876,11 @@ fn rewrite_uadd_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_offset, value_count] = operands
         && cx.scalar(value_offset) && cx.scalar(value_count)
         && cx.supports(Opcode::Core(spv::Op::BitFieldUExtract))
@@ -3606,8 +3919,10 @@ fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_udiv(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:15");
         let t0 = cx.term(value_x);
@@ -3618,8 +3933,10 @@ fn rewrite_udiv(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_udot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y, operand2] = operands && cx.is_int(operand2, 0u64) {
         cx.fired("grammars/rules/spirv/integer.rules:69");
         let t0 = cx.term(value_x);
@@ -3639,8 +3956,10 @@ fn rewrite_udot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:75");
         let t0 = cx.term(value_x);
@@ -3651,8 +3970,10 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:75");
         let t0 = cx.term(value_x);
@@ -3663,14 +3984,17 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Umin)
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([operand10, value_z]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Umax)
+        && let Some((inst10, Op::Umax)) = cx.made_by(operand10)
         && let Some([operand100, operand101]) = cx.operands(inst10)
         && operand100 == value_x && operand101 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3683,12 +4007,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Umin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([operand10, value_z]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Umax)
+        && let Some((inst10, Op::Umax)) = cx.made_by(operand10)
         && let Some([operand100, operand101]) = cx.operands(inst10)
         && operand100 == value_y && operand101 == value_x && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3701,12 +4024,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Umin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([value_z, operand11]) = cx.operands(inst1)
-        && let Some(inst11) = cx.produced_by(operand11, Op::Umax)
+        && let Some((inst11, Op::Umax)) = cx.made_by(operand11)
         && let Some([operand110, operand111]) = cx.operands(inst11)
         && operand110 == value_x && operand111 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3719,12 +4041,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Umin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([value_z, operand11]) = cx.operands(inst1)
-        && let Some(inst11) = cx.produced_by(operand11, Op::Umax)
+        && let Some((inst11, Op::Umax)) = cx.made_by(operand11)
         && let Some([operand110, operand111]) = cx.operands(inst11)
         && operand110 == value_y && operand111 == value_x && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3737,12 +4058,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Umin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([operand00, value_z]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Umax)
+        && let Some((inst00, Op::Umax)) = cx.made_by(operand00)
         && let Some([value_x, value_y]) = cx.operands(inst00)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3755,12 +4075,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Umin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([operand00, value_z]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Umax)
+        && let Some((inst00, Op::Umax)) = cx.made_by(operand00)
         && let Some([value_y, value_x]) = cx.operands(inst00)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3773,12 +4092,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Umin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([value_z, operand01]) = cx.operands(inst0)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Umax)
+        && let Some((inst01, Op::Umax)) = cx.made_by(operand01)
         && let Some([value_x, value_y]) = cx.operands(inst01)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3791,12 +4109,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Umin)
+    if let [operand0, operand1] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([value_z, operand01]) = cx.operands(inst0)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Umax)
+        && let Some((inst01, Op::Umax)) = cx.made_by(operand01)
         && let Some([value_y, value_x]) = cx.operands(inst01)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1) && operand10 == value_x
         && operand11 == value_y && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0))
@@ -3809,8 +4126,7 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMid3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [value_inner, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_inner, Op::Umax)
+    if let [value_inner, value_z] = operands && let Some((inst0, Op::Umax)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
     {
@@ -3822,8 +4138,7 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMax3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [value_z, value_inner] = operands
-        && let Some(inst1) = cx.produced_by(value_inner, Op::Umax)
+    if let [value_z, value_inner] = operands && let Some((inst1, Op::Umax)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
     {
@@ -3853,10 +4168,13 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
-    if let [value_inner, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_inner, Op::Umin)
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
+    if let [value_inner, value_z] = operands && let Some((inst0, Op::Umin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
     {
@@ -3868,8 +4186,7 @@ fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
         let t4 = cx.emit(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::UMin3AMD.0), Operands { spread: 0, is_scoped: false }, t3, &[t0, t1, t2]);
         return Some(t4);
     }
-    if let [value_z, value_inner] = operands
-        && let Some(inst1) = cx.produced_by(value_inner, Op::Umin)
+    if let [value_z, value_inner] = operands && let Some((inst1, Op::Umin)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.kernel())
         && cx.supports(Opcode::Extended(spv::ExtSet::AmdTrinaryMinMax, spv::ext::AmdTrinaryMinMax::FMin3AMD.0)) && cx.used_once(value_inner)
     {
@@ -3899,8 +4216,10 @@ fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/integer.rules:41");
         let t0 = cx.term(value_x);
@@ -3918,8 +4237,10 @@ fn rewrite_umulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_unpack_half2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
@@ -3929,8 +4250,10 @@ fn rewrite_unpack_half2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_unpack_snorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
@@ -3940,8 +4263,10 @@ fn rewrite_unpack_snorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_unpack_snorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
@@ -3951,8 +4276,10 @@ fn rewrite_unpack_snorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_unpack_unorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
@@ -3962,8 +4289,10 @@ fn rewrite_unpack_unorm2x16(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_unpack_unorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && !(cx.kernel()) {
         cx.fired("grammars/rules/spirv/float.rules:101");
         let t0 = cx.term(value_x);
@@ -3973,8 +4302,10 @@ fn rewrite_unpack_unorm4x8(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_urem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/integer.rules:15");
         let t0 = cx.term(value_x);
@@ -3985,8 +4316,10 @@ fn rewrite_urem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_usub_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x, value_y] = operands && cx.kernel() {
         cx.fired("grammars/rules/spirv/integer.rules:41");
         let t0 = cx.term(value_x);
@@ -4008,8 +4341,10 @@ fn rewrite_usub_sat(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands {
         cx.fired("grammars/rules/spirv/float.rules:20");
         let t0 = cx.term(value_x);
@@ -4019,8 +4354,10 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_vote_all(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands
         && !(cx.supports(Opcode::Core(spv::Op::GroupNonUniformAll)))
         && cx.supports(Opcode::Core(spv::Op::SubgroupAllKHR))
@@ -4040,8 +4377,10 @@ fn rewrite_vote_all(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_vote_any(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands
         && !(cx.supports(Opcode::Core(spv::Op::GroupNonUniformAny)))
         && cx.supports(Opcode::Core(spv::Op::SubgroupAnyKHR))
@@ -4061,8 +4400,10 @@ fn rewrite_vote_any(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_vote_equal(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands
         && !(cx.supports(Opcode::Core(spv::Op::GroupNonUniformAllEqual)))
         && cx.supports(Opcode::Core(spv::Op::SubgroupAllEqualKHR))
@@ -4082,8 +4423,11 @@ fn rewrite_vote_equal(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x1e)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/spirv/bits.rules:8");
         let t0 = cx.term(value_x);
@@ -4102,8 +4446,10 @@ fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let [value_x] = operands && cx.is(value_x, Kinds(0x1e))
         && cx.lacks_unsigned_conversion()
     {

@@ -109,9 +109,9 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
 pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
     match cx.function()[inst].op {
         Op::And => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xf)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -121,9 +121,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ashr => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_count] = operands
                 && cx.is(value_count, Kinds(0x8))
             {
@@ -137,9 +137,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicAnd => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -148,9 +148,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicCompareExchange => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8))
                 && let [operand0, operand1, operand2] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
@@ -160,9 +160,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicExchange => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x48)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -171,9 +171,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicIadd => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -182,9 +182,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicIsub => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -193,9 +193,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicOr => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -204,9 +204,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicSmax => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -215,9 +215,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicSmin => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -226,9 +226,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicUmax => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -237,9 +237,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicUmin => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -248,9 +248,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicXor => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
                 && Opcode::LdsAdd.is_on(cx.processor())
             {
@@ -259,9 +259,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Bfi => {
-            let Some((operands, root, shape, kind)) = cx.root::<4>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<4>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8))
                 && let [value_x, value_y, value_offset, value_count] = operands
             {
@@ -270,9 +270,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::BitReverse => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands
                 && Opcode::BcntInt.is_on(cx.processor())
             {
@@ -286,36 +286,34 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Bitcast => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Ceil => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Copysign => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Cos => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -325,45 +323,37 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::CubeFace => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
         }
         Op::CubeMajor => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
         }
         Op::CubeS => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
         }
         Op::CubeT => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
         }
         Op::Exp2 => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -373,36 +363,46 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Extract => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let Some(number_index) = cx.index(inst) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Fabs => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Fadd => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
+        Op::Fclamp => {
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x40))
+                && let [value_x, operand1, operand2] = operands
+                && cx.is_float(operand1, 0f64) && cx.is_float(operand2, 1f64)
+            {
+                return true;
+            }
+            false
+        }
         Op::Fconvert => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x20))
                 && Opcode::Flt16ToFlt32.is_on(cx.processor())
@@ -418,9 +418,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::FindLsb => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands
                 && Opcode::BcntInt.is_on(cx.processor())
             {
@@ -434,9 +434,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::FindUmsb => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands
                 && Opcode::BcntInt.is_on(cx.processor())
             {
@@ -450,18 +450,18 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Floor => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Fma => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
                 && let [value_x, value_y, value_z] = operands
             {
@@ -491,9 +491,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fmax => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::NO_SIGNED_ZERO)
                 && let [value_x, value_y] = operands
@@ -506,9 +506,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fmin => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::NO_SIGNED_ZERO)
                 && let [value_x, value_y] = operands
@@ -521,72 +521,64 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fmul => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Fneg => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Foeq => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::Fole => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::Folt => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::Fone => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::Fract => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Frem => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x, value_y] = operands
@@ -596,36 +588,34 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::FrexpExponent => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::FrexpMantissa => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Fsub => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Ftos => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x40))
             {
@@ -634,9 +624,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ftou => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x40))
             {
@@ -645,45 +635,37 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fueq => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::Fule => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::Fult => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::Fune => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
             false
         }
         Op::Iadd => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -693,9 +675,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ieq => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
                 return true;
             }
@@ -705,18 +685,16 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Imul => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Ine => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
                 return true;
             }
@@ -726,18 +704,16 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::IntToPtr => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_address] = operands && cx.is(value_address, Kinds(0x18)) {
                 return true;
             }
             false
         }
         Op::Isub => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -747,9 +723,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ldexp => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x, value_power] = operands
                 && cx.is(value_power, Kinds(0x8))
             {
@@ -758,9 +734,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Log2 => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -770,9 +746,14 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Lshr => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
+                && cx.is(operand1, Kinds(0x8)) && cx.is_int(operand1, 32u64)
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x8)) && let [value_x, value_count] = operands
                 && cx.is(value_count, Kinds(0x8))
             {
@@ -786,18 +767,16 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Narrow => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Not => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xf)) && let [value_x] = operands {
                 return true;
             }
@@ -807,9 +786,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Or => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xf)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -819,9 +798,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Popcount => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands
                 && Opcode::BcntInt.is_on(cx.processor())
             {
@@ -835,9 +814,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::PtrEq => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x100))
                 && cx.is(value_y, Kinds(0x100))
             {
@@ -846,9 +823,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::PtrOffset => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_pointer, value_bytes] = operands
                 && cx.is(value_pointer, Kinds(0x100))
             {
@@ -857,9 +832,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::PtrToInt => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_pointer] = operands
                 && cx.is(value_pointer, Kinds(0x100))
             {
@@ -873,27 +848,27 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Rcp => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::RoundEven => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Rsqrt => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -903,9 +878,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Sbfe => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8))
                 && let [value_x, value_offset, value_count] = operands
             {
@@ -914,9 +889,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Select => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x16f))
                 && let [value_c, value_yes, value_no] = operands
             {
@@ -930,9 +905,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Sext => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_c] = operands
                 && cx.is(value_c, Kinds(0x1))
             {
@@ -956,9 +931,14 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Shl => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
+                && cx.is(operand1, Kinds(0x8)) && cx.is_int(operand1, 32u64)
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x8)) && let [value_x, value_count] = operands
                 && cx.is(value_count, Kinds(0x8))
             {
@@ -972,9 +952,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Sin => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -984,9 +964,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Sle => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
                 return true;
             }
@@ -996,9 +974,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Slt => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
                 return true;
             }
@@ -1008,36 +984,36 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Smax => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Smin => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Smulhi => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Sqrt => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -1047,9 +1023,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Stof => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x8))
             {
@@ -1058,18 +1034,18 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Trunc => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Ubfe => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8))
                 && let [value_x, value_offset, value_count] = operands
             {
@@ -1078,9 +1054,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ule => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
                 return true;
             }
@@ -1090,9 +1064,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ult => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
                 return true;
             }
@@ -1102,36 +1074,36 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Umax => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Umin => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Umulhi => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Utof => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x8))
             {
@@ -1140,9 +1112,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Xor => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xf)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -1152,9 +1124,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Zext => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_c] = operands
                 && cx.is(value_c, Kinds(0x1))
             {
@@ -1180,8 +1152,11 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
         _ => false,
     }
 }
+#[inline(never)]
 fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xf)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:6");
         let t0 = cx.term(value_x);
@@ -1206,8 +1181,11 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_count] = operands
         && cx.is(value_count, Kinds(0x8))
         && let Some(number_count) = cx.number(value_count)
@@ -1247,8 +1225,11 @@ fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1258,8 +1239,11 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1, operand2] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1269,8 +1253,11 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x48)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1280,8 +1267,11 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1291,8 +1281,11 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1302,8 +1295,11 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1313,8 +1309,11 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1324,8 +1323,11 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1335,8 +1337,11 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1346,8 +1351,11 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1357,8 +1365,11 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [operand0, operand1] = operands
         && Opcode::LdsAdd.is_on(cx.processor())
     {
@@ -1368,8 +1379,11 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bfi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<4>(inst) else { return None };
+    let Some(operands) = cx.operands::<4>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8))
         && let [value_x, value_y, value_offset, value_count] = operands
         && let Some(number_offset) = cx.number(value_offset)
@@ -1403,8 +1417,11 @@ fn rewrite_bfi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bit_reverse(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && Opcode::BcntInt.is_on(cx.processor())
     {
@@ -1428,8 +1445,9 @@ fn rewrite_bit_reverse(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bitcast(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:123");
         let t0 = cx.term(value_x);
@@ -1438,8 +1456,11 @@ fn rewrite_bitcast(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
@@ -1448,8 +1469,11 @@ fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/float.rules:5");
         let t0 = cx.term(value_x);
@@ -1460,8 +1484,11 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -1473,8 +1500,9 @@ fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cube_face(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
         cx.fired("grammars/rules/terascale/float.rules:105");
         let t0 = cx.term(value_x);
@@ -1485,8 +1513,9 @@ fn rewrite_cube_face(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cube_major(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
         cx.fired("grammars/rules/terascale/float.rules:105");
         let t0 = cx.term(value_x);
@@ -1497,8 +1526,9 @@ fn rewrite_cube_major(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cube_s(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
         cx.fired("grammars/rules/terascale/float.rules:105");
         let t0 = cx.term(value_x);
@@ -1509,8 +1539,9 @@ fn rewrite_cube_s(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cube_t(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
         cx.fired("grammars/rules/terascale/float.rules:105");
         let t0 = cx.term(value_x);
@@ -1521,8 +1552,11 @@ fn rewrite_cube_t(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -1533,8 +1567,9 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_extract(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let Some(number_index) = cx.index(inst) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:124");
         let t0 = cx.term(value_x);
@@ -1543,8 +1578,11 @@ fn rewrite_extract(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:4");
         let t0 = cx.term(value_x);
@@ -1553,11 +1591,15 @@ fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
     {
@@ -1569,8 +1611,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.used_once(value_m)
     {
@@ -1590,8 +1631,11 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x, operand1, operand2] = operands
         && cx.is_float(operand1, 0f64) && cx.is_float(operand2, 1f64)
     {
@@ -1601,8 +1645,11 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x20)) && Opcode::Flt16ToFlt32.is_on(cx.processor())
     {
@@ -1621,8 +1668,11 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && Opcode::BcntInt.is_on(cx.processor())
     {
@@ -1645,8 +1695,11 @@ fn rewrite_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && Opcode::BcntInt.is_on(cx.processor())
     {
@@ -1675,8 +1728,11 @@ fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
@@ -1685,8 +1741,11 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if let value_sum = root && kind.intersects(Kinds(0x40))
         && cx.flags(inst).contains(Flags::FUSE)
         && let [operand0, operand1, operand2] = operands && cx.is_dot(value_sum)
@@ -1782,8 +1841,11 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x, value_c] = operands
         && let Some(number_c) = cx.number(value_c) && (number_c & 2147483647u64) != 0u64
     {
@@ -1827,8 +1889,11 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x, value_c] = operands
         && let Some(number_c) = cx.number(value_c) && (number_c & 2147483647u64) != 0u64
     {
@@ -1872,8 +1937,11 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/float.rules:9");
         let t0 = cx.term(value_x);
@@ -1883,8 +1951,11 @@ fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:3");
         let t0 = cx.term(value_x);
@@ -1893,8 +1964,9 @@ fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/boolean.rules:47");
         let t0 = cx.term(value_x);
@@ -1904,8 +1976,9 @@ fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/boolean.rules:50");
         let t0 = cx.term(value_y);
@@ -1915,8 +1988,9 @@ fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/boolean.rules:49");
         let t0 = cx.term(value_y);
@@ -1926,8 +2000,9 @@ fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/boolean.rules:53");
         let t0 = cx.term(value_x);
@@ -1937,8 +2012,11 @@ fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
@@ -1947,8 +2025,11 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x, value_y] = operands
     {
@@ -1984,8 +2065,9 @@ fn rewrite_frem(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/float.rules:64");
         let t0 = cx.term(value_x);
@@ -2006,8 +2088,11 @@ fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:65");
         let t0 = cx.term(value_x);
@@ -2025,11 +2110,15 @@ fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
     {
@@ -2042,8 +2131,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.used_once(value_m)
     {
@@ -2065,8 +2153,11 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
@@ -2078,8 +2169,11 @@ fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
@@ -2091,8 +2185,9 @@ fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/boolean.rules:54");
         let t0 = cx.term(value_x);
@@ -2103,8 +2198,9 @@ fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/boolean.rules:52");
         let t0 = cx.term(value_x);
@@ -2115,8 +2211,9 @@ fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/boolean.rules:51");
         let t0 = cx.term(value_x);
@@ -2127,8 +2224,9 @@ fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/terascale/boolean.rules:48");
         let t0 = cx.term(value_x);
@@ -2138,10 +2236,15 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x8)) && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Shl)
+        && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, value_count]) = cx.operands(inst0)
         && cx.is(value_count, Kinds(0x8))
         && let Some(number_count) = cx.number(value_count)
@@ -2156,7 +2259,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([value_x, value_count]) = cx.operands(inst1)
         && cx.is(value_count, Kinds(0x8))
         && let Some(number_count) = cx.number(value_count)
@@ -2171,7 +2274,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Imul)
+        && let Some((inst0, Op::Imul)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && Opcode::MuladdUint24.is_on(cx.processor()) && cx.fits(value_x, 24u64)
         && cx.fits(value_y, 24u64) && cx.used_once(value_m)
@@ -2184,7 +2287,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Imul)
+        && let Some((inst1, Op::Imul)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1)
         && Opcode::MuladdUint24.is_on(cx.processor()) && cx.fits(value_x, 24u64)
         && cx.fits(value_y, 24u64) && cx.used_once(value_m)
@@ -2225,8 +2328,9 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
         cx.fired("grammars/rules/terascale/boolean.rules:35");
         let t0 = cx.term(value_x);
@@ -2251,8 +2355,11 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands
         && Opcode::MuladdUint24.is_on(cx.processor()) && cx.fits(value_x, 24u64)
         && cx.fits(value_y, 24u64)
@@ -2272,8 +2379,9 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
         cx.fired("grammars/rules/terascale/boolean.rules:36");
         let t0 = cx.term(value_x);
@@ -2298,8 +2406,9 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_address] = operands && cx.is(value_address, Kinds(0x18)) {
         cx.fired("grammars/rules/terascale/memory.rules:4");
         let t0 = cx.term(value_address);
@@ -2309,8 +2418,11 @@ fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xe)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:13");
         let t0 = cx.term(value_x);
@@ -2341,11 +2453,14 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x40)) && let [value_x, operand1] = operands
-        && cx.is(operand1, Kinds(0x8))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Select)
+        && cx.is(operand1, Kinds(0x8)) && let Some((inst1, Op::Select)) = producer1
         && let Some([value_c, value_power, operand12]) = cx.operands(inst1)
         && let Some(number_power) = cx.number(value_power) && cx.is_int(operand12, 0u64)
         && (number_power.wrapping_add(126u64) & 4294967295u64) < 254u64
@@ -2386,8 +2501,11 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -2398,8 +2516,11 @@ fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
         && cx.is(operand1, Kinds(0x8)) && cx.is_int(operand1, 32u64)
     {
@@ -2447,8 +2568,9 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:122");
         let t0 = cx.term(value_x);
@@ -2458,8 +2580,11 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xf)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:9");
         let t0 = cx.term(value_x);
@@ -2479,14 +2604,19 @@ fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x10)) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_low]) = cx.operands(inst0) && cx.is(value_low, Kinds(0x8))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([operand10, operand11]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Zext)
+        && let Some((inst10, Op::Zext)) = cx.made_by(operand10)
         && let Some([value_high]) = cx.operands(inst10) && cx.is(value_high, Kinds(0x8))
         && cx.is_int(operand11, 32u64)
     {
@@ -2497,12 +2627,11 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x10)) && let [operand0, operand1] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+        && let Some((inst0, Op::Shl)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Zext)
+        && let Some((inst00, Op::Zext)) = cx.made_by(operand00)
         && let Some([value_high]) = cx.operands(inst00) && cx.is(value_high, Kinds(0x8))
-        && cx.is_int(operand01, 32u64)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Zext)
+        && cx.is_int(operand01, 32u64) && let Some((inst1, Op::Zext)) = producer1
         && let Some([value_low]) = cx.operands(inst1) && cx.is(value_low, Kinds(0x8))
     {
         cx.fired("grammars/rules/terascale/integer.rules:61");
@@ -2535,8 +2664,11 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && Opcode::BcntInt.is_on(cx.processor())
     {
@@ -2562,8 +2694,9 @@ fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x100))
         && cx.is(value_y, Kinds(0x100))
     {
@@ -2575,8 +2708,9 @@ fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_pointer, value_bytes] = operands && cx.is(value_pointer, Kinds(0x100))
     {
         cx.fired("grammars/rules/terascale/memory.rules:3");
@@ -2589,8 +2723,11 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if let [value_pointer] = operands && cx.is_null(value_pointer) {
         cx.fired("grammars/rules/terascale/memory.rules:7");
         let t0 = shape;
@@ -2616,8 +2753,11 @@ fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
@@ -2626,8 +2766,11 @@ fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
@@ -2636,8 +2779,11 @@ fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -2648,8 +2794,11 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_offset, value_count] = operands
         && let Some(number_offset) = cx.number(value_offset)
         && let Some(number_count) = cx.number(value_count)
@@ -2689,10 +2838,14 @@ fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
     if kind.intersects(Kinds(0x40)) && let [operand0, value_y, value_x] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
+        && let Some((inst0, Op::Folt)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_x
         && operand01 == value_y && cx.is(operand00, Kinds(0x40))
     {
@@ -2706,7 +2859,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, operand1, operand2] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
+        && let Some((inst0, Op::Folt)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x40)) && cx.is_float(operand1, 1f64)
         && cx.is_float(operand2, 0f64)
@@ -2718,7 +2871,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, operand1, operand2] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fole)
+        && let Some((inst0, Op::Fole)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x40)) && cx.is_float(operand1, 1f64)
         && cx.is_float(operand2, 0f64)
@@ -2730,7 +2883,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, value_x, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
+        && let Some((inst0, Op::Folt)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_x
         && operand01 == value_y && cx.is(operand00, Kinds(0x40))
     {
@@ -2741,7 +2894,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, value_x, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fole)
+        && let Some((inst0, Op::Fole)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0) && operand00 == value_y
         && operand01 == value_x && cx.is(operand00, Kinds(0x40))
     {
@@ -2752,7 +2905,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x48)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Slt)
+        && let Some((inst0, Op::Slt)) = producer0
         && let Some([operand00, value_x]) = cx.operands(inst0)
         && cx.is_int(operand00, 0u64) && cx.is(value_x, Kinds(0x8))
         && !(cx.is_constant(value_x))
@@ -2765,7 +2918,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
+        && let Some((inst0, Op::Folt)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x40)) && cx.is_float(operand01, 0f64)
         && !(cx.is_constant(value_x))
@@ -2779,7 +2932,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fole)
+        && let Some((inst0, Op::Fole)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x40)) && cx.is_float(operand01, 0f64)
         && !(cx.is_constant(value_x))
@@ -2793,7 +2946,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x48)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Ieq)
+        && let Some((inst0, Op::Ieq)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x8)) && cx.is_int(operand01, 0u64)
     {
@@ -2805,7 +2958,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x48)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Ieq)
+        && let Some((inst0, Op::Ieq)) = producer0
         && let Some([operand00, value_x]) = cx.operands(inst0)
         && cx.is_int(operand00, 0u64) && cx.is(value_x, Kinds(0x8))
     {
@@ -2817,7 +2970,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x48)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Ine)
+        && let Some((inst0, Op::Ine)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x8)) && cx.is_int(operand01, 0u64)
     {
@@ -2829,7 +2982,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x48)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Ine)
+        && let Some((inst0, Op::Ine)) = producer0
         && let Some([operand00, value_x]) = cx.operands(inst0)
         && cx.is_int(operand00, 0u64) && cx.is(value_x, Kinds(0x8))
     {
@@ -2841,7 +2994,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x48)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Slt)
+        && let Some((inst0, Op::Slt)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x8)) && cx.is_int(operand01, 0u64)
     {
@@ -2853,7 +3006,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Foeq)
+        && let Some((inst0, Op::Foeq)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is(value_x, Kinds(0x40)) && cx.is_float(operand01, 0f64)
     {
@@ -2865,7 +3018,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Foeq)
+        && let Some((inst0, Op::Foeq)) = producer0
         && let Some([operand00, value_x]) = cx.operands(inst0)
         && cx.is_float(operand00, 0f64) && cx.is(value_x, Kinds(0x40))
     {
@@ -2877,7 +3030,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Folt)
+        && let Some((inst0, Op::Folt)) = producer0
         && let Some([operand00, value_x]) = cx.operands(inst0)
         && cx.is_float(operand00, 0f64) && cx.is(value_x, Kinds(0x40))
     {
@@ -2889,7 +3042,7 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0, value_yes, value_no] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Fole)
+        && let Some((inst0, Op::Fole)) = producer0
         && let Some([operand00, value_x]) = cx.operands(inst0)
         && cx.is_float(operand00, 0f64) && cx.is(value_x, Kinds(0x40))
     {
@@ -2927,8 +3080,11 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xe)) && let [value_c] = operands
         && cx.is(value_c, Kinds(0x1))
     {
@@ -2968,8 +3124,11 @@ fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
         && cx.is(operand1, Kinds(0x8)) && cx.is_int(operand1, 32u64)
     {
@@ -3059,8 +3218,11 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -3072,8 +3234,9 @@ fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
         cx.fired("grammars/rules/terascale/boolean.rules:41");
         let t0 = cx.term(value_y);
@@ -3103,8 +3266,9 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
         cx.fired("grammars/rules/terascale/boolean.rules:41");
         let t0 = cx.term(value_y);
@@ -3134,8 +3298,11 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:32");
         let t0 = cx.term(value_x);
@@ -3145,8 +3312,11 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:32");
         let t0 = cx.term(value_x);
@@ -3156,8 +3326,11 @@ fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:24");
         let t0 = cx.term(value_x);
@@ -3167,8 +3340,11 @@ fn rewrite_smulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -3179,8 +3355,11 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
@@ -3191,8 +3370,11 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/terascale/float.rules:17");
         let t0 = cx.term(value_x);
@@ -3201,8 +3383,11 @@ fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_offset, value_count] = operands
         && let Some(number_offset) = cx.number(value_offset)
         && let Some(number_count) = cx.number(value_count)
@@ -3242,8 +3427,9 @@ fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
         cx.fired("grammars/rules/terascale/boolean.rules:41");
         let t0 = cx.term(value_y);
@@ -3273,8 +3459,9 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x8)) {
         cx.fired("grammars/rules/terascale/boolean.rules:41");
         let t0 = cx.term(value_y);
@@ -3304,8 +3491,11 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:32");
         let t0 = cx.term(value_x);
@@ -3315,8 +3505,11 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:32");
         let t0 = cx.term(value_x);
@@ -3326,8 +3519,11 @@ fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:23");
         let t0 = cx.term(value_x);
@@ -3337,8 +3533,11 @@ fn rewrite_umulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
@@ -3349,8 +3548,11 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xf)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/terascale/integer.rules:6");
         let t0 = cx.term(value_x);
@@ -3375,8 +3577,11 @@ fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xe)) && let [value_c] = operands
         && cx.is(value_c, Kinds(0x1))
     {
