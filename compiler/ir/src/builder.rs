@@ -43,8 +43,9 @@ impl<'a> Builder<'a> {
     /// Appends an instruction with one result, of type `ty`.
     #[inline]
     pub fn value(&mut self, op: Op, attribute: Attribute, ty: Type, operands: &[Value]) -> Value {
-        let inst = self.inst(op, attribute, operands);
-        self.function.add_result(inst, ty)
+        let (inst, result) = self.function.create_with_result((op, attribute, self.flags), ty, operands, self.position);
+        self.function[self.region].insts.push(inst);
+        result
     }
 
     /// Appends an operation that carries nothing, with a result of type `ty`.

@@ -293,6 +293,20 @@ impl Function {
         self.insts.push(InstData { op, flags: Flags::NONE, attribute, position, operands, results: List::default() })
     }
 
+    /// Makes an instruction with one result, of type `ty`, which no region lists yet.
+    #[inline(always)]
+    pub fn create_with_result(
+        &mut self,
+        (op, attribute, flags): (Op, Attribute, Flags),
+        ty: Type,
+        operands: &[Value],
+        position: Position,
+    ) -> (Inst, Value) {
+        let result = self.values.push((ty, Definition::Result(Inst::new(self.insts.len()))));
+        let (operands, results) = (self.store(operands), self.store(&[result]));
+        (self.insts.push(InstData { op, flags, attribute, position, operands, results }), result)
+    }
+
     /// Makes room for about `count` more instructions.
     pub fn reserve(&mut self, count: usize) {
         self.insts.reserve(count);
@@ -380,11 +394,12 @@ impl Function {
         (0..self.values.len()).map(Value::new)
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, values: &[Value]) -> List {
         let list = List { start: self.lists.len() as u32, len: values.len() as u32 };
         // Copies of a fixed size need no call.
         match *values {
+            [] => {}
             [only] => self.lists.push(only),
             [first, second] => self.lists.extend([first, second]),
             _ => self.lists.extend_from_slice(values),

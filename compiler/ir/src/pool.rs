@@ -3,11 +3,14 @@
 use std::hash::Hash;
 use std::ops::Index;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{
     AddressSpace, Addressing, Arena, Constant, Key, Kinds, Opaque, OpaqueId, Struct, StructId, Type, TypeData, Value,
 };
+
+/// Most modules have fewer constants than this, and fewer than half as many types.
+const USUAL_COUNT: usize = 112;
 
 /// Types, constants and opaque SPIR-V. Index it with a [`Type`], a [`StructId`] or an [`OpaqueId`].
 #[derive(Debug, Clone)]
@@ -29,8 +32,8 @@ struct Interner<T> {
 }
 
 impl<T: Clone + Eq + Hash> Interner<T> {
-    fn new() -> Self {
-        Self { items: Vec::new(), places: FxHashMap::default() }
+    fn with_capacity(count: usize) -> Self {
+        Self { items: Vec::with_capacity(count), places: FxHashMap::with_capacity_and_hasher(count, FxBuildHasher) }
     }
 
     fn intern(&mut self, item: T) -> u32 {
@@ -45,11 +48,11 @@ impl Default for Pool {
     fn default() -> Self {
         let mut pool = Self {
             addressing: Addressing::default(),
-            types: Interner::new(),
+            types: Interner::with_capacity(USUAL_COUNT / 2),
             structs: Arena::default(),
-            constants: Interner::new(),
-            scalars: FxHashMap::default(),
-            opaques: Interner::new(),
+            constants: Interner::with_capacity(USUAL_COUNT),
+            scalars: FxHashMap::with_capacity_and_hasher(USUAL_COUNT, FxBuildHasher),
+            opaques: Interner::with_capacity(0),
         };
         for data in Type::FIXED {
             pool.intern(data);
@@ -311,11 +314,14 @@ impl Pool {
     pub fn splat_bits(&self, value: Value) -> Option<u64> {
         match self.get(value)? {
             Constant::Scalar(bits) => Some(*bits),
-            Constant::Composite(parts) if parts.iter().all(|part| *part == parts[0]) => {
-                self.bits(*parts.first()?).filter(|_| self.type_of(value).is_some_and(|ty| self.components(ty) > 1))
-            }
+            Constant::Composite(parts) => self.repeated_bits(value, parts),
             _ => None,
         }
+    }
+
+    fn repeated_bits(&self, composite: Value, parts: &[Value]) -> Option<u64> {
+        let is_vector = self.components(self.type_of(composite)?) > 1;
+        self.bits(*parts.first()?).filter(|_| is_vector && parts.iter().all(|part| *part == parts[0]))
     }
 
     /// One element of a constant composite, if it is known.

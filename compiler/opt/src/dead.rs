@@ -93,7 +93,7 @@ impl Liveness<'_> {
     #[inline]
     fn need(&mut self, value: Value) {
         if !value.is_constant() && !std::mem::replace(&mut self.is_live[value], true) {
-            match self.function.producer(value).filter(|&inst| !self.function[inst].op.is_structured()) {
+            match self.function.producer(value).filter(|&inst| !self.insts[inst].is_construct) {
                 Some(inst) => self.keep(inst),
                 None => self.live_values.push(value),
             }

@@ -1,6 +1,8 @@
 //! Bits that are known to be zero. They also bound a number from above, and tell its alignment.
 
-use opsmith_ir::{Arena, Attribute, Builtin, EntryPoint, Function, Inst, Op, Pool, Stage, Value};
+use opsmith_ir::{Arena, Attribute, Builtin, EntryPoint, Function, Op, Pool, Stage, Value};
+
+use crate::Instruction;
 
 /// What is fixed about the dispatches of an entry point.
 #[derive(Debug, Clone, Copy, Default)]
@@ -61,12 +63,15 @@ impl KnownZeros {
 
 #[inline]
 pub(crate) fn zeros_of(pool: &Pool, function: &Function, zeros: &Arena<Value, u64>, value: Value) -> u64 {
-    let unused = || !pool.component(function.type_of(pool, value)).mask();
     match zeros.get(value) {
-        Some(0) => unused(),
-        Some(&zeros) => zeros,
-        None => pool.splat_bits(value).map_or_else(unused, |bits| !bits),
+        Some(&zeros @ 1..) => zeros,
+        _ => evident_zeros(pool, function, value),
     }
+}
+
+/// Those of a constant, or those beyond the width of any other value.
+fn evident_zeros(pool: &Pool, function: &Function, value: Value) -> u64 {
+    !pool.splat_bits(value).unwrap_or_else(|| pool.component(function.type_of(pool, value)).mask())
 }
 
 /// All the bits that numbers up to `highest` may have.
@@ -74,34 +79,38 @@ fn up_to(highest: u64) -> u64 {
     u64::MAX.unbounded_shr(highest.leading_zeros())
 }
 
-/// The known zeros of the scalar integer that `inst` gives.
+fn from_bit(bit: u32) -> u64 {
+    u64::MAX.unbounded_shl(bit)
+}
+
+/// The known zeros of the scalar integer that `new` gives.
+#[inline(never)]
 pub(crate) fn result_zeros(
     pool: &Pool,
     function: &Function,
     zeros: &Arena<Value, u64>,
     dispatch: &Dispatch,
-    inst: Inst,
+    new: &Instruction<'_>,
 ) -> u64 {
-    let (data, operands) = (&function[inst], function.operands(inst));
-    let ty = function.type_of(pool, function.result(inst));
+    let Instruction { op, attribute, ty, operands, .. } = *new;
     // The bits that an operand may have set, which are also its highest value.
     let ones = |place: usize| !zeros_of(pool, function, zeros, operands[place]);
     let constant = |place: usize| pool.bits(operands[place]);
     let count = |place| constant(place).map(|count| count as u32 % ty.bits());
     let is_positive = |place: usize| ones(place) <= function.type_of(pool, operands[place]).mask() / 2;
-    let from_bit = |bit: u32| u64::MAX.unbounded_shl(bit);
-    let possible = match (data.op, data.attribute) {
+    let both = |combine: fn(u64, u64) -> u64| combine(ones(0), ones(1));
+    let possible = match (op, attribute) {
         (Op::And, _) => ones(0) & ones(1),
-        (Op::Or | Op::Xor, _) => ones(0) | ones(1),
-        (Op::Umax | Op::Smax | Op::Smin, _) => ones(0) | ones(1),
+        (Op::Or | Op::Xor | Op::Umax | Op::Smax | Op::Smin, _) => ones(0) | ones(1),
         (Op::Select, _) => ones(1) | ones(2),
-        (Op::Umin, _) => (ones(0) | ones(1)) & up_to(ones(0).min(ones(1))),
-        (Op::Iadd, _) if ones(0) & ones(1) == 0 => ones(0) | ones(1),
-        (Op::Iadd, _) => up_to(ones(0).saturating_add(ones(1))) & from_bit((ones(0) | ones(1)).trailing_zeros()),
-        (Op::Isub, _) => from_bit((ones(0) | ones(1)).trailing_zeros()),
-        (Op::Imul, _) => {
-            up_to(ones(0).saturating_mul(ones(1))) & from_bit(ones(0).trailing_zeros() + ones(1).trailing_zeros())
+        (Op::Umin, _) => both(|x, y| (x | y) & up_to(x.min(y))),
+        (Op::Iadd, _) => {
+            both(
+                |x, y| if x & y == 0 { x | y } else { up_to(x.saturating_add(y)) & from_bit((x | y).trailing_zeros()) },
+            )
         }
+        (Op::Isub, _) => from_bit((ones(0) | ones(1)).trailing_zeros()),
+        (Op::Imul, _) => both(|x, y| up_to(x.saturating_mul(y)) & from_bit(x.trailing_zeros() + y.trailing_zeros())),
         (Op::Umulhi, _) => up_to(((u128::from(ones(0)) * u128::from(ones(1))) >> ty.bits()) as u64),
         (Op::Udiv, _) if let Some(divisor @ 1..) = constant(1) => up_to(ones(0) / divisor),
         (Op::Urem, _) if let Some(divisor @ 1..) = constant(1) => up_to(ones(0).min(divisor - 1)),

@@ -7,6 +7,7 @@ use crate::generated::expand;
 use crate::{Backend, Rewriter, Values};
 
 /// What stands for a new instruction that the back end builds itself or does not cover.
+#[inline(never)]
 pub(crate) fn expand(rewriter: &mut Rewriter<'_>, backend: &dyn Backend, inst: Inst, ty: Type) -> Option<Value> {
     if let Some(replacement) = backend.replace(rewriter, inst) {
         return Some(replacement);

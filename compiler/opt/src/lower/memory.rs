@@ -3,6 +3,7 @@
 use opsmith_ir::{Access, Flags, Op, Type, Value};
 use smallvec::SmallVec;
 
+use super::Halves;
 use crate::place::{self, aligned};
 use crate::{Instruction, Rewriter, Values};
 
@@ -50,7 +51,7 @@ impl Rewriter<'_> {
                 }
             }
         }
-        if stored.is_some() { None } else { self.join_leaves(new.ty, &mut loaded.into_iter()) }
+        if stored.is_some() { None } else { self.join_leaves(new.ty, Halves::Apart, &mut loaded.into_iter()) }
     }
 
     /// `source` is a pointer for a copy, and a byte for a fill.

@@ -5,6 +5,7 @@ mod arrays;
 mod bits;
 mod expand;
 mod geometry;
+mod leaves;
 mod memory;
 mod merge;
 mod pairs;
@@ -13,6 +14,7 @@ mod subgroup;
 use opsmith_ir::{AddressSpace, Attribute, Diagnostic, Module, Op, Packing, Type, Value};
 
 pub(crate) use expand::expand;
+pub(crate) use leaves::Halves;
 
 use crate::walk::{self, Copied, Copying, Pass};
 use crate::{Backend, Instruction, KnownZeros, Level, Rewriter, Values, dead};
@@ -59,8 +61,8 @@ impl Pass for Scalarizing {
     const SPLITS_COMPOSITES: bool = true;
     const UNROLLS_PARTLY: bool = true;
 
-    fn carries_pairs(&self) -> bool {
-        self.packs
+    fn halves(&self) -> Halves {
+        if self.packs { Halves::Paired } else { Halves::Apart }
     }
 
     fn instruction(&mut self, rewriter: &mut Rewriter<'_>, new: Instruction<'_>) -> Option<Value> {
@@ -85,19 +87,13 @@ impl Pass for Scalarizing {
             _ => rewriter.scalarize(new),
         };
         match results {
-            Some(leaves) => rewriter.join_leaves(new.ty, &mut leaves.into_iter()),
+            Some(leaves) => rewriter.join_leaves(new.ty, Halves::Apart, &mut leaves.into_iter()),
             None => Copying.instruction(rewriter, new),
         }
     }
 }
 
 impl Rewriter<'_> {
-    fn leaves(&mut self, value: Value) -> Values {
-        let mut leaves = Values::new();
-        self.push_leaves(value, &mut leaves);
-        leaves
-    }
-
     /// Appends an elementwise operation on scalars.
     fn scalar(&mut self, new: Instruction<'_>) -> Value {
         match *new.operands {

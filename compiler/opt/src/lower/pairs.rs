@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::{Instruction, Rewriter, Values};
 
-fn has_pairs(pool: &Pool, ty: Type) -> bool {
+pub(super) fn has_pairs(pool: &Pool, ty: Type) -> bool {
     !ty.is_scalar() && pool.components(ty) > 1 && matches!(pool.component(ty), Type::F16 | Type::I16)
 }
 
@@ -58,41 +58,5 @@ impl Rewriter<'_> {
             }
             _ => self.typed(Op::Construct, ty, &[low, high]),
         }
-    }
-
-    /// Like [`Self::push_leaves`], with one word for each pair.
-    pub(crate) fn push_words(&mut self, value: Value, words: &mut Values) {
-        let ty = self.type_of(value);
-        if has_pairs(self.pool, ty) {
-            for halves in self.leaves(value).chunks(2) {
-                words.push(match *halves {
-                    [low, high] if self.is_undefined(low) && self.is_undefined(high) => self.pool.undefined(Type::I32),
-                    [_, _] => self.reinterpret(halves, Type::I32)[0],
-                    _ => halves[0],
-                });
-            }
-        } else if let Some(count) = self.pool.element_count(ty) {
-            for index in 0..count {
-                let element = self.extract(value, index);
-                self.push_words(element, words);
-            }
-        } else {
-            words.push(value);
-        }
-    }
-
-    /// Undoes [`Self::push_words`].
-    pub(crate) fn join_words(&mut self, ty: Type, words: &mut impl Iterator<Item = Value>) -> Option<Value> {
-        let Some(count) = self.pool.element_count(ty) else { return words.next() };
-        let mut parts = Values::new();
-        while let Some(index) = Some(parts.len() as u32).filter(|&index| index < count) {
-            let element = self.pool.value_element(ty, index)?;
-            if has_pairs(self.pool, ty) && index + 1 < count {
-                parts.extend(self.reinterpret(&[words.next()?], element));
-            } else {
-                parts.push(self.join_words(element, words)?);
-            }
-        }
-        Some(self.typed(Op::Construct, ty, &parts))
     }
 }

@@ -40,6 +40,7 @@ impl Rewriter<'_> {
         part.or_else(|| self.pool.constant_element(whole, index))
     }
 
+    #[inline(never)]
     pub(super) fn simplify_structure(&mut self, new: Instruction<'_>) -> Option<Value> {
         let with = |op, attribute, operands| Instruction { op, attribute, operands, ..new };
         match (new.op, new.attribute, new.operands) {
@@ -142,23 +143,5 @@ impl Rewriter<'_> {
     pub(crate) fn specific_pointer(&self, pointer: Value) -> Value {
         let is_generic = || self.pool.space(self.type_of(pointer)) == Some(opsmith_ir::AddressSpace::Generic);
         self.operands_of(pointer, Op::CastSpace).filter(|_| is_generic()).map_or(pointer, |operands| operands[0])
-    }
-}
-
-/// Composites as their leaves: scalars, pointers and whatever else has no elements.
-impl Rewriter<'_> {
-    pub(crate) fn push_leaves(&mut self, value: Value, leaves: &mut Values) {
-        let Some(count) = self.pool.element_count(self.type_of(value)) else { return leaves.push(value) };
-        for index in 0..count {
-            let element = self.extract(value, index);
-            self.push_leaves(element, leaves);
-        }
-    }
-
-    pub(crate) fn join_leaves(&mut self, ty: Type, leaves: &mut impl Iterator<Item = Value>) -> Option<Value> {
-        let Some(count) = self.pool.element_count(ty) else { return leaves.next() };
-        let element = |index| self.pool.value_element(ty, index).and_then(|element| self.join_leaves(element, leaves));
-        let parts: Values = (0..count).map(element).collect::<Option<_>>()?;
-        Some(self.typed(Op::Construct, ty, &parts))
     }
 }

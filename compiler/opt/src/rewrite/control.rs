@@ -21,8 +21,7 @@ struct Open {
     /// The terminators that lead to its results, and to its continuing region.
     exits: Edges,
     continues: Edges,
-    /// The place among the open constructs of the innermost loop, which may be this one.
-    innermost_loop: Option<usize>,
+    is_loop: bool,
     /// The values that were moved out of it.
     hoisted: Values,
 }
@@ -89,29 +88,31 @@ impl Rewriter<'_> {
     }
 
     /// An open construct is not listed yet, so what is appended to a region around it comes before it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn append_to(&mut self, region: Region, inst: Inst) {
+        let insts = &self.function[region].insts;
+        if self.flow.homes.get(inst).is_none() || insts.len() == insts.capacity() {
+            self.make_room(region, inst);
+        }
+        self.flow.homes[inst] = region;
+        self.function[region].insts.push(inst);
+    }
+
+    #[inline(never)]
+    fn make_room(&mut self, region: Region, inst: Inst) {
         if self.flow.homes.get(inst).is_none() {
             self.flow.homes.grow(2 * self.function.inst_count(), Function::BODY);
         }
-        self.flow.homes[inst] = region;
-        let insts = &mut self.function[region].insts;
-        if insts.len() == insts.capacity() {
-            // Most regions then need no second allocation.
-            insts.reserve(3 * insts.len() + 24);
-        }
-        insts.push(inst);
+        // Most regions then need no second allocation.
+        self.function[region].insts.reserve(24);
     }
 
     /// Appends a pure instruction before the innermost loop, if it runs on every trip with the same operands.
-    #[inline]
     pub(super) fn hoist_from_loop(&mut self, inst: Inst) -> bool {
-        let Some(depth) = self.flow.open.last().and_then(|open| open.innermost_loop).filter(|_| self.flow.hoists)
+        let Some(&mut Open { is_loop: true, parent, first_value, ref mut hoisted, .. }) = self.flow.open.last_mut()
         else {
             return false;
         };
-        let is_on_every_trip = depth + 1 == self.flow.open.len();
-        let Open { parent, first_value, ref mut hoisted, .. } = self.flow.open[depth];
         let (op, operands) = (self.function[inst].op, self.function.operands(inst));
         let is_outside = |value: &Value| {
             value.is_constant()
@@ -121,7 +122,7 @@ impl Rewriter<'_> {
         };
         // A constant step of an address costs nothing where it is, and a register anywhere else.
         let is_worthwhile = op.is_elementwise() || matches!(op, Op::Bitcast | Op::Builtin);
-        if !(is_on_every_trip && is_worthwhile && hoisted.len() < MAX_HOISTED && operands.iter().all(is_outside)) {
+        if !(is_worthwhile && hoisted.len() < MAX_HOISTED && operands.iter().all(is_outside)) {
             return false;
         }
         hoisted.push(self.function.result(inst));
@@ -155,10 +156,8 @@ impl Rewriter<'_> {
         let inst = self.create(Instruction { op, attribute, flags, ty: Type::VOID, operands });
         self.flow.is_open.grow(self.function.region_count(), false);
         let (parent, first_value) = (self.flow.region, self.function.value_count());
-        let outer_loop = self.flow.open.last().and_then(|open| open.innermost_loop);
-        let innermost_loop = if op == Op::Loop { Some(self.flow.open.len()) } else { outer_loop };
         let (exits, continues, hoisted) = Default::default();
-        self.flow.open.push(Open { inst, parent, first_value, exits, continues, innermost_loop, hoisted });
+        self.flow.open.push(Open { inst, parent, first_value, exits, continues, is_loop: op == Op::Loop, hoisted });
         if op == Op::Loop {
             self.memory.forget();
         }
@@ -273,7 +272,10 @@ impl Rewriter<'_> {
     /// Moves all but the last `keep` instructions of `region` to the end of the current one.
     fn hoist(&mut self, region: Region, keep: usize) {
         let mut insts = std::mem::take(&mut self.function[region].insts);
-        insts.drain(..insts.len() - keep).for_each(|inst| self.append(inst));
+        let moved = &insts[..insts.len() - keep];
+        moved.iter().for_each(|&inst| self.flow.homes[inst] = self.flow.region);
+        self.function[self.flow.region].insts.extend_from_slice(moved);
+        insts.drain(..moved.len());
         self.function[region].insts = insts;
     }
 

@@ -1,7 +1,8 @@
 //! Loads whose value is known already, and copies that touch variables.
 
 use opsmith_ir::{
-    Access, AddressSpace, Addressing, Attribute, Builtin, Constant, Flags, Inst, Linkage, Op, Type, TypeData, Value,
+    Access, AddressSpace, Addressing, Attribute, Builtin, Constant, Flags, Function, Inst, Linkage, Op, Type, TypeData,
+    Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -47,6 +48,10 @@ pub(super) struct Contents {
 }
 
 impl Contents {
+    pub(super) fn reserve(&mut self, count: usize) {
+        self.known.reserve(count);
+    }
+
     pub(super) fn forget(&mut self) {
         self.epochs[..Class::Unchanging as usize].iter_mut().for_each(|epoch| *epoch += 1);
     }
@@ -89,7 +94,7 @@ impl Rewriter<'_> {
                 return constant;
             }
         }
-        self.improve(Instruction { operands: &[pointer], ..new }, None)
+        self.impure_value(&Instruction { operands: &[pointer], ..new })
     }
 
     /// What a load gives from a global that never changes.
@@ -115,7 +120,15 @@ impl Rewriter<'_> {
 
     /// Whether an instruction gives the same throughout an invocation, and can run anywhere at no risk: a built-in
     /// value, a push constant or the address of one. Once at the top of the function is the best place for those.
-    pub(super) fn belongs_at_top(&mut self, inst: Inst) -> bool {
+    #[inline(always)]
+    pub(super) fn belongs_at_top(&mut self, op: Op, inst: Inst) -> bool {
+        matches!(op, Op::Builtin | Op::Load | Op::Chain | Op::PtrOffset)
+            && self.level == Level::Full
+            && self.flow.region != Function::BODY
+            && self.is_fixed(inst)
+    }
+
+    fn is_fixed(&mut self, inst: Inst) -> bool {
         let (data, operands) = (self.function[inst], self.function.operands(inst));
         let pointer = match data.op {
             Op::Builtin => {

@@ -71,6 +71,13 @@ impl<'a> Instruction<'a> {
     }
 }
 
+/// What became of a new instruction.
+enum Improved {
+    /// It is to be appended, and has this result.
+    Kept(Inst, Value),
+    Replaced(Value),
+}
+
 /// Rules that call for rules deeper than this are taken to be circular.
 const MAX_RULE_DEPTH: u32 = 96;
 
@@ -145,6 +152,7 @@ impl<'a> Rewriter<'a> {
         self.table.reserve(count / 2);
         self.zeros.grow(count, 0);
         self.flow.reserve(count);
+        self.memory.reserve(count / 16);
     }
 
     /// Gives up. The first reason is the one that is reported.
@@ -226,44 +234,63 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Appends an instruction that has a result, or finds something better. Gives what stands for the result.
+    #[inline]
     pub fn value(&mut self, new: Instruction<'_>) -> Value {
-        let (op, operands) = (new.op, new.operands);
-        if !op.is_pure() {
-            return if op == Op::Load { self.load_value(new) } else { self.improve(new, None) };
+        match new.op {
+            op if op.is_pure() => self.pure_value(&new),
+            Op::Load => self.load_value(new),
+            _ => self.impure_value(&new),
         }
-        let is_constant = !operands.is_empty() && operands.iter().all(|operand| operand.is_constant());
-        if is_constant
+    }
+
+    fn pure_value(&mut self, new: &Instruction<'_>) -> Value {
+        let (op, mut operands) = (new.op, new.operands);
+        if operands.first().is_some_and(|first| first.is_constant())
+            && operands.iter().all(|operand| operand.is_constant())
             && !(op == Op::Construct && self.flow.hoists)
             && let Some(folded) = eval::fold(self.pool, (op, new.attribute), new.ty, operands, &self.modes)
         {
             return folded;
         }
         let is_structural = !op.is_elementwise() || op == Op::Select;
-        if is_structural && let Some(simpler) = self.simplify_structure(new) {
+        if is_structural && let Some(simpler) = self.simplify_structure(*new) {
             return simpler;
         }
         // Constants have the highest handles, so this also puts them on the right.
+        let swapped;
         if op.is_commutative() && operands[0] > operands[1] && self.type_of(operands[0]) == self.type_of(operands[1]) {
-            let mut swapped = [operands[1]; 3];
-            swapped[..operands.len()].copy_from_slice(operands);
-            swapped.swap(0, 1);
-            return self.numbered(Instruction { operands: &swapped[..operands.len()], ..new });
+            swapped = [operands[1], operands[0], operands[operands.len() - 1]];
+            operands = &swapped[..operands.len()];
         }
-        self.numbered(new)
+        let new = &Instruction { operands, ..*new };
+        let hash = table::hash(new);
+        let is_equal = |inst| self.flow.is_in_scope(inst) && table::is_same(self.pool, &self.function, inst, new);
+        if let Some(inst) = self.table.find(hash, is_equal) {
+            self.function[inst].flags = self.function[inst].flags & new.flags;
+            return self.function.result(inst);
+        }
+        let (inst, result) = match self.improve(new) {
+            Improved::Kept(inst, result) => (inst, result),
+            Improved::Replaced(better) => return better,
+        };
+        if self.belongs_at_top(op, inst) {
+            self.append_to(Function::BODY, inst);
+        } else if !(self.flow.hoists && self.hoist_from_loop(inst)) {
+            self.append(inst);
+        }
+        self.table.insert(hash, inst, |old| !self.flow.is_in_scope(old));
+        result
     }
 
-    fn numbered(&mut self, new: Instruction<'_>) -> Value {
-        let hash = table::hash(new);
-        match self
-            .table
-            .find(hash, |inst| self.flow.is_in_scope(inst) && table::is_same(self.pool, &self.function, inst, new))
-        {
-            Some(inst) => {
-                self.function[inst].flags = self.function[inst].flags & new.flags;
-                self.function.result(inst)
-            }
-            None => self.improve(new, Some(hash)),
-        }
+    fn impure_value(&mut self, new: &Instruction<'_>) -> Value {
+        let (inst, result) = match self.improve(new) {
+            Improved::Kept(inst, result) => (inst, result),
+            Improved::Replaced(better) => return better,
+        };
+        let region = if self.belongs_at_top(new.op, inst) { Function::BODY } else { self.flow.region };
+        self.append_to(region, inst);
+        self.note_effect(inst);
+        result
     }
 
     fn create(&mut self, new: Instruction<'_>) -> Inst {
@@ -272,19 +299,20 @@ impl<'a> Rewriter<'a> {
         inst
     }
 
-    /// Tries the rules on an instruction, and appends it if none applies.
-    fn improve(&mut self, new: Instruction<'_>, hash: Option<u32>) -> Value {
-        let inst = self.create(new);
-        let result = self.function.add_result(inst, new.ty);
+    /// Makes an instruction, and tries the rules on it.
+    #[inline(always)]
+    fn improve(&mut self, new: &Instruction<'_>) -> Improved {
+        let header = (new.op, new.attribute, new.flags);
+        let (inst, result) = self.function.create_with_result(header, new.ty, new.operands, self.position);
         if new.ty.is_int() {
-            let zeros = known::result_zeros(self.pool, &self.function, &self.zeros, &self.dispatch, inst);
+            let zeros = known::result_zeros(self.pool, &self.function, &self.zeros, &self.dispatch, new);
             if zeros == u64::MAX && new.op.is_pure() {
-                return self.pool.scalar(new.ty, 0);
+                return Improved::Replaced(self.pool.scalar(new.ty, 0));
             }
             self.set_zeros(result, zeros);
         }
         if self.depth == MAX_RULE_DEPTH {
-            self.refuse(format!("the rules for `{}` do not come to an end", new.op));
+            self.refuse(format_args!("the rules for `{}` do not come to an end", new.op));
         } else if self.fault.is_none() {
             let outer = std::mem::replace(&mut self.root_flags, new.flags);
             self.depth += 1;
@@ -292,19 +320,10 @@ impl<'a> Rewriter<'a> {
             self.depth -= 1;
             self.root_flags = outer;
             if let Some(better) = better {
-                return better;
+                return Improved::Replaced(better);
             }
         }
-        if self.level == Level::Full && self.flow.region != Function::BODY && self.belongs_at_top(inst) {
-            self.append_to(Function::BODY, inst);
-        } else if !(hash.is_some() && self.hoist_from_loop(inst)) {
-            self.append(inst);
-        }
-        match hash {
-            Some(hash) => self.table.insert(hash, inst, |old| !self.flow.is_in_scope(old)),
-            None => self.note_effect(inst),
-        }
-        result
+        Improved::Kept(inst, result)
     }
 
     #[inline]
@@ -315,15 +334,16 @@ impl<'a> Rewriter<'a> {
         self.zeros[value] = zeros;
     }
 
+    #[inline(always)]
     fn apply_rules(&mut self, inst: Inst, ty: Type) -> Option<Value> {
         // What a rule makes of a packed pair might not be among the few operations that a back end packs.
         let is_packed = self.backend.is_some() && !ty.is_scalar() && self.pool.components(ty) > 1;
         let has_rules = self.level != Level::Minimal && !is_packed;
         // A scalar operand that serves every component cannot stand for the vector.
-        let simpler = has_rules.then(|| simplify::apply(self, inst)).flatten();
-        simpler
-            .filter(|&simpler| self.type_of(simpler) == ty)
-            .or_else(|| crate::lower::expand(self, self.backend?, inst, ty))
+        if has_rules && let Some(simpler) = simplify::apply(self, inst).filter(|&it| self.type_of(it) == ty) {
+            return Some(simpler);
+        }
+        crate::lower::expand(self, self.backend?, inst, ty)
     }
 
     /// The region that instructions are appended to.

@@ -11,18 +11,23 @@ use super::Instruction;
 const PROMISES: Flags = Flags::NO_SIGNED_WRAP.with(Flags::NO_UNSIGNED_WRAP);
 
 /// The hash is never 0, which marks a free entry.
-#[inline]
-pub(super) fn hash(new: Instruction<'_>) -> u32 {
+#[inline(always)]
+pub(super) fn hash(new: &Instruction<'_>) -> u32 {
     let mut hasher = FxHasher::default();
     (new.op, new.ty).hash(&mut hasher);
-    new.operands.iter().for_each(|operand| operand.hash(&mut hasher));
+    match *new.operands {
+        [x] => x.hash(&mut hasher),
+        [x, y] => (x, y).hash(&mut hasher),
+        [x, y, z] => (x, y, z).hash(&mut hasher),
+        ref all => all.hash(&mut hasher),
+    }
     if !matches!(new.attribute, Attribute::None) {
         new.attribute.hash(&mut hasher);
     }
     hasher.finish() as u32 | 1 << 31
 }
 
-pub(super) fn is_same(pool: &Pool, function: &Function, inst: Inst, new: Instruction<'_>) -> bool {
+pub(super) fn is_same(pool: &Pool, function: &Function, inst: Inst, new: &Instruction<'_>) -> bool {
     let data = &function[inst];
     (data.op, data.attribute, data.flags.without(PROMISES)) == (new.op, new.attribute, new.flags.without(PROMISES))
         && function.operands(inst) == new.operands

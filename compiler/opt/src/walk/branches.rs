@@ -36,7 +36,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
             let gap = insts[len..].iter().take(LONGEST_GAP).take_while(may_rise).count();
             let is_like = |&&next: &&Inst| may_join(frame, next) && source.operands(next) == source.operands(first);
             let Some(&next) = insts.get(len + gap).filter(is_like) else { break };
-            insts[len..len + gap].iter().for_each(|&inst| self.instruction(frame, inst));
+            self.plain(frame, &insts[len..len + gap]);
             row.push(next);
             len += gap + 1;
         }

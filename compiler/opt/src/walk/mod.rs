@@ -6,9 +6,12 @@ mod trips;
 
 use std::rc::Rc;
 
-use opsmith_ir::{Arena, Attribute, Diagnostic, Flags, Function, FunctionId, Inst, Linkage, Op, Region, Type, Value};
+use opsmith_ir::{
+    Arena, Attribute, Diagnostic, Flags, Function, FunctionId, Inst, InstData, Linkage, Op, Region, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
+use crate::lower::Halves;
 use crate::{Instruction, Label, Rewriter, Values};
 use trips::{Survey, Test};
 
@@ -22,12 +25,13 @@ pub(crate) trait Pass {
     /// Whether a short loop with many trips is given several in each. That is for one walk to do.
     const UNROLLS_PARTLY: bool = false;
 
-    /// Whether they carry the 16-bit components of a vector two to a word.
-    fn carries_pairs(&self) -> bool {
-        false
+    /// How constructs carry the 16-bit components of a vector.
+    fn halves(&self) -> Halves {
+        Halves::Apart
     }
 
     /// Appends what stands for an instruction, and gives its result if it has one.
+    #[inline(always)]
     fn instruction(&mut self, rewriter: &mut Rewriter<'_>, new: Instruction<'_>) -> Option<Value> {
         if new.ty != Type::VOID {
             return Some(rewriter.value(new));
@@ -152,8 +156,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
             return mapped;
         }
         let mut leaves = Values::new();
-        let push = if self.pass.carries_pairs() { Rewriter::push_words } else { Rewriter::push_leaves };
-        mapped.into_iter().for_each(|value| push(&mut self.rewriter, value, &mut leaves));
+        mapped.iter().for_each(|&value| self.rewriter.push_leaves(value, self.pass.halves(), &mut leaves));
         leaves
     }
 
@@ -163,8 +166,7 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
         for &place in places {
             let ty = frame.source.type_of(self.rewriter.pool, place);
             let value = match P::SPLITS_COMPOSITES && !ty.is_scalar() {
-                true if self.pass.carries_pairs() => self.rewriter.join_words(ty, &mut carried),
-                true => self.rewriter.join_leaves(ty, &mut carried),
+                true => self.rewriter.join_leaves(ty, self.pass.halves(), &mut carried),
                 false => carried.next(),
             };
             frame.map[place] = value.unwrap_or_else(|| self.rewriter.pool.undefined(ty));
@@ -179,48 +181,50 @@ impl<'f, P: Pass> Walk<'_, 'f, P> {
                 .refuse(format!("with its calls inlined, a function has more than {MAX_INSTRUCTIONS} instructions"));
         }
         let mut rest = &source[region].insts[..];
-        while let Some(&inst) = rest.first() {
+        loop {
+            rest = self.plain(frame, rest);
+            let &inst = rest.first()?;
             self.rewriter.position = source[inst].position;
             if self.rewriter.fault.is_some() {
                 self.rewriter.terminate(Op::Unreachable, Attribute::None, &[]);
                 return None;
-            }
-            let op = source[inst].op;
-            if op.is_terminator() {
+            } else if source[inst].op.is_terminator() {
                 return self.exit(frame, inst);
-            } else if op.is_structured() || op == Op::Call {
-                let (row, len) = self.row(frame, rest);
-                self.rewriter.position = source[inst].position;
-                let results = self.nested(frame, &row)?;
-                let places: Values = row.iter().flat_map(|&inst| source.results(inst)).copied().collect();
-                self.bind(frame, &places, &results);
-                rest = &rest[len..];
-            } else {
-                self.instruction(frame, inst);
-                rest = &rest[1..];
             }
+            let (row, len) = self.row(frame, rest);
+            self.rewriter.position = source[inst].position;
+            let results = self.nested(frame, &row)?;
+            let places: Values = row.iter().flat_map(|&inst| source.results(inst)).copied().collect();
+            self.bind(frame, &places, &results);
+            rest = &rest[len..];
         }
-        None
     }
 
+    /// Copies `insts` up to the first construct, call or terminator, or until the rewriter gives up. Gives the rest.
     #[inline(never)]
-    fn instruction(&mut self, frame: &mut Frame<'_>, inst: Inst) {
-        let (source, data) = (frame.source, &frame.source[inst]);
-        let (old, result) = (source.operands(inst), source.results(inst).first().copied());
-        let (mut short, long);
-        let operands: &[Value] = if old.len() <= 4 {
-            short = [Value::FALSE; 4];
-            short.iter_mut().zip(old).for_each(|(new, &old)| *new = frame.get(old));
-            &short[..old.len()]
-        } else {
-            long = frame.mapped(old);
-            &long
-        };
-        let ty = result.map_or(Type::VOID, |result| source.type_of(self.rewriter.pool, result));
-        let new = Instruction { op: data.op, attribute: data.attribute, flags: data.flags, ty, operands };
-        if let (Some(value), Some(result)) = (self.pass.instruction(&mut self.rewriter, new), result) {
-            frame.map[result] = value;
+    fn plain<'i>(&mut self, frame: &mut Frame<'_>, mut insts: &'i [Inst]) -> &'i [Inst] {
+        let source = frame.source;
+        while let &[inst, ref rest @ ..] = insts {
+            let InstData { op, attribute, flags, position, .. } = source[inst];
+            if op.is_terminator() || op.is_structured() || op == Op::Call || self.rewriter.fault.is_some() {
+                break;
+            }
+            let operands: &[Value] = match *source.operands(inst) {
+                [x] => &[frame.get(x)],
+                [x, y] => &[frame.get(x), frame.get(y)],
+                [x, y, z] => &[frame.get(x), frame.get(y), frame.get(z)],
+                ref all => &frame.mapped(all),
+            };
+            let result = source.results(inst).first().copied();
+            let ty = result.map_or(Type::VOID, |result| source.type_of(self.rewriter.pool, result));
+            self.rewriter.position = position;
+            let value = self.pass.instruction(&mut self.rewriter, Instruction { op, attribute, flags, ty, operands });
+            if let (Some(value), Some(result)) = (value, result) {
+                frame.map[result] = value;
+            }
+            insts = rest;
         }
+        insts
     }
 
     #[inline(never)]
