@@ -9,7 +9,7 @@ use opsmith_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::survey::{Survey, root_of};
+use crate::survey::{root_of, used_and_measured};
 
 /// The bytes in the record of one buffer of an array, and the offset of its size.
 pub const RECORD: (u32, u32) = (16, 8);
@@ -71,7 +71,7 @@ fn refuse_nested_arrays(module: &Module) -> Result<(), Diagnostic> {
         }
         _ => false,
     };
-    let is_used = |id| Survey::of(pool, &module.functions[module.entry_points[0].function]).globals.contains(&id);
+    let is_used = |id| used_and_measured(pool, &module.functions[module.entry_points[0].function]).0.contains(&id);
     match module.globals.iter().find(|&(id, global)| is_nested(global) && is_used(id)) {
         Some((_, global)) => {
             Err(Diagnostic::new(global.position, "an array of arrays of buffers cannot be compiled for AMD"))

@@ -6,7 +6,7 @@ use opsmith_ir::{
 };
 
 use crate::layout::is_overlaid;
-use crate::survey::Survey;
+use crate::survey::used_and_measured;
 
 /// Starts the entry point by zeroing the variables that ask for it. Any other initializer is refused.
 pub(crate) fn initialize(module: &mut Module) -> Result<(), Diagnostic> {
@@ -17,7 +17,7 @@ pub(crate) fn initialize(module: &mut Module) -> Result<(), Diagnostic> {
     if initialized.is_empty() {
         return Ok(());
     }
-    let used = Survey::of(pool, &module.functions[function]).globals;
+    let (used, _) = used_and_measured(pool, &module.functions[function]);
     let is_view = |id: &GlobalId| is_overlaid(pool, &module.globals[*id]);
     initialized.retain(|(id, _)| used.contains(id) || is_view(id) && used.iter().any(is_view));
     if let Some(&(id, _)) = initialized.iter().find(|&&(_, first)| !pool.is_zero(first)) {

@@ -3,7 +3,7 @@
 
 use opsmith_ir::Arena;
 
-use crate::machine::{Function, Operand, Vreg};
+use crate::machine::{Function, Vreg};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Need {
@@ -22,17 +22,14 @@ pub(crate) fn remove(function: &mut Function) {
         let mut flags = are_live.iter_mut();
         for block in function.blocks.values().iter().rev() {
             for (inst, is_live) in block.insts.iter().rev().zip(&mut flags).filter(|(_, is_live)| !**is_live) {
-                let operands = function.operands(inst);
-                let results = || operands.iter().rev().filter(|operand| operand.access.writes());
-                *is_live = inst.has_effect || results().any(|it| it.vregs().any(|vreg| needs[vreg] == Need::Needed));
+                let results = function.writes(inst);
+                *is_live = inst.has_effect || results.iter().any(|&vreg| needs[vreg] == Need::Needed);
                 if !*is_live {
-                    results().flat_map(Operand::vregs).for_each(|vreg| needs[vreg] = Need::Denied);
+                    results.iter().for_each(|&vreg| needs[vreg] = Need::Denied);
                     continue;
                 }
-                for operand in operands.iter().filter(|operand| operand.access.reads()) {
-                    for vreg in operand.vregs() {
-                        again |= std::mem::replace(&mut needs[vreg], Need::Needed) == Need::Denied;
-                    }
+                for &vreg in function.reads(inst) {
+                    again |= std::mem::replace(&mut needs[vreg], Need::Needed) == Need::Denied;
                 }
             }
         }

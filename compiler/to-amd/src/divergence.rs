@@ -141,10 +141,11 @@ impl Analysis<'_> {
                     let label = Label::of_exit(function, inst);
                     self.exit(inst, self.open.iter().rposition(|(open, _)| *open == label).unwrap_or(0));
                 }
-                _ if self.varies(inst) => {
-                    function.results(inst).iter().for_each(|&result| self.result.values[result] = true)
-                }
-                _ => {}
+                _ => match *function.results(inst) {
+                    [] => {}
+                    [result] => self.result.values[result] = self.result.values[result] || self.varies(inst),
+                    ref results => results.iter().for_each(|&result| self.result.values[result] |= self.varies(inst)),
+                },
             }
         }
         None

@@ -16,6 +16,7 @@
 //! - What cannot be compiled is refused by name.
 
 mod allocate;
+mod by_opcode;
 mod dead_code;
 mod divergence;
 mod finish;
@@ -120,9 +121,6 @@ fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, Repor
     for with_scratch in [false, true] {
         let mut kernel = program.kernel();
         let (mut code, frame) = select::select(program, &mut kernel, with_scratch)?;
-        if !options.keep_positions {
-            code.positions.clear();
-        }
         dead_code::remove(&mut code);
         let usage = fit(&mut code, target, &kernel, budget).map_err(|Exhausted(file)| {
             let (count, kind) = if file == File::Vector { (budget.vgprs, "vector") } else { (budget.sgprs, "scalar") };
@@ -164,16 +162,22 @@ fn compile_kernel(program: &Program, options: &Options) -> Result<(Kernel, Repor
 /// Schedules and allocates `code`, for the best occupancy that its live values allow.
 fn fit(code: &mut machine::Function, target: Target, kernel: &Kernel, budget: Budget) -> Result<Usage, Exhausted> {
     let pressure = schedule::Pressure::of(code);
-    let aim = free_registers(target, kernel, pressure.peak(), budget);
-    let mut order = schedule::schedule(code, &pressure, target, aim);
+    let (peak, ideal) = (pressure.peak(), free_registers(target, kernel, 0, budget));
+    // Both sides of a copy count towards the peak, though most come to share a register.
+    let needed =
+        if peak > ideal.vgprs { allocate::allocate(code, target, budget)?.usage.all_vgprs().min(peak) } else { peak };
+    let aim = free_registers(target, kernel, needed, budget);
+    let schedule = |code: &machine::Function, vgprs| {
+        schedule::schedule(code, &pressure, target, Budget { vgprs: vgprs + (peak - needed), ..aim })
+    };
+    let mut order = schedule(code, aim.vgprs);
     order.swap(code);
     let mut allocation = allocate::allocate(code, target, budget)?;
     // Tuples left more gaps than the scheduler allowed for.
-    let excess = (allocation.usage.vgprs + allocation.usage.vector_slots).saturating_sub(aim.vgprs);
-    if excess > 0 && pressure.peak() < aim.vgprs {
+    let excess = allocation.usage.all_vgprs().saturating_sub(aim.vgprs);
+    if excess > 0 && needed < aim.vgprs {
         order.swap(code);
-        let cautious = Budget { vgprs: aim.vgprs.saturating_sub(2 * excess).min(pressure.peak()), ..aim };
-        schedule::schedule(code, &pressure, target, cautious).swap(code);
+        schedule(code, aim.vgprs.saturating_sub(2 * excess).min(needed)).swap(code);
         allocation = allocate::allocate(code, target, budget)?;
     }
     Ok(allocation.apply(code))

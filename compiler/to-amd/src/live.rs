@@ -6,7 +6,7 @@
 use opsmith_ir::Arena;
 use smallvec::SmallVec;
 
-use crate::machine::{Access, Block, BlockId, File, Function, Inst, Kind, Operand, Vreg};
+use crate::machine::{Access, Block, BlockId, File, Function, Inst, Kind, Vreg};
 
 pub(crate) type Point = u32;
 
@@ -91,7 +91,7 @@ impl Runs {
         let mut point = 0;
         for (block, data) in function.blocks.iter() {
             for inst in &data.insts {
-                runs.note(function.operands(inst), inst.kind, block, point);
+                runs.note(function, inst, block, point);
                 point += 2;
             }
             point += 2;
@@ -100,33 +100,25 @@ impl Runs {
     }
 
     #[inline]
-    fn note(&mut self, operands: &[Operand], kind: Kind, block: BlockId, point: Point) {
-        let mut first_write = operands.len();
-        for (index, operand) in operands.iter().enumerate() {
-            let Some(tuple) = operand.tuple() else { continue };
-            if operand.access.writes() {
-                first_write = first_write.min(index);
-            }
-            for vreg in tuple.iter().take_while(|_| operand.access.reads()) {
-                match &mut self.latest[vreg] {
-                    run if run.block == block => run.span.end = point + 1,
-                    _ => self.begin(vreg, block, Span::of_access(point, Access::Read), false),
-                }
+    fn note(&mut self, function: &Function, inst: &Inst, block: BlockId, point: Point) {
+        let (reads, writes) = (function.reads(inst), function.writes(inst));
+        for &vreg in reads {
+            match &mut self.latest[vreg] {
+                run if run.block == block => run.span.end = point + 1,
+                _ => self.begin(vreg, block, Span::of_access(point, Access::Read), false),
             }
         }
-        for operand in operands[first_write..].iter().filter(|it| it.access.writes()) {
-            let access = if operand.access == Access::Update { Access::Write } else { operand.access };
-            operand.vregs().for_each(|vreg| self.begin(vreg, block, Span::of_access(point, access), true));
+        for (index, &vreg) in writes.iter().enumerate() {
+            let access = if index < inst.early_writes() { Access::EarlyWrite } else { Access::Write };
+            self.begin(vreg, block, Span::of_access(point, access), true);
         }
-        if let (Kind::Copy, [to, from]) = (kind, operands)
-            && let Some(tuples) = to.tuple().zip(from.tuple())
-        {
-            self.summaries[tuples.0.first].is_copied = true;
-            self.summaries[tuples.1.first].is_copied = true;
+        if let (Kind::Copy, &[to], &[from]) = (inst.kind, writes, reads) {
+            self.summaries[to].is_copied = true;
+            self.summaries[from].is_copied = true;
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, vreg: Vreg, block: BlockId, span: Span, writes: bool) {
         let (summary, run) = (&mut self.summaries[vreg], &mut self.latest[vreg]);
         let mut previous = 0;

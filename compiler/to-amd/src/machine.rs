@@ -225,9 +225,16 @@ pub(crate) struct Inst {
     pub(crate) is_invariant: bool,
     operand_count: u8,
     first_operand: u32,
+    /// Where in [`Function::accessed`] its reads start, its early writes and its other writes, and where those end.
+    accesses: [u32; 4],
 }
 
 impl Inst {
+    /// How many of the registers that it writes are [`Access::EarlyWrite`].
+    pub(crate) fn early_writes(&self) -> usize {
+        (self.accesses[2] - self.accesses[1]) as usize
+    }
+
     pub(crate) fn operand_range(&self) -> Range<usize> {
         self.first_operand as usize..self.first_operand as usize + usize::from(self.operand_count)
     }
@@ -290,11 +297,20 @@ pub(crate) struct Function {
     pub(crate) blocks: Arena<BlockId, Block>,
     pub(crate) vregs: Arena<Vreg, VregInfo>,
     pub(crate) operands: Vec<Operand>,
+    /// The virtual registers of the operands again, dword by dword and sorted by access, for the passes that ask no more.
+    accessed: Vec<Vreg>,
     /// Where the instructions came from whose operands start at each of these places, up to the next.
     pub(crate) positions: Vec<(u32, Position)>,
 }
 
 impl Function {
+    /// Makes room for about `count` instructions.
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.operands.reserve(4 * count);
+        self.accessed.reserve(4 * count);
+        self.vregs.reserve(2 * count);
+    }
+
     pub(crate) fn fresh(&mut self, file: File, len: u8) -> Tuple {
         let tuple = Tuple { first: Vreg::new(self.vregs.len()), len };
         (0..len).for_each(|_| _ = self.vregs.push(VregInfo { file, constraint: Constraint::None, tuple }));
@@ -313,7 +329,40 @@ impl Function {
     pub(crate) fn create(&mut self, kind: Kind, operands: &[Operand], has_effect: bool) -> Inst {
         let first_operand = self.operands.len() as u32;
         self.operands.extend_from_slice(operands);
-        Inst { kind, has_effect, is_invariant: false, operand_count: operands.len() as u8, first_operand }
+        let accesses = [
+            self.accessed.len() as u32,
+            self.list(operands, Access::reads),
+            self.list(operands, |access| access == Access::EarlyWrite),
+            self.list(operands, |access| matches!(access, Access::Write | Access::Update)),
+        ];
+        Inst { kind, has_effect, is_invariant: false, operand_count: operands.len() as u8, first_operand, accesses }
+    }
+
+    /// Appends the registers of some operands to those that are accessed, and gives their end.
+    #[inline(always)]
+    fn list(&mut self, operands: &[Operand], is_wanted: impl Fn(Access) -> bool) -> u32 {
+        for operand in operands {
+            if is_wanted(operand.access) {
+                operand.vregs().for_each(|vreg| self.accessed.push(vreg));
+            }
+        }
+        self.accessed.len() as u32
+    }
+
+    pub(crate) fn reads(&self, inst: &Inst) -> &[Vreg] {
+        &self.accessed[inst.accesses[0] as usize..inst.accesses[1] as usize]
+    }
+
+    /// The early ones come first, and SCC last.
+    pub(crate) fn writes(&self, inst: &Inst) -> &[Vreg] {
+        &self.accessed[inst.accesses[1] as usize..inst.accesses[3] as usize]
+    }
+
+    /// Each opcode that the function has, once.
+    pub(crate) fn opcodes(&self) -> impl Iterator<Item = Opcode> {
+        let mut is_seen = [false; Opcode::COUNT];
+        let all = self.blocks.values().iter().flat_map(|block| &block.insts).filter_map(|inst| inst.kind.opcode());
+        all.filter(move |opcode| !std::mem::replace(&mut is_seen[opcode.index()], true))
     }
 
     /// Says where the instructions that are made from now on come from.

@@ -274,13 +274,15 @@ impl<'o> Assembler<'o> {
         let mut operands =
             Operands { reader: Reader { symbols: &mut self.symbols, here }, is_eager: false, deferred: false };
         let mut ends = [0; 4];
-        let mut parsed = self.parser.parse(text, mnemonic_length, target, &mut operands, |inst| inst.reach(&mut ends));
+        let mut parsed =
+            self.parser.parse(text, mnemonic_length, target, &mut operands, |inst| inst.reach(&mut ends, drop));
         if let Err(first) = &parsed
             && operands.deferred
         {
             // A distance between labels is a literal where it can be, as with LLVM, but also fits other fields.
             operands.is_eager = true;
-            let again = self.parser.parse(text, mnemonic_length, target, &mut operands, |inst| inst.reach(&mut ends));
+            let again =
+                self.parser.parse(text, mnemonic_length, target, &mut operands, |inst| inst.reach(&mut ends, drop));
             if again.as_ref().err().is_none_or(|error| error.span.start == first.span.start) {
                 parsed = again;
             }

@@ -319,9 +319,10 @@ impl Inst {
         self.slot(role).filter(|slot| matches!(slot.tag, Tag::Usual)).map(|slot| (Usual(slot.value), slot.mods.into()))
     }
 
-    /// Raises each of `ends` to the number after the last register that it names in that file.
+    /// Raises each of `ends` to the number after the last register that it names in that file, and shows each named
+    /// register to `visit`.
     #[inline]
-    pub(crate) fn reach(&self, ends: &mut [u32; 4]) {
+    pub(crate) fn reach(&self, ends: &mut [u32; 4], mut visit: impl FnMut(Special)) {
         for slot in &self.slots[..self.count.into()] {
             let (file, end) = match (slot.tag, Usual(slot.value)) {
                 (Tag::Usual, it) => {
@@ -329,6 +330,10 @@ impl Inst {
                     (file, u32::from(it.index()) + u32::from(it.dwords()))
                 }
                 (Tag::Reg, _) => (slot.unusual_reg().file, slot.unusual_reg().end()),
+                (Tag::Special, _) => {
+                    visit(SPECIAL_VARIANTS[slot.value as usize]);
+                    continue;
+                }
                 _ => continue,
             };
             ends[file as usize] = ends[file as usize].max(end);

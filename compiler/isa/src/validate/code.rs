@@ -3,7 +3,7 @@
 use super::Problem;
 use crate::codec::decode_exactly;
 use crate::object::{CodeObject, Descriptor, Field, SectionKind, reserved_sgprs};
-use crate::{Decoded, Implicit, Operand, Property, RegFile, Special, Target, decode, encode};
+use crate::{Decoded, Implicit, Property, RegFile, Special, Target, decode, encode};
 
 /// A function with more problems than this is most likely not code.
 const MOST_PER_FUNCTION: usize = 100;
@@ -30,21 +30,16 @@ impl Uses {
     fn add(&mut self, decoded: &Decoded, address: u64) {
         self.vcc |= decoded.encoding.implicit_uses().contains(Implicit::VCC);
         let mut ends = [0; 4];
-        decoded.inst.reach(&mut ends);
+        decoded.inst.reach(&mut ends, |special| match special {
+            Special::Vcc | Special::VccLo | Special::VccHi => self.vcc = true,
+            Special::FlatScratch | Special::FlatScratchLo | Special::FlatScratchHi => self.flat_scratch = true,
+            _ => {}
+        });
         for (highest, file) in
             [(&mut self.vgprs, RegFile::Vgpr), (&mut self.agprs, RegFile::Agpr), (&mut self.sgprs, RegFile::Sgpr)]
         {
             if ends[file as usize] > highest.count {
                 *highest = Use { count: ends[file as usize], address };
-            }
-        }
-        for (_, operand) in decoded.inst.operands() {
-            match operand {
-                Operand::Special(Special::Vcc | Special::VccLo | Special::VccHi) => self.vcc = true,
-                Operand::Special(Special::FlatScratch | Special::FlatScratchLo | Special::FlatScratchHi) => {
-                    self.flat_scratch = true
-                }
-                _ => {}
             }
         }
     }

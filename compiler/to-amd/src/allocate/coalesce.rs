@@ -16,6 +16,7 @@ pub(super) struct Webs {
     pub(super) home: Arena<Vreg, Vreg>,
     /// For a leader's register, the hull of all that share its place.
     pub(super) hulls: Arena<Vreg, Span>,
+    has_timeline: Arena<Vreg, bool>,
     timelines: FxHashMap<Vreg, Vec<(Span, Content)>>,
 }
 
@@ -53,12 +54,17 @@ impl Webs {
         let home: Arena<Vreg, Vreg> = function.vregs.keys().map(|vreg| coalescer.find(vreg)).collect();
         let mut hulls = Arena::<Vreg, _>::filled(home.len(), Span::EMPTY);
         home.iter().for_each(|(vreg, &home)| hulls[home] = hulls[home].hull(ranges.hull(vreg)));
-        Self { home, hulls, timelines: coalescer.timelines }
+        let mut has_timeline = Arena::filled(home.len(), false);
+        coalescer.timelines.keys().for_each(|&place| has_timeline[place] = true);
+        Self { home, hulls, has_timeline, timelines: coalescer.timelines }
     }
 
     /// Visits the spans in which a leader's register is taken, in order. Only joined ones have gaps worth filling.
     pub(super) fn each_span(&self, place: Vreg, mut visit: impl FnMut(Span)) {
-        let Some(timeline) = self.timelines.get(&place) else { return visit(self.hulls[place]) };
+        if !self.has_timeline[place] {
+            return visit(self.hulls[place]);
+        }
+        let timeline = &self.timelines[&place];
         timeline.chunk_by(|(a, _), (b, _)| a.end == b.start).for_each(|run| visit(run[0].0.hull(run[run.len() - 1].0)));
     }
 }

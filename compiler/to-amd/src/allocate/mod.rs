@@ -38,6 +38,13 @@ pub(crate) struct Usage {
     pub(crate) offset_sgpr: u16,
 }
 
+impl Usage {
+    /// The vector registers that it would take if none were spilled.
+    pub(crate) fn all_vgprs(&self) -> u32 {
+        self.vgprs + self.vector_slots
+    }
+}
+
 /// A register file that is too small even for the operands of single instructions.
 #[derive(Debug)]
 pub(crate) struct Exhausted(pub(crate) File);

@@ -35,11 +35,11 @@ impl Request {
         let key = |(index, request): (usize, &Self)| {
             let is_placed_later = !matches!(request.constraint, Constraint::Input(_));
             let rank = u64::from(is_placed_later) << 40 | u64::from(request.hull.start) << 8 | u64::from(!request.len);
-            (rank, index)
+            u128::from(rank) << 64 | index as u128
         };
         let mut keys: Vec<_> = requests.iter().enumerate().map(key).collect();
-        keys.sort_by_key(|key| key.0);
-        keys.into_iter().map(|(_, index)| &requests[index])
+        keys.sort_unstable();
+        keys.into_iter().map(|key| &requests[key as usize])
     }
 }
 

@@ -11,7 +11,7 @@ use super::coalesce::Webs;
 use super::excess::Excess;
 use super::registers::{Owner, Request};
 use crate::live::{Point, Ranges, Span, numbered};
-use crate::machine::{Access, Constraint, File, Function, Inst, Kind, Operand, Vreg};
+use crate::machine::{Access, Constraint, File, Function, Inst, Kind, Operand, Tuple, Vreg, VregInfo};
 
 /// How many times as often a loop's body is taken to run as the code around it.
 const TRIPS: f32 = 8.0;
@@ -92,40 +92,53 @@ fn is_idle(function: &Function, webs: &Webs, inst: &Inst) -> bool {
 pub(super) const NOWHERE: u16 = 1000;
 
 /// Fills in each operand's register, and puts reloads and spills around the instructions that use spilled webs.
-pub(super) fn rewrite(function: &mut Function, webs: &Webs, [scalar, vector]: [&Assignment; 2]) {
-    let (mut rewritten, mut spills) = (Vec::new(), Vec::new());
+pub(super) fn rewrite(function: &mut Function, webs: &Webs, files: [&Assignment; 2]) {
+    let mut has_spills = false;
+    for operand in &mut function.operands {
+        let Some(tuple) = operand.tuple() else { continue };
+        let (location, offset) = locate(&function.vregs, webs, files, tuple);
+        operand.physical = match location {
+            Location::Nowhere => 0,
+            Location::Register(first) => first + offset,
+            Location::Slot(first) => NOWHERE + first + offset,
+        };
+        has_spills |= matches!(location, Location::Slot(_));
+    }
+    if has_spills {
+        insert_transfers(function, webs, files);
+    }
+}
+
+/// The place of the web that holds `tuple`, and the tuple's offset in it.
+fn locate(vregs: &Arena<Vreg, VregInfo>, webs: &Webs, files: [&Assignment; 2], tuple: Tuple) -> (Location, u16) {
+    let home = webs.home[tuple.first];
+    let info = vregs[home];
+    (files[usize::from(info.file == File::Vector)].locations[info.tuple.first], info.offset(home).into())
+}
+
+fn insert_transfers(function: &mut Function, webs: &Webs, files: [&Assignment; 2]) {
+    let mut spills = Vec::new();
     for block in function.blocks.keys() {
-        let mut insts = std::mem::take(&mut function.blocks[block].insts);
-        for inst in insts.drain(..) {
+        let mut rewritten = Vec::new();
+        for inst in std::mem::take(&mut function.blocks[block].insts) {
             for index in inst.operand_range() {
-                let Operand { access, .. } = function.operands[index];
-                let Some(tuple) = function.operands[index].tuple() else { continue };
-                let home = webs.home[tuple.first];
-                let info = function.vregs[home];
-                let (assignment, offset) =
-                    (if info.file == File::Vector { vector } else { scalar }, u16::from(info.offset(home)));
-                function.operands[index].physical = match assignment.locations[info.tuple.first] {
-                    Location::Nowhere => 0,
-                    Location::Register(first) => first + offset,
-                    Location::Slot(first) if let Some(&physical) = assignment.temporaries.get(&index) => {
-                        let mut transfer = |kind, access| {
-                            function.create(
-                                kind,
-                                &[Operand { physical, ..Operand::new(Role::Vdata, access, tuple) }],
-                                true,
-                            )
-                        };
-                        rewritten.extend(access.reads().then(|| transfer(Kind::Reload(first + offset), Access::Write)));
-                        spills.extend(access.writes().then(|| transfer(Kind::Spill(first + offset), Access::Read)));
-                        physical
-                    }
-                    Location::Slot(first) => NOWHERE + first + offset,
-                };
+                let operand = function.operands[index];
+                if let Some(tuple) = operand.tuple()
+                    && let (Location::Slot(first), offset) = locate(&function.vregs, webs, files, tuple)
+                    && let Some(&physical) = files.iter().find_map(|file| file.temporaries.get(&index))
+                {
+                    function.operands[index].physical = physical;
+                    let mut transfer = |kind, access| {
+                        function.create(kind, &[Operand { physical, ..Operand::new(Role::Vdata, access, tuple) }], true)
+                    };
+                    let slot = first + offset;
+                    rewritten.extend(operand.access.reads().then(|| transfer(Kind::Reload(slot), Access::Write)));
+                    spills.extend(operand.access.writes().then(|| transfer(Kind::Spill(slot), Access::Read)));
+                }
             }
             rewritten.push(inst);
-            spills.drain(..).for_each(|spill| rewritten.push(spill));
+            rewritten.append(&mut spills);
         }
-        insts.append(&mut rewritten);
-        function.blocks[block].insts = insts;
+        function.blocks[block].insts = rewritten;
     }
 }

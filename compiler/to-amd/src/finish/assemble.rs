@@ -1,5 +1,6 @@
 //! Encodes each block with the gaps that hazards need and with its clauses, and lays out the blocks.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use opsmith_ir::{Arena, Key, Position};
@@ -7,7 +8,7 @@ use opsmith_isa::hazard::Tracker;
 use opsmith_isa::object::DataReference;
 use opsmith_isa::{self as isa, Opcode, Property, Role, Target, Unit};
 
-use super::convert::encode;
+use super::convert::{encode, final_opcodes};
 use super::dual::Window;
 use crate::machine::{self, Block, BlockId, Exit, File, Function, Test};
 
@@ -61,7 +62,9 @@ pub(super) fn assemble(function: &Function, target: Target) -> Result<Code, Fail
     let mut writer = Writer { target, words, positions, instructions: 0, clause: None, last_pc: 0, data_words: None };
     let (mut window, mut outcome) = (Window::new(target), Ok(()));
     let mut pieces = Arena::<BlockId, Piece>::filled(function.blocks.len(), Piece::default());
-    machine::solve(function, File::Scalar, Tracker::new(target), Tracker::join, |block, tracker| {
+    let exits = function.blocks.values().iter().filter_map(|block| exit_opcode(block.exit)).collect::<BTreeSet<_>>();
+    let tracker = Tracker::for_opcodes(target, function.opcodes().flat_map(final_opcodes).chain(exits));
+    machine::solve(function, File::Scalar, tracker, Tracker::join, |block, tracker| {
         match writer.block(function, &function.blocks[block], &mut window, tracker) {
             Ok(piece) => pieces[block] = piece,
             Err(failure) => outcome = Err(failure),

@@ -1,6 +1,6 @@
 //! Turns an allocated instruction into a real one, in its shortest encoding.
 
-use opsmith_isa::{self as isa, Form, Reg, Role, Special, SrcMods, Target, Unit};
+use opsmith_isa::{self as isa, Form, Opcode, Reg, Role, Special, SrcMods, Target, Unit};
 
 use super::assemble::Failure;
 use crate::machine::{Access, File, Function, Inst, Kind, Place, VCC};
@@ -49,10 +49,19 @@ pub(super) fn convert(
     encode(real, target)
 }
 
+/// The opcodes that an instruction with this one may end up with.
+pub(super) fn final_opcodes(opcode: Opcode) -> impl Iterator<Item = Opcode> {
+    [Some(opcode), opcode.commuted(), accumulating(opcode)].into_iter().flatten()
+}
+
+fn accumulating(opcode: Opcode) -> Option<Opcode> {
+    Some(rules::ACCUMULATING[rules::MULTIPLY_ADDS.iter().position(|&other| other == opcode)?])
+}
+
 /// Gives a multiply-add whose result replaces its addend the short form, if that fits.
 fn accumulate(inst: &mut isa::Inst, target: Target) -> Option<isa::Code> {
     let (own, form) = (inst.opcode, inst.form);
-    let opcode = rules::ACCUMULATING[rules::MULTIPLY_ADDS.iter().position(|&opcode| opcode == own)?];
+    let opcode = accumulating(own)?;
     let is_plain = [Role::Src0, Role::Src1, Role::Src2].into_iter().all(|role| inst.mods(role) == SrcMods::NONE);
     if !is_plain || inst.get(Role::Vdst) != inst.get(Role::Src2) || !target.processor.supports(opcode) {
         return None;

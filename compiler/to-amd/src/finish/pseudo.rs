@@ -66,7 +66,9 @@ impl Expander<'_> {
     /// The source of one 64-bit move that does the last instruction's scalar copy and this one.
     fn as_high_half(&mut self, to: Operand, from: Operand) -> Option<Operand> {
         let last = self.out.last().filter(|last| last.kind == Kind::Machine(Opcode::SMovB32))?;
-        let &[low_to, low_from] = self.function.operands(last) else { return None };
+        let &[low_to @ Operand { access: Access::Write, .. }, low_from] = self.function.operands(last) else {
+            return None;
+        };
         let is_pair = |low: Operand, high: Operand| {
             low.tuple().is_some() && low.physical.is_multiple_of(2) && low.physical + 1 == high.physical
         };

@@ -119,8 +119,11 @@ pub(super) fn insert(function: &mut Function, target: Target) {
     machine::solve(function, File::Scalar, State::default(), State::join, |block, state| {
         waits[block].clear();
         for (index, inst) in function.blocks[block].insts.iter().enumerate() {
-            let wait = counters.needed(function, inst, state);
-            if wait != Wait::default() {
+            let may_wait = !state.pending.is_empty() || state.is_exporting || inst.kind.opcode().is_none();
+            if may_wait
+                && let wait = counters.needed(function, inst, state)
+                && wait != Wait::default()
+            {
                 state.wait(wait);
                 waits[block].push((index, wait));
             }

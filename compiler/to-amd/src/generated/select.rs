@@ -138,9 +138,9 @@ pub(crate) fn apply(cx: &mut Context, inst: Inst) -> Option<Term> {
 pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
     match cx.function()[inst].op {
         Op::And => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x1)) && let [value_a, value_b] = operands {
                 return true;
             }
@@ -153,9 +153,14 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ashr => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
+                && cx.is_int(operand1, 32u64)
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x10)) && let [value_x, value_count] = operands
                 && cx.supports(Opcode::VAshrrevI64)
             {
@@ -170,45 +175,37 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::AtomicLoad => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_p] = operands {
                 return true;
             }
             false
         }
         Op::AtomicStore => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_p, value_x] = operands {
                 return true;
             }
             false
         }
         Op::Ballot => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_c] = operands && cx.is(value_c, Kinds(0x1)) {
                 return true;
             }
             false
         }
         Op::Barrier => {
-            let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<0>(inst) else { return false };
             if let [] = operands {
                 return true;
             }
             false
         }
         Op::Bfi => {
-            let Some((operands, root, shape, kind)) = cx.root::<4>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<4>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8))
                 && let [value_x, value_y, value_offset, value_count] = operands
             {
@@ -217,63 +214,57 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::BitReverse => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Bitcast => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Broadcast => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x48)) && let [value_x, value_lane] = operands {
                 return true;
             }
             false
         }
         Op::BroadcastFirst => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x48)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Builtin => {
-            let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<0>(inst) else { return false };
             if let [] = operands {
                 return true;
             }
             false
         }
         Op::CastSpace => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_p] = operands {
                 return true;
             }
             false
         }
         Op::Ceil => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands
                 && cx.supports(Opcode::VCeilF16)
             {
@@ -292,9 +283,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Copysign => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -307,9 +298,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Cos => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -319,54 +310,44 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::CubeFace => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
         }
         Op::CubeMajor => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
         }
         Op::CubeS => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
         }
         Op::CubeT => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands {
                 return true;
             }
             false
         }
         Op::Elect => {
-            let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<0>(inst) else { return false };
             if let [] = operands {
                 return true;
             }
             false
         }
         Op::Exp2 => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands && cx.supports(Opcode::VAddF16)
@@ -382,27 +363,23 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Extract => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let Some(number_index) = cx.index(inst) && let [value_vector] = operands {
                 return true;
             }
             false
         }
         Op::Fabs => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Fadd => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
                 && cx.supports(Opcode::VAddF16)
             {
@@ -420,10 +397,37 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             }
             false
         }
+        Op::Fclamp => {
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x20))
+                && let [value_x, operand1, operand2] = operands
+                && cx.is_float(operand1, 0f64) && cx.is_float(operand2, 1f64)
+                && cx.supports(Opcode::VAddF16)
+            {
+                return true;
+            }
+            if kind.intersects(Kinds(0x40))
+                && let [value_x, operand1, operand2] = operands
+                && cx.is_float(operand1, 0f64) && cx.is_float(operand2, 1f64)
+                && cx.supports(Opcode::VAddF32)
+            {
+                return true;
+            }
+            if kind.intersects(Kinds(0x80))
+                && let [value_x, operand1, operand2] = operands
+                && cx.is_float(operand1, 0f64) && cx.is_float(operand2, 1f64)
+                && cx.supports(Opcode::VAddF64)
+            {
+                return true;
+            }
+            false
+        }
         Op::Fconvert => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x40))
             {
@@ -447,9 +451,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::FconvertRtz => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x40))
             {
@@ -458,45 +462,43 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fence => {
-            let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<0>(inst) else { return false };
             if let [] = operands {
                 return true;
             }
             false
         }
         Op::FindLsb => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::FindSmsb => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::FindUmsb => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Floor => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands
                 && cx.supports(Opcode::VFloorF16)
             {
@@ -515,9 +517,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fma => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
                 && let [value_x, value_y, value_z] = operands
                 && cx.supports(Opcode::VAddF16)
@@ -554,9 +556,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fmax => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
                 && cx.supports(Opcode::VAddF16)
             {
@@ -575,9 +577,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fmin => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
                 && cx.supports(Opcode::VAddF16)
             {
@@ -596,9 +598,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fmul => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
                 && cx.supports(Opcode::VAddF16)
             {
@@ -617,18 +619,14 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fneg => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Foeq => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -647,9 +645,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fole => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -668,9 +664,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Folt => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -689,9 +683,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fone => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -710,9 +702,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fract => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands
                 && cx.supports(Opcode::VAddF16)
             {
@@ -726,9 +718,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::FrexpExponent => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands && cx.is(value_x, Kinds(0x40)) {
                 return true;
             }
@@ -738,9 +728,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::FrexpMantissa => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
                 return true;
             }
@@ -750,9 +740,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fsub => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
                 && cx.supports(Opcode::VAddF16)
             {
@@ -769,9 +759,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ftos => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x40))
             {
@@ -785,9 +775,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ftou => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x40))
             {
@@ -801,9 +791,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fueq => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -822,9 +810,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fule => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -843,9 +829,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fult => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -864,9 +848,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Fune => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -885,18 +867,18 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Iabs => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Iadd => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -906,9 +888,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ieq => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
                 && cx.supports(Opcode::VCmpEqU16)
             {
@@ -923,9 +903,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Imul => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -935,9 +915,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ine => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
                 && cx.supports(Opcode::VCmpNeU16)
             {
@@ -952,9 +930,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ineg => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_x] = operands {
                 return true;
             }
@@ -964,18 +942,14 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::IntToPtr => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands && cx.is(value_x, Kinds(0x18)) {
                 return true;
             }
             false
         }
         Op::IsInf => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -994,9 +968,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::IsNan => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands && cx.is(value_x, Kinds(0x20))
                 && cx.supports(Opcode::VCmpEqF16)
             {
@@ -1015,9 +987,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Isub => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_x, value_y] = operands {
                 return true;
             }
@@ -1027,9 +999,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ldexp => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x, value_n] = operands
                 && cx.is(value_n, Kinds(0x8))
             {
@@ -1043,18 +1015,16 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Load => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_p] = operands {
                 return true;
             }
             false
         }
         Op::Log2 => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands && cx.supports(Opcode::VAddF16)
@@ -1070,9 +1040,14 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Lshr => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
+                && cx.is_int(operand1, 32u64)
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x10)) && let [value_x, value_count] = operands
                 && cx.supports(Opcode::VLshrrevB64)
             {
@@ -1087,18 +1062,16 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Narrow => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::Not => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x1)) && let [value_a] = operands {
                 return true;
             }
@@ -1111,9 +1084,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Or => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x1)) && let [value_a, value_b] = operands {
                 return true;
             }
@@ -1126,27 +1099,25 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Popcount => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x] = operands {
                 return true;
             }
             false
         }
         Op::PtrEq => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::PtrToInt => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x10)) && let [value_p] = operands {
                 return true;
             }
@@ -1156,9 +1127,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::QuadSwap => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x48))
                 && let Some(number_direction) = cx.index(inst)
                 && let [value_x] = operands
@@ -1168,9 +1139,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Rcp => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands
                 && cx.supports(Opcode::VAddF16)
             {
@@ -1189,9 +1160,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Reduce => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xd8)) && let [value_x] = operands {
                 return true;
             }
@@ -1207,9 +1178,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::RoundEven => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands
                 && cx.supports(Opcode::VRndneF16)
             {
@@ -1228,9 +1199,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Rsqrt => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x80))
                 && cx.flags(inst).contains(Flags::APPROXIMATE | Flags::RELAXED)
                 && let [value_x] = operands
@@ -1252,9 +1223,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Sbfe => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8))
                 && let [value_x, value_offset, value_count] = operands
             {
@@ -1263,9 +1234,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::ScanExclusive => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xd8)) && let [value_x] = operands {
                 return true;
             }
@@ -1281,9 +1252,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::ScanInclusive => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xd8)) && let [value_x] = operands {
                 return true;
             }
@@ -1299,9 +1270,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Sdot4 => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands
                 && cx.supports(Opcode::VDot4I32Iu8) && !(cx.supports(Opcode::VDot4I32I8))
             {
@@ -1315,9 +1284,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Select => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x1))
                 && let [value_c, value_yes, value_no] = operands
             {
@@ -1341,9 +1310,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Sext => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_c] = operands
                 && cx.is(value_c, Kinds(0x1))
             {
@@ -1372,9 +1341,14 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Shl => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
+            if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
+                && cx.is_int(operand1, 32u64)
+            {
+                return true;
+            }
             if kind.intersects(Kinds(0x10)) && let [value_x, value_count] = operands
                 && cx.supports(Opcode::VLshlrevB64)
             {
@@ -1389,27 +1363,27 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Shuffle => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x48)) && let [value_x, value_lane] = operands {
                 return true;
             }
             false
         }
         Op::ShuffleXor => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x48)) && let [value_x, value_flips] = operands {
                 return true;
             }
             false
         }
         Op::Sin => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands
@@ -1419,9 +1393,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Sle => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
                 && cx.supports(Opcode::VCmpLeI16)
             {
@@ -1436,9 +1408,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Slt => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
                 && cx.supports(Opcode::VCmpLtI16)
             {
@@ -1453,36 +1423,36 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Smax => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Smin => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Smulhi => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Sqrt => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20))
                 && cx.flags(inst).contains(Flags::APPROXIMATE)
                 && let [value_x] = operands && cx.supports(Opcode::VAddF16)
@@ -1498,9 +1468,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Stof => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x8))
             {
@@ -1514,18 +1484,14 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Store => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_p, value_x] = operands {
                 return true;
             }
             false
         }
         Op::Sudot4 => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands
                 && cx.supports(Opcode::VDot4I32Iu8)
             {
@@ -1534,9 +1500,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Trunc => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x20)) && let [value_x] = operands
                 && cx.supports(Opcode::VTruncF16)
             {
@@ -1555,9 +1521,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ubfe => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8))
                 && let [value_x, value_offset, value_count] = operands
             {
@@ -1566,9 +1532,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Udot4 => {
-            let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<3>(inst) else { return false };
             if let [value_x, value_y, value_z] = operands
                 && cx.supports(Opcode::VDot4U32U8)
             {
@@ -1577,9 +1541,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ule => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
                 && cx.supports(Opcode::VCmpLeU16)
             {
@@ -1594,9 +1556,7 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Ult => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
             if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x4))
                 && cx.supports(Opcode::VCmpLtU16)
             {
@@ -1611,36 +1571,36 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Umax => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Umin => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Umulhi => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
                 return true;
             }
             false
         }
         Op::Utof => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x40)) && let [value_x] = operands
                 && cx.is(value_x, Kinds(0x8))
             {
@@ -1654,36 +1614,30 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Variable => {
-            let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<0>(inst) else { return false };
             if let [] = operands {
                 return true;
             }
             false
         }
         Op::VoteAll => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_c] = operands {
                 return true;
             }
             false
         }
         Op::VoteAny => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
             if let [value_c] = operands {
                 return true;
             }
             false
         }
         Op::Xor => {
-            let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<2>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0x1)) && let [value_a, value_b] = operands {
                 return true;
             }
@@ -1696,9 +1650,9 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
             false
         }
         Op::Zext => {
-            let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else {
-                return false
-            };
+            let Some(operands) = cx.operands::<1>(inst) else { return false };
+            let (root, shape) = cx.root(inst);
+            let kind = cx.pool().kind(shape);
             if kind.intersects(Kinds(0xe)) && let [value_c] = operands
                 && cx.is(value_c, Kinds(0x1))
             {
@@ -1729,10 +1683,15 @@ pub(crate) fn covers(cx: &impl TargetMatcher, inst: Inst) -> bool {
         _ => false,
     }
 }
+#[inline(never)]
 fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x8)) && let [operand0, value_low] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Lshr)
+        && let Some((inst0, Op::Lshr)) = producer0
         && let Some([value_x, value_offset]) = cx.operands(inst0)
         && let Some(number_offset) = cx.number(value_offset)
         && let Some(number_low) = cx.number(value_low)
@@ -1746,7 +1705,7 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     if kind.intersects(Kinds(0x8)) && let [value_low, operand1] = operands
         && let Some(number_low) = cx.number(value_low)
-        && let Some(inst1) = cx.produced_by(operand1, Op::Lshr)
+        && let Some((inst1, Op::Lshr)) = producer1
         && let Some([value_x, value_offset]) = cx.operands(inst1)
         && let Some(number_offset) = cx.number(value_offset)
         && (number_low & number_low.wrapping_add(1u64)) == 0u64 && number_offset < 32u64
@@ -1758,7 +1717,7 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x1)) && let [value_a, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Not)
+        && let Some((inst1, Op::Not)) = producer1
         && let Some([value_b]) = cx.operands(inst1)
     {
         cx.fired("grammars/rules/amd/boolean.rules:31");
@@ -1768,7 +1727,7 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x1)) && let [operand0, value_a] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Not)
+        && let Some((inst0, Op::Not)) = producer0
         && let Some([value_b]) = cx.operands(inst0)
     {
         cx.fired("grammars/rules/amd/boolean.rules:31");
@@ -1800,8 +1759,11 @@ fn rewrite_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x10)) && let [value_x, operand1] = operands
         && cx.is_int(operand1, 32u64)
     {
@@ -1849,8 +1811,11 @@ fn rewrite_ashr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -1933,8 +1898,11 @@ fn rewrite_atomic_and(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_old, value_new] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2027,8 +1995,11 @@ fn rewrite_atomic_compare_exchange(cx: &mut Context, inst: Inst) -> Option<Term>
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x48)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2095,8 +2066,11 @@ fn rewrite_atomic_exchange(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2179,8 +2153,11 @@ fn rewrite_atomic_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2263,8 +2240,9 @@ fn rewrite_atomic_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_load(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_p] = operands {
         cx.fired("grammars/rules/amd/memory.rules:34");
         let t0 = cx.load(value_p);
@@ -2272,8 +2250,11 @@ fn rewrite_atomic_load(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2356,8 +2337,11 @@ fn rewrite_atomic_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2440,8 +2424,11 @@ fn rewrite_atomic_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2524,8 +2511,9 @@ fn rewrite_atomic_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_store(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_p, value_x] = operands {
         cx.fired("grammars/rules/amd/memory.rules:35");
         let t0 = cx.store(value_p, value_x);
@@ -2533,8 +2521,11 @@ fn rewrite_atomic_store(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2617,8 +2608,11 @@ fn rewrite_atomic_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2701,8 +2695,11 @@ fn rewrite_atomic_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_p, value_x] = operands
         && cx.route(value_p) == Route::Global && cx.supports(Opcode::GlobalAtomicSwap)
     {
@@ -2785,8 +2782,9 @@ fn rewrite_atomic_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ballot(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_c] = operands && cx.is(value_c, Kinds(0x1)) {
         cx.fired("grammars/rules/amd/subgroup.rules:20");
         let t0 = cx.term(value_c);
@@ -2797,8 +2795,9 @@ fn rewrite_ballot(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_barrier(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
+    let Some(operands) = cx.operands::<0>(inst) else { return None };
     if let [] = operands {
         cx.fired("grammars/rules/amd/memory.rules:86");
         let t0 = cx.synchronize();
@@ -2806,8 +2805,11 @@ fn rewrite_barrier(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bfi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<4>(inst) else { return None };
+    let Some(operands) = cx.operands::<4>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8))
         && let [value_x, value_y, value_offset, value_count] = operands
         && let Some(number_offset) = cx.number(value_offset)
@@ -2843,8 +2845,11 @@ fn rewrite_bfi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bit_reverse(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && cx.scalar() {
         cx.fired("grammars/rules/amd/integer.rules:106");
         let t0 = cx.term(value_x);
@@ -2859,8 +2864,25 @@ fn rewrite_bit_reverse(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_bitcast(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    if kind.intersects(Kinds(0x20)) && let [operand0] = operands
+        && let Some((inst0, Op::Narrow)) = producer0
+        && let Some([operand00]) = cx.operands(inst0)
+        && let Some((inst00, Op::Lshr)) = cx.made_by(operand00)
+        && let Some([value_word, operand001]) = cx.operands(inst00)
+        && cx.is(value_word, Kinds(0x8)) && cx.is_int(operand001, 16u64)
+        && cx.supports(Opcode::VPkFmaF16)
+    {
+        cx.fired("grammars/rules/amd/packed.rules:16");
+        let t0 = cx.term(value_word);
+        let t1 = cx.high_half(t0);
+        return Some(t1);
+    }
     if let [value_x] = operands {
         cx.fired("grammars/rules/amd/integer.rules:119");
         let t0 = cx.term(value_x);
@@ -2869,8 +2891,11 @@ fn rewrite_bitcast(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x48)) && let [value_x, operand1] = operands && cx.scalar()
     {
         cx.fired("grammars/rules/amd/subgroup.rules:30");
@@ -2886,8 +2911,11 @@ fn rewrite_broadcast(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_broadcast_first(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x48)) && let [value_x] = operands && cx.scalar() {
         cx.fired("grammars/rules/amd/subgroup.rules:29");
         let t0 = cx.term(value_x);
@@ -2901,8 +2929,9 @@ fn rewrite_broadcast_first(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_builtin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
+    let Some(operands) = cx.operands::<0>(inst) else { return None };
     if let [] = operands {
         cx.fired("grammars/rules/amd/memory.rules:31");
         let t0 = cx.builtin();
@@ -2910,8 +2939,9 @@ fn rewrite_builtin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cast_space(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_p] = operands {
         cx.fired("grammars/rules/amd/memory.rules:50");
         let t0 = cx.recast(value_p);
@@ -2919,8 +2949,11 @@ fn rewrite_cast_space(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.supports(Opcode::VCeilF16)
     {
@@ -2947,8 +2980,11 @@ fn rewrite_ceil(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/amd/float.rules:5");
         let t0 = cx.term(value_x);
@@ -2980,8 +3016,11 @@ fn rewrite_copysign(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -2993,8 +3032,9 @@ fn rewrite_cos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cube_face(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
         cx.fired("grammars/rules/amd/image.rules:3");
         let t0 = cx.term(value_x);
@@ -3005,8 +3045,9 @@ fn rewrite_cube_face(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cube_major(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
         cx.fired("grammars/rules/amd/image.rules:3");
         let t0 = cx.term(value_x);
@@ -3017,8 +3058,9 @@ fn rewrite_cube_major(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cube_s(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
         cx.fired("grammars/rules/amd/image.rules:3");
         let t0 = cx.term(value_x);
@@ -3029,8 +3071,9 @@ fn rewrite_cube_s(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_cube_t(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands {
         cx.fired("grammars/rules/amd/image.rules:3");
         let t0 = cx.term(value_x);
@@ -3041,8 +3084,9 @@ fn rewrite_cube_t(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
+    let Some(operands) = cx.operands::<0>(inst) else { return None };
     if let [] = operands && cx.wave64() {
         cx.fired("grammars/rules/amd/subgroup.rules:23");
         let t0 = cx.exec();
@@ -3063,8 +3107,11 @@ fn rewrite_elect(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.supports(Opcode::VAddF16)
     {
@@ -3083,8 +3130,9 @@ fn rewrite_exp2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_extract(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let Some(number_index) = cx.index(inst) && let [value_vector] = operands {
         cx.fired("grammars/rules/amd/memory.rules:36");
         let t0 = cx.term(value_vector);
@@ -3093,8 +3141,9 @@ fn rewrite_extract(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/amd/float.rules:4");
         let t0 = cx.term(value_x);
@@ -3103,40 +3152,42 @@ fn rewrite_fabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/packed.rules:24");
+        cx.fired("grammars/rules/amd/packed.rules:29");
         let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/packed.rules:24");
+        cx.fired("grammars/rules/amd/packed.rules:29");
         let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:15");
+        cx.fired("grammars/rules/amd/packed.rules:20");
         let t0 = cx.packed2(Opcode::VPkAddF16, value_x, value_y, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.supports(Opcode::VFmaMixF32) && cx.has_half(value_x, value_y)
@@ -3147,8 +3198,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_y, value_x]) = cx.operands(inst0)
         && cx.supports(Opcode::VFmaMixF32) && cx.has_half(value_x, value_y)
@@ -3159,8 +3209,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1)
         && cx.supports(Opcode::VFmaMixF32) && cx.has_half(value_x, value_y)
@@ -3171,8 +3220,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_y, value_x]) = cx.operands(inst1)
         && cx.supports(Opcode::VFmaMixF32) && cx.has_half(value_x, value_y)
@@ -3183,8 +3231,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t0);
     }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.supports(Opcode::VAddF16) && cx.used_once(value_m)
@@ -3197,8 +3244,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1)
         && cx.supports(Opcode::VAddF16) && cx.used_once(value_m)
@@ -3211,8 +3257,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.supports(Opcode::VAddF32) && cx.used_once(value_m)
@@ -3225,8 +3270,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1)
         && cx.supports(Opcode::VAddF32) && cx.used_once(value_m)
@@ -3239,8 +3283,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x80)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.supports(Opcode::VAddF64) && cx.used_once(value_m)
@@ -3253,8 +3296,7 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x80)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1)
         && cx.supports(Opcode::VAddF64) && cx.used_once(value_m)
@@ -3295,8 +3337,11 @@ fn rewrite_fadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, operand1, operand2] = operands
         && cx.is_float(operand1, 0f64) && cx.is_float(operand2, 1f64)
         && cx.supports(Opcode::VAddF16)
@@ -3329,8 +3374,11 @@ fn rewrite_fclamp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
@@ -3365,8 +3413,11 @@ fn rewrite_fconvert(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
@@ -3378,8 +3429,9 @@ fn rewrite_fconvert_rtz(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fence(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
+    let Some(operands) = cx.operands::<0>(inst) else { return None };
     if let [] = operands {
         cx.fired("grammars/rules/amd/memory.rules:85");
         let t0 = cx.synchronize();
@@ -3387,8 +3439,11 @@ fn rewrite_fence(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && cx.scalar() {
         cx.fired("grammars/rules/amd/integer.rules:100");
         let t0 = cx.term(value_x);
@@ -3403,8 +3458,11 @@ fn rewrite_find_lsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_smsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && cx.scalar() {
         cx.fired("grammars/rules/amd/integer.rules:104");
         let t0 = cx.term(value_x);
@@ -3421,8 +3479,11 @@ fn rewrite_find_smsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && cx.scalar() {
         cx.fired("grammars/rules/amd/integer.rules:102");
         let t0 = cx.term(value_x);
@@ -3439,8 +3500,11 @@ fn rewrite_find_umsb(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.supports(Opcode::VFloorF16)
     {
@@ -3467,12 +3531,15 @@ fn rewrite_floor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y, value_z] = operands
         && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:17");
+        cx.fired("grammars/rules/amd/packed.rules:22");
         let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 0u64);
         return Some(t0);
     }
@@ -3552,17 +3619,22 @@ fn rewrite_fma(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:15");
+        cx.fired("grammars/rules/amd/packed.rules:20");
         let t0 = cx.packed2(Opcode::VPkMaxF16, value_x, value_y, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x40)) && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmax)
+        && let Some((inst0, Op::Fmax)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
     {
         cx.fired("grammars/rules/amd/float.rules:43");
@@ -3573,7 +3645,7 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmax)
+        && let Some((inst1, Op::Fmax)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.used_once(value_m)
     {
         cx.fired("grammars/rules/amd/float.rules:43");
@@ -3612,17 +3684,22 @@ fn rewrite_fmax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:15");
+        cx.fired("grammars/rules/amd/packed.rules:20");
         let t0 = cx.packed2(Opcode::VPkMinF16, value_x, value_y, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x40)) && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmin)
+        && let Some((inst0, Op::Fmin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.used_once(value_m)
     {
         cx.fired("grammars/rules/amd/float.rules:43");
@@ -3633,7 +3710,7 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x40)) && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmin)
+        && let Some((inst1, Op::Fmin)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.used_once(value_m)
     {
         cx.fired("grammars/rules/amd/float.rules:43");
@@ -3672,12 +3749,15 @@ fn rewrite_fmin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:15");
+        cx.fired("grammars/rules/amd/packed.rules:20");
         let t0 = cx.packed2(Opcode::VPkMulF16, value_x, value_y, 0u64);
         return Some(t0);
     }
@@ -3710,8 +3790,9 @@ fn rewrite_fmul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/amd/float.rules:3");
         let t0 = cx.term(value_x);
@@ -3720,8 +3801,9 @@ fn rewrite_fneg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -3751,8 +3833,9 @@ fn rewrite_foeq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -3782,8 +3865,9 @@ fn rewrite_fole(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -3813,8 +3897,9 @@ fn rewrite_folt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -3844,8 +3929,11 @@ fn rewrite_fone(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.supports(Opcode::VAddF16)
     {
@@ -3864,8 +3952,9 @@ fn rewrite_fract(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is(value_x, Kinds(0x40)) {
         cx.fired("grammars/rules/amd/float.rules:53");
         let t0 = cx.term(value_x);
@@ -3880,8 +3969,11 @@ fn rewrite_frexp_exponent(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands {
         cx.fired("grammars/rules/amd/float.rules:52");
         let t0 = cx.term(value_x);
@@ -3896,40 +3988,42 @@ fn rewrite_frexp_mantissa(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/packed.rules:28");
+        cx.fired("grammars/rules/amd/packed.rules:33");
         let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 4u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/packed.rules:25");
+        cx.fired("grammars/rules/amd/packed.rules:30");
         let t0 = cx.packed3(Opcode::VPkFmaF16, value_x, value_y, value_z, 1u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x20)) && let [value_x, value_y] = operands
         && cx.is_packed() && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:16");
+        cx.fired("grammars/rules/amd/packed.rules:21");
         let t0 = cx.packed2(Opcode::VPkAddF16, value_x, value_y, 2u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.supports(Opcode::VAddF16) && cx.used_once(value_m)
@@ -3943,8 +4037,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.supports(Opcode::VAddF32) && cx.used_once(value_m)
@@ -3958,8 +4051,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x80)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_m, value_z] = operands && let Some((inst0, Op::Fmul)) = producer0
         && cx.flags(inst0).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst0)
         && cx.supports(Opcode::VAddF64) && cx.used_once(value_m)
@@ -3973,8 +4065,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1)
         && cx.supports(Opcode::VAddF16) && cx.used_once(value_m)
@@ -3988,8 +4079,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1)
         && cx.supports(Opcode::VAddF32) && cx.used_once(value_m)
@@ -4003,8 +4093,7 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x80)) && cx.flags(inst).contains(Flags::FUSE)
-        && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Fmul)
+        && let [value_z, value_m] = operands && let Some((inst1, Op::Fmul)) = producer1
         && cx.flags(inst1).contains(Flags::FUSE)
         && let Some([value_x, value_y]) = cx.operands(inst1)
         && cx.supports(Opcode::VAddF64) && cx.used_once(value_m)
@@ -4045,8 +4134,11 @@ fn rewrite_fsub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
@@ -4067,8 +4159,11 @@ fn rewrite_ftos(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x40))
     {
@@ -4089,8 +4184,9 @@ fn rewrite_ftou(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -4120,8 +4216,9 @@ fn rewrite_fueq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -4151,8 +4248,9 @@ fn rewrite_fule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -4182,8 +4280,9 @@ fn rewrite_fult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -4213,8 +4312,11 @@ fn rewrite_fune(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && cx.scalar() {
         cx.fired("grammars/rules/amd/integer.rules:64");
         let t0 = cx.term(value_x);
@@ -4232,35 +4334,40 @@ fn rewrite_iabs(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x4)) && let [value_m, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_m, Op::Imul)
+        && let Some((inst0, Op::Imul)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/packed.rules:26");
+        cx.fired("grammars/rules/amd/packed.rules:31");
         let t0 = cx.packed3(Opcode::VPkMadU16, value_x, value_y, value_z, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x4)) && let [value_z, value_m] = operands
-        && let Some(inst1) = cx.produced_by(value_m, Op::Imul)
+        && let Some((inst1, Op::Imul)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16) && cx.used_once(value_m)
     {
-        cx.fired("grammars/rules/amd/packed.rules:26");
+        cx.fired("grammars/rules/amd/packed.rules:31");
         let t0 = cx.packed3(Opcode::VPkMadU16, value_x, value_y, value_z, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:20");
+        cx.fired("grammars/rules/amd/packed.rules:25");
         let t0 = cx.packed2(Opcode::VPkAddU16, value_x, value_y, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_z] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Imul)
+        && let Some((inst0, Op::Imul)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.fits(value_x, 24u64) && cx.fits(value_y, 24u64)
     {
@@ -4272,7 +4379,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some((inst1, Op::Imul)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.fits(value_x, 24u64) && cx.fits(value_y, 24u64)
     {
@@ -4284,7 +4391,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+        && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is_int(operand01, 4u64) && cx.scalar() && cx.supports(Opcode::SLshl4AddU32)
     {
@@ -4295,7 +4402,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x8)) && let [value_y, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([value_x, operand11]) = cx.operands(inst1)
         && cx.is_int(operand11, 4u64) && cx.scalar() && cx.supports(Opcode::SLshl4AddU32)
     {
@@ -4306,7 +4413,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_y] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Shl)
+        && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, value_n]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VLshlAddU32)
     {
@@ -4319,7 +4426,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x8)) && let [value_y, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([value_x, value_n]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VLshlAddU32)
     {
@@ -4332,7 +4439,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+        && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is_int(operand01, 3u64) && cx.scalar() && cx.supports(Opcode::SLshl3AddU32)
     {
@@ -4343,7 +4450,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x8)) && let [value_y, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([value_x, operand11]) = cx.operands(inst1)
         && cx.is_int(operand11, 3u64) && cx.scalar() && cx.supports(Opcode::SLshl3AddU32)
     {
@@ -4354,7 +4461,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Iadd)
+        && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VAdd3U32)
     {
@@ -4366,7 +4473,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Iadd)
+        && let Some((inst1, Op::Iadd)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VAdd3U32)
     {
@@ -4378,7 +4485,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+        && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is_int(operand01, 2u64) && cx.scalar() && cx.supports(Opcode::SLshl2AddU32)
     {
@@ -4389,7 +4496,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x8)) && let [value_y, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([value_x, operand11]) = cx.operands(inst1)
         && cx.is_int(operand11, 2u64) && cx.scalar() && cx.supports(Opcode::SLshl2AddU32)
     {
@@ -4400,7 +4507,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x8)) && let [operand0, value_y] = operands
-        && let Some(inst0) = cx.produced_by(operand0, Op::Shl)
+        && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is_int(operand01, 1u64) && cx.scalar() && cx.supports(Opcode::SLshl1AddU32)
     {
@@ -4411,7 +4518,7 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t2);
     }
     if kind.intersects(Kinds(0x8)) && let [value_y, operand1] = operands
-        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([value_x, operand11]) = cx.operands(inst1)
         && cx.is_int(operand11, 1u64) && cx.scalar() && cx.supports(Opcode::SLshl1AddU32)
     {
@@ -4437,8 +4544,9 @@ fn rewrite_iadd(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
         && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
     {
@@ -4502,12 +4610,15 @@ fn rewrite_ieq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:20");
+        cx.fired("grammars/rules/amd/packed.rules:25");
         let t0 = cx.packed2(Opcode::VPkMulLoU16, value_x, value_y, 0u64);
         return Some(t0);
     }
@@ -4544,8 +4655,9 @@ fn rewrite_imul(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
         && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
     {
@@ -4609,8 +4721,11 @@ fn rewrite_ine(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xe)) && let [value_x] = operands {
         cx.fired("grammars/rules/amd/integer.rules:56");
         let t0 = cx.term(value_x);
@@ -4627,8 +4742,10 @@ fn rewrite_ineg(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
     if let value_p = root && let [value_x] = operands && cx.is(value_x, Kinds(0x18))
         && cx.is_pair(value_p)
     {
@@ -4650,8 +4767,9 @@ fn rewrite_int_to_ptr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -4684,8 +4802,9 @@ fn rewrite_is_inf(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands && cx.is(value_x, Kinds(0x20))
         && cx.supports(Opcode::VCmpEqF16)
     {
@@ -4715,12 +4834,15 @@ fn rewrite_is_nan(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:20");
+        cx.fired("grammars/rules/amd/packed.rules:25");
         let t0 = cx.packed2(Opcode::VPkSubU16, value_x, value_y, 0u64);
         return Some(t0);
     }
@@ -4740,8 +4862,11 @@ fn rewrite_isub(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x, value_n] = operands
         && cx.is(value_n, Kinds(0x8))
     {
@@ -4762,8 +4887,9 @@ fn rewrite_ldexp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_load(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_p] = operands {
         cx.fired("grammars/rules/amd/memory.rules:32");
         let t0 = cx.load(value_p);
@@ -4771,8 +4897,11 @@ fn rewrite_load(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.supports(Opcode::VAddF16)
     {
@@ -4791,8 +4920,11 @@ fn rewrite_log2(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x10)) && let [value_x, value_count] = operands
         && let Some(number_count) = cx.number(value_count) && cx.fits(value_x, 32u64)
         && number_count < 32u64
@@ -4855,8 +4987,9 @@ fn rewrite_lshr(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_x] = operands {
         cx.fired("grammars/rules/amd/integer.rules:118");
         let t0 = cx.term(value_x);
@@ -4866,8 +4999,11 @@ fn rewrite_narrow(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x1)) && let [value_a] = operands {
         cx.fired("grammars/rules/amd/boolean.rules:34");
         let t0 = cx.term(value_a);
@@ -4893,10 +5029,15 @@ fn rewrite_not(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x8)) && let [value_s, value_y] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Shl)
+        && let Some((inst0, Op::Shl)) = producer0
         && let Some([value_x, value_n]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VLshlOrB32)
     {
@@ -4909,7 +5050,7 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x8)) && let [value_y, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([value_x, value_n]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VLshlOrB32)
     {
@@ -4922,7 +5063,7 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t4);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::And)
+        && let Some((inst0, Op::And)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VAndOrB32)
     {
@@ -4934,7 +5075,7 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::And)
+        && let Some((inst1, Op::And)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VAndOrB32)
     {
@@ -4946,7 +5087,7 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Or)
+        && let Some((inst0, Op::Or)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VOr3B32)
     {
@@ -4958,7 +5099,7 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Or)
+        && let Some((inst1, Op::Or)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VOr3B32)
     {
@@ -4992,8 +5133,11 @@ fn rewrite_or(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x] = operands && cx.scalar() {
         cx.fired("grammars/rules/amd/integer.rules:98");
         let t0 = cx.term(value_x);
@@ -5009,8 +5153,9 @@ fn rewrite_popcount(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is_pair(value_x) {
         cx.fired("grammars/rules/amd/boolean.rules:71");
         let t0 = cx.term(value_x);
@@ -5040,12 +5185,14 @@ fn rewrite_ptr_eq(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let producer1 = cx.made_by(operands[1]);
     if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([operand10, value_count]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Sext)
+        && let Some((inst10, Op::Sext)) = cx.made_by(operand10)
         && let Some([value_x]) = cx.operands(inst10) && cx.is(value_x, Kinds(0x8))
         && let Some(number_count) = cx.number(value_count) && cx.is_pair(value_p)
         && !(cx.scalar()) && cx.supports(Opcode::VMadI64I32) && number_count < 31u64
@@ -5060,9 +5207,9 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some((inst1, Op::Imul)) = producer1
         && let Some([operand10, value_step]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Sext)
+        && let Some((inst10, Op::Sext)) = cx.made_by(operand10)
         && let Some([value_x]) = cx.operands(inst10) && cx.is(value_x, Kinds(0x8))
         && let Some(number_step) = cx.number(value_step) && cx.is_pair(value_p)
         && !(cx.scalar()) && cx.supports(Opcode::VMadI64I32)
@@ -5079,10 +5226,10 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t6);
     }
     if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some((inst1, Op::Imul)) = producer1
         && let Some([value_step, operand11]) = cx.operands(inst1)
         && let Some(number_step) = cx.number(value_step)
-        && let Some(inst11) = cx.produced_by(operand11, Op::Sext)
+        && let Some((inst11, Op::Sext)) = cx.made_by(operand11)
         && let Some([value_x]) = cx.operands(inst11) && cx.is(value_x, Kinds(0x8))
         && cx.is_pair(value_p) && !(cx.scalar()) && cx.supports(Opcode::VMadI64I32)
         && number_step.unbounded_shr(31u64.min(64) as u32) == 0u64
@@ -5098,9 +5245,9 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t6);
     }
     if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Shl)
+        && let Some((inst1, Op::Shl)) = producer1
         && let Some([operand10, value_count]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Zext)
+        && let Some((inst10, Op::Zext)) = cx.made_by(operand10)
         && let Some([value_x]) = cx.operands(inst10) && cx.is(value_x, Kinds(0x8))
         && let Some(number_count) = cx.number(value_count) && cx.is_pair(value_p)
         && !(cx.scalar()) && cx.supports(Opcode::VMadU64U32) && number_count < 31u64
@@ -5115,9 +5262,9 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t5);
     }
     if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some((inst1, Op::Imul)) = producer1
         && let Some([operand10, value_step]) = cx.operands(inst1)
-        && let Some(inst10) = cx.produced_by(operand10, Op::Zext)
+        && let Some((inst10, Op::Zext)) = cx.made_by(operand10)
         && let Some([value_x]) = cx.operands(inst10) && cx.is(value_x, Kinds(0x8))
         && let Some(number_step) = cx.number(value_step) && cx.is_pair(value_p)
         && !(cx.scalar()) && cx.supports(Opcode::VMadU64U32)
@@ -5134,10 +5281,10 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t6);
     }
     if let [value_p, operand1] = operands && cx.is(operand1, Kinds(0x10))
-        && let Some(inst1) = cx.produced_by(operand1, Op::Imul)
+        && let Some((inst1, Op::Imul)) = producer1
         && let Some([value_step, operand11]) = cx.operands(inst1)
         && let Some(number_step) = cx.number(value_step)
-        && let Some(inst11) = cx.produced_by(operand11, Op::Zext)
+        && let Some((inst11, Op::Zext)) = cx.made_by(operand11)
         && let Some([value_x]) = cx.operands(inst11) && cx.is(value_x, Kinds(0x8))
         && cx.is_pair(value_p) && !(cx.scalar()) && cx.supports(Opcode::VMadU64U32)
         && number_step.unbounded_shr(31u64.min(64) as u32) == 0u64
@@ -5202,8 +5349,11 @@ fn rewrite_ptr_offset(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if let [value_p] = operands && cx.is_null(value_p) {
         cx.fired("grammars/rules/amd/memory.rules:53");
         let t0 = shape;
@@ -5227,8 +5377,11 @@ fn rewrite_ptr_to_int(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_quad_swap(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x48)) && let Some(number_direction) = cx.index(inst)
         && let [value_x] = operands
     {
@@ -5239,8 +5392,11 @@ fn rewrite_quad_swap(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.supports(Opcode::VAddF16)
     {
@@ -5267,8 +5423,11 @@ fn rewrite_rcp(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_reduce(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xd8)) && let [value_x] = operands {
         cx.fired("grammars/rules/amd/subgroup.rules:64");
         let t0 = cx.term(value_x);
@@ -5300,8 +5459,11 @@ fn rewrite_reduce(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.supports(Opcode::VRndneF16)
     {
@@ -5328,8 +5490,11 @@ fn rewrite_round_even(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x80))
         && cx.flags(inst).contains(Flags::APPROXIMATE | Flags::RELAXED)
         && let [value_x] = operands
@@ -5357,8 +5522,11 @@ fn rewrite_rsqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_offset, value_count] = operands
         && let Some(number_offset) = cx.number(value_offset)
         && let Some(number_count) = cx.number(value_count) && number_count < 32u64
@@ -5385,8 +5553,11 @@ fn rewrite_sbfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_scan_exclusive(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xd8)) && let [value_x] = operands {
         cx.fired("grammars/rules/amd/subgroup.rules:64");
         let t0 = cx.term(value_x);
@@ -5418,8 +5589,11 @@ fn rewrite_scan_exclusive(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_scan_inclusive(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0xd8)) && let [value_x] = operands {
         cx.fired("grammars/rules/amd/subgroup.rules:64");
         let t0 = cx.term(value_x);
@@ -5451,8 +5625,9 @@ fn rewrite_scan_inclusive(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sdot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands && cx.supports(Opcode::VDot4I32Iu8)
         && !(cx.supports(Opcode::VDot4I32I8))
     {
@@ -5473,8 +5648,11 @@ fn rewrite_sdot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x1)) && let [value_c, value_yes, value_no] = operands
         && cx.scalar()
     {
@@ -5538,8 +5716,11 @@ fn rewrite_select(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x10)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8)) && cx.fits(value_x, 31u64)
     {
@@ -5598,10 +5779,14 @@ fn rewrite_sext(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
     if kind.intersects(Kinds(0x8)) && let [value_s, value_n] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Iadd)
+        && let Some((inst0, Op::Iadd)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VAddLshlU32)
     {
@@ -5670,8 +5855,11 @@ fn rewrite_shl(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x48)) && let [value_x, operand1] = operands && cx.scalar()
     {
         cx.fired("grammars/rules/amd/subgroup.rules:31");
@@ -5696,8 +5884,11 @@ fn rewrite_shuffle(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_shuffle_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x48)) && let [value_x, value_flips] = operands
         && let Some(number_flips) = cx.number(value_flips) && number_flips < 32u64
     {
@@ -5717,8 +5908,11 @@ fn rewrite_shuffle_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands
     {
@@ -5730,8 +5924,9 @@ fn rewrite_sin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
         && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
     {
@@ -5786,8 +5981,9 @@ fn rewrite_sle(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
         && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
     {
@@ -5842,17 +6038,22 @@ fn rewrite_slt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:20");
+        cx.fired("grammars/rules/amd/packed.rules:25");
         let t0 = cx.packed2(Opcode::VPkMaxI16, value_x, value_y, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Smax)
+        && let Some((inst0, Op::Smax)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s)
     {
@@ -5864,7 +6065,7 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Smax)
+        && let Some((inst1, Op::Smax)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s)
     {
@@ -5884,17 +6085,22 @@ fn rewrite_smax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:20");
+        cx.fired("grammars/rules/amd/packed.rules:25");
         let t0 = cx.packed2(Opcode::VPkMinI16, value_x, value_y, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Smin)
+        && let Some((inst0, Op::Smin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s)
     {
@@ -5906,7 +6112,7 @@ fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Smin)
+        && let Some((inst1, Op::Smin)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s)
     {
@@ -5926,8 +6132,11 @@ fn rewrite_smin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_smulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/amd/integer.rules:36");
         let t0 = cx.term(value_x);
@@ -5937,8 +6146,11 @@ fn rewrite_smulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && cx.flags(inst).contains(Flags::APPROXIMATE)
         && let [value_x] = operands && cx.supports(Opcode::VAddF16)
     {
@@ -5957,8 +6169,11 @@ fn rewrite_sqrt(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x40)) && let [value_x] = operands
         && cx.is(value_x, Kinds(0x8))
     {
@@ -5977,8 +6192,9 @@ fn rewrite_stof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_store(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_p, value_x] = operands {
         cx.fired("grammars/rules/amd/memory.rules:33");
         let t0 = cx.store(value_p, value_x);
@@ -5986,8 +6202,9 @@ fn rewrite_store(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_sudot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands && cx.supports(Opcode::VDot4I32Iu8) {
         cx.fired("grammars/rules/amd/integer.rules:92");
         let t0 = cx.term(value_x);
@@ -5998,8 +6215,11 @@ fn rewrite_sudot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x20)) && let [value_x] = operands
         && cx.supports(Opcode::VTruncF16)
     {
@@ -6026,8 +6246,11 @@ fn rewrite_trunc(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_offset, value_count] = operands
         && let Some(number_offset) = cx.number(value_offset)
         && let Some(number_count) = cx.number(value_count) && number_count < 32u64
@@ -6054,8 +6277,9 @@ fn rewrite_ubfe(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_udot4(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<3>(inst) else { return None };
+    let Some(operands) = cx.operands::<3>(inst) else { return None };
     if let [value_x, value_y, value_z] = operands && cx.supports(Opcode::VDot4U32U8) {
         cx.fired("grammars/rules/amd/integer.rules:89");
         let t0 = cx.term(value_x);
@@ -6066,8 +6290,9 @@ fn rewrite_udot4(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
         && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
     {
@@ -6122,8 +6347,9 @@ fn rewrite_ule(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
     if let [value_x, value_y] = operands && cx.is(value_x, Kinds(0x10))
         && cx.fits(value_x, 31u64) && cx.fits(value_y, 31u64) && !(cx.scalar())
     {
@@ -6178,17 +6404,22 @@ fn rewrite_ult(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:20");
+        cx.fired("grammars/rules/amd/packed.rules:25");
         let t0 = cx.packed2(Opcode::VPkMaxU16, value_x, value_y, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Umax)
+        && let Some((inst0, Op::Umax)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s)
     {
@@ -6200,7 +6431,7 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Umax)
+        && let Some((inst1, Op::Umax)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s)
     {
@@ -6220,17 +6451,22 @@ fn rewrite_umax(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x4)) && let [value_x, value_y] = operands && cx.is_packed()
         && cx.supports(Opcode::VPkFmaF16)
     {
-        cx.fired("grammars/rules/amd/packed.rules:20");
+        cx.fired("grammars/rules/amd/packed.rules:25");
         let t0 = cx.packed2(Opcode::VPkMinU16, value_x, value_y, 0u64);
         return Some(t0);
     }
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Umin)
+        && let Some((inst0, Op::Umin)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s)
     {
@@ -6242,7 +6478,7 @@ fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Umin)
+        && let Some((inst1, Op::Umin)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s)
     {
@@ -6262,8 +6498,11 @@ fn rewrite_umin(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_umulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
     if kind.intersects(Kinds(0x8)) && let [value_x, value_y] = operands {
         cx.fired("grammars/rules/amd/integer.rules:36");
         let t0 = cx.term(value_x);
@@ -6273,13 +6512,16 @@ fn rewrite_umulhi(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::And)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Lshr)
+        && let Some((inst00, Op::Lshr)) = cx.made_by(operand00)
         && let Some([value_x, operand001]) = cx.operands(inst00)
         && cx.is_int(operand001, 8u64) && cx.is_int(operand01, 255u64)
     {
@@ -6289,11 +6531,10 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::And)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0)
         && cx.is_int(operand00, 255u64)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Lshr)
+        && let Some((inst01, Op::Lshr)) = cx.made_by(operand01)
         && let Some([value_x, operand011]) = cx.operands(inst01)
         && cx.is_int(operand011, 8u64)
     {
@@ -6303,10 +6544,9 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::And)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Lshr)
+        && let Some((inst00, Op::Lshr)) = cx.made_by(operand00)
         && let Some([value_x, operand001]) = cx.operands(inst00)
         && cx.is_int(operand001, 16u64) && cx.is_int(operand01, 255u64)
     {
@@ -6316,11 +6556,10 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::And)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0)
         && cx.is_int(operand00, 255u64)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Lshr)
+        && let Some((inst01, Op::Lshr)) = cx.made_by(operand01)
         && let Some([value_x, operand011]) = cx.operands(inst01)
         && cx.is_int(operand011, 16u64)
     {
@@ -6330,10 +6569,9 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::And)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0)
-        && let Some(inst00) = cx.produced_by(operand00, Op::Lshr)
+        && let Some((inst00, Op::Lshr)) = cx.made_by(operand00)
         && let Some([value_x, operand001]) = cx.operands(inst00)
         && cx.is_int(operand001, 24u64) && cx.is_int(operand01, 255u64)
     {
@@ -6343,11 +6581,10 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::And)) = producer0
         && let Some([operand00, operand01]) = cx.operands(inst0)
         && cx.is_int(operand00, 255u64)
-        && let Some(inst01) = cx.produced_by(operand01, Op::Lshr)
+        && let Some((inst01, Op::Lshr)) = cx.made_by(operand01)
         && let Some([value_x, operand011]) = cx.operands(inst01)
         && cx.is_int(operand011, 24u64)
     {
@@ -6357,12 +6594,11 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::Zext)) = producer0
         && let Some([operand00]) = cx.operands(inst0) && cx.is(operand00, Kinds(0x2))
-        && let Some(inst00) = cx.produced_by(operand00, Op::Narrow)
+        && let Some((inst00, Op::Narrow)) = cx.made_by(operand00)
         && let Some([operand000]) = cx.operands(inst00) && cx.is(operand000, Kinds(0x8))
-        && let Some(inst000) = cx.produced_by(operand000, Op::Lshr)
+        && let Some((inst000, Op::Lshr)) = cx.made_by(operand000)
         && let Some([value_x, operand0001]) = cx.operands(inst000)
         && cx.is_int(operand0001, 8u64)
     {
@@ -6372,12 +6608,11 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::Zext)) = producer0
         && let Some([operand00]) = cx.operands(inst0) && cx.is(operand00, Kinds(0x2))
-        && let Some(inst00) = cx.produced_by(operand00, Op::Narrow)
+        && let Some((inst00, Op::Narrow)) = cx.made_by(operand00)
         && let Some([operand000]) = cx.operands(inst00) && cx.is(operand000, Kinds(0x8))
-        && let Some(inst000) = cx.produced_by(operand000, Op::Lshr)
+        && let Some((inst000, Op::Lshr)) = cx.made_by(operand000)
         && let Some([value_x, operand0001]) = cx.operands(inst000)
         && cx.is_int(operand0001, 16u64)
     {
@@ -6387,12 +6622,11 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::Zext)) = producer0
         && let Some([operand00]) = cx.operands(inst0) && cx.is(operand00, Kinds(0x2))
-        && let Some(inst00) = cx.produced_by(operand00, Op::Narrow)
+        && let Some((inst00, Op::Narrow)) = cx.made_by(operand00)
         && let Some([operand000]) = cx.operands(inst00) && cx.is(operand000, Kinds(0x8))
-        && let Some(inst000) = cx.produced_by(operand000, Op::Lshr)
+        && let Some((inst000, Op::Lshr)) = cx.made_by(operand000)
         && let Some([value_x, operand0001]) = cx.operands(inst000)
         && cx.is_int(operand0001, 24u64)
     {
@@ -6402,8 +6636,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::And)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is_int(operand01, 255u64)
     {
@@ -6413,8 +6646,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::And)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::And)) = producer0
         && let Some([operand00, value_x]) = cx.operands(inst0)
         && cx.is_int(operand00, 255u64)
     {
@@ -6424,8 +6656,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::Lshr)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::Lshr)) = producer0
         && let Some([value_x, operand01]) = cx.operands(inst0)
         && cx.is_int(operand01, 24u64)
     {
@@ -6435,8 +6666,7 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0x40)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x8))
-        && let Some(inst0) = cx.produced_by(operand0, Op::Zext)
+        && cx.is(operand0, Kinds(0x8)) && let Some((inst0, Op::Zext)) = producer0
         && let Some([value_x]) = cx.operands(inst0) && cx.is(value_x, Kinds(0x2))
     {
         cx.fired("grammars/rules/amd/float.rules:65");
@@ -6462,8 +6692,9 @@ fn rewrite_utof(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_variable(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<0>(inst) else { return None };
+    let Some(operands) = cx.operands::<0>(inst) else { return None };
     if let [] = operands {
         cx.fired("grammars/rules/amd/memory.rules:30");
         let t0 = cx.variable();
@@ -6471,8 +6702,9 @@ fn rewrite_variable(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_vote_all(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_c] = operands {
         cx.fired("grammars/rules/amd/subgroup.rules:22");
         let t0 = cx.exec();
@@ -6484,8 +6716,9 @@ fn rewrite_vote_all(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_vote_any(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
     if let [value_c] = operands {
         cx.fired("grammars/rules/amd/subgroup.rules:21");
         let t0 = cx.term(value_c);
@@ -6496,10 +6729,15 @@ fn rewrite_vote_any(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<2>(inst) else { return None };
+    let Some(operands) = cx.operands::<2>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
+    let producer1 = cx.made_by(operands[1]);
     if kind.intersects(Kinds(0x8)) && let [value_s, value_z] = operands
-        && let Some(inst0) = cx.produced_by(value_s, Op::Xor)
+        && let Some((inst0, Op::Xor)) = producer0
         && let Some([value_x, value_y]) = cx.operands(inst0) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VXor3B32)
     {
@@ -6511,7 +6749,7 @@ fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t3);
     }
     if kind.intersects(Kinds(0x8)) && let [value_z, value_s] = operands
-        && let Some(inst1) = cx.produced_by(value_s, Op::Xor)
+        && let Some((inst1, Op::Xor)) = producer1
         && let Some([value_x, value_y]) = cx.operands(inst1) && !(cx.scalar())
         && cx.used_once(value_s) && cx.supports(Opcode::VXor3B32)
     {
@@ -6545,13 +6783,16 @@ fn rewrite_xor(cx: &mut Context, inst: Inst) -> Option<Term> {
     }
     None
 }
+#[inline(never)]
 fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
-    let Some((operands, root, shape, kind)) = cx.root::<1>(inst) else { return None };
+    let Some(operands) = cx.operands::<1>(inst) else { return None };
+    let (root, shape) = cx.root(inst);
+    let kind = cx.pool().kind(shape);
+    let producer0 = cx.made_by(operands[0]);
     if kind.intersects(Kinds(0x8)) && let [operand0] = operands
-        && cx.is(operand0, Kinds(0x2))
-        && let Some(inst0) = cx.produced_by(operand0, Op::Narrow)
+        && cx.is(operand0, Kinds(0x2)) && let Some((inst0, Op::Narrow)) = producer0
         && let Some([operand00]) = cx.operands(inst0) && cx.is(operand00, Kinds(0x8))
-        && let Some(inst00) = cx.produced_by(operand00, Op::Lshr)
+        && let Some((inst00, Op::Lshr)) = cx.made_by(operand00)
         && let Some([value_x, value_offset]) = cx.operands(inst00)
         && let Some(number_offset) = cx.number(value_offset) && number_offset < 32u64
     {
@@ -6561,8 +6802,7 @@ fn rewrite_zext(cx: &mut Context, inst: Inst) -> Option<Term> {
         return Some(t1);
     }
     if kind.intersects(Kinds(0xc)) && let [value_x] = operands
-        && cx.is(value_x, Kinds(0x6))
-        && let Some(inst0) = cx.produced_by(value_x, Op::Load)
+        && cx.is(value_x, Kinds(0x6)) && let Some((inst0, Op::Load)) = producer0
         && let Some([operand00]) = cx.operands(inst0) && !(cx.is_uniform())
     {
         cx.fired("grammars/rules/amd/integer.rules:129");
@@ -7444,6 +7684,13 @@ pub(crate) fn emit_invalidate_caches(cx: &mut Context) -> Term {
     let t0 = cx.machine::<1>(Opcode::BufferWbinvl1, &[], &[])[0];
     return t0;
 }
+pub(crate) fn emit_join_halves(cx: &mut Context, term_low: Term, number_first: u64, term_high: Term, number_second: u64) -> Term {
+    let shape = cx.term_type(term_low);
+    cx.fired("grammars/rules/amd/packed.rules:11");
+    let t0 = cx.constant(Type::I32, 84148480u64.wrapping_add(number_first.wrapping_mul(514u64)).wrapping_add(number_second.wrapping_mul(33685504u64)));
+    let t1 = cx.machine::<1>(Opcode::VPermB32, &[], &[term_high, term_low, t0])[0];
+    return t1;
+}
 pub(crate) fn emit_kept_scalar(cx: &mut Context, term_x: Term) -> Term {
     let shape = cx.term_type(term_x);
     if cx.is_uniform() {
@@ -7731,13 +7978,6 @@ pub(crate) fn emit_permute(cx: &mut Context, term_x: Term, term_lane: Term) -> T
     cx.fired("grammars/rules/amd/subgroup.rules:43");
     let t0 = cx.shuffle_by_turns(term_x, term_lane);
     return t0;
-}
-pub(crate) fn emit_pick_bytes(cx: &mut Context, term_low: Term, term_high: Term, number_selector: u64) -> Term {
-    let shape = cx.term_type(term_low);
-    cx.fired("grammars/rules/amd/packed.rules:11");
-    let t0 = cx.constant(Type::I32, number_selector);
-    let t1 = cx.machine::<1>(Opcode::VPermB32, &[], &[term_high, term_low, t0])[0];
-    return t1;
 }
 pub(crate) fn emit_raw_buffer_format(cx: &mut Context) -> Term {
     let shape = Type::VOID;

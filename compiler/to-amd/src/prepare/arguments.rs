@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use opsmith_backend::images::element_of;
 use opsmith_backend::resources::{Buffer, at, is_descriptor_array};
-use opsmith_backend::survey::Survey;
+use opsmith_backend::survey::used_and_measured;
 use opsmith_ir::{
     Access, AddressSpace, Binding, Builder, Constant, Diagnostic, Function, Global, GlobalId, Module, Op, Parameter,
     Pool, Type, TypeData, Value,
@@ -51,8 +51,7 @@ impl Arguments {
 
     fn bind_resources(&mut self, module: &Module, with_all_sizes: bool) -> Result<(), Diagnostic> {
         let (pool, function) = (&module.pool, &module.functions[module.entry_points[0].function]);
-        let survey = Survey::of(pool, function);
-        let (used, measured) = (survey.globals, survey.measured);
+        let (used, measured) = used_and_measured(pool, function);
         let constants =
             used.iter().map(|&id| &module.globals[id]).filter(|global| global.space == AddressSpace::PushConstant);
         if let Some(size) = constants.map(|global| pool.layout(global.ty).size).max().filter(|&size| size > 0) {

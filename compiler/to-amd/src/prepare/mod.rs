@@ -8,8 +8,8 @@ mod tables;
 
 use opsmith_backend::{control, resources, survey};
 use opsmith_ir::{
-    self as ir, AddressSpace, Attribute, Constant, Denormals, Diagnostic, FloatControls, Inst, Module, Op, Stage, Type,
-    TypeData, Value,
+    self as ir, AddressSpace, Attribute, Constant, Denormals, Diagnostic, FloatControls, Inst, Module, Op,
+    OpaqueOperand, Stage, Type, TypeData, Value,
 };
 use opsmith_isa::object::{self, Kernel};
 use opsmith_isa::{Feature, Opcode, Target, occupancy};
@@ -33,6 +33,7 @@ pub(crate) struct Program {
     pub(crate) images: Vec<Variant>,
     pub(crate) survey: survey::Survey,
     pub(crate) memory: memory::Layout,
+    pub(crate) keeps_positions: bool,
     known_zeros: opsmith_opt::KnownZeros,
     /// The one mode that the hardware has for f16 and f64 together.
     shared_controls: FloatControls,
@@ -63,6 +64,15 @@ impl Program {
             )));
         }
 
+        let mut modes = entry.modes.iter().filter(|mode| mode.name == "SubgroupSize").flat_map(|mode| &mode.operands);
+        if let Some(&OpaqueOperand::Word(lanes)) = modes.find(|&it| *it != OpaqueOperand::Word(target.wave.lanes())) {
+            return Err(refuse(format!(
+                "`{}` asks for subgroups of {lanes}, and these waves have {} lanes",
+                entry.name,
+                target.wave.lanes()
+            )));
+        }
+
         let arguments = arguments::Arguments::bind(&mut module, options.robust_buffers)?;
         let buffers =
             resources::Arguments { segment: arguments.segment, buffers: &arguments.buffers, holds_records: false };
@@ -85,6 +95,7 @@ impl Program {
             images,
             survey,
             memory,
+            keeps_positions: options.keep_positions,
             known_zeros,
             shared_controls,
         })

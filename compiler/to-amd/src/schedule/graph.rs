@@ -5,8 +5,8 @@ use std::ops::Range;
 use opsmith_ir::Arena;
 use opsmith_isa::timing::Cost;
 use opsmith_isa::{Opcode, Property, Target, Unit};
-use rustc_hash::FxHashMap;
 
+use crate::by_opcode::ByOpcode;
 use crate::live::{Point, Ranges};
 use crate::machine::{File, Function, Inst, Vreg};
 
@@ -73,6 +73,7 @@ struct Traits {
 }
 
 impl Traits {
+    #[inline(never)]
     fn of(opcode: Opcode, target: Target) -> Self {
         let memory = match opcode.unit() {
             Unit::Lds | Unit::LdsDirect => Some(Memory::Lds),
@@ -89,7 +90,7 @@ pub(super) struct Graph<'a> {
     function: &'a Function,
     ranges: &'a Ranges,
     target: Target,
-    traits: FxHashMap<Opcode, Traits>,
+    traits: ByOpcode<Traits>,
     pub(super) nodes: Vec<Node>,
     links: Vec<Link>,
     stretch: u32,
@@ -101,16 +102,18 @@ pub(super) struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     pub(super) fn new(function: &'a Function, ranges: &'a Ranges, target: Target) -> Self {
-        let (traits, nodes, links, memories) = Default::default();
+        let (traits, nodes, links, memories) =
+            (ByOpcode::new(), Vec::with_capacity(64), Vec::with_capacity(128), Default::default());
         let registers = Arena::filled(function.vregs.len(), Uses::default());
         let arrivals = Arena::filled(function.vregs.len(), 0);
         Self { function, ranges, target, traits, nodes, links, stretch: 0, registers, memories, arrivals }
     }
 
+    #[inline]
     fn traits(&mut self, inst: &Inst) -> Traits {
         // Most copies make no code.
         let Some(opcode) = inst.kind.opcode() else { return Traits { cost: None, memory: None, is_store: false } };
-        *self.traits.entry(opcode).or_insert_with(|| Traits::of(opcode, self.target))
+        *self.traits.get(opcode, || Traits::of(opcode, self.target))
     }
 
     /// Builds the graph of `insts`, which start at `point`, up to the first wall: something that changes EXEC or other
@@ -140,10 +143,9 @@ impl<'a> Graph<'a> {
     fn end_of_run(&self, insts: &[Inst], first: usize, point: Point) -> usize {
         let (mut index, mut end) = (first, first + 1);
         while index < end {
-            // An instruction lists SCC last among its results.
-            let last = self.function.operands(&insts[index]).last().filter(|operand| operand.access.writes());
-            if let Some(flag) = last.and_then(|last| last.tuple()).filter(|&it| self.function.file(it) == File::Flag) {
-                end = end.max((self.ranges.hull(flag.first).end - point).div_ceil(2) as usize);
+            let last = self.function.writes(&insts[index]).last();
+            if let Some(&flag) = last.filter(|&&vreg| self.function.file(vreg) == File::Flag) {
+                end = end.max((self.ranges.hull(flag).end - point).div_ceil(2) as usize);
             }
             index += 1;
         }
@@ -176,19 +178,19 @@ impl<'a> Graph<'a> {
             if let Some(memory) = memory.filter(|_| !inst.is_invariant) {
                 self.memories[memory as usize] = self.touch(self.memories[memory as usize], inst.has_effect, false);
             }
-            for operand in function.operands(inst) {
-                let (reads, writes) = (operand.access.reads(), operand.access.writes());
-                for vreg in operand.vregs() {
-                    let uses = self.current(self.registers[vreg]);
-                    if reads && uses.writer.is_none() {
-                        self.nodes[id].ready = self.nodes[id].ready.max(self.arrivals[vreg]);
-                    }
-                    if writes || !self.ranges.is_written_once(vreg) {
-                        self.registers[vreg] = self.touch(uses, writes, reads);
-                    } else if let Some(writer) = uses.writer {
-                        self.follow(writer, true);
-                    }
+            for &vreg in function.reads(inst) {
+                let uses = self.current(self.registers[vreg]);
+                if uses.writer.is_none() {
+                    self.nodes[id].ready = self.nodes[id].ready.max(self.arrivals[vreg]);
                 }
+                if !self.ranges.is_written_once(vreg) {
+                    self.registers[vreg] = self.touch(uses, false, true);
+                } else if let Some(writer) = uses.writer {
+                    self.follow(writer, true);
+                }
+            }
+            for &vreg in function.writes(inst) {
+                self.registers[vreg] = self.touch(self.registers[vreg], true, false);
             }
         }
     }
@@ -238,9 +240,8 @@ impl<'a> Graph<'a> {
     pub(super) fn issue(&mut self, insts: &[Inst], node: NodeId, start: Cycle) -> Cycle {
         let node = &mut self.nodes[node];
         node.is_placed = true;
-        let operands = insts[node.insts()].iter().flat_map(|inst| self.function.operands(inst));
-        for operand in operands.filter(|operand| operand.access.writes()) {
-            operand.vregs().for_each(|vreg| self.arrivals[vreg] = start + Cycle::from(node.latency));
+        for inst in &insts[node.insts()] {
+            self.function.writes(inst).iter().for_each(|&vreg| self.arrivals[vreg] = start + Cycle::from(node.latency));
         }
         start + Cycle::from(node.issue)
     }

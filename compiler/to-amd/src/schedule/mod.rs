@@ -116,7 +116,7 @@ impl Scheduler<'_> {
             self.urgent.set(node, false);
             let own = self.graph.nodes[node].insts();
             self.headroom.place(insts, self.graph.nodes[oldest].insts().start, own.clone());
-            order.extend_from_slice(&insts[own]);
+            insts[own].iter().for_each(|&inst| order.push(inst));
             self.issue(insts, node);
             while self.graph.nodes.get(oldest).is_some_and(|node| node.is_placed) {
                 oldest += 1;

@@ -66,22 +66,22 @@ impl<'a> Headroom<'a> {
             free.extend(levels.iter().map(|[read, write]| (self.limits[file] - read.max(write)).max(-1) as i16));
             self.least[file] = free.iter().copied().min().unwrap_or(0);
         }
-        for operand in insts.iter().flat_map(|inst| self.function.operands(inst)).filter(|it| it.access.reads()) {
-            operand.vregs().for_each(|vreg| self.reads[vreg] += 1);
+        for inst in insts {
+            self.function.reads(inst).iter().for_each(|&vreg| self.reads[vreg] += 1);
         }
     }
 
     /// How many more registers are live after `insts` than before, if they come next.
     fn growth(&self, insts: &[Inst]) -> [i16; 2] {
         let mut growth = [0; 2];
-        for operand in insts.iter().flat_map(|inst| self.function.operands(inst)) {
-            let Some(tuple) = operand.tuple() else { continue };
-            let dies = |&vreg: &Vreg| self.reads[vreg] == 1 && self.pressure.ranges.hull(vreg).end <= self.end;
-            growth[usize::from(self.function.file(tuple) == File::Vector)] += match operand.access.reads() {
-                false => i16::from(tuple.len),
-                true if operand.access.writes() => 0,
-                true => -(tuple.iter().filter(dies).count() as i16),
-            };
+        let file = |vreg: Vreg| usize::from(self.function.file(vreg) == File::Vector);
+        for inst in insts {
+            for &vreg in self.function.reads(inst) {
+                if self.reads[vreg] == 1 && self.pressure.ranges.hull(vreg).end <= self.end {
+                    growth[file(vreg)] -= 1;
+                }
+            }
+            self.function.writes(inst).iter().for_each(|&vreg| growth[file(vreg)] += 1);
         }
         growth
     }
@@ -112,9 +112,8 @@ impl<'a> Headroom<'a> {
                 self.least[file] = self.least[file].saturating_sub(growth.max(0));
             }
         }
-        for operand in insts[placed].iter().flat_map(|inst| self.function.operands(inst)).filter(|it| it.access.reads())
-        {
-            operand.vregs().for_each(|vreg| self.reads[vreg] -= 1);
+        for inst in &insts[placed] {
+            self.function.reads(inst).iter().for_each(|&vreg| self.reads[vreg] -= 1);
         }
     }
 }

@@ -60,6 +60,27 @@ impl Selector<'_> {
         steps.take(2).all(|(_, offset)| self.program.possible(offset).is_multiple_of(4))
     }
 
+    /// The root and the dynamic offset of `pointer`, if an access takes them apart, and whether that offset may be negative.
+    fn split_address(&mut self, pointer: Value) -> Option<(Term, Value, bool)> {
+        let (start, offset) = self.offset_from(pointer)?;
+        let (root, is_small) = (self.value(start), self.fits(offset, 31));
+        let may_wrap = match self.type_of(offset) {
+            _ if root.len() == 1 => root.bits().map(|_| !is_small),
+            _ if self.is_vector(root) => None,
+            Type::I64 => self.fits(offset, 32).then_some(false),
+            // An offset from the start of a buffer cannot be negative in the end, so all its 32 bits count upwards.
+            Type::I32 => (start.is_constant() || is_small).then_some(!is_small),
+            _ => None,
+        };
+        Some((root, offset, may_wrap?))
+    }
+
+    /// Whether the accesses that use a `ptr_offset` leave nothing of it to compute.
+    pub(super) fn is_folded(&mut self, pointer: Value) -> bool {
+        let is_constant = self.offset_from(pointer).is_some_and(|(_, offset)| self.pool.bits(offset).is_some());
+        !self.program.survey.is_needed_whole[pointer] && (is_constant || self.split_address(pointer).is_some())
+    }
+
     pub(super) fn address(&mut self, pointer: Value) -> Address {
         let (mut inner, mut constant) = (pointer, 0i64);
         while let Some((from, offset)) = self.offset_from(inner)
@@ -67,28 +88,13 @@ impl Selector<'_> {
         {
             (inner, constant) = (from, constant.wrapping_add(self.type_of(offset).sign_extend(bits)));
         }
-        let (whole, parts) =
-            (self.value(inner), self.offset_from(inner).map(|(root, offset)| (root, self.value(root), offset)));
-        let is_narrow = whole.len() == 1;
-        let (base, offset, may_wrap) = match parts {
-            Some((_, root, offset)) if is_narrow && root.bits().is_some() => {
-                (root, Some(self.value(offset)), !self.fits(offset, 31))
-            }
-            _ if is_narrow && whole.bits().is_none() => (Term::int(0), Some(whole), true),
-            Some((_, root, offset))
-                if !self.is_vector(root) && self.type_of(offset) == Type::I64 && self.fits(offset, 32) =>
-            {
-                (root, Some(self.value(offset)), false)
-            }
-            // An offset from the start of a buffer cannot be negative in the end, so all its 32 bits count upwards.
-            Some((start, root, offset))
-                if !self.is_vector(root)
-                    && self.type_of(offset) == Type::I32
-                    && (start.is_constant() || self.fits(offset, 31)) =>
-            {
-                (root, Some(self.value(offset)), !self.fits(offset, 31))
-            }
-            _ => (whole, None, false),
+        let is_narrow = self.len_of(self.type_of(inner)) == 1;
+        let (base, offset, may_wrap) = match self.split_address(inner) {
+            Some((root, offset, may_wrap)) => (root, Some(self.value(offset)), may_wrap),
+            None => match self.value(inner) {
+                whole if is_narrow && whole.bits().is_none() => (Term::int(0), Some(whole), true),
+                whole => (whole, None, false),
+            },
         };
         let offset = offset.map(|offset| offset.part(0, 1));
         match base.bits().filter(|_| is_narrow) {

@@ -247,7 +247,7 @@ impl Selector<'_> {
             if region == ir::Function::BODY {
                 self.watch_scalar_cache(inst);
             }
-            self.code.set_position(function[inst].position);
+            self.set_position(function[inst].position);
             match function[inst].op {
                 Op::If => self.branch(inst),
                 Op::Loop => self.repeat(inst),

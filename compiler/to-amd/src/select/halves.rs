@@ -28,6 +28,10 @@ impl Selector<'_> {
         (self.is_int(count, 16) && self.type_of(word) == Type::I32).then_some(word)
     }
 
+    pub(crate) fn high_half(&mut self, word: Term) -> Term {
+        Term { ty: Type::F16, is_high: true, ..self.in_register(word) }
+    }
+
     /// The f16 that `value` is widened from.
     fn narrower(&self, value: Value) -> Option<Value> {
         self.operand_of(value, Op::Fconvert).filter(|&half| self.type_of(half) == Type::F16)
@@ -68,13 +72,8 @@ impl Selector<'_> {
     /// The current `construct`, which puts two halves into one register.
     pub(super) fn join_halves(&mut self) -> Term {
         let [low, high] = [0, 1].map(|place| self.half(self.function.operands(self.root)[place], false));
-        let bytes = |half: Half| if half.is_high { 0x0302 } else { 0x0100 };
-        rules::emit_pick_bytes(
-            self,
-            Term::word(low.word),
-            Term::word(high.word),
-            (bytes(high) + 0x0404) << 16 | bytes(low),
-        )
+        let [low_word, high_word] = [low, high].map(|half| Term::word(half.word));
+        rules::emit_join_halves(self, low_word, low.is_high.into(), high_word, high.is_high.into())
     }
 
     /// The two halves of a pair, which lie in one register.

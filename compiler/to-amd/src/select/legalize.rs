@@ -20,14 +20,18 @@ pub(super) struct Signature {
     is_vector: bool,
     has_short_form: bool,
     commutes: bool,
+    /// Whether `op_sel` picks the half of each 16-bit source.
+    selects_halves: bool,
     bus_limit: u32,
 }
 
 impl Signature {
+    #[inline(never)]
     fn of(opcode: Opcode, target: Target) -> Option<Self> {
         let encoding =
             target.encoding(opcode, isa::Inst::new(opcode).form).or_else(|| target.encodings(opcode).next())?;
         let is_vector = opcode.unit() == Unit::Valu;
+        let has_field = |role| encoding.operand(role).is_some_and(|field| field.range(target).is_some());
         Some(Self {
             sources: [Role::Src0, Role::Src1, Role::Src2].map(|role| encoding.operand(role)),
             results: [Role::Vdst, Role::Sdst].map(|role| encoding.operand(role).filter(|operand| operand.is_def())),
@@ -36,6 +40,7 @@ impl Signature {
             is_vector,
             has_short_form: target.encoding(opcode, Form::E32).is_some(),
             commutes: opcode.commuted().is_some_and(|other| target.encoding(other, Form::E32).is_some()),
+            selects_halves: has_field(Role::OpSel) && !has_field(Role::OpSelHi) && !opcode.is(Property::Dot),
             bus_limit: if is_vector { target.constant_bus_limit(opcode) } else { u32::MAX },
         })
     }
@@ -60,30 +65,32 @@ impl Bus {
 }
 
 impl Selector<'_> {
-    fn signature(&mut self, opcode: Opcode) -> Option<Signature> {
-        let target = self.target;
-        *self.signatures.entry(opcode).or_insert_with(|| Signature::of(opcode, target))
-    }
-
     /// Emits `opcode` with these fields and sources, and gives its first `N` results.
+    #[inline]
     pub(crate) fn machine<const N: usize>(
         &mut self,
         opcode: Opcode,
         fields: &[(Role, i64)],
         sources: &[Term],
     ) -> [Term; N] {
-        let Some(signature) = self.signature(opcode) else {
+        let mut results = [Term::NOTHING; N];
+        self.emit(opcode, fields, sources, &mut results);
+        results
+    }
+
+    #[inline(never)]
+    fn emit(&mut self, opcode: Opcode, fields: &[(Role, i64)], sources: &[Term], results: &mut [Term]) {
+        let Some(signature) = *self.signatures.get(opcode, || Signature::of(opcode, self.target)) else {
             self.refuse(format!("{} lacks {}", self.target, opcode.name()));
-            return [Term::NOTHING; N];
+            return;
         };
         let mut operands = SmallVec::<[Operand; 8]>::new();
-        self.sources(&signature, sources, N == 1 && fields.is_empty(), &mut operands);
+        self.sources(&signature, sources, results.len() == 1 && fields.is_empty(), &mut operands);
         if let Some(&truth) = sources.last().filter(|_| signature.reads_flag) {
             operands.push(Operand::read(Role::Src2, self.in_flag(truth)));
         }
         fields.iter().for_each(|&(role, value)| operands.push(Operand::read(role, value)));
 
-        let mut results = [Term::NOTHING; N];
         let mut wanted = results.iter_mut();
         for info in signature.results.into_iter().flatten() {
             let Some(result) = wanted.next() else {
@@ -122,7 +129,6 @@ impl Selector<'_> {
             self.flag_sources.insert(flag, source);
             self.in_scc = Some((flag, flag));
         }
-        results
     }
 
     fn sources(
@@ -132,20 +138,58 @@ impl Selector<'_> {
         is_simple: bool,
         operands: &mut SmallVec<[Operand; 8]>,
     ) {
-        let infos = signature.sources.into_iter().flatten();
-        // Most instructions read nothing but vector registers as they are.
-        let plain = infos.clone().zip(terms).map_while(|(info, &term)| self.as_it_is(info, term));
-        plain.for_each(|operand| operands.push(operand));
-        if operands.len() == terms.len() {
-            return;
+        let mut scalars = 0;
+        for (info, term) in signature.sources.iter().flatten().zip(terms) {
+            let Some(place) = self.as_it_is(info, term, &mut scalars) else { break };
+            operands.push(Operand::read(info.role(), place));
         }
-        operands.clear();
+        if operands.len() < terms.len() || scalars > signature.bus_limit {
+            operands.clear();
+            self.moved_sources(signature, terms, is_simple, operands);
+        }
+    }
+
+    /// The place of a dword that needs no modifier, move or literal, as most sources do. Counts it if it takes the bus.
+    #[inline(always)]
+    fn as_it_is(&self, info: &OperandInfo, term: &Term, scalars: &mut u32) -> Option<Place> {
+        let &Term { storage: Storage::One(word), neg: false, abs: false, is_high: false, .. } = term else {
+            return None;
+        };
+        let fits = match word {
+            _ if info.dwords(self.target.wave) != 1 => false,
+            Word::Reg(vreg) if self.code.file(vreg) == File::Vector => info.accepts(Accept::Vgpr),
+            Word::Reg(vreg) if self.code.file(vreg) == File::Scalar => {
+                *scalars += 1;
+                info.accepts(Accept::Sgpr)
+            }
+            Word::Const(bits) => return self.inline_constant(info, bits.into()),
+            _ => false,
+        };
+        fits.then(|| word.place())
+    }
+
+    fn inline_constant(&self, info: &OperandInfo, bits: u64) -> Option<Place> {
+        let bits = constant_bits(info, bits);
+        let is_taken = info.accepts(Accept::Inline) && info.ty() != isa::Type::LaneMask;
+        (is_taken && isa::is_inline(bits, info.ty(), self.target.processor)).then_some(Place::Imm(bits as i64))
+    }
+
+    #[inline(never)]
+    fn moved_sources(
+        &mut self,
+        signature: &Signature,
+        terms: &[Term],
+        is_simple: bool,
+        operands: &mut SmallVec<[Operand; 8]>,
+    ) {
         let mut sources = SmallVec::<[_; 3]>::new();
-        for (info, mut term) in infos.zip(terms.iter().copied()) {
+        for (&info, mut term) in signature.sources.iter().flatten().zip(terms.iter().copied()) {
             let is_float = matches!(info.ty(), isa::Type::F16 | isa::Type::F32 | isa::Type::F64)
                 && info.ty().bits() == term.ty.bits();
             if !(is_float && (info.takes_neg() || !term.neg) && (info.takes_abs() || !term.abs)) {
                 term = self.plain(term);
+            } else if term.is_high && !signature.selects_halves {
+                term = self.shifted_down(term);
             }
             if info.ty() == isa::Type::LaneMask {
                 term = self.lanes(term);
@@ -156,7 +200,7 @@ impl Selector<'_> {
         let is_short = signature.has_short_form
             && is_simple
             && signature.results[0].is_some()
-            && sources.iter().all(|(_, term)| !term.neg && !term.abs);
+            && sources.iter().all(|(_, term)| !term.neg && !term.abs && !term.is_high);
         let literal_place = match &sources[..] {
             [_] if is_short => Some(0),
             [_, (_, other)] if is_short && self.is_vector(*other) => Some(0),
@@ -177,30 +221,25 @@ impl Selector<'_> {
                 operands.push(operand);
             }
         }
-    }
-
-    #[inline]
-    fn as_it_is(&self, info: &OperandInfo, term: Term) -> Option<Operand> {
-        let Term { storage: Storage::One(Word::Reg(vreg)), neg: false, abs: false, .. } = term else { return None };
-        let fits = info.accepts(Accept::Vgpr) && info.dwords(self.target.wave) == 1;
-        (fits && self.code.file(vreg) == File::Vector).then(|| Operand::read(info.role(), vreg))
+        let high_halves = sources.iter().rfold(0, |bits, (_, term)| bits << 1 | i64::from(term.is_high));
+        if high_halves != 0 {
+            operands.push(Operand::read(Role::OpSel, high_halves));
+        }
     }
 
     fn source(&mut self, info: &OperandInfo, term: Term, takes_literal: bool, limit: u32, bus: &mut Bus) -> Place {
-        let term = term.part(0, info.dwords(self.target.wave));
-        if let Some(operand) = self.as_it_is(info, term) {
-            return operand.place;
+        let (term, mut scalars) = (term.part(0, info.dwords(self.target.wave)), 0);
+        if let Some(place) = self.as_it_is(info, &term, &mut scalars)
+            && (scalars == 0 || bus.admit(place, limit))
+        {
+            return place;
         }
         let mut words = term.words();
         if let Some(bits) = term.bits() {
-            let bits = if info.ty().bits() == 16 { bits & 0xffff } else { bits };
-            let constant = Place::Imm(bits as i64);
-            if info.accepts(Accept::Inline)
-                && info.ty() != isa::Type::LaneMask
-                && isa::is_inline(bits, info.ty(), self.target.processor)
-            {
+            if let Some(constant) = self.inline_constant(info, bits) {
                 return constant;
             }
+            let constant = Place::Imm(constant_bits(info, bits) as i64);
             if takes_literal
                 && term.len() == 1
                 && bus.literal.is_none_or(|other| other == constant)
@@ -225,6 +264,10 @@ impl Selector<'_> {
         bus.admit(place, limit);
         place
     }
+}
+
+fn constant_bits(info: &OperandInfo, bits: u64) -> u64 {
+    if info.ty().bits() == 16 { bits & 0xffff } else { bits }
 }
 
 fn value_type(info: &OperandInfo) -> Type {

@@ -1,8 +1,8 @@
 //! Instruction selection: one walk over the lowered IR, in which rules choose the arithmetic and the modules here add
 //! control flow, addresses and cross-lane code.
 //!
-//! Every instruction is selected, even one that its user's rule folds in; dead code is removed afterwards. A uniform value
-//! is computed on the scalar unit if its operands are there, and otherwise stays where they are.
+//! An instruction is selected even if its user's rule folds it in; dead code is removed afterwards. A uniform value is
+//! computed on the scalar unit if its operands are there, and otherwise stays where they are.
 
 mod address;
 mod control;
@@ -18,9 +18,10 @@ mod term;
 
 use opsmith_ir::{self as ir, AddressSpace, Arena, Constant, Diagnostic, Op, Pool, Type, Value};
 use opsmith_isa::object::Kernel;
-use opsmith_isa::{Implicit, Opcode, Property, Special, Target, Unit};
+use opsmith_isa::{Implicit, Property, Special, Target, Unit};
 use rustc_hash::FxHashMap;
 
+use crate::by_opcode::ByOpcode;
 use crate::divergence::Divergence;
 use crate::machine::{self, File, Kind, Operand, Place, Vreg};
 use crate::prepare::Program;
@@ -64,7 +65,7 @@ pub(crate) struct Selector<'a> {
     memos: FxHashMap<term::Memo, Term>,
     /// How much of images' and samplers' descriptors has been loaded since those in `memos` were dropped.
     descriptor_bytes: u32,
-    signatures: FxHashMap<Opcode, Option<legalize::Signature>>,
+    signatures: ByOpcode<Option<legalize::Signature>>,
     /// The instruction that gives each value of SCC.
     flag_sources: FxHashMap<Vreg, machine::Inst>,
     /// Which of those values SCC holds now, and under which name.
@@ -98,15 +99,14 @@ pub(crate) fn select(
         stage: stage::StageInputs::default(),
         memos: FxHashMap::default(),
         descriptor_bytes: 0,
-        signatures: FxHashMap::with_capacity_and_hasher(56, Default::default()),
+        signatures: ByOpcode::new(),
         flag_sources: FxHashMap::default(),
         in_scc: None,
         refusal: None,
     };
-    selector.code.operands.reserve(4 * program.survey.instructions);
-    selector.code.vregs.reserve(2 * program.survey.instructions);
+    selector.code.reserve(program.survey.instructions);
     selector.whole_function();
-    selector.code.set_position(ir::Position::Unknown);
+    selector.set_position(ir::Position::Unknown);
     let frame = selector.prologue(with_scratch || program.memory.scratch_bytes > 0);
     selector.refusal.map_or(Ok((selector.code, frame)), Err)
 }
@@ -118,13 +118,19 @@ impl Selector<'_> {
         Term::NOTHING
     }
 
+    fn set_position(&mut self, position: ir::Position) {
+        if self.program.keeps_positions {
+            self.code.set_position(position);
+        }
+    }
+
     fn push(&mut self, kind: Kind, operands: &[Operand]) {
-        let writes_state = |operand: &Operand| {
-            operand.access.writes()
-                && matches!(operand.place, Place::Special(special) if !matches!(special, Special::Null | Special::Vcc))
-        };
-        let mut has_effect =
-            !operands.iter().any(|operand| operand.access.writes()) || operands.iter().any(writes_state);
+        let (mut writes_any, mut writes_state) = (false, false);
+        for operand in operands.iter().filter(|operand| operand.access.writes()) {
+            writes_any = true;
+            writes_state |= matches!(operand.place, Place::Special(it) if !matches!(it, Special::Null | Special::Vcc));
+        }
+        let mut has_effect = !writes_any || writes_state;
         if let Some(opcode) = kind.opcode().filter(|opcode| opcode.unit() != Unit::Valu) {
             let implicit = opcode.implicit_defs();
             has_effect |= implicit.contains(Implicit::EXEC) || opcode.is(Property::Atomic);
@@ -136,6 +142,9 @@ impl Selector<'_> {
     /// Selects an instruction that holds no regions and ends none.
     fn instruction(&mut self, inst: ir::Inst) {
         let (function, result) = (self.function, self.function.results(inst).first().copied());
+        if function[inst].op == Op::PtrOffset && self.is_folded(function.result(inst)) {
+            return;
+        }
         let is_in_lanes = |&operand: &Value| !operand.is_constant() && self.is_vector(self.terms[operand]);
         self.is_scalar = !result.is_some_and(|result| self.divergence.is_divergent(result))
             && !function.operands(inst).iter().any(is_in_lanes);

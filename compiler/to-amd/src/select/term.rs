@@ -37,13 +37,15 @@ pub(crate) struct Term {
     /// Still to be applied, `abs` first. Most float instructions do that for free.
     pub(crate) neg: bool,
     pub(crate) abs: bool,
+    /// It is an f16 that has yet to be taken from the high half of its word. Some instructions do that for free too.
+    pub(crate) is_high: bool,
 }
 
 impl Term {
     pub(crate) const NOTHING: Self = Self::new(Storage::One(Word::Undefined), Type::VOID);
 
     pub(crate) const fn new(storage: Storage, ty: Type) -> Self {
-        Self { storage, ty, neg: false, abs: false }
+        Self { storage, ty, neg: false, abs: false, is_high: false }
     }
 
     pub(crate) const fn word(word: Word) -> Self {
@@ -129,6 +131,7 @@ pub(super) enum Memo {
     InFile(Word, File),
     Mask(Vreg),
     Sum(Word, u32),
+    HighHalf(Word),
     SignChange(Word, Type, bool, bool),
     Descriptor(Word, Word),
     /// A table, an offset in it, and the start and size of a descriptor there.
@@ -224,11 +227,22 @@ impl Selector<'_> {
         }
     }
 
-    /// `term` with its sign changes applied.
+    /// `term` in the low bits, with its sign changes applied.
+    #[inline]
     pub(crate) fn plain(&mut self, term: Term) -> Term {
-        if !term.neg && !term.abs {
-            return term;
-        }
+        let term = if term.is_high { self.shifted_down(term) } else { term };
+        if term.neg || term.abs { self.with_sign_changed(term) } else { term }
+    }
+
+    pub(super) fn shifted_down(&mut self, term: Term) -> Term {
+        let word = Term::word(term.at(0));
+        let low = self.remember(Memo::HighHalf(term.at(0)), |this| {
+            this.on_unit_of(&[word], |this| rules::emit_lshr(this, word, Term::int(16)))
+        });
+        Term { storage: low.storage, is_high: false, ..term }
+    }
+
+    fn with_sign_changed(&mut self, term: Term) -> Term {
         let top = term.at(term.len() - 1);
         let changed = self.remember(Memo::SignChange(top, term.ty, term.neg, term.abs), |this| {
             let (word, sign) = (Term::word(top), 1 << ((term.ty.bits() - 1) % 32));
