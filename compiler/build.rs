@@ -15,16 +15,12 @@ fn main() {
     }
     // The tables are full of pointers, which a position-independent program must patch at each start.
     link("-no-pie");
+    link_statically("libgcc_eh.a", "libgcc_s.a");
     if is("CARGO_FEATURE_GLSL", "1") {
         // See src/cli/builtins.rs.
         link("-Wl,--wrap=_ZN7glslang10TPpContext8setInputERNS_13TInputScannerEb");
         println!("cargo::rustc-cfg=wraps_glslang");
-        // Loading libstdc++ takes longer than compiling a small kernel. The linker takes the first one that it finds.
-        if let (Some(archive), Ok(folder)) = (static_libstdcxx(), var("OUT_DIR"))
-            && std::fs::copy(archive, Path::new(&folder).join("libstdc++.a")).is_ok()
-        {
-            link(&format!("-L{folder}"));
-        }
+        link_statically("libstdc++.a", "libstdc++.a");
     }
 }
 
@@ -32,10 +28,19 @@ fn link(argument: &str) {
     println!("cargo::rustc-link-arg-bins={argument}");
 }
 
-/// The archive that belongs to the C++ compiler, if it is installed.
-fn static_libstdcxx() -> Option<PathBuf> {
+/// Loading a shared library takes as long as compiling a small kernel. The linker takes the first `name` that it finds.
+fn link_statically(archive: &str, name: &str) {
+    if let (Some(archive), Ok(folder)) = (find_archive(archive), var("OUT_DIR"))
+        && std::fs::copy(archive, Path::new(&folder).join(name)).is_ok()
+    {
+        link(&format!("-L{folder}"));
+    }
+}
+
+/// An archive that belongs to the C++ compiler, if both are installed.
+fn find_archive(name: &str) -> Option<PathBuf> {
     let compiler = var("CXX").unwrap_or_else(|_| "c++".to_owned());
     let mut words = compiler.split_whitespace();
-    let answer = Command::new(words.next()?).args(words).arg("-print-file-name=libstdc++.a").output().ok()?;
+    let answer = Command::new(words.next()?).args(words).arg(format!("-print-file-name={name}")).output().ok()?;
     Some(PathBuf::from(String::from_utf8(answer.stdout).ok()?.trim())).filter(|path| path.is_absolute())
 }

@@ -14,7 +14,7 @@ use clap::Args;
 use opsmith::Diagnostic;
 
 use super::console::{self, Console};
-use super::{Failure, Result, files};
+use super::{Failure, Result, files, guard};
 
 /// glslang and naga recurse over the source. Pages that are never touched cost nothing.
 const STACK_BYTES: usize = 256 << 20;
@@ -110,8 +110,12 @@ fn spawn<'scope, T: Send + 'scope>(
     thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok()
 }
 
-/// Runs `work` on a deep stack, or on this one if the system grants no other.
+/// Runs `work` on a deep stack, or on this one if the system grants no other. It is for the main thread to call.
 pub(super) fn on_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    // Starting a thread takes a tenth of a small shader's time.
+    if guard::let_stack_grow(STACK_BYTES) {
+        return work();
+    }
     thread::scope(|scope| match spawn(scope, &work) {
         Some(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
         None => work(),

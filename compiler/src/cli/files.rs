@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use opsmith::{Diagnostic, Source};
 
@@ -10,12 +10,23 @@ use super::{Failure, Result, batch};
 
 /// An endless stream meets this limit.
 const MAX_INPUT_BYTES: u64 = 1 << 30;
+/// As many symbolic links as Linux follows.
+const MAX_LINKS: usize = 40;
 
 /// What is to be written.
 #[derive(Clone, Copy)]
 pub(super) enum Contents<'a> {
     Text(&'a str),
     Binary(&'a [u8]),
+}
+
+impl<'a> Contents<'a> {
+    fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Binary(bytes) => bytes,
+        }
+    }
 }
 
 pub(super) fn is_standard_stream(path: &Path) -> bool {
@@ -52,32 +63,38 @@ pub(super) fn print(text: &str) -> Result {
 
 /// Writes a file, or standard output for `-`. After a failure the old file is as it was.
 pub(super) fn write(path: &Path, contents: Contents<'_>) -> Result {
-    let bytes = match contents {
-        Contents::Binary(_) if is_standard_stream(path) && io::stdout().is_terminal() => {
-            return Err(Failure::usage("binary output is not written to a terminal; name a file with -o"));
+    let failure = |error: io::Error| {
+        let name =
+            if is_standard_stream(path) { "standard output".to_owned() } else { format!("`{}`", path.display()) };
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            _ => Diagnostic::error(format!("cannot write {name}: {error}")).into(),
         }
-        Contents::Binary(bytes) => bytes,
-        Contents::Text(text) => text.as_bytes(),
     };
-    let written = if is_standard_stream(path) {
-        let mut stdout = io::stdout().lock();
-        stdout.write_all(bytes).and_then(|()| stdout.flush())
-    } else {
-        batch::steadily(|| replace(path, bytes))
-    };
-    written.map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
-        _ => Diagnostic::error(format!("cannot write `{}`: {error}", path.display())).into(),
-    })
+    if is_standard_stream(path) {
+        return stream(io::stdout().lock(), contents)?.map_err(failure);
+    }
+    match fs::metadata(path).ok() {
+        // A device or a pipe is written to, not replaced.
+        Some(old) if !old.is_file() => stream(File::create(path).map_err(failure)?, contents)?.map_err(failure),
+        old => batch::steadily(|| replace(&behind_links(path), old, contents.bytes())).map_err(failure),
+    }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        // A device or a pipe is written to, not replaced.
-        return fs::write(path, bytes);
+fn stream(mut sink: impl Write + IsTerminal, contents: Contents<'_>) -> Result<io::Result<()>> {
+    if matches!(contents, Contents::Binary(_)) && sink.is_terminal() {
+        return Err(Failure::usage("binary output is not written to a terminal; name a file with -o"));
     }
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    Ok(sink.write_all(contents.bytes()).and_then(|()| sink.flush()))
+}
+
+/// Where symbolic links lead from `path`, even if nothing is there yet.
+fn behind_links(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).last().unwrap_or_default()
+}
+
+fn replace(path: &Path, old: Option<fs::Metadata>, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new(""));
     // `File::create_new` gives the usual permissions, where a plain temporary file would be private.
     let mut file = tempfile::Builder::new().prefix(".opsmith").make_in(folder, |path| File::create_new(path))?;

@@ -87,6 +87,17 @@ pub(super) fn survive_large_files() {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
+/// Lets the main thread's stack grow to `bytes`, and says whether it can. Only Linux heeds a limit that is raised so late.
+pub(super) fn let_stack_grow(bytes: usize) -> bool {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the calls touch nothing but `limit`.
+    cfg!(target_os = "linux")
+        && unsafe {
+            libc::getrlimit(libc::RLIMIT_STACK, &mut limit) == 0
+                && libc::setrlimit(libc::RLIMIT_STACK, &libc::rlimit { rlim_cur: bytes as _, ..limit }) == 0
+        }
+}
+
 fn install() {
     for signal in SIGNALS {
         // SAFETY: zeros are an empty mask, and the handler calls only what handlers may. Rust gives each thread the

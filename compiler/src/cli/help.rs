@@ -20,7 +20,10 @@ pub(super) struct Completions {
 }
 
 pub(super) fn completions(options: &Completions) -> Result {
-    let (mut command, mut script) = (offered(Box::leak(Box::new(Cli::command()))), Vec::new());
+    // A command has no flags until it is built.
+    let whole = Box::leak(Box::new(Cli::command().disable_help_subcommand(true)));
+    whole.build();
+    let (mut command, mut script) = (offered(whole), Vec::new());
     clap_complete::generate(options.shell, &mut command, "opsmith", &mut script);
     files::print(&String::from_utf8_lossy(&script))
 }
@@ -33,7 +36,7 @@ fn offered(command: &'static Command) -> Command {
         _ => argument,
     });
     Command::new(command.get_name())
-        .version(command.get_version())
+        .disable_help_flag(true)
         .about(command.get_about().cloned().unwrap_or_default())
         .args(arguments)
         .subcommands(command.get_subcommands().map(offered))

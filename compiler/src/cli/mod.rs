@@ -14,10 +14,10 @@ mod explain;
 mod files;
 #[cfg_attr(not(unix), path = "unguarded.rs")]
 mod guard;
+#[cfg(target_os = "linux")]
+mod heap;
 mod help;
 mod hlsl;
-#[cfg(target_os = "linux")]
-mod huge_pages;
 mod info;
 mod jobs;
 mod reading;
@@ -57,6 +57,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Compile shaders and kernels to SPIR-V or AMD machine code
     Compile(Box<compile::Options>),
@@ -159,8 +160,10 @@ pub(crate) fn main() -> ExitCode {
     guard::survive_large_files();
     let cli = parse();
     #[cfg(target_os = "linux")]
-    if matches!(cli.command, Command::As(_) | Command::Dis(_)) {
-        huge_pages::enable();
+    match cli.command {
+        Command::As(_) | Command::Dis(_) => heap::use_huge_pages(),
+        Command::Compile(_) => heap::keep_pages(),
+        _ => {}
     }
     let console = std::sync::Arc::new(Console::new(cli.console));
     let result = batch::on_deep_stack(|| match &cli.command {

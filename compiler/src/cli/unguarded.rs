@@ -13,3 +13,7 @@ pub(super) fn add_source(_bytes: usize) {}
 pub(super) fn allow_restart() {}
 
 pub(super) fn survive_large_files() {}
+
+pub(super) fn let_stack_grow(_bytes: usize) -> bool {
+    false
+}

@@ -1,7 +1,7 @@
-//! The command's allocator. Once it is enabled, a block of a megabyte or more gets huge pages, where Linux has them to give.
+//! The command's heap on Linux, where touching a page for the first time costs as much as compiling an instruction.
 //!
-//! Touching small pages for the first time is a fifth of what `as` and `dis` spend on a large file. A compilation, which
-//! grows and frees many such blocks, is faster with the system's allocator.
+//! `as` and `dis` fill a few large blocks, and get huge pages for them. A compilation grows and frees many small ones, and
+//! keeps the pages that it has: in a virtual machine one huge page can take longer to arrive than a whole shader.
 #![expect(unsafe_code, reason = "an allocator; docs/performance.md has its gain")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -26,9 +26,18 @@ fn settle(answer: u8) -> bool {
     MAPS.compare_exchange(UNSETTLED, answer, Ordering::Relaxed, Ordering::Relaxed).err().unwrap_or(answer) == YES
 }
 
-/// Has no effect once a large block has been allocated.
-pub(super) fn enable() {
+/// Gives huge pages to blocks of a megabyte or more. Has no effect once such a block has been allocated.
+pub(super) fn use_huge_pages() {
     settle(YES);
+}
+
+/// Stops glibc from growing a thread's heap page by page, and from giving back what the next pass will ask for again.
+pub(super) fn keep_pages() {
+    #[cfg(target_env = "gnu")]
+    for (setting, bytes) in [(libc::M_TOP_PAD, 16 << 20), (libc::M_MMAP_THRESHOLD, 4 << 20)] {
+        // SAFETY: these settings may change at any time.
+        unsafe { libc::mallopt(setting, bytes) };
+    }
 }
 
 /// The length of the mapping that a block has to itself, if it is large.
@@ -93,11 +102,11 @@ unsafe impl GlobalAlloc for HugePages {
 
 #[cfg(test)]
 mod tests {
-    use super::{HUGE_PAGE, enable};
+    use super::{HUGE_PAGE, use_huge_pages};
 
     #[test]
     fn a_block_keeps_its_contents_as_it_grows_large_and_shrinks_again() {
-        enable();
+        use_huge_pages();
         let mut bytes = vec![7_u8; 100];
         for size in [HUGE_PAGE / 2, HUGE_PAGE, 3 * HUGE_PAGE + 1] {
             bytes.reserve_exact(size - bytes.len());
