@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use opsmith::{Diagnostic, Source};
+#[cfg(target_os = "linux")]
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::{Failure, Result, batch};
 
@@ -74,11 +76,16 @@ pub(super) fn write(path: &Path, contents: Contents<'_>) -> Result {
     if is_standard_stream(path) {
         return stream(io::stdout().lock(), contents)?.map_err(failure);
     }
-    match fs::metadata(path).ok() {
-        // A device or a pipe is written to, not replaced.
-        Some(old) if !old.is_file() => stream(File::create(path).map_err(failure)?, contents)?.map_err(failure),
-        old => batch::steadily(|| replace(&behind_links(path), old, contents.bytes())).map_err(failure),
+    let old = match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        old => Some(old.map_err(failure)?),
+    };
+    let real = behind_links(path);
+    // A device, a pipe or an open file that has lost its name is written to, not replaced.
+    if old.as_ref().is_some_and(|old| !old.is_file() || real != path && !real.exists()) {
+        return stream(File::create(path).map_err(failure)?, contents)?.map_err(failure);
     }
+    batch::steadily(|| replace(&real, old, contents.bytes())).map_err(failure)
 }
 
 fn stream(mut sink: impl Write + IsTerminal, contents: Contents<'_>) -> Result<io::Result<()>> {
@@ -101,6 +108,12 @@ fn replace(path: &Path, old: Option<fs::Metadata>, bytes: &[u8]) -> io::Result<(
     file.as_file_mut().write_all(bytes)?;
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
+        // Before it renames over a file, ext4 writes to the disk, which takes as long as compiling a small kernel. After
+        // an exchange, dropping the temporary file removes the old one.
+        #[cfg(target_os = "linux")]
+        if renameat_with(CWD, file.path(), CWD, path, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
     }
     file.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -36,7 +36,9 @@ fn offered(command: &'static Command) -> Command {
         _ => argument,
     });
     Command::new(command.get_name())
+        .version(command.get_version())
         .disable_help_flag(true)
+        .disable_version_flag(true)
         .about(command.get_about().cloned().unwrap_or_default())
         .args(arguments)
         .subcommands(command.get_subcommands().map(offered))

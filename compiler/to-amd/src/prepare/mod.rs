@@ -67,7 +67,7 @@ impl Program {
         let mut modes = entry.modes.iter().filter(|mode| mode.name == "SubgroupSize").flat_map(|mode| &mode.operands);
         if let Some(&OpaqueOperand::Word(lanes)) = modes.find(|&it| *it != OpaqueOperand::Word(target.wave.lanes())) {
             return Err(refuse(format!(
-                "`{}` asks for subgroups of {lanes}, and these waves have {} lanes",
+                "`{}` asks for subgroups of {lanes}, and these waves have {} lanes (see --wave)",
                 entry.name,
                 target.wave.lanes()
             )));
