@@ -8,7 +8,7 @@ use super::Input;
 use crate::cli::console::Console;
 use crate::cli::{Failure, Result};
 
-/// spirv-val's flags, under its names.
+// spirv-val's flags, under its names.
 #[derive(Args)]
 #[command(next_help_heading = "SPIR-V")]
 pub(in crate::cli) struct Flags {
