@@ -52,8 +52,8 @@ fn main() -> ExitCode {
         Task::Regen(options) => regen::run(&root, &options),
         Task::Import(options) => import::run(&root, &options),
         Task::Coverage(options) => coverage::run(&root, &options),
-        Task::Crosscheck(forwarded) => start(&root, "opsmith-crosscheck", &forwarded),
-        Task::Bench(forwarded) => start(&root, "opsmith-bench", &forwarded),
+        Task::Crosscheck(forwarded) => start(&root, "opsmith-crosscheck", "checks", &forwarded),
+        Task::Bench(forwarded) => start(&root, "opsmith-bench", "release", &forwarded),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
@@ -79,12 +79,12 @@ fn print(text: &str) -> Result<()> {
 }
 
 /// Builds a package under `tests/` together with the `opsmith` command, which it finds beside itself, and runs it.
-fn start(root: &Path, package: &str, forwarded: &Forwarded) -> Result<()> {
-    let build = ["build", "--release", "--package", "opsmith", "--package", package];
+fn start(root: &Path, package: &str, profile: &str, forwarded: &Forwarded) -> Result<()> {
+    let build = ["build", "--profile", profile, "--package", "opsmith", "--package", package];
     let built = cargo(root).args(build).status().context("cannot start cargo")?;
     ensure!(built.success(), "{package} does not build");
-    // The release folder is a sibling of the one that holds this program.
-    let program = std::env::current_exe()?.with_file_name("../release").join(package);
+    // The profile's folder is a sibling of the one that holds this program.
+    let program = std::env::current_exe()?.with_file_name("..").join(profile).join(package);
     let status = Command::new(program).args(&forwarded.arguments).status().context(package.to_owned())?;
     ensure!(status.success(), "{package} failed");
     Ok(())
