@@ -23,6 +23,8 @@ const FAMILIES: [(&str, &str, &str); 5] = [
 ];
 /// ACO's time is the best of as many.
 const RUNS: usize = 3;
+/// How many modules come before the one that is timed in a batch.
+const WARM_UPS: usize = 8;
 
 /// One compiler's figures for one module, by the names that `compile --stats json` uses.
 type Figures = BTreeMap<String, f64>;
@@ -49,17 +51,17 @@ fn ours(context: &Context, module: &Path) -> Result<Figures> {
     Ok(best)
 }
 
-/// The least `compile_ms` of each module, when one process compiles all of them in turn on one thread.
-fn batch_times(context: &Context, modules: &[PathBuf]) -> Result<Vec<f64>> {
+/// The least `compile_ms` of the module at `place`, in a process that has just compiled some others on the same thread.
+fn batch_time(context: &Context, modules: &[PathBuf], place: usize) -> Result<f64> {
+    let others = modules.iter().cycle().skip(place + 1).take(WARM_UPS.min(modules.len() - 1));
     let mut command = context.opsmith()?;
     command.args(["compile", "-j1", "--target", &context.target, "--stats", "json", "--out-dir"]);
-    command.arg(context.scratch("batch")).args(modules);
-    let mut least = vec![f64::MAX; modules.len()];
+    command.arg(context.scratch("batch")).args(others).arg(&modules[place]);
+    let mut least = f64::MAX;
     for _ in 0..RUNS {
         let lines = output(&mut command)?;
-        for (least, stats) in least.iter_mut().zip(serde_json::Deserializer::from_slice(&lines).into_iter::<Value>()) {
-            *least = least.min(stats?["compile_ms"].as_f64().context("no time")?);
-        }
+        let stats = serde_json::Deserializer::from_slice(&lines).into_iter::<Value>().last().context("no figures")?;
+        least = least.min(stats?["compile_ms"].as_f64().context("no time")?);
     }
     Ok(least)
 }
@@ -93,9 +95,10 @@ pub(crate) fn run(context: &Context) -> Result<()> {
 
     println!("{:<52}{:>8}{:>6}{:>8}{:>6}{:>6}{:>8}", context.target, "ms", "MB", "instrs", "VGPRs", "waves", "scratch");
     let (mut all, mut pairs) = (BTreeMap::new(), Vec::new());
-    for (module, ms) in modules.iter().zip(batch_times(context, &modules)?) {
+    // A machine's speed drifts within seconds, so both compilers are timed module by module.
+    for (place, module) in modules.iter().enumerate() {
         let mut figures = ours(context, module)?;
-        figures.insert("compile_ms".to_owned(), ms);
+        figures.insert("compile_ms".to_owned(), batch_time(context, &modules, place)?);
         let [ms, megabytes, instructions, vgprs, waves, scratch] =
             ["compile_ms", "megabytes", "instructions", "vgprs", "waves_per_simd", "scratch_bytes"]
                 .map(|key| figures[key]);
