@@ -38,7 +38,8 @@ impl Request {
             u128::from(rank) << 64 | index as u128
         };
         let mut keys: Vec<_> = requests.iter().enumerate().map(key).collect();
-        keys.sort_unstable();
+        // They are nearly in order already, which this sort makes use of.
+        keys.sort();
         keys.into_iter().map(|key| &requests[key as usize])
     }
 }

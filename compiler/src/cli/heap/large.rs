@@ -1,8 +1,7 @@
-//! The command's heap on Linux, where touching a page for the first time costs as much as compiling an instruction.
+//! Blocks from the system's allocator, or on request from huge pages.
 //!
-//! `as` and `dis` fill a few large blocks, and get huge pages for them. A compilation grows and frees many small ones, and
-//! keeps the pages that it has: in a virtual machine one huge page can take longer to arrive than a whole shader.
-#![expect(unsafe_code, reason = "an allocator; docs/performance.md has its gain")]
+//! `as` and `dis` fill a few large blocks, and get huge pages for them. A compilation grows and frees many, and keeps the
+//! pages that it has: in a virtual machine one huge page can take longer to arrive than a whole shader.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
@@ -10,10 +9,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-struct HugePages;
-
-#[global_allocator]
-static ALLOCATOR: HugePages = HugePages;
+pub(super) struct Large;
 
 /// Whether large blocks are mapped. The first of them settles that for good.
 static MAPS: AtomicU8 = AtomicU8::new(UNSETTLED);
@@ -27,12 +23,12 @@ fn settle(answer: u8) -> bool {
 }
 
 /// Gives huge pages to blocks of a megabyte or more. Has no effect once such a block has been allocated.
-pub(super) fn use_huge_pages() {
+pub(crate) fn use_huge_pages() {
     settle(YES);
 }
 
 /// Stops glibc from growing a thread's heap page by page, and from giving back what the next pass will ask for again.
-pub(super) fn keep_pages() {
+pub(crate) fn keep_pages() {
     #[cfg(target_env = "gnu")]
     for (setting, bytes) in [(libc::M_TOP_PAD, 16 << 20), (libc::M_MMAP_THRESHOLD, 4 << 20)] {
         // SAFETY: these settings may change at any time.
@@ -68,7 +64,7 @@ fn map(length: usize) -> *mut u8 {
 }
 
 // SAFETY: a block's layout and `MAPS` tell whether it came from `map` or from `System`, and it goes back the same way.
-unsafe impl GlobalAlloc for HugePages {
+unsafe impl GlobalAlloc for Large {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         mapped_length(layout.size(), layout.align()).map_or_else(|| unsafe { System.alloc(layout) }, map)
     }
@@ -88,14 +84,7 @@ unsafe impl GlobalAlloc for HugePages {
         match [layout.size(), size].map(|size| mapped_length(size, layout.align())) {
             [None, None] => unsafe { System.realloc(block, layout, size) },
             [old, new] if old == new => block,
-            _ => unsafe {
-                let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
-                if !moved.is_null() {
-                    moved.copy_from_nonoverlapping(block, layout.size().min(size));
-                    self.dealloc(block, layout);
-                }
-                moved
-            },
+            _ => unsafe { super::relocate(self, block, layout, size) },
         }
     }
 }
