@@ -14,6 +14,8 @@ use opsmith_isa::object::{self, Argument, ArgumentKind};
 use super::Home;
 use super::tables::{Contents, Table};
 
+const MAX_BYTES: u32 = 256 << 20;
+
 #[derive(Default)]
 pub(crate) struct Arguments {
     pub(crate) list: Vec<Argument>,
@@ -34,12 +36,21 @@ impl Arguments {
         arguments.segment = Some(module.globals.push(Global::new(bytes, AddressSpace::PushConstant)));
         arguments.bind_parameters(module)?;
         arguments.bind_resources(module, with_all_sizes)?;
+        if arguments.end() > MAX_BYTES {
+            let position = module.functions[module.entry_points[0].function].position;
+            let cause = format!("the arguments and push constants take more than the limit of {} MiB", MAX_BYTES >> 20);
+            return Err(Diagnostic::new(position, cause));
+        }
         Ok(arguments)
     }
 
+    fn end(&self) -> u32 {
+        self.list.last().map_or(0, |last| last.offset.saturating_add(last.size))
+    }
+
     fn add(&mut self, kind: ArgumentKind, name: Option<String>, size: u32, align: u32) -> &mut Argument {
-        let end = self.list.last().map_or(0, |last| last.offset.saturating_add(last.size));
-        let argument = self.list.push_mut(Argument::new(kind, end.next_multiple_of(align), size));
+        let offset = self.end().checked_next_multiple_of(align).unwrap_or(u32::MAX);
+        let argument = self.list.push_mut(Argument::new(kind, offset, size));
         argument.name = name;
         argument.address_space = match kind {
             ArgumentKind::GlobalBuffer => Some(object::AddressSpace::Global),
@@ -137,9 +148,8 @@ impl Arguments {
                 _ => {
                     // As in OpenCL, a vector is aligned to its size, and one of three components has room for four.
                     let layout = builder.pool.layout(ty);
-                    let whole = layout.size.next_power_of_two();
-                    let (size, align) =
-                        if builder.pool.components(ty) > 1 { (whole, whole) } else { (layout.size, layout.align) };
+                    let whole = (builder.pool.components(ty) > 1).then(|| layout.size.next_power_of_two());
+                    let (size, align) = (whole.unwrap_or(layout.size), whole.unwrap_or(layout.align));
                     let offset = self.add(ArgumentKind::ByValue, detail.name, size, align).offset;
                     let pointer = at(&mut builder, segment, offset);
                     replaced.insert(parameter, builder.load(Access { ty, align }, pointer));
