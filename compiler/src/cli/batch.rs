@@ -112,7 +112,7 @@ fn spawn<'scope, T: Send + 'scope>(
 
 /// Runs `work` on a deep stack, or on this one if the system grants no other. It is for the main thread to call.
 pub(super) fn on_deep_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
-    // Starting a thread takes a tenth of a small shader's time.
+    // Starting a thread takes a good part of a small shader's time.
     if guard::let_stack_grow(STACK_BYTES) {
         return work();
     }
