@@ -55,7 +55,9 @@ impl Body<'_, '_> {
         if let Some(space) = self.cx.ir.pool.space(ty) {
             let own = self.type_of(values[0]);
             let common = if own == self.type_of(values[1]) { own } else { ty };
-            values.iter_mut().for_each(|value| *value = self.coerce(*value, common));
+            for value in &mut values {
+                *value = self.coerce(*value, common)?;
+            }
             let mut builder = self.build();
             if let Op::Ieq | Op::Ine = op {
                 let is_equal = builder.typed(Op::PtrEq, Type::BOOL, &values);
@@ -81,7 +83,7 @@ impl Body<'_, '_> {
     pub(super) fn select(&mut self, written: TypeId, values: &[Value]) -> Result<Value> {
         let own = self.type_of(values[1]);
         let ty = if own == self.type_of(values[2]) { own } else { self.cx.ty(written)? };
-        let operands = [values[0], self.coerce(values[1], ty), self.coerce(values[2], ty)];
+        let operands = [values[0], self.coerce(values[1], ty)?, self.coerce(values[2], ty)?];
         Ok(match self.type_of(values[0]) {
             Type::BOOL => self.build().typed(Op::Select, ty, &operands),
             _ => self.build().apply_as(Op::Select, Attribute::None, ty, &operands),

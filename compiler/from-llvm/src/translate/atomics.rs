@@ -19,7 +19,9 @@ impl Body<'_, '_> {
             if let Kind::Load { .. } = inst.kind { inst.ty } else { operands.get(1).map_or(inst.ty, |value| value.ty) };
         let ty = self.cx.ty(written)?;
         let mut values = super::body::Values::from_slice(values);
-        values.iter_mut().skip(1).for_each(|value| *value = self.coerce(*value, ty));
+        for value in values.iter_mut().skip(1) {
+            *value = self.coerce(*value, ty)?;
+        }
         Ok(Some(match inst.kind {
             Kind::Load { atomic: Some(atomic), .. } => self.build().value(Op::AtomicLoad, sync(atomic), ty, &values),
             Kind::Modify(name, atomic) => self.modify(name, atomic, values[0], values[1])?,

@@ -287,24 +287,30 @@ impl<'c, 'a> Body<'c, 'a> {
     /// An operand with just the type that it is written with.
     pub(super) fn exact(&mut self, walk: Option<Walk<'_, 'a>>, operand: Operand) -> Result<Value> {
         let (value, ty) = (self.item_value(walk, operand)?, self.cx.ty(operand.ty)?);
-        Ok(self.coerce(value, ty))
+        self.coerce(value, ty)
     }
 
     /// Gives a pointer the address space of `ty`.
-    pub(super) fn coerce(&mut self, mut value: Value, ty: Type) -> Value {
+    pub(super) fn coerce(&mut self, mut value: Value, ty: Type) -> Result<Value> {
         let own = self.type_of(value);
-        let (Some(from), Some(to)) = (self.cx.ir.pool.space(own), self.cx.ir.pool.space(ty)) else { return value };
+        let (Some(from), Some(to)) = (self.cx.ir.pool.space(own), self.cx.ir.pool.space(ty)) else { return Ok(value) };
         if from == to {
-            return value;
+            return Ok(value);
         }
         if self.cx.ir.pool.get(value) == Some(&opsmith_ir::Constant::Zero) {
-            return self.cx.ir.pool.zero(ty);
+            return Ok(self.cx.ir.pool.zero(ty));
+        }
+        // A kernel's `byref` argument is written as constant memory, but is a private copy to us.
+        if (from, to) == (AddressSpace::Function, AddressSpace::Constant) {
+            return self
+                .cx
+                .refuse("keeping the address of a `byref` argument or of private memory as a constant pointer");
         }
         if from != AddressSpace::Generic && to != AddressSpace::Generic {
             let generic = self.cx.ir.pool.pointer(AddressSpace::Generic);
-            value = self.coerce(value, generic);
+            value = self.coerce(value, generic)?;
         }
-        Builder { flags: Flags::NONE, ..self.build() }.typed(Op::CastSpace, ty, &[value])
+        Ok(Builder { flags: Flags::NONE, ..self.build() }.typed(Op::CastSpace, ty, &[value]))
     }
 
     #[inline]

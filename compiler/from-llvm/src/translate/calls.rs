@@ -156,7 +156,7 @@ impl<'a> Body<'_, 'a> {
         let mut values = self.values(&items)?;
         for (value, argument) in values.iter_mut().zip(arguments) {
             let ty = self.cx.ty(argument.ty)?;
-            *value = self.coerce(*value, ty);
+            *value = self.coerce(*value, ty)?;
         }
         let (ty, call) = (self.cx.ty(inst.ty)?, self.build().inst(Op::Call, Attribute::Callee(id), &values));
         Ok((ty != Type::VOID).then(|| Item::Value(self.function.add_result(call, ty))))

@@ -17,10 +17,10 @@ impl Body<'_, '_> {
             Cast::Bits => return self.bitcast(from, to, value),
             // Until something needs the wider space, the pointer is better off in its own.
             Cast::Space if self.cx.ir.pool.space(ty) == Some(AddressSpace::Generic) => return Ok(value),
-            Cast::Space => return Ok(self.coerce(value, ty)),
+            Cast::Space => return self.coerce(value, ty),
             Cast::PointerToInteger => {
                 let pointer = self.cx.ty(from)?;
-                let value = self.coerce(value, pointer);
+                let value = self.coerce(value, pointer)?;
                 self.build().typed(Op::PtrToInt, if ty == Type::BOOL { Type::I32 } else { ty }, &[value])
             }
             Cast::IntegerToPointer => {

@@ -114,7 +114,7 @@ impl Body<'_, '_> {
     pub(super) fn insert_value(&mut self, operands: &[Operand], whole: Value, part: Value) -> Result<Value> {
         let (Some(path), ty) = self.path(operands[0].ty, &operands[2..])? else { return Ok(whole) };
         let ty = self.cx.ty(ty)?;
-        let part = self.coerce(part, ty);
+        let part = self.coerce(part, ty)?;
         let mut builder = self.build();
         let mut levels = vec![whole];
         for (level, &index) in path.iter().enumerate().take(path.len().saturating_sub(1)) {
@@ -132,7 +132,7 @@ impl Body<'_, '_> {
         for (operand, value) in operands.iter().zip(values) {
             if !(is_struct && self.cx.is_padding(operand.ty)) {
                 let ty = self.cx.ty(operand.ty)?;
-                parts.push(self.coerce(*value, ty));
+                parts.push(self.coerce(*value, ty)?);
             }
         }
         self.composite(written, ty, &parts)

@@ -94,7 +94,7 @@ impl Body<'_, '_> {
             return self.copy_memory([to, from, size], align);
         }
         let common = if self.is_generic(from) { self.type_of(from) } else { pointer };
-        let [to, from] = [to, from].map(|pointer| self.coerce(pointer, common));
+        let [to, from] = [self.coerce(to, common)?, self.coerce(from, common)?];
         let mut builder = self.build();
         let addresses = [to, from].map(|pointer| builder.typed(Op::PtrToInt, Type::I64, &[pointer]));
         let (goes_up, last) = (builder.op(Op::Ult, &addresses), builder.apply_with(Op::Isub, size, 1));

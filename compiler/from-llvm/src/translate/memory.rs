@@ -137,7 +137,7 @@ impl Body<'_, '_> {
         }
         let align = if align == 0 { info.align } else { align };
         if self.odd_in_memory(written)?.is_none() {
-            let (access, value) = (self.access(info.ir, align), self.coerce(value, info.ir));
+            let (access, value) = (self.access(info.ir, align), self.coerce(value, info.ir)?);
             self.build().store(access, pointer, value);
             return Ok(());
         }
